@@ -1,0 +1,4 @@
+//! What the cluster makes of what was written: a template becomes pods, a configuration becomes profiles.
+
+pub mod pod;
+pub mod profile;

@@ -1,0 +1,1 @@
+//! From a template to the pods that the scheduler sees.

@@ -1,0 +1,1 @@
+//! From a configuration as written to the profiles that take effect.

@@ -1,0 +1,62 @@
+//! What an audit found, before a policy judges it.
+
+use std::collections::BTreeMap;
+
+use crate::drift::Drift;
+use crate::model::policy::Rule;
+use crate::model::{Caveat, Origin, Sym, WorkloadId};
+
+#[derive(Debug, Default)]
+pub struct Audit {
+    pub drifts: Vec<Drift>,
+    pub findings: Vec<Finding>,
+    pub caveats: Vec<Caveat>,
+    /// One for each reference workload, sorted by id.
+    pub workloads: Vec<Placements>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub rule: Rule,
+    /// Absent for findings about the cluster: `drift`, `unverified`, and expectations of pools.
+    pub workload: Option<WorkloadId>,
+    /// What was and what is, such as `3/3 → 0/3 replicas; needs storage=nvme`. It does not name the workload.
+    pub message: String,
+    /// What becomes of the pods that run now, as a sentence.
+    pub running_pods: Option<String>,
+    /// Indices into `Audit::drifts`.
+    pub causes: Vec<usize>,
+    pub emphasis: Emphasis,
+    /// The workload's manifest.
+    pub origin: Option<Origin>,
+}
+
+/// Where circumstances move a finding off its rule's usual severity.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Emphasis {
+    #[default]
+    Usual,
+    /// A note at most: a move whose only causes are requests, allocatable, the version or an added pool.
+    Expected,
+    /// A warning at least: a role label vanished, or the audit was blind to something.
+    Raised,
+}
+
+/// Where a workload's pods land with all drift undone, and now.
+#[derive(Clone, Debug, Default)]
+pub struct Placements {
+    pub workload: WorkloadId,
+    pub before: Landing,
+    pub after: Landing,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Landing {
+    /// Replicas; for a DaemonSet, the nodes that it is eligible for.
+    pub wanted: u32,
+    pub placed: u32,
+    /// How many of the placed had to evict others.
+    pub preempting: u32,
+    /// Placed pods by pool, under the pools' current names.
+    pub pools: BTreeMap<Sym, u32>,
+}

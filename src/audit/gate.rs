@@ -1,0 +1,1 @@
+//! Applies a policy to findings and decides whether the audit passes.

@@ -1,0 +1,1 @@
+//! Files and the live API to slim raw objects. The only layer that knows kube and tokio.

@@ -1,0 +1,1 @@
+//! Drift in the schedulers: version, settings, flags and profiles.

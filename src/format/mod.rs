@@ -1,0 +1,1 @@
+//! Bytes to documents and back: encodings, YAML, JSON, gzip and the snapshot.

@@ -1,0 +1,16 @@
+//! schedrift: audits Kubernetes scheduling for drift. Each module uses only those listed before it in docs/architecture.md.
+
+mod admit;
+mod audit;
+mod cli;
+mod collect;
+mod drift;
+mod format;
+mod model;
+mod normalize;
+mod report;
+mod sim;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,105 @@
+//! One side of an audit. Large parts sit behind `Arc`, so that a world copies only what it edits.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::scheduler::Scheduling;
+use super::{
+    Caveat, Controller, DisruptionBudget, Labels, LimitRange, Node, ObjectId, Pod, PriorityClass,
+    RuntimeClass, Selector, Storage, StorageClass, Sym, Version, Workload, WorkloadId,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Cluster {
+    /// What reports call it: a context or a file name.
+    pub name: String,
+    /// The uid of kube-system.
+    pub uid: Option<Sym>,
+    /// Absent when no source says.
+    pub version: Option<Version>,
+    pub coverage: Coverage,
+    pub caveats: Vec<Caveat>,
+    pub scheduling: Scheduling,
+    /// Sorted by name when read. Edits append, so an index means the same node in every world.
+    pub nodes: Arc<Vec<Arc<Node>>>,
+    pub pods: Arc<Vec<Pod>>,
+    pub workloads: Arc<BTreeMap<WorkloadId, Arc<Workload>>>,
+    /// The selectors of ReplicaSets, ReplicationControllers and StatefulSets, by namespace and controller.
+    pub controllers: Arc<BTreeMap<(Sym, Controller), Selector>>,
+    /// The selectors of the Services that have one.
+    pub services: Arc<BTreeMap<ObjectId, Labels>>,
+    /// Labels by namespace, `kubernetes.io/metadata.name` among them.
+    pub namespaces: Arc<BTreeMap<Sym, Labels>>,
+    pub priority_classes: Arc<BTreeMap<Sym, PriorityClass>>,
+    pub runtime_classes: Arc<BTreeMap<Sym, RuntimeClass>>,
+    pub storage_classes: Arc<BTreeMap<Sym, StorageClass>>,
+    pub limit_ranges: Arc<BTreeMap<ObjectId, LimitRange>>,
+    pub budgets: Arc<BTreeMap<ObjectId, DisruptionBudget>>,
+    pub storage: Arc<Storage>,
+}
+
+/// What the sources say about each kind. Unknown is not deleted.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Coverage {
+    /// Held in full: an object that is missing does not exist.
+    pub complete: BTreeSet<Kind>,
+    /// Asked for and refused, with the cause.
+    pub unreadable: BTreeMap<Kind, String>,
+    /// Namespaced kinds are complete in these namespaces only. Absent means in all.
+    pub namespaces: Option<BTreeSet<Sym>>,
+    /// From `snapshot --config-only`: nodes stand in for pools, and there are no pods or replica counts.
+    pub config_only: bool,
+}
+
+/// The API kinds that affect scheduling.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+pub enum Kind {
+    Node,
+    Pod,
+    Namespace,
+    Service,
+    Deployment,
+    ReplicaSet,
+    ReplicationController,
+    StatefulSet,
+    DaemonSet,
+    Job,
+    CronJob,
+    PriorityClass,
+    RuntimeClass,
+    LimitRange,
+    PodDisruptionBudget,
+    PersistentVolumeClaim,
+    PersistentVolume,
+    StorageClass,
+    #[serde(rename = "CSIDriver")]
+    CsiDriver,
+    #[serde(rename = "CSINode")]
+    CsiNode,
+    #[serde(rename = "CSIStorageCapacity")]
+    CsiStorageCapacity,
+    VolumeAttachment,
+}
+
+impl Cluster {
+    /// The version whose behaviour is simulated.
+    pub fn effective_version(&self) -> Version {
+        self.version.unwrap_or(Version::NEWEST_VERIFIED)
+    }
+}
+
+impl Coverage {
+    pub fn holds_all(&self, kind: Kind) -> bool {
+        self.complete.contains(&kind)
+    }
+
+    pub fn holds_all_in(&self, kind: Kind, namespace: Sym) -> bool {
+        self.holds_all(kind)
+            && self.namespaces.as_ref().is_none_or(|namespaces| namespaces.contains(&namespace))
+    }
+}

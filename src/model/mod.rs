@@ -1,0 +1,40 @@
+//! Canonical types. Every later stage speaks in these; they know nothing of files, servers or reports.
+
+mod caveat;
+mod classes;
+mod cluster;
+mod map;
+mod node;
+mod placement;
+mod pod;
+mod pod_spec;
+pub mod policy;
+pub mod profile;
+mod quantity;
+pub mod scheduler;
+mod selector;
+mod storage;
+mod sym;
+mod version;
+pub mod well_known;
+mod workload;
+
+pub use caveat::*;
+pub use classes::*;
+pub use cluster::*;
+pub use map::*;
+pub use node::*;
+pub use placement::*;
+pub use pod::*;
+pub use pod_spec::*;
+pub use quantity::*;
+pub use selector::*;
+pub use storage::*;
+pub use sym::*;
+pub use version::*;
+pub use workload::*;
+
+/// Lets serde leave out a field that holds nothing.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,102 @@
+//! Nodes, with what the scheduler reads from them.
+
+use std::fmt;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Labels, Resources, Sym, is_default, well_known};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Node {
+    pub name: Sym,
+    pub pool: Pool,
+    pub labels: Labels,
+    /// In the order of the Node's spec, which decides the taint that a message names.
+    pub taints: Vec<Taint>,
+    pub cordoned: bool,
+    pub allocatable: Resources,
+    /// Each name of each image, with its size in bytes.
+    pub images: Arc<[(Sym, i64)]>,
+    pub declared_features: Vec<Sym>,
+    pub standing: Standing,
+    /// What a node that has grown offered before. Undoing growth counts for eligibility only, since
+    /// shrinking a node under its running pods would prove nothing.
+    pub allocatable_before_growth: Option<Resources>,
+}
+
+/// The pool that a node belongs to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Pool {
+    pub name: Sym,
+    /// The label that gave the name: a pool label, a role label, or none for `workers`.
+    pub label: Option<Sym>,
+    /// An autoscaler picks its size, zones and machine types.
+    pub elastic: bool,
+}
+
+/// What a node is in a world where drift is undone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Standing {
+    #[default]
+    Real,
+    /// In a pool that the baseline lacks: it keeps its pods and takes no new ones.
+    Closed,
+    /// An empty copy of a baseline node that is gone.
+    Restored,
+}
+
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Taint {
+    pub key: Sym,
+    pub value: Sym,
+    #[serde_with(skip_apply)]
+    pub effect: Effect,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+)]
+pub enum Effect {
+    #[default]
+    NoSchedule,
+    PreferNoSchedule,
+    NoExecute,
+}
+
+impl Node {
+    pub fn zone(&self) -> Option<Sym> {
+        self.labels.get(*well_known::ZONE).or_else(|| self.labels.get(*well_known::BETA_ZONE))
+    }
+}
+
+impl Taint {
+    /// Whether it keeps pods off, rather than only lowering a score.
+    pub fn is_hard(&self) -> bool {
+        self.effect != Effect::PreferNoSchedule
+    }
+}
+
+/// As `kubectl taint` takes it.
+impl fmt::Display for Taint {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let equals = if self.value.is_empty() { "" } else { "=" };
+        write!(f, "{}{equals}{}:{:?}", self.key, self.value, self.effect)
+    }
+}

@@ -1,0 +1,146 @@
+//! Workloads: whatever makes pods, from a Deployment to a custom resource known only by its pods.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Claim, Controller, Labels, PodSpec, Selector, Sym, Volume, is_default, written_as_text,
+};
+
+/// `NS/KIND/NAME`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct WorkloadId {
+    pub namespace: Sym,
+    pub kind: Sym,
+    pub name: Sym,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Workload {
+    pub id: WorkloadId,
+    /// The object's own labels, which `-l` selects on.
+    pub labels: Labels,
+    pub template: Template,
+    /// Replicas, or a Job's parallelism (0 once it is finished or suspended). Absent where the source does not say.
+    pub replicas: Option<u32>,
+    pub selector: Option<Selector>,
+    /// A bare pod's controller, where a manifest names one.
+    pub controller: Option<Controller>,
+    /// A StatefulSet's claim templates and the templates of generic ephemeral volumes, by volume name.
+    pub claim_templates: Vec<(Sym, Claim)>,
+    pub first_ordinal: u32,
+    /// A Deployment's rolling update.
+    pub rollout: Option<Rollout>,
+    /// The template is a running pod, already admitted, because no owner was read.
+    pub inferred: bool,
+    /// The manifest that it came from, if it came from one.
+    pub origin: Option<Origin>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Template {
+    pub labels: Labels,
+    pub spec: Arc<PodSpec>,
+    pub volumes: Arc<[Volume]>,
+    pub node_name: Option<Sym>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Rollout {
+    pub max_unavailable: Share,
+    pub max_surge: Share,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Share {
+    Pods(u32),
+    Percent(u32),
+}
+
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Origin {
+    pub file: Sym,
+    pub line: Option<u32>,
+}
+
+/// The kinds whose controllers treat pods differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WorkloadKind {
+    Deployment,
+    /// A ReplicaSet or ReplicationController without an owner.
+    ReplicaSet,
+    StatefulSet,
+    DaemonSet,
+    Job,
+    CronJob,
+    Pod,
+    /// A static pod, which its kubelet runs and no scheduler sees.
+    StaticPod,
+    Custom,
+}
+
+impl WorkloadId {
+    pub fn class(&self) -> WorkloadKind {
+        match self.kind.as_str() {
+            "Deployment" => WorkloadKind::Deployment,
+            "ReplicaSet" | "ReplicationController" => WorkloadKind::ReplicaSet,
+            "StatefulSet" => WorkloadKind::StatefulSet,
+            "DaemonSet" => WorkloadKind::DaemonSet,
+            "Job" => WorkloadKind::Job,
+            "CronJob" => WorkloadKind::CronJob,
+            "Pod" => WorkloadKind::Pod,
+            "StaticPod" => WorkloadKind::StaticPod,
+            _ => WorkloadKind::Custom,
+        }
+    }
+}
+
+impl Workload {
+    pub fn replica_count(&self) -> u32 {
+        self.replicas.unwrap_or(1)
+    }
+
+    pub fn is_daemon_set(&self) -> bool {
+        self.id.class() == WorkloadKind::DaemonSet
+    }
+}
+
+impl Share {
+    pub fn rounded_down(self, replicas: u32) -> u64 {
+        match self {
+            Self::Pods(pods) => pods.into(),
+            Self::Percent(percent) => u64::from(percent) * u64::from(replicas) / 100,
+        }
+    }
+}
+
+impl fmt::Display for WorkloadId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}/{}/{}", self.namespace, self.kind, self.name)
+    }
+}
+
+impl FromStr for WorkloadId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.splitn(3, '/').collect::<Vec<_>>()[..] {
+            [namespace, kind, name] => {
+                Ok(Self { namespace: namespace.into(), kind: kind.into(), name: name.into() })
+            }
+            _ => Err(format!("{text:?} is not a workload id; write NAMESPACE/KIND/NAME")),
+        }
+    }
+}
+
+written_as_text!(WorkloadId);

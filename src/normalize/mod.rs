@@ -1,0 +1,1 @@
+//! Raw objects to the model: API defaults, owners, pools and overlays.

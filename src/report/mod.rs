@@ -1,0 +1,1 @@
+//! Versioned output types, and a file for each format.
