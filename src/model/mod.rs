@@ -5,6 +5,7 @@ mod classes;
 mod cluster;
 mod map;
 mod node;
+pub mod noise;
 mod placement;
 mod pod;
 mod pod_spec;

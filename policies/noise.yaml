@@ -1,0 +1,143 @@
+# Node labels and taints that are state rather than configuration. A policy adds to these lists
+# under `noise:`. Each entry is a glob of a key; a taint entry may also be KEY=VALUE.
+
+# Different on every node, so never compared. A label whose value is the node's own name counts too.
+machineLabels:
+  - kubernetes.io/hostname
+  - alpha.eksctl.io/instance-id
+  - k3s.io/hostname
+  - k3s.io/internal-ip
+  - k3s.io/external-ip
+  - rke2.io/hostname
+  - rke2.io/internal-ip
+  - doks.digitalocean.com/node-id
+  - topology.topolvm.io/node
+  - topology.hostpath.csi/node
+  - openebs.io/nodename
+  - openebs.io/nodeid
+  - cloud.google.com/gce-topology-host
+  - topology.k8s.aws/network-node-layer-*
+
+# Changed by upgrades, replacement, start-up or maintenance. Compared only when something selects on them.
+volatileLabels:
+  # EKS
+  - eks.amazonaws.com/nodegroup-image
+  - eks.amazonaws.com/sourceLaunchTemplateId
+  - eks.amazonaws.com/sourceLaunchTemplateVersion
+  - k8s.io/cloud-provider-aws
+  - node.kubernetes.io/exclude-from-external-load-balancers
+  - aws-node-termination-handler/*
+  - vpc.amazonaws.com/has-trunk-attached
+  # Karpenter
+  - karpenter.sh/registered
+  - karpenter.sh/initialized
+  - karpenter.sh/do-not-sync-taints
+  - karpenter.k8s.aws/capacity-reservation-*
+  # GKE
+  - cloud.google.com/gke-boot-disk
+  - cloud.google.com/gke-container-runtime
+  - cloud.google.com/gke-cpu-scaling-level
+  - cloud.google.com/gke-logging-variant
+  - cloud.google.com/gke-max-pods-per-node
+  - cloud.google.com/gke-memory-gb-scaling-level
+  - cloud.google.com/gke-netd-ready
+  - cloud.google.com/gke-provisioning
+  - cloud.google.com/gke-stack-type
+  - cloud.google.com/private-node
+  - cloud.google.com/active-node-maintenance
+  - addon.gke.io/*
+  # AKS
+  - kubernetes.azure.com/node-image-version
+  - kubernetes.azure.com/consolidated-additional-properties
+  - kubernetes.azure.com/os-sku-effective
+  - kubernetes.azure.com/kubelet-identity-client-id
+  - kubernetes.azure.com/upgrade-status
+  - aksEngineVersion
+  - creationSource
+  - resourceNameSuffix
+  # minikube, DigitalOcean
+  - minikube.k8s.io/commit
+  - minikube.k8s.io/version
+  - minikube.k8s.io/updated_at
+  - doks.digitalocean.com/version
+  # Add-ons
+  - feature.node.kubernetes.io/kernel-version.*
+  - feature.node.kubernetes.io/system-os_release.*VERSION*
+  - nvidia.com/cuda.driver*
+  - nvidia.com/cuda.runtime*
+  - nvidia.com/gfd.timestamp
+  - nvidia.com/gpu-driver-upgrade-state
+  - plan.upgrade.cattle.io/*
+
+# Compared together, as the field `zones`.
+zoneLabels:
+  - topology.kubernetes.io/zone
+  - failure-domain.beta.kubernetes.io/zone
+  - topology.gke.io/zone
+  - topology.ebs.csi.aws.com/zone
+  - topology.k8s.aws/zone-id
+  - topology.disk.csi.azure.com/zone
+  - topology.cinder.csi.openstack.org/zone
+  - k8s.amazonaws.com/eniConfig
+
+# Carry a pool's name, and are compared together as the field `name`.
+nameLabels:
+  - karpenter.sh/nodepool
+  - karpenter.sh/provisioner-name
+  - eks.amazonaws.com/nodegroup
+  - alpha.eksctl.io/nodegroup-name
+  - cloud.google.com/gke-nodepool
+  - kubernetes.azure.com/agentpool
+  - agentpool
+  - kops.k8s.io/instancegroup
+  - doks.digitalocean.com/node-pool
+  - doks.digitalocean.com/node-pool-id
+
+# Describe the machine type, which an autoscaler picks in an elastic pool.
+instanceLabels:
+  - node.kubernetes.io/instance-type
+  - beta.kubernetes.io/instance-type
+  - karpenter.sh/capacity-type
+  - karpenter.k8s.aws/instance-*
+  - karpenter.azure.com/sku-*
+  - eks.amazonaws.com/instance-*
+  - cloud.google.com/machine-family
+  - kubernetes.azure.com/sku-*
+  - feature.node.kubernetes.io/cpu-*
+
+# On a node that has not finished starting. What such a node still lacks is not drift.
+startupTaints:
+  - node.kubernetes.io/not-ready
+  - node.kubernetes.io/network-unavailable
+  - node.cloudprovider.kubernetes.io/uninitialized
+  - node.cluster.x-k8s.io/uninitialized
+  - karpenter.sh/unregistered
+  - startup-taint.cluster-autoscaler.kubernetes.io/*
+  - ignore-taint.cluster-autoscaler.kubernetes.io/*
+  - readiness.k8s.io/*
+  - "*/agent-not-ready"
+  - cni.istio.io/not-ready
+
+# Set for a while by health checks, cordons, autoscalers and upgrades.
+passingTaints:
+  - node.kubernetes.io/unreachable
+  - node.kubernetes.io/disk-pressure
+  - node.kubernetes.io/memory-pressure
+  - node.kubernetes.io/pid-pressure
+  - node.kubernetes.io/unschedulable
+  - node.kubernetes.io/out-of-service
+  - node.cloudprovider.kubernetes.io/shutdown
+  - ToBeDeletedByClusterAutoscaler
+  - DeletionCandidateOfClusterAutoscaler
+  - status-taint.cluster-autoscaler.kubernetes.io/*
+  - karpenter.sh/disrupted
+  - karpenter.sh/disruption
+  - eks.amazonaws.com/nodegroup=unschedulable
+  - NodeWithImpairedVolumes
+  - aws-node-termination-handler/*
+  - cloud.google.com/impending-node-termination
+  - remediator.kubernetes.azure.com/unschedulable
+  - UpdateInProgress
+  - kops.k8s.io/scheduled-for-update
+  - node.cluster.x-k8s.io/outdated-revision
+  - weave.works/kured-node-reboot
