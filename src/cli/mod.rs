@@ -1,5 +1,119 @@
 //! Flags and exit codes, and a file for each command.
+//!
+//! A command is a module with `Args` and `run(args, &Context) -> Result<Outcome, Error>`, and a line
+//! in each of the two lists below.
 
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::from(2)
+mod output;
+mod policy;
+mod rules;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use output::Context;
+
+#[derive(Subcommand)]
+enum Command {
+    Rules(rules::Args),
+}
+
+fn dispatch(command: Command, context: &Context) -> Result<Outcome, Error> {
+    match command {
+        Command::Rules(args) => rules::run(args, context),
+    }
+}
+
+/// Audits Kubernetes scheduling for drift, and names the change to blame
+#[derive(Parser)]
+#[command(name = "schedrift", version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  schedrift demo                                    # audit a built-in example
+  schedrift snapshot --output-file baseline.yaml    # record the cluster
+  schedrift audit --baseline baseline.yaml          # later: what changed, and whom it hurts
+  schedrift explain --pending -A                    # why pods are Pending
+
+Exit codes: 0 clean, 1 a finding, 2 could not do the job.";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+struct Global {
+    /// A policy file, or default, strict or lenient [default: .schedrift.yaml, if there is one]
+    #[arg(long, global = true, value_name = "FILE|NAME", value_hint = clap::ValueHint::FilePath)]
+    policy: Option<String>,
+    /// When to use colour; auto means on a terminal, unless NO_COLOR is set
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    color: clap::ColorChoice,
+    /// Show everything, rather than what fits a screen
+    #[arg(short, long, global = true)]
+    verbose: bool,
+}
+
+/// How a command that did its job ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// Exit 0.
+    Clean,
+    /// Exit 1.
+    Finding,
+}
+
+/// Why a command could not do its job: exit 2. Any layer's error converts into it, as does a `String`.
+pub type Error = Box<dyn std::error::Error + Send + Sync>;
+
+impl Outcome {
+    pub fn clean_if(clean: bool) -> Self {
+        if clean { Self::Clean } else { Self::Finding }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let matches = as_invoked(command()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let context = Context::new(cli.global);
+    match dispatch(cli.command, &context) {
+        Ok(Outcome::Clean) => ExitCode::SUCCESS,
+        Ok(Outcome::Finding) => ExitCode::from(1),
+        Err(error) => {
+            context.report_failure(&*error);
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// Every command and flag, from which help, completions and the man page are made.
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
+/// Run by kubectl as a plugin, the help spells commands the way that its user types them.
+fn as_invoked(command: clap::Command) -> clap::Command {
+    let program = std::env::args_os().next().unwrap_or_default();
+    if Path::new(&program).file_stem().is_some_and(|stem| stem == "kubectl-schedrift") {
+        with_plugin_examples(command).bin_name("kubectl schedrift")
+    } else {
+        command
+    }
+}
+
+fn with_plugin_examples(mut command: clap::Command) -> clap::Command {
+    let respell = |help: &clap::builder::StyledStr| {
+        help.to_string().replace(" schedrift ", " kubectl schedrift ")
+    };
+    if let Some(help) = command.get_after_help().map(respell) {
+        command = command.after_help(help);
+    }
+    if let Some(help) = command.get_after_long_help().map(respell) {
+        command = command.after_long_help(help);
+    }
+    command.mut_subcommands(with_plugin_examples)
 }

@@ -1,0 +1,20 @@
+//! What all commands share: help, exit codes and pipes.
+
+use crate::support::{BINARY, Run, Sandbox};
+
+#[test]
+fn a_usage_error_is_exit_2() {
+    Sandbox::new().run("rules --no-such-flag").refuses(&["--no-such-flag"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn as_a_plugin_its_help_says_kubectl_schedrift() {
+    let sandbox = Sandbox::new();
+    std::os::unix::fs::symlink(BINARY, sandbox.path("kubectl-schedrift")).unwrap();
+    let mut command = sandbox.command(sandbox.path("kubectl-schedrift"));
+    command.arg("--help");
+    let help = Run::of(command, "").exits(0).stdout;
+    assert!(help.contains("Usage: kubectl schedrift "), "{help}");
+    assert!(help.contains("\n  kubectl schedrift demo"), "{help}");
+}

@@ -1,0 +1,4 @@
+//! Tests of the binary as its users run it, with a module for each topic.
+
+mod frame;
+mod support;
