@@ -1,0 +1,40 @@
+//! A real control plane on loopback, without kubelets or controllers, that ends with the test.
+//!
+//! ```ignore
+//! let plane = ControlPlane::start();
+//! plane.api.load_yaml("{apiVersion: v1, kind: Node, metadata: {name: a}, status: {…}}");
+//! let scheduler = plane.scheduler(&json!({}), &[]);
+//! plane.schedrift().args(["audit"]).assert().code(0);
+//! ```
+
+mod api;
+mod control_plane;
+mod process;
+mod scheduler;
+
+use std::time::{Duration, Instant};
+
+pub use api::{Api, Refusal, path_of};
+pub use control_plane::{ControlPlane, User};
+pub use scheduler::Scheduler;
+
+/// Generous, because a busy machine must not fail a test; only a fault should reach it.
+pub const PATIENCE: Duration = Duration::from_secs(300);
+
+/// Polls until `look` finds something, and fails the test if it never does.
+pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        let pause = start.elapsed() / 8;
+        std::thread::sleep(pause.clamp(Duration::from_millis(2), Duration::from_millis(250)));
+    }
+}
+
+fn free_port() -> u16 {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").expect("a port on loopback");
+    listener.local_addr().expect("a bound address").port()
+}
