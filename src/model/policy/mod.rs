@@ -1,32 +1,69 @@
 //! What a team has decided about its audits.
 
+mod file;
 mod glob;
+mod parse;
 mod rule;
 
 use std::collections::BTreeMap;
 
+use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::noise::Noise;
 use super::{Labels, Sym};
 
+pub use file::PolicyFile;
 pub use glob::Glob;
-pub use rule::{Rule, Severity};
+pub use rule::{FailOn, Rule, Severity};
+
+/// The policies that `--policy` and `extends` know by name.
+pub const BUILT_IN: [(&str, &str); 3] = [
+    ("default", include_str!("../../../policies/default.yaml")),
+    ("strict", include_str!("../../../policies/strict.yaml")),
+    ("lenient", include_str!("../../../policies/lenient.yaml")),
+];
 
 /// A resolved policy: `extends` followed, globs compiled. Its default is the built-in `default`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Policy {
+    /// A built-in policy's name, or a file's.
+    pub name: String,
+    pub fail_on: FailOn,
+    /// A rule that is absent is off.
+    pub severities: BTreeMap<Rule, Severity>,
     /// Labels that name a pool, tried in order before the providers' own.
     pub pool_labels: Vec<Sym>,
     pub elastic: Vec<Glob>,
     pub ignore: Vec<Glob>,
+    pub noise: Noise,
     /// By out-of-tree plugin, the labels that a node must have. None at all means no effect.
     pub stand_ins: BTreeMap<Sym, Labels>,
     pub expectations: Vec<Expectation>,
+    pub waivers: Vec<Waiver>,
+}
+
+/// Findings that are known and accepted. They are still shown, and do not fail the audit.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Waiver {
+    pub rule: Option<Rule>,
+    /// A glob of NAMESPACE/KIND/NAME.
+    pub workload: Option<Glob>,
+    /// A glob of drift ids. A finding is waived only when each of its causes is.
+    pub cause: Option<Glob>,
+    /// Why, or where that is written down.
+    #[schemars(length(min = 1))]
+    pub reason: String,
+    /// The last day, in UTC, on which it holds.
+    #[schemars(with = "Option<String>", extend("format" = "date"))]
+    pub until: Option<Date>,
 }
 
 /// Something that must hold whether or not anything drifted. One that matches nothing fails.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "file::Expect")]
 pub enum Expectation {
     Workload(WorkloadExpectation),
     Pool(PoolExpectation),
@@ -59,7 +96,32 @@ pub enum Outage {
     Node,
 }
 
+impl Default for Policy {
+    fn default() -> Self {
+        let blank = Self {
+            name: String::new(),
+            fail_on: FailOn::Never,
+            severities: BTreeMap::new(),
+            pool_labels: Vec::new(),
+            elastic: Vec::new(),
+            ignore: Vec::new(),
+            noise: Noise::built_in(),
+            stand_ins: BTreeMap::new(),
+            expectations: Vec::new(),
+            waivers: Vec::new(),
+        };
+        let (name, text) = BUILT_IN[0];
+        PolicyFile::trusted(text).over(blank, name)
+    }
+}
+
 impl Policy {
+    /// One of the built-in policies, each of which builds on the default.
+    pub fn named(name: &str) -> Option<Self> {
+        let (_, text) = BUILT_IN.iter().find(|(known, _)| *known == name)?;
+        Some(PolicyFile::trusted(text).over(Self::default(), name))
+    }
+
     /// Whether the policy calls this pool elastic. Karpenter's are, whatever it says.
     pub fn is_elastic(&self, pool: Sym) -> bool {
         Glob::any(&self.elastic, &pool)
@@ -69,3 +131,6 @@ impl Policy {
         Glob::any(&self.ignore, drift_id)
     }
 }
+
+#[cfg(test)]
+mod tests;

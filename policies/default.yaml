@@ -1,0 +1,18 @@
+# Fails when a change harms a workload. Every other policy builds on this one.
+failOn: warning
+severity:
+  unschedulable: error
+  evicted: error
+  rollout-blocked: warning
+  preempts: warning
+  priority-inverted: warning
+  narrowed: warning
+  widened: warning
+  selector-dead: warning
+  concentrated: warning
+  shifted: warning
+  drift: note
+  no-room: note
+  misplaced: note
+  expectation: error
+  unverified: note
