@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::scheduler::Scheduling;
 use super::{
-    Caveat, Controller, DisruptionBudget, Labels, LimitRange, Node, ObjectId, Pod, PriorityClass,
-    RuntimeClass, Selector, Storage, StorageClass, Sym, Version, Workload, WorkloadId,
+    Caveat, Controller, DisruptionBudget, Kind, Labels, LimitRange, Node, ObjectId, Pod,
+    PriorityClass, RuntimeClass, Selector, Storage, StorageClass, Sym, Version, Workload,
+    WorkloadId,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -22,9 +23,12 @@ pub struct Cluster {
     pub version: Option<Version>,
     pub coverage: Coverage,
     pub caveats: Vec<Caveat>,
+    /// What each source after the first did to it.
+    pub overlays: Vec<Overlay>,
     pub scheduling: Scheduling,
     /// Sorted by name when read. Edits append, so an index means the same node in every world.
     pub nodes: Arc<Vec<Arc<Node>>>,
+    /// Sorted by workload, then by name, when read.
     pub pods: Arc<Vec<Pod>>,
     pub workloads: Arc<BTreeMap<WorkloadId, Arc<Workload>>>,
     /// The selectors of ReplicaSets, ReplicationControllers and StatefulSets, by namespace and controller.
@@ -54,36 +58,11 @@ pub struct Coverage {
     pub config_only: bool,
 }
 
-/// The API kinds that affect scheduling.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-pub enum Kind {
-    Node,
-    Pod,
-    Namespace,
-    Service,
-    Deployment,
-    ReplicaSet,
-    ReplicationController,
-    StatefulSet,
-    DaemonSet,
-    Job,
-    CronJob,
-    PriorityClass,
-    RuntimeClass,
-    LimitRange,
-    PodDisruptionBudget,
-    PersistentVolumeClaim,
-    PersistentVolume,
-    StorageClass,
-    #[serde(rename = "CSIDriver")]
-    CsiDriver,
-    #[serde(rename = "CSINode")]
-    CsiNode,
-    #[serde(rename = "CSIStorageCapacity")]
-    CsiStorageCapacity,
-    VolumeAttachment,
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Overlay {
+    pub source: String,
+    pub replaced: usize,
+    pub added: usize,
 }
 
 impl Cluster {

@@ -1,5 +1,7 @@
 //! Label selectors and node selector terms.
 
+mod parse;
+
 use std::fmt;
 
 use itertools::Itertools;

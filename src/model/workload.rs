@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Claim, Controller, Labels, PodSpec, Selector, Sym, Volume, is_default, written_as_text,
+    Claim, Controller, Kind, Labels, PodSpec, Selector, Sym, Volume, is_default, written_as_text,
 };
 
 /// `NS/KIND/NAME`.
@@ -90,6 +90,11 @@ pub enum WorkloadKind {
 }
 
 impl WorkloadId {
+    /// The kind of the object that defines it, unless that is a static pod or a custom resource.
+    pub fn api_kind(&self) -> Option<Kind> {
+        Kind::named(&self.kind)
+    }
+
     pub fn class(&self) -> WorkloadKind {
         match self.kind.as_str() {
             "Deployment" => WorkloadKind::Deployment,

@@ -1,0 +1,86 @@
+//! The API kinds that affect scheduling.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+macro_rules! kinds {
+    ($($variant:ident = $name:literal in $group:literal, namespaced: $namespaced:literal;)*) => {
+        #[derive(
+            Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+        )]
+        pub enum Kind {
+            $(#[serde(rename = $name)] $variant,)*
+        }
+
+        impl Kind {
+            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$variant),*];
+
+            pub fn named(name: &str) -> Option<Self> {
+                match name {
+                    $($name => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            /// Its API group: empty for the core group.
+            pub fn group(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $group,)*
+                }
+            }
+
+            pub fn is_namespaced(self) -> bool {
+                match self {
+                    $(Self::$variant => $namespaced,)*
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    Node = "Node" in "", namespaced: false;
+    Pod = "Pod" in "", namespaced: true;
+    Namespace = "Namespace" in "", namespaced: false;
+    Service = "Service" in "", namespaced: true;
+    Deployment = "Deployment" in "apps", namespaced: true;
+    ReplicaSet = "ReplicaSet" in "apps", namespaced: true;
+    ReplicationController = "ReplicationController" in "", namespaced: true;
+    StatefulSet = "StatefulSet" in "apps", namespaced: true;
+    DaemonSet = "DaemonSet" in "apps", namespaced: true;
+    Job = "Job" in "batch", namespaced: true;
+    CronJob = "CronJob" in "batch", namespaced: true;
+    PriorityClass = "PriorityClass" in "scheduling.k8s.io", namespaced: false;
+    RuntimeClass = "RuntimeClass" in "node.k8s.io", namespaced: false;
+    LimitRange = "LimitRange" in "", namespaced: true;
+    PodDisruptionBudget = "PodDisruptionBudget" in "policy", namespaced: true;
+    PersistentVolumeClaim = "PersistentVolumeClaim" in "", namespaced: true;
+    PersistentVolume = "PersistentVolume" in "", namespaced: false;
+    StorageClass = "StorageClass" in "storage.k8s.io", namespaced: false;
+    CsiDriver = "CSIDriver" in "storage.k8s.io", namespaced: false;
+    CsiNode = "CSINode" in "storage.k8s.io", namespaced: false;
+    CsiStorageCapacity = "CSIStorageCapacity" in "storage.k8s.io", namespaced: true;
+    VolumeAttachment = "VolumeAttachment" in "storage.k8s.io", namespaced: false;
+}
+
+impl Kind {
+    /// The built-in kind, and not a custom resource of the same name such as Knative's Service.
+    /// A custom group always has a dot, which `extensions` and the other old groups do not.
+    pub fn of(group: &str, name: &str) -> Option<Self> {
+        Self::named(name).filter(|kind| kind.group() == group || !group.contains('.'))
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
