@@ -43,6 +43,10 @@ behaviours! { |v|
     narrowed_nodes_name_plugins: v.minor >= 32;
     /// NodeAffinity has no score for a pod without preferred terms.
     node_affinity_skips_score: v.minor >= 30;
+    /// VolumeBinding has a PreScore, which skips its score.
+    volume_binding_skips_score: v.minor >= 30;
+    /// DefaultPreemption has a PreEnqueue, which keeps a pod out of the queue while its victims go.
+    preemption_holds_pods_back: v.minor >= 32;
     image_locality_counts_init_containers: v.minor >= 30;
     image_volumes_add_to_sum: v.minor >= 36;
     image_volumes_raise_ceiling: v.minor >= 37;
