@@ -1,0 +1,59 @@
+//! Keeps credentials in extender URLs and in out-of-tree plugins' arguments out of snapshots and reports.
+
+use serde_json::Value;
+
+use crate::model::scheduler::args::Arguments;
+
+const WITHHELD: &str = "(withheld)";
+
+/// Parts of the names under which plugins take credentials.
+const SECRET_NAMES: [&str; 12] = [
+    "auth",
+    "cert",
+    "credential",
+    "dsn",
+    "header",
+    "kubeconfig",
+    "pass",
+    "private",
+    "pwd",
+    "secret",
+    "token",
+    "user",
+];
+
+/// Without user, password, query and fragment.
+pub fn url(url: &str) -> String {
+    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |index| index + 3));
+    let rest = rest.rsplit('@').next().unwrap_or_default();
+    format!("{scheme}{}", rest.split(['?', '#']).next().unwrap_or_default())
+}
+
+/// Nothing says what an out-of-tree plugin's arguments mean, so only short, plain values under harmless names stay.
+pub fn arguments(arguments: &mut Arguments) {
+    // A list of name and value pairs, as for headers or an environment.
+    let is_pair = arguments.contains_key("name") && arguments.contains_key("value");
+    for (name, value) in arguments {
+        let name = name.to_lowercase();
+        let is_label_key = value
+            .as_str()
+            .is_some_and(|key| key.split_once('/').is_some_and(|(prefix, _)| prefix.contains('.')));
+        let is_secret = SECRET_NAMES.iter().any(|part| name.contains(part))
+            || name.contains("key") && !is_label_key
+            || is_pair && name == "value";
+        if is_secret && !value.is_boolean() { *value = WITHHELD.into() } else { nested(value) }
+    }
+}
+
+fn nested(value: &mut Value) {
+    match value {
+        Value::Object(fields) => arguments(fields),
+        Value::Array(items) => items.iter_mut().for_each(nested),
+        Value::String(text) => {
+            let cleaned = url(text);
+            let is_plain = cleaned.len() <= 120 && !cleaned.contains(['\n', ' ', '=']);
+            *text = if is_plain { cleaned } else { WITHHELD.to_owned() };
+        }
+        _ => {}
+    }
+}
