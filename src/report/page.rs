@@ -7,6 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{printable, some_of};
 use crate::model::Caveat;
+use crate::model::policy::Severity;
 
 /// How text is to be laid out.
 #[derive(Clone, Copy, Debug)]
@@ -60,6 +61,16 @@ impl Tone {
             Self::Command => style.cyan(),
             Self::Added => style.green(),
             Self::Removed => style.red(),
+        }
+    }
+}
+
+impl From<Severity> for Tone {
+    fn from(severity: Severity) -> Self {
+        match severity {
+            Severity::Error => Self::Error,
+            Severity::Warning => Self::Warning,
+            Severity::Note => Self::Note,
         }
     }
 }
@@ -141,6 +152,19 @@ impl Page {
         }
     }
 
+    /// The top of a report: a verdict, a headline, and beside or under it what was read.
+    pub fn banner(&mut self, verdict: Line, headline: &str, source: &str) {
+        let lead = verdict.plain("  ");
+        let (headline, source) = (Line::of(Tone::Strong, headline), Line::of(Tone::Dim, source));
+        if lead.width() + headline.width() + 4 + source.width() <= self.view.width {
+            self.line(lead.join(headline).plain("    ").join(source));
+        } else {
+            let under = Line::indent(lead.width());
+            self.wrapped(lead, headline);
+            self.wrapped(under, source);
+        }
+    }
+
     /// An empty line, but never two, and none at the top.
     pub fn blank(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with("\n\n") {
@@ -160,8 +184,10 @@ impl Page {
         }
     }
 
+    /// The rows that it takes on a terminal, which folds the lines that are too long.
     pub fn height(&self) -> usize {
-        self.text.lines().count()
+        let rows = |line| textwrap::core::display_width(line).div_ceil(self.view.width).max(1);
+        self.text.lines().map(rows).sum()
     }
 
     pub fn finish(mut self) -> String {

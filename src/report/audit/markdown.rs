@@ -1,0 +1,128 @@
+//! The audit as a pull-request comment.
+
+use itertools::Itertools;
+
+use super::AuditDocument;
+use super::outline::{Group, Outline, tally};
+use crate::report::{Change, caveat_sentence, count, printable, shorten};
+
+/// GitHub refuses a comment of more than 65,536 characters. The rest is left for the last section.
+const ROOM_FOR_GROUPS: usize = 30_000;
+const MOST_GROUPS: usize = 10;
+const MOST_ITEMS: usize = 10;
+const MOST_COLUMNS: usize = 300;
+
+pub fn markdown(document: &AuditDocument) -> String {
+    let outline = Outline::of(document);
+    let mark = if outline.report.passed { "✅" } else { "❌" };
+    let mut blocks = vec![
+        format!("## {mark} schedrift {}: {}", outline.verdict(), outline.headline()),
+        format!("Read: {}", inert(&outline.sides())),
+    ];
+    let mut used = 0;
+    let fits = |block: &String| {
+        used += block.len();
+        used <= ROOM_FOR_GROUPS
+    };
+    let groups = outline.groups.iter().take(MOST_GROUPS).map(group).take_while(fits).collect_vec();
+    let rest = &outline.groups[groups.len()..];
+    blocks.extend(groups);
+    if !rest.is_empty() {
+        let more = count(rest.len(), "more cause");
+        blocks.push(format!("**… and {more}: {}.** `schedrift audit -v` shows them.", tally(rest)));
+    }
+    for (heading, changes) in outline.other_changes() {
+        let items = list(changes.iter().map(|change| format!("{}: {}", code(&change.id), inert(&change.summary))));
+        blocks.push(format!("<details><summary>{heading}</summary>\n\n{items}\n\n</details>"));
+    }
+    blocks.push(list(outline.waiver_complaints().iter().map(|complaint| inert(complaint))));
+    let caveats = outline.caveats.iter().map(|caveat| inert(&caveat_sentence(caveat, 2)));
+    blocks.push(list(caveats.map(|caveat| format!("**Not verified:** {caveat}"))));
+    blocks.iter().filter(|block| !block.is_empty()).join("\n\n") + "\n"
+}
+
+fn group(group: &Group) -> String {
+    let mut blocks = vec![format!("### {}: {}", group.label(), inert(group.title()))];
+    let causes = &group.causes[..group.causes.len().min(3)];
+    for (index, cause) in causes.iter().enumerate() {
+        let place = cause.location.as_ref().map(|place| format!(" at {}", code(&place.to_string())));
+        let id = format!("{}{}", code(&cause.id), place.unwrap_or_default());
+        blocks.push(match index {
+            0 => format!("Drift {id}"),
+            _ => format!("With {id}: {}", inert(&cause.summary)),
+        });
+    }
+    if let more @ 1.. = group.causes.len() - causes.len() {
+        blocks.push(format!("With {}.", count(more, "more change")));
+    }
+    blocks.push(list(group.findings.iter().map(|finding| {
+        let workload = finding.workload.map(|id| format!(" {}", code(&id.to_string())));
+        let waived = finding.waived.as_ref().map(|reason| format!("Waived: {reason}"));
+        let message = Some(finding.message.trim_end_matches('.').to_owned() + ".");
+        let story = [message, finding.running_pods.clone(), waived].into_iter().flatten().join(" ");
+        format!("**{}**{}: {}", finding.rule, workload.unwrap_or_default(), inert(&story))
+    })));
+    if group.needs_remedy() {
+        blocks.extend(causes.iter().filter_map(|cause| remedy(cause)));
+    }
+    blocks.join("\n\n")
+}
+
+fn remedy(cause: &Change) -> Option<String> {
+    let lead_in = format!("**Remedy:** {}", inert(&cause.remedy.lead_in()?));
+    let script = cause.remedy.commands.iter().map(|command| printable(command)).join("\n");
+    let fence = backticks_around(&script, 3);
+    Some(match script.len() {
+        0 => lead_in,
+        1..=2000 => format!("{lead_in}\n\n{fence}sh\n{script}\n{fence}"),
+        _ => format!("{lead_in} `schedrift audit -v` shows the commands."),
+    })
+}
+
+fn list(items: impl ExactSizeIterator<Item = String>) -> String {
+    let more = items.len().saturating_sub(MOST_ITEMS);
+    let more = (more > 0).then(|| format!("… and {more} more"));
+    items.take(MOST_ITEMS).chain(more).map(|item| format!("- {item}")).join("\n")
+}
+
+/// Puts each word that a forge could take for markup, a link, a mention or an emoji in a code span.
+/// Backslashes would not do: they do not stop `@team` from notifying anyone.
+fn inert(text: &str) -> String {
+    let is_plain = |word: &str| {
+        word.chars().all(|it| it.is_alphanumeric() || "-.,;:()/=%'+→…×".contains(it))
+            && word.matches(':').count() < 2
+            && !word.contains("//")
+            && !word.to_lowercase().contains("www.")
+    };
+    let text = printable(text);
+    let text = shorten(&text, MOST_COLUMNS);
+    text.split_whitespace().map(|word| if is_plain(word) { word.to_owned() } else { code(word) }).join(" ")
+}
+
+fn code(text: &str) -> String {
+    let text = printable(text);
+    let text = shorten(&text, MOST_COLUMNS);
+    let ticks = backticks_around(&text, 1);
+    let gap = if text.contains('`') { " " } else { "" };
+    format!("{ticks}{gap}{text}{gap}{ticks}")
+}
+
+/// A run of backticks longer than any in the text.
+fn backticks_around(text: &str, least: usize) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or_default();
+    "`".repeat(least.max(longest + 1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_words_that_could_act_become_code() {
+        assert_eq!(inert("3/3 → 0/3; needs disk=ssd:NoSchedule"), "3/3 → 0/3; needs disk=ssd:NoSchedule");
+        assert_eq!(
+            inert("@team <b> [a](b) #12 :tada: http://a www.a.test a``b"),
+            "`@team` `<b>` `[a](b)` `#12` `:tada:` `http://a` `www.a.test` ``` a``b ```"
+        );
+    }
+}

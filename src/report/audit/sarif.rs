@@ -1,0 +1,106 @@
+//! The audit as SARIF 2.1.0, which code-scanning views show beside the manifest to blame.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::outline::Outline;
+use super::{AuditDocument, Finding};
+use crate::model::policy::{Policy, Rule, Severity};
+use crate::report::rules::about;
+use crate::report::{Location, caveat_sentence, printable};
+
+/// A finding that no manifest explains is pinned to `anchor`, since some viewers drop one with no file.
+pub fn sarif(document: &AuditDocument, anchor: Option<&Location>) -> serde_json::Result<String> {
+    let outline = Outline::of(document);
+    let defaults = Policy::default().severities;
+    let rules = defaults.iter().map(|(&rule, &severity)| descriptor(rule, severity)).collect_vec();
+    let results = outline.report.findings.iter().map(|finding| result(finding, &outline, anchor));
+    let notifications = (document.caveats.iter().map(|caveat| caveat_sentence(caveat, 10)))
+        .chain(outline.waiver_complaints())
+        .map(|text| json!({ "level": "note", "message": message(&printable(&text)) }));
+    crate::report::json(&json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {
+                "driver": { "name": "schedrift", "version": env!("CARGO_PKG_VERSION"), "rules": rules },
+            },
+            "invocations": [{
+                "executionSuccessful": true,
+                "toolExecutionNotifications": notifications.collect_vec(),
+            }],
+            "results": results.collect_vec(),
+            "properties": { "passed": outline.report.passed },
+        }],
+    }))
+}
+
+fn descriptor(rule: Rule, severity: Severity) -> Value {
+    let about = about(rule);
+    json!({
+        "id": rule,
+        "shortDescription": { "text": about.summary },
+        "fullDescription": { "text": about.description },
+        "help": { "text": about.remedy },
+        "defaultConfiguration": { "level": severity },
+    })
+}
+
+fn result<'a>(finding: &'a Finding, outline: &Outline<'a>, anchor: Option<&Location>) -> Value {
+    let cause = outline.causes(finding).find_map(|cause| cause.location.as_ref());
+    let workload = finding.workload.map(|id| id.to_string());
+    let subject = workload.as_ref().or(finding.causes.first()).unwrap_or(&outline.report.current.name);
+    let mut location = json!({ "logicalLocations": [{ "fullyQualifiedName": subject, "kind": "resource" }] });
+    if let Some(place) = cause.or(finding.location.as_ref()).or(anchor) {
+        location["physicalLocation"] = json!({
+            "artifactLocation": { "uri": uri(&place.file) },
+            "region": { "startLine": place.line.unwrap_or(1).max(1) },
+        });
+    }
+    // What makes it the same finding tomorrow. Only where there are no causes does the message count.
+    let why = if finding.causes.is_empty() { finding.message.clone() } else { finding.causes.join(" ") };
+    let identity = format!("{} {} {why}", finding.rule, workload.unwrap_or_default());
+    let waivers = finding.waived.iter().map(|reason| json!({ "kind": "external", "justification": reason }));
+    json!({
+        "ruleId": finding.rule,
+        "level": finding.severity,
+        "message": message(&outline.in_full(finding).join("\n")),
+        "locations": [location],
+        "partialFingerprints": { "schedrift/v1": identity },
+        "suppressions": waivers.collect_vec(),
+        "properties": { "causes": finding.causes },
+    })
+}
+
+/// Even in plain text, SARIF reads `[a](b)` as a link and `{0}` as a placeholder.
+fn message(text: &str) -> Value {
+    let text = text.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]");
+    json!({ "text": text.replace('{', "{{").replace('}', "}}") })
+}
+
+fn uri(file: &str) -> String {
+    let path = file.replace(std::path::MAIN_SEPARATOR, "/");
+    let encode = |byte: u8| match byte {
+        b'/' | b'-' | b'.' | b'_' | b'~' => char::from(byte).to_string(),
+        _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    let encoded: String = path.trim_start_matches("./").bytes().map(encode).collect();
+    if std::path::Path::new(file).is_absolute() {
+        format!("file:///{}", encoded.trim_start_matches('/'))
+    } else {
+        encoded
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn file_names_become_uris() {
+        assert_eq!(uri("./k8s/a b#é.yaml"), "k8s/a%20b%23%C3%A9.yaml");
+        #[cfg(unix)]
+        assert_eq!(uri("/srv/web.yaml"), "file:///srv/web.yaml");
+    }
+}

@@ -1,0 +1,242 @@
+//! The audit for a terminal: as much detail as fits one screen, or all of it with `-v`.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::outline::{Group, Outline, tally};
+use super::{AuditDocument, Finding};
+use crate::model::policy::Rule;
+use crate::report::{Change, Line, Page, Tone, View, count, shorten, some_of};
+
+const SCREEN_HEIGHT: usize = 40;
+/// Where a cause starts, after its severity.
+const CAUSE_COLUMN: usize = 9;
+
+/// How many of each thing are shown before the rest are only counted.
+#[derive(Clone, Copy)]
+struct Detail {
+    /// Groups with their findings and remedies.
+    groups: usize,
+    /// Groups after those, by title alone.
+    titles: usize,
+    /// Findings of one rule in a group.
+    findings: usize,
+    /// Causes of a group, commands of a remedy, and complaints about waivers.
+    items: usize,
+    /// Columns of one piece of text.
+    columns: usize,
+}
+
+pub fn text(document: &AuditDocument, view: View) -> String {
+    let outline = Outline::of(document);
+    let draw = |detail| Writer::new(&outline, view, detail).report();
+    if view.verbose {
+        return draw(Detail::ALL).finish();
+    }
+    let fitting = Detail::descending().map(draw).find(|page| page.height() <= SCREEN_HEIGHT);
+    fitting.unwrap_or_else(|| draw(Detail::LEAST)).finish()
+}
+
+impl Detail {
+    const ALL: Self =
+        Self { groups: usize::MAX, titles: 0, findings: usize::MAX, items: usize::MAX, columns: usize::MAX };
+    const LEAST: Self = Self { groups: 1, titles: 2, findings: 1, items: 1, columns: 120 };
+
+    /// Fewer workloads for each cause first, since every cause matters more than any one workload.
+    fn descending() -> impl Iterator<Item = Self> {
+        let most = Self { groups: 12, titles: 0, findings: 8, items: 3, columns: 320 };
+        let fewer_findings = [8, 5, 3, 2, 1].map(|findings| Self { findings, ..most });
+        let fewer_groups = (1..8).rev().map(move |groups| Self { groups, titles: 6, findings: 1, ..most });
+        fewer_findings.into_iter().chain(fewer_groups)
+    }
+}
+
+struct Writer<'a> {
+    outline: &'a Outline<'a>,
+    detail: Detail,
+    page: Page,
+    /// Where a workload starts, after its rule.
+    workload_column: usize,
+    remedied: BTreeSet<&'a str>,
+}
+
+impl<'a> Writer<'a> {
+    fn new(outline: &'a Outline, view: View, detail: Detail) -> Self {
+        let shown = outline.groups.iter().take(detail.groups).flat_map(Group::by_rule);
+        let workload_column = shown.map(|run| run[0].rule.id().len() + 4).max().unwrap_or_default();
+        Self { outline, detail, page: Page::new(view), workload_column, remedied: BTreeSet::new() }
+    }
+
+    fn report(mut self) -> Page {
+        self.verdict();
+        let groups = &self.outline.groups;
+        let (detailed, rest) = groups.split_at(groups.len().min(self.detail.groups));
+        let (titled, counted) = rest.split_at(rest.len().min(self.detail.titles));
+        detailed.iter().for_each(|group| self.group(group));
+        self.page.blank();
+        titled.iter().for_each(|group| self.title_alone(group));
+        if !counted.is_empty() {
+            let more = format!("… and {}: {}", count(counted.len(), "more cause"), tally(counted));
+            self.page.wrapped("", more);
+        }
+        if !rest.is_empty() {
+            self.page.line(Line::of(Tone::Dim, "-v shows every cause, workload and remedy."));
+        }
+        self.page.blank();
+        self.other_changes();
+        self.waivers();
+        self.page.caveats(&self.outline.caveats);
+        self.page
+    }
+
+    fn verdict(&mut self) {
+        let outline = self.outline;
+        let tone = if outline.report.passed { Tone::Good } else { Tone::Error };
+        self.page.banner(Line::of(tone, outline.verdict()), &outline.headline(), &outline.sides());
+    }
+
+    fn group(&mut self, group: &'a Group) {
+        self.page.blank();
+        if group.causes.is_empty() {
+            self.page.wrapped(label(group), Line::of(Tone::Strong, group.title()));
+        }
+        let causes = &group.causes[..group.causes.len().min(self.detail.items)];
+        for (index, cause) in causes.iter().enumerate() {
+            let and = Line::of(Tone::Dim, "     and").pad_to(CAUSE_COLUMN);
+            self.change(if index == 0 { label(group) } else { and }, Tone::Strong, cause);
+        }
+        if let more @ 1.. = group.causes.len() - causes.len() {
+            self.page.line(Line::of(Tone::Dim, format!("     and {}", count(more, "more change"))));
+        }
+        group.by_rule().for_each(|run| self.findings(run, group));
+        if group.needs_remedy() {
+            causes.iter().for_each(|cause| self.remedy(cause));
+        }
+    }
+
+    fn title_alone(&mut self, group: &Group) {
+        let effects = group.by_rule().map(|run| format!("{} {}", run.len(), run[0].rule)).join(", ");
+        let effects = Line::of(Tone::Dim, format!("  {}", shorten(&effects, 30)));
+        let room = self.page.view.width.saturating_sub(CAUSE_COLUMN + effects.width());
+        self.page.line(label(group).plain(shorten(group.title(), room)).join(effects));
+    }
+
+    /// With `-v`, the id too, which is what a policy and `--accept` match.
+    fn change(&mut self, lead: Line, tone: Tone, change: &Change) {
+        let hang = lead.width();
+        self.page.wrapped(lead, Line::of(tone, shorten(&change.summary, self.detail.columns)));
+        let id = self.page.view.verbose.then(|| format!("id {}", change.id));
+        let place = change.location.as_ref().map(|location| format!("at {location}"));
+        let nodes = (self.page.view.verbose && !change.nodes.is_empty())
+            .then(|| format!("on {}", some_of(&change.nodes, usize::MAX)));
+        for aside in [id, place, nodes].into_iter().flatten() {
+            self.page.wrapped(Line::indent(hang), Line::of(Tone::Dim, aside));
+        }
+    }
+
+    /// Findings of one rule and severity. Workloads with the same story share it.
+    fn findings(&mut self, run: &[&Finding], group: &Group) {
+        let mut lead = Line::indent(2).with(tone(run[0]), run[0].rule);
+        let stories = stories(run);
+        let shown = &stories[..stories.len().min(self.detail.findings)];
+        for story in shown {
+            self.story(std::mem::take(&mut lead).pad_to(self.workload_column), story, group);
+        }
+        let rest = stories[shown.len()..].concat();
+        if !rest.is_empty() {
+            let noun = if rest[0].workload.is_some() { "more workload" } else { "more finding" };
+            let more = format!("… and {} (-v lists them)", count(rest.len(), noun));
+            self.page.line(Line::indent(self.workload_column).with(Tone::Dim, more));
+        }
+    }
+
+    fn story(&mut self, lead: Line, story: &[&Finding], group: &Group) {
+        let (first, columns) = (story[0], self.detail.columns);
+        let named = if self.page.view.verbose { usize::MAX } else { self.detail.findings.min(3) };
+        let who = some_of(story.iter().filter_map(|finding| finding.workload), named);
+        let (who, message) = (Line::of(Tone::Strong, who), shorten(&first.message, columns));
+        let under = Line::indent(self.workload_column);
+        if first.workload.is_none() {
+            self.page.wrapped(lead, message);
+        } else if lead.width() + who.width() + 2 + Line::from(&message).width() <= self.page.view.width {
+            self.page.line(lead.join(who).plain("  ").plain(message));
+        } else {
+            self.page.wrapped(lead, who);
+            self.page.wrapped(under.clone(), message);
+        }
+        let asides = [
+            first.running_pods.as_ref().map(|fate| match story.len() {
+                1 => fate.clone(),
+                _ => format!("Each: {fate}"),
+            }),
+            first.waived.as_ref().map(|reason| format!("Waived: {reason}")),
+            is_milder(first, group).then(|| format!("A {}.", first.severity)),
+        ];
+        for aside in asides.into_iter().flatten() {
+            self.page.wrapped(under.clone(), Line::of(Tone::Dim, shorten(&aside, columns)));
+        }
+    }
+
+    fn remedy(&mut self, cause: &'a Change) {
+        let Some(lead_in) = cause.remedy.lead_in().filter(|_| self.remedied.insert(&cause.id)) else {
+            return;
+        };
+        self.page.wrapped("  ", lead_in);
+        // Half a remedy is worse than none, so commands are shown whole or not at all.
+        let commands = &cause.remedy.commands;
+        if commands.len() > self.detail.items || commands.iter().any(|it| it.len() > self.detail.columns) {
+            let hint = format!("-v shows {}", count(commands.len(), "command"));
+            self.page.line(Line::indent(4).with(Tone::Dim, hint));
+        } else {
+            commands.iter().for_each(|it| self.page.line(Line::indent(4).with(Tone::Command, it)));
+        }
+    }
+
+    /// They are listed when there is little else to read.
+    fn other_changes(&mut self) {
+        let outline = self.outline;
+        for (heading, changes) in outline.other_changes() {
+            let is_calm = outline.report.passed && changes.len() <= self.detail.findings;
+            if self.page.view.verbose || is_calm {
+                self.page.line(format!("{heading}:"));
+                changes.iter().for_each(|change| self.change(Line::from("  - "), Tone::Plain, change));
+                self.page.blank();
+            } else {
+                let them = if changes.len() == 1 { "it" } else { "them" };
+                self.page.line(Line::from(heading).with(Tone::Dim, format!(" (-v lists {them})")).plain("."));
+            }
+        }
+    }
+
+    fn waivers(&mut self) {
+        let complaints = self.outline.waiver_complaints();
+        for complaint in complaints.iter().take(self.detail.items) {
+            self.page.hanging("", 2, shorten(complaint, self.detail.columns));
+        }
+        if let more @ 1.. = complaints.len().saturating_sub(self.detail.items) {
+            self.page.line(format!("{} expired or unused (-v lists them).", count(more, "more waiver")));
+        }
+    }
+}
+
+/// Findings that read the same but for the workload, the commonest first.
+fn stories<'a>(run: &[&'a Finding]) -> Vec<Vec<&'a Finding>> {
+    let story = |finding: &&'a Finding| (&finding.message, &finding.running_pods, &finding.waived);
+    (run.iter().copied().into_group_map_by(story).into_values())
+        .sorted_by_key(|same| (std::cmp::Reverse(same.len()), same[0].workload, story(&same[0])))
+        .collect()
+}
+
+/// Without colour, nothing else would tell a note from the failure that heads its group.
+fn is_milder(finding: &Finding, group: &Group) -> bool {
+    group.worst().fails && !finding.fails && finding.rule != Rule::Drift
+}
+
+fn label(group: &Group) -> Line {
+    Line::of(tone(group.worst()), group.label()).pad_to(CAUSE_COLUMN)
+}
+
+fn tone(finding: &Finding) -> Tone {
+    if finding.waived.is_some() { Tone::Dim } else { finding.severity.into() }
+}

@@ -1,0 +1,144 @@
+//! What the audit and diff reports share: the two sides, and the changes between them.
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::count;
+use crate::drift::Drift;
+use crate::model::{Cluster, Origin, Sym};
+
+/// One of the clusters compared.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Side {
+    /// The context or the file that was read.
+    pub name: String,
+    /// The Kubernetes version, stated or assumed.
+    pub version: String,
+    pub nodes: usize,
+    /// Pods that wait for a node.
+    pub pending_pods: usize,
+    /// What later sources did to the first, if there were any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overlay: Option<Overlay>,
+}
+
+/// Counts of objects.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct Overlay {
+    pub replaced: usize,
+    pub added: usize,
+}
+
+/// One drift: a difference in configuration that can be undone alone.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Change {
+    /// SUBJECT:FIELD, with the baseline's names.
+    pub id: String,
+    pub subject: String,
+    pub field: String,
+    /// Null for absent.
+    pub before: Value,
+    pub after: Value,
+    /// For people; its wording may change.
+    pub summary: String,
+    /// The current nodes concerned, for a change to a pool.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub nodes: Vec<Sym>,
+    pub remedy: Remedy,
+    /// The manifest that holds the change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+}
+
+/// How to undo a change.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Remedy {
+    /// Where the lasting fix belongs. It may be empty.
+    pub advice: String,
+    /// Quoted for a POSIX shell.
+    pub commands: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Location {
+    pub file: Sym,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+}
+
+impl Side {
+    pub fn of(cluster: &Cluster, overlay: Option<Overlay>) -> Self {
+        Self {
+            name: cluster.name.clone(),
+            version: cluster.effective_version().to_string(),
+            nodes: cluster.nodes.len(),
+            pending_pods: cluster.pods.iter().filter(|pod| pod.node.is_none()).count(),
+            overlay,
+        }
+    }
+
+    /// Such as `baseline.yaml → prod (v1.34.3, 17 nodes)`.
+    pub fn compared_with(&self, baseline: Option<&Self>) -> String {
+        let nodes = (self.nodes > 0).then(|| count(self.nodes, "node"));
+        let facts = [Some(self.version.clone()), nodes].into_iter().flatten().join(", ");
+        let before = baseline.map(|side| match side.overlay {
+            Some(overlay) => format!("{} ({overlay}) → ", side.name),
+            None => format!("{} → ", side.name),
+        });
+        let overlay = self.overlay.map(|overlay| format!("; {overlay}")).unwrap_or_default();
+        format!("{}{} ({facts}{overlay})", before.unwrap_or_default(), self.name)
+    }
+}
+
+impl Remedy {
+    /// The words that go before the commands, or stand alone.
+    pub fn lead_in(&self) -> Option<String> {
+        match (self.advice.as_str(), self.commands.is_empty()) {
+            ("", true) => None,
+            ("", false) => Some("to undo it:".to_owned()),
+            (advice, true) => Some(advice.to_owned()),
+            (advice, false) => Some(format!("{advice}; until then:")),
+        }
+    }
+}
+
+impl From<&Drift> for Change {
+    fn from(drift: &Drift) -> Self {
+        Self {
+            id: drift.id(),
+            subject: drift.subject.to_string(),
+            field: drift.field.to_string(),
+            before: drift.before.clone(),
+            after: drift.after.clone(),
+            summary: drift.summary.clone(),
+            nodes: drift.nodes.clone(),
+            remedy: Remedy {
+                advice: drift.remedy.advice.clone(),
+                commands: drift.remedy.commands.clone(),
+            },
+            location: drift.origin.as_ref().map(Location::from),
+        }
+    }
+}
+
+impl From<&Origin> for Location {
+    fn from(origin: &Origin) -> Self {
+        Self { file: origin.file, line: origin.line }
+    }
+}
+
+impl std::fmt::Display for Location {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.file)?;
+        self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
+    }
+}
+
+impl std::fmt::Display for Overlay {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "overlays replaced {} and added {}", count(self.replaced, "object"), self.added)
+    }
+}
