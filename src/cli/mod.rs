@@ -6,6 +6,7 @@
 mod output;
 mod policy;
 mod rules;
+mod schema;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -17,11 +18,13 @@ use output::Context;
 #[derive(Subcommand)]
 enum Command {
     Rules(rules::Args),
+    Schema(schema::Args),
 }
 
 fn dispatch(command: Command, context: &Context) -> Result<Outcome, Error> {
     match command {
         Command::Rules(args) => rules::run(args, context),
+        Command::Schema(args) => schema::run(args, context),
     }
 }
 

@@ -7,8 +7,9 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 use super::{Error, Global};
+use crate::format;
 use crate::model::policy::Policy;
-use crate::report::{self, Line, Page, Tone, View};
+use crate::report::{Line, Page, Tone, View};
 
 /// The global flags, resolved once, and the way out for whatever a command has to say.
 pub struct Context {
@@ -55,8 +56,8 @@ impl Context {
     ) -> Result<(), Error> {
         self.print(&match format {
             Format::Text => text(document, self.view),
-            Format::Json => report::json(document)?,
-            Format::Yaml => report::yaml(document)?,
+            Format::Json => format::to_json(document)?,
+            Format::Yaml => format::to_yaml(document)?,
         })
     }
 

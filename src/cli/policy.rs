@@ -25,7 +25,7 @@ fn resolve(name: &str, chain: &[PathBuf]) -> Result<Policy, Error> {
     }
     let folder = chain.last().and_then(|file| file.parent()).unwrap_or(Path::new(""));
     let path = folder.join(name);
-    let text = std::fs::read_to_string(&path).map_err(|cause| unreadable(&path, chain, &cause))?;
+    let text = crate::format::read_text(&path).map_err(|cause| unreadable(&path, chain, &cause))?;
     let is_again = |earlier: &PathBuf| {
         earlier
             .canonicalize()

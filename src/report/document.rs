@@ -43,11 +43,3 @@ impl<T: Report> Document<T> {
         schema
     }
 }
-
-pub fn json(document: &impl Serialize) -> serde_json::Result<String> {
-    serde_json::to_string_pretty(document).map(|text| text + "\n")
-}
-
-pub fn yaml(document: &impl Serialize) -> Result<String, serde_saphyr::SerializeError> {
-    serde_saphyr::to_string(document)
-}

@@ -1,9 +1,14 @@
 //! Versioned output types, and a file for each format.
 
+pub mod audit;
+mod change;
+pub mod diff;
 mod document;
 mod page;
+pub mod rules;
 mod words;
 
+pub use change::*;
 pub use document::*;
 pub use page::*;
 pub use words::*;

@@ -41,7 +41,8 @@ pub fn document(rules: &[Rule], policy: &Policy) -> Document<Rules> {
 pub fn text(document: &Document<Rules>, view: View) -> String {
     let mut page = Page::new(view);
     for Entry { id, severity, about } in &document.body.items {
-        let severity = severity.map_or_else(|| Line::of(Tone::Dim, "off"), |it| Line::of(it.into(), it));
+        let severity =
+            severity.map_or_else(|| Line::of(Tone::Dim, "off"), |it| Line::of(it.into(), it));
         page.blank();
         page.line(Line::of(Tone::Strong, id).plain("  ").join(severity));
         page.wrapped("  ", about.description);

@@ -56,7 +56,8 @@ fn causes(groups: &[Group]) -> String {
 
 fn group(group: &Group) -> String {
     let label = group.label();
-    let mut body = format!("<h2><span class=\"badge\">{label}</span> {}</h2>", escaped(group.title()));
+    let mut body =
+        format!("<h2><span class=\"badge\">{label}</span> {}</h2>", escaped(group.title()));
     for (index, cause) in group.causes.iter().enumerate() {
         if index > 0 {
             body += &format!("<h2><span class=\"and\">and</span> {}</h2>", escaped(&cause.summary));
@@ -69,7 +70,9 @@ fn group(group: &Group) -> String {
         body += &fold(&format!("{} more {}", folded.len(), run[0].rule), &findings(folded));
     }
     for remedy in group.causes.iter().map(|cause| &cause.remedy).filter(|_| group.needs_remedy()) {
-        body.extend(remedy.lead_in().map(|words| format!("<p class=\"remedy\">{}</p>", escaped(words))));
+        body.extend(
+            remedy.lead_in().map(|words| format!("<p class=\"remedy\">{}</p>", escaped(words))),
+        );
         body += &within("pre", &remedy.commands.iter().map(escaped).join("\n"));
     }
     format!("<section class=\"cause {label}\">{body}</section>\n")
@@ -92,11 +95,17 @@ fn findings(findings: &[&Finding]) -> String {
 }
 
 fn others(outline: &Outline) -> String {
-    let list = |items: Vec<String>| within("ul", &items.iter().map(|item| within("li", item)).join("\n"));
-    let described = |it: &&Change| format!("{} <span class=\"id\">{}</span>", escaped(&it.summary), id_and_place(it));
+    let list =
+        |items: Vec<String>| within("ul", &items.iter().map(|item| within("li", item)).join("\n"));
+    let described = |it: &&Change| {
+        format!("{} <span class=\"id\">{}</span>", escaped(&it.summary), id_and_place(it))
+    };
     let changes = (outline.other_changes())
         .map(|(heading, changes)| fold(&heading, &list(changes.iter().map(described).collect())));
-    let caveats = outline.caveats.iter().map(|it| format!("<b>Not verified:</b> {}", escaped(caveat_sentence(it, 10))));
+    let caveats = outline
+        .caveats
+        .iter()
+        .map(|it| format!("<b>Not verified:</b> {}", escaped(caveat_sentence(it, 10))));
     let waivers = outline.waiver_complaints().into_iter().map(escaped);
     changes.chain([list(waivers.chain(caveats).collect())]).join("")
 }
@@ -110,7 +119,9 @@ fn picture(outline: &Outline) -> String {
     }
     let worst_of = |row: &Placements| worst.get(&Some(row.workload)).copied();
     let rows = (report.workloads.iter())
-        .sorted_by_key(|row| (worst_of(row).is_none(), worst_of(row).map(Finding::rank), row.before == row.after))
+        .sorted_by_key(|row| {
+            (worst_of(row).is_none(), worst_of(row).map(Finding::rank), row.before == row.after)
+        })
         .take(MOST_WORKLOADS)
         .collect_vec();
     if rows.is_empty() {
@@ -118,8 +129,10 @@ fn picture(outline: &Outline) -> String {
     }
     let (pools, other_pools) = busiest_pools(&rows);
     let other = (!other_pools.is_empty()).then(|| count(other_pools.len(), "other pool"));
-    let head = pools.iter().map(escaped).chain(other).map(|pool| format!("<th>{pool}</th>")).join("");
-    let body = rows.iter().map(|row| picture_row(row, worst_of(row), &pools, &other_pools)).join("");
+    let head =
+        pools.iter().map(escaped).chain(other).map(|pool| format!("<th>{pool}</th>")).join("");
+    let body =
+        rows.iter().map(|row| picture_row(row, worst_of(row), &pools, &other_pools)).join("");
     let left_out = match report.workloads.len() - rows.len() {
         0 => String::new(),
         more => format!(" The JSON report has the other {}.", count(more, "workload")),
@@ -143,7 +156,11 @@ fn busiest_pools(rows: &[&Placements]) -> (Vec<Sym>, Vec<Sym>) {
             *used += 1;
         }
     }
-    let mut pools = weights.keys().copied().sorted_by_key(|pool| std::cmp::Reverse(weights[pool])).collect_vec();
+    let mut pools = weights
+        .keys()
+        .copied()
+        .sorted_by_key(|pool| std::cmp::Reverse(weights[pool]))
+        .collect_vec();
     let others = pools.split_off(pools.len().min(MOST_POOLS));
     pools.sort();
     (pools, others)
@@ -152,7 +169,9 @@ fn busiest_pools(rows: &[&Placements]) -> (Vec<Sym>, Vec<Sym>) {
 fn picture_row(row: &Placements, worst: Option<&Finding>, pools: &[Sym], others: &[Sym]) -> String {
     let sides = [&row.before, &row.after];
     let most = row.before.replicas.max(row.after.replicas).max(1);
-    let landed = |pools: &[Sym]| sides.map(|side| pools.iter().filter_map(|pool| side.pools.get(pool)).sum());
+    let landed = |pools: &[Sym]| {
+        sides.map(|side| pools.iter().filter_map(|pool| side.pools.get(pool)).sum())
+    };
     let columns = pools.chunks(1).chain((!others.is_empty()).then_some(others));
     let cells = columns.map(|pools| cell("", landed(pools), most)).join("");
     let (class, rule) = worst.map(|it| (it.severity.to_string(), it.rule.id())).unwrap_or_default();
@@ -172,8 +191,16 @@ fn cell(class: &str, [before, after]: [u32; 2], most: u32) -> String {
         let percent = (u64::from(pods) * 100).div_ceil(most.into()).min(100);
         format!("<i class=\"{class}\" style=\"width:{percent}%\"></i>")
     };
-    let (moved, words) = if before == after { ("", after.to_string()) } else { ("moved", format!("{before} → {after}")) };
-    format!("<td class=\"{class} {moved}\">{words}{}{}</td>", bar("before", before), bar("after", after))
+    let (moved, words) = if before == after {
+        ("", after.to_string())
+    } else {
+        ("moved", format!("{before} → {after}"))
+    };
+    format!(
+        "<td class=\"{class} {moved}\">{words}{}{}</td>",
+        bar("before", before),
+        bar("after", after)
+    )
 }
 
 fn id_and_place(change: &Change) -> String {
@@ -183,7 +210,11 @@ fn id_and_place(change: &Change) -> String {
 
 /// Nothing, if there is nothing to fold.
 fn fold(summary: &str, markup: &str) -> String {
-    if markup.is_empty() { String::new() } else { format!("<details><summary>{summary}</summary>\n{markup}</details>\n") }
+    if markup.is_empty() {
+        String::new()
+    } else {
+        format!("<details><summary>{summary}</summary>\n{markup}</details>\n")
+    }
 }
 
 /// Nothing, if there is nothing to hold.
@@ -192,5 +223,9 @@ fn within(tag: &str, markup: &str) -> String {
 }
 
 fn escaped(text: impl Display) -> String {
-    printable(&text.to_string()).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    printable(&text.to_string())
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }

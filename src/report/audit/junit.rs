@@ -18,7 +18,8 @@ pub fn junit(document: &AuditDocument) -> Result<String, SerializeError> {
     for (name, findings) in by_name.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
         cluster.add_test_case(case("cluster", &name, &findings, &outline));
     }
-    let caveats = document.caveats.iter().map(|it| format!("Not verified: {}", caveat_sentence(it, 10)));
+    let caveats =
+        document.caveats.iter().map(|it| format!("Not verified: {}", caveat_sentence(it, 10)));
     let remarks = [outline.headline(), outline.sides()].into_iter().chain(caveats);
     let remarks = remarks.chain(outline.waiver_complaints());
     cluster.set_system_out(remarks.map(|line| printable(&line).into_owned()).join("\n"));
@@ -36,7 +37,8 @@ pub fn junit(document: &AuditDocument) -> Result<String, SerializeError> {
 }
 
 fn name_of(finding: &Finding) -> String {
-    let about = if finding.causes.is_empty() { finding.message.clone() } else { finding.causes.join(", ") };
+    let about =
+        if finding.causes.is_empty() { finding.message.clone() } else { finding.causes.join(", ") };
     format!("{}: {about}", finding.rule)
 }
 

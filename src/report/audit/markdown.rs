@@ -32,7 +32,11 @@ pub fn markdown(document: &AuditDocument) -> String {
         blocks.push(format!("**… and {more}: {}.** `schedrift audit -v` shows them.", tally(rest)));
     }
     for (heading, changes) in outline.other_changes() {
-        let items = list(changes.iter().map(|change| format!("{}: {}", code(&change.id), inert(&change.summary))));
+        let items = list(
+            changes
+                .iter()
+                .map(|change| format!("{}: {}", code(&change.id), inert(&change.summary))),
+        );
         blocks.push(format!("<details><summary>{heading}</summary>\n\n{items}\n\n</details>"));
     }
     blocks.push(list(outline.waiver_complaints().iter().map(|complaint| inert(complaint))));
@@ -45,7 +49,8 @@ fn group(group: &Group) -> String {
     let mut blocks = vec![format!("### {}: {}", group.label(), inert(group.title()))];
     let causes = &group.causes[..group.causes.len().min(3)];
     for (index, cause) in causes.iter().enumerate() {
-        let place = cause.location.as_ref().map(|place| format!(" at {}", code(&place.to_string())));
+        let place =
+            cause.location.as_ref().map(|place| format!(" at {}", code(&place.to_string())));
         let id = format!("{}{}", code(&cause.id), place.unwrap_or_default());
         blocks.push(match index {
             0 => format!("Drift {id}"),
@@ -96,7 +101,9 @@ fn inert(text: &str) -> String {
     };
     let text = printable(text);
     let text = shorten(&text, MOST_COLUMNS);
-    text.split_whitespace().map(|word| if is_plain(word) { word.to_owned() } else { code(word) }).join(" ")
+    text.split_whitespace()
+        .map(|word| if is_plain(word) { word.to_owned() } else { code(word) })
+        .join(" ")
 }
 
 fn code(text: &str) -> String {
@@ -119,7 +126,10 @@ mod tests {
 
     #[test]
     fn only_words_that_could_act_become_code() {
-        assert_eq!(inert("3/3 → 0/3; needs disk=ssd:NoSchedule"), "3/3 → 0/3; needs disk=ssd:NoSchedule");
+        assert_eq!(
+            inert("3/3 → 0/3; needs disk=ssd:NoSchedule"),
+            "3/3 → 0/3; needs disk=ssd:NoSchedule"
+        );
         assert_eq!(
             inert("@team <b> [a](b) #12 :tada: http://a www.a.test a``b"),
             "`@team` `<b>` `[a](b)` `#12` `:tada:` `http://a` `www.a.test` ``` a``b ```"

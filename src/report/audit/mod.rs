@@ -20,7 +20,9 @@ use crate::audit::{self, Audit};
 use crate::model::policy::{self, FailOn, Policy, Rule, Severity};
 use crate::model::{Sym, WorkloadId};
 
-pub use {html::html, junit::junit, markdown::markdown, prometheus::prometheus, sarif::sarif, text::text};
+pub use {
+    html::html, junit::junit, markdown::markdown, prometheus::prometheus, sarif::sarif, text::text,
+};
 
 pub type AuditDocument = Document<AuditReport>;
 
@@ -140,7 +142,8 @@ pub fn document(
 impl Finding {
     fn new(judged: &Judged, drift: &[Change], policy: &Policy) -> Self {
         let finding = &judged.finding;
-        let mut reasons = judged.waivers.iter().map(|&index| &policy.waivers[index].reason).unique();
+        let mut reasons =
+            judged.waivers.iter().map(|&index| &policy.waivers[index].reason).unique();
         Self {
             rule: finding.rule,
             severity: judged.severity,
@@ -179,11 +182,14 @@ impl Waiver {
     /// What its owner should hear, unless it is doing its job.
     fn complaint(&self) -> Option<String> {
         let scope = [self.rule.map(Rule::id), self.workload.as_deref(), self.cause.as_deref()];
-        let waiver = format!("The waiver for {} ({})", scope.iter().flatten().join(" "), self.reason);
+        let waiver =
+            format!("The waiver for {} ({})", scope.iter().flatten().join(" "), self.reason);
         match self.state {
             WaiverState::Used => None,
             WaiverState::Unused => Some(format!("{waiver} waives nothing.")),
-            WaiverState::Expired => Some(format!("{waiver} expired after {}.", self.until.as_ref()?)),
+            WaiverState::Expired => {
+                Some(format!("{waiver} expired after {}.", self.until.as_ref()?))
+            }
         }
     }
 }

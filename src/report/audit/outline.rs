@@ -80,8 +80,10 @@ impl<'a> Outline<'a> {
         };
         let failing = |rule| tally(&|it| it.rule == rule && it.fails);
         let unchecked = tally(&|it| it.rule == Rule::Unverified && !it.causes.is_empty());
-        let blind = tally(&|it| it.rule == Rule::Unverified && it.causes.is_empty() && !is_quiet(it));
-        let tolerated = tally(&|it| it.severity > Severity::Note && !it.fails && it.waived.is_none());
+        let blind =
+            tally(&|it| it.rule == Rule::Unverified && it.causes.is_empty() && !is_quiet(it));
+        let tolerated =
+            tally(&|it| it.severity > Severity::Note && !it.fails && it.waived.is_none());
         let remarks = [
             (failing(Rule::Expectation), "expectation", "broken"),
             (failing(Rule::Drift), "change", "not allowed"),
@@ -92,14 +94,17 @@ impl<'a> Outline<'a> {
             (tally(&|it| it.waived.is_some()), "finding", "waived"),
         ];
         let remarks = remarks.into_iter().filter(|(number, ..)| *number > 0);
-        let remarks = remarks.map(|(number, noun, state)| format!("{} {state}", count(number, noun)));
+        let remarks =
+            remarks.map(|(number, noun, state)| format!("{} {state}", count(number, noun)));
         std::iter::once(self.effect()).chain(remarks).join("; ")
     }
 
     fn effect(&self) -> String {
         let report = self.report;
         let effects = (report.findings.iter())
-            .filter(|it| it.workload.is_some() && !it.causes.is_empty() && it.rule != Rule::Unverified)
+            .filter(|it| {
+                it.workload.is_some() && !it.causes.is_empty() && it.rule != Rule::Unverified
+            })
             .collect_vec();
         let affected = effects.iter().map(|finding| finding.workload).unique().count();
         let workloads = count(report.workloads.len().max(affected), "workload");
@@ -129,7 +134,9 @@ impl<'a> Outline<'a> {
         [(&self.harmless, verb), (&self.muted, "left unreported by the policy")]
             .into_iter()
             .filter(|(changes, _)| !changes.is_empty())
-            .map(|(changes, verb)| (format!("{} {verb}", count(changes.len(), "change")), &changes[..]))
+            .map(|(changes, verb)| {
+                (format!("{} {verb}", count(changes.len(), "change")), &changes[..])
+            })
     }
 
     pub fn waiver_complaints(&self) -> Vec<String> {
@@ -182,10 +189,11 @@ impl<'a> Group<'a> {
 
 /// Such as `3 errors, 12 warnings`, for groups that there is no room to show.
 pub fn tally(groups: &[Group]) -> String {
-    let labels = groups.iter().flat_map(|group| &group.findings).map(|finding| match finding.waived {
-        Some(_) => (true, Reverse(Severity::Note)),
-        None => (false, Reverse(finding.severity)),
-    });
+    let labels =
+        groups.iter().flat_map(|group| &group.findings).map(|finding| match finding.waived {
+            Some(_) => (true, Reverse(Severity::Note)),
+            None => (false, Reverse(finding.severity)),
+        });
     let say = |(number, (waived, Reverse(severity))): (usize, (bool, Reverse<Severity>))| {
         if waived { format!("{number} waived") } else { count(number, &severity.to_string()) }
     };
@@ -195,7 +203,9 @@ pub fn tally(groups: &[Group]) -> String {
 /// Harmless changes and caveats are listed after the groups, unless they matter more than usual.
 fn is_quiet(finding: &Finding) -> bool {
     let is_caveat = finding.rule == Rule::Unverified && finding.causes.is_empty();
-    (finding.rule == Rule::Drift || is_caveat) && finding.severity == Severity::Note && !finding.fails
+    (finding.rule == Rule::Drift || is_caveat)
+        && finding.severity == Severity::Note
+        && !finding.fails
 }
 
 fn causes_of<'a>(findings: &[&'a Finding]) -> BTreeSet<&'a str> {

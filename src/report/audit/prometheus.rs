@@ -13,7 +13,11 @@ struct Gauges(String);
 pub fn prometheus(document: &AuditDocument) -> String {
     let report = &document.body;
     let (mut gauges, current) = (Gauges::default(), &report.current);
-    let info = labels([("source", &current.name), ("version", &current.version), ("policy", &report.policy)]);
+    let info = labels([
+        ("source", &current.name),
+        ("version", &current.version),
+        ("policy", &report.policy),
+    ]);
     gauges.family("audit_info", "What was audited.", [(info, 1)]);
     gauges.one("audit_passed", "1 if the audit passed, 0 if not.", report.passed.into());
     gauges.one("drifts", "Changes since the baseline.", report.drift.len());
@@ -27,7 +31,8 @@ pub fn prometheus(document: &AuditDocument) -> String {
 }
 
 fn findings(gauges: &mut Gauges, report: &AuditReport) {
-    let (waived, open): (Vec<_>, Vec<_>) = report.findings.iter().partition(|it| it.waived.is_some());
+    let (waived, open): (Vec<_>, Vec<_>) =
+        report.findings.iter().partition(|it| it.waived.is_some());
     let counts = open.iter().counts_by(|finding| (finding.rule, finding.severity));
     let series = iproduct!(Rule::ALL, [Severity::Error, Severity::Warning, Severity::Note]);
     let series = series.map(|(&rule, severity)| {
@@ -36,8 +41,11 @@ fn findings(gauges: &mut Gauges, report: &AuditReport) {
     });
     gauges.family("findings", "Findings that no waiver covers.", series);
     gauges.one("waived_findings", "Findings that a waiver covers.", waived.len());
-    let states =
-        [("used", WaiverState::Used), ("unused", WaiverState::Unused), ("expired", WaiverState::Expired)];
+    let states = [
+        ("used", WaiverState::Used),
+        ("unused", WaiverState::Unused),
+        ("expired", WaiverState::Expired),
+    ];
     let series = states.map(|(name, state)| {
         (labels([("state", name)]), report.waivers.iter().filter(|it| it.state == state).count())
     });
@@ -51,7 +59,8 @@ fn simulation(gauges: &mut Gauges, report: &AuditReport) {
     let sum = |landings: &[&Landing], part: fn(&Landing) -> u32| {
         landings.iter().map(|landing| part(landing) as usize).sum::<usize>()
     };
-    let by_world = |part| worlds.map(|(world, landings)| (labels([("world", world)]), sum(landings, part)));
+    let by_world =
+        |part| worlds.map(|(world, landings)| (labels([("world", world)]), sum(landings, part)));
     let help = "Replicas that find no node when each workload is placed again.";
     gauges.family("simulated_pending_pods", help, by_world(Landing::pending));
     let help = "Replicas that are placed only by evicting others.";
@@ -60,8 +69,12 @@ fn simulation(gauges: &mut Gauges, report: &AuditReport) {
     let attempts = worlds.into_iter().flat_map(|(world, landings)| {
         let scheduled = sum(landings, |landing| landing.placed.saturating_sub(landing.preempting));
         let preempting = sum(landings, |landing| landing.preempting);
-        [("scheduled", scheduled), ("preempting", preempting), ("unschedulable", sum(landings, Landing::pending))]
-            .map(|(result, number)| (labels([("world", world), ("result", result)]), number))
+        [
+            ("scheduled", scheduled),
+            ("preempting", preempting),
+            ("unschedulable", sum(landings, Landing::pending)),
+        ]
+        .map(|(result, number)| (labels([("world", world), ("result", result)]), number))
     });
     gauges.family("simulated_attempts", "Attempts to place a replica, by result.", attempts);
 }
@@ -71,7 +84,12 @@ impl Gauges {
         self.family(name, help, [(String::new(), value)]);
     }
 
-    fn family(&mut self, name: &str, help: &str, series: impl IntoIterator<Item = (String, usize)>) {
+    fn family(
+        &mut self,
+        name: &str,
+        help: &str,
+        series: impl IntoIterator<Item = (String, usize)>,
+    ) {
         self.0 += &format!("# HELP schedrift_{name} {help}\n# TYPE schedrift_{name} gauge\n");
         for (labels, value) in series {
             self.0 += &format!("schedrift_{name}{labels} {value}\n");
@@ -81,5 +99,8 @@ impl Gauges {
 
 fn labels<const N: usize>(pairs: [(&str, &str); N]) -> String {
     let quoted = |value| printable(value).replace('\\', r"\\").replace('"', "\\\"");
-    format!("{{{}}}", pairs.iter().map(|(name, value)| format!("{name}=\"{}\"", quoted(value))).join(","))
+    format!(
+        "{{{}}}",
+        pairs.iter().map(|(name, value)| format!("{name}=\"{}\"", quoted(value))).join(",")
+    )
 }

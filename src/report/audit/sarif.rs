@@ -18,7 +18,7 @@ pub fn sarif(document: &AuditDocument, anchor: Option<&Location>) -> serde_json:
     let notifications = (document.caveats.iter().map(|caveat| caveat_sentence(caveat, 10)))
         .chain(outline.waiver_complaints())
         .map(|text| json!({ "level": "note", "message": message(&printable(&text)) }));
-    crate::report::json(&json!({
+    crate::format::to_json(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
@@ -49,8 +49,10 @@ fn descriptor(rule: Rule, severity: Severity) -> Value {
 fn result<'a>(finding: &'a Finding, outline: &Outline<'a>, anchor: Option<&Location>) -> Value {
     let cause = outline.causes(finding).find_map(|cause| cause.location.as_ref());
     let workload = finding.workload.map(|id| id.to_string());
-    let subject = workload.as_ref().or(finding.causes.first()).unwrap_or(&outline.report.current.name);
-    let mut location = json!({ "logicalLocations": [{ "fullyQualifiedName": subject, "kind": "resource" }] });
+    let subject =
+        workload.as_ref().or(finding.causes.first()).unwrap_or(&outline.report.current.name);
+    let mut location =
+        json!({ "logicalLocations": [{ "fullyQualifiedName": subject, "kind": "resource" }] });
     if let Some(place) = cause.or(finding.location.as_ref()).or(anchor) {
         location["physicalLocation"] = json!({
             "artifactLocation": { "uri": uri(&place.file) },
@@ -58,9 +60,11 @@ fn result<'a>(finding: &'a Finding, outline: &Outline<'a>, anchor: Option<&Locat
         });
     }
     // What makes it the same finding tomorrow. Only where there are no causes does the message count.
-    let why = if finding.causes.is_empty() { finding.message.clone() } else { finding.causes.join(" ") };
+    let why =
+        if finding.causes.is_empty() { finding.message.clone() } else { finding.causes.join(" ") };
     let identity = format!("{} {} {why}", finding.rule, workload.unwrap_or_default());
-    let waivers = finding.waived.iter().map(|reason| json!({ "kind": "external", "justification": reason }));
+    let waivers =
+        finding.waived.iter().map(|reason| json!({ "kind": "external", "justification": reason }));
     json!({
         "ruleId": finding.rule,
         "level": finding.severity,

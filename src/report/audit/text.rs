@@ -39,15 +39,21 @@ pub fn text(document: &AuditDocument, view: View) -> String {
 }
 
 impl Detail {
-    const ALL: Self =
-        Self { groups: usize::MAX, titles: 0, findings: usize::MAX, items: usize::MAX, columns: usize::MAX };
+    const ALL: Self = Self {
+        groups: usize::MAX,
+        titles: 0,
+        findings: usize::MAX,
+        items: usize::MAX,
+        columns: usize::MAX,
+    };
     const LEAST: Self = Self { groups: 1, titles: 2, findings: 1, items: 1, columns: 120 };
 
     /// Fewer workloads for each cause first, since every cause matters more than any one workload.
     fn descending() -> impl Iterator<Item = Self> {
         let most = Self { groups: 12, titles: 0, findings: 8, items: 3, columns: 320 };
         let fewer_findings = [8, 5, 3, 2, 1].map(|findings| Self { findings, ..most });
-        let fewer_groups = (1..8).rev().map(move |groups| Self { groups, titles: 6, findings: 1, ..most });
+        let fewer_groups =
+            (1..8).rev().map(move |groups| Self { groups, titles: 6, findings: 1, ..most });
         fewer_findings.into_iter().chain(fewer_groups)
     }
 }
@@ -116,7 +122,8 @@ impl<'a> Writer<'a> {
     }
 
     fn title_alone(&mut self, group: &Group) {
-        let effects = group.by_rule().map(|run| format!("{} {}", run.len(), run[0].rule)).join(", ");
+        let effects =
+            group.by_rule().map(|run| format!("{} {}", run.len(), run[0].rule)).join(", ");
         let effects = Line::of(Tone::Dim, format!("  {}", shorten(&effects, 30)));
         let room = self.page.view.width.saturating_sub(CAUSE_COLUMN + effects.width());
         self.page.line(label(group).plain(shorten(group.title(), room)).join(effects));
@@ -159,7 +166,9 @@ impl<'a> Writer<'a> {
         let under = Line::indent(self.workload_column);
         if first.workload.is_none() {
             self.page.wrapped(lead, message);
-        } else if lead.width() + who.width() + 2 + Line::from(&message).width() <= self.page.view.width {
+        } else if lead.width() + who.width() + 2 + Line::from(&message).width()
+            <= self.page.view.width
+        {
             self.page.line(lead.join(who).plain("  ").plain(message));
         } else {
             self.page.wrapped(lead, who);
@@ -179,13 +188,16 @@ impl<'a> Writer<'a> {
     }
 
     fn remedy(&mut self, cause: &'a Change) {
-        let Some(lead_in) = cause.remedy.lead_in().filter(|_| self.remedied.insert(&cause.id)) else {
+        let Some(lead_in) = cause.remedy.lead_in().filter(|_| self.remedied.insert(&cause.id))
+        else {
             return;
         };
         self.page.wrapped("  ", lead_in);
         // Half a remedy is worse than none, so commands are shown whole or not at all.
         let commands = &cause.remedy.commands;
-        if commands.len() > self.detail.items || commands.iter().any(|it| it.len() > self.detail.columns) {
+        if commands.len() > self.detail.items
+            || commands.iter().any(|it| it.len() > self.detail.columns)
+        {
             let hint = format!("-v shows {}", count(commands.len(), "command"));
             self.page.line(Line::indent(4).with(Tone::Dim, hint));
         } else {
@@ -200,11 +212,15 @@ impl<'a> Writer<'a> {
             let is_calm = outline.report.passed && changes.len() <= self.detail.findings;
             if self.page.view.verbose || is_calm {
                 self.page.line(format!("{heading}:"));
-                changes.iter().for_each(|change| self.change(Line::from("  - "), Tone::Plain, change));
+                changes
+                    .iter()
+                    .for_each(|change| self.change(Line::from("  - "), Tone::Plain, change));
                 self.page.blank();
             } else {
                 let them = if changes.len() == 1 { "it" } else { "them" };
-                self.page.line(Line::from(heading).with(Tone::Dim, format!(" (-v lists {them})")).plain("."));
+                self.page.line(
+                    Line::from(heading).with(Tone::Dim, format!(" (-v lists {them})")).plain("."),
+                );
             }
         }
     }
@@ -215,7 +231,8 @@ impl<'a> Writer<'a> {
             self.page.hanging("", 2, shorten(complaint, self.detail.columns));
         }
         if let more @ 1.. = complaints.len().saturating_sub(self.detail.items) {
-            self.page.line(format!("{} expired or unused (-v lists them).", count(more, "more waiver")));
+            self.page
+                .line(format!("{} expired or unused (-v lists them).", count(more, "more waiver")));
         }
     }
 }
