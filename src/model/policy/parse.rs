@@ -91,6 +91,10 @@ fn complain(error: &ValidationError, schema: &Value) -> Vec<Complaint> {
         ValidationErrorKind::Pattern { .. } => {
             format!("unknown stand-in `{word}`; write no-effect or {{requireNodeLabels: {{…}}}}")
         }
+        ValidationErrorKind::Type { .. } => {
+            format!("expected {}", type_in_words(schema.pointer(error.schema_path().as_str())))
+        }
+        ValidationErrorKind::Required { property } => format!("{property} is missing"),
         _ => error.masked_with("this").to_string(),
     };
     vec![(path, message)]
@@ -101,6 +105,16 @@ fn keys_beside<'a>(schema: &'a Value, keyword: &str) -> Vec<&'a str> {
     let (holder, _) = keyword.rsplit_once('/').unwrap_or_default();
     let keys = schema.pointer(&format!("{holder}/properties")).and_then(Value::as_object);
     keys.into_iter().flat_map(|keys| keys.keys()).map(String::as_str).collect()
+}
+
+/// Of several types the first, since the other is null.
+fn type_in_words(types: Option<&Value>) -> &'static str {
+    match types.and_then(|types| types.get(0).unwrap_or(types).as_str()) {
+        Some("array") => "a list",
+        Some("object") => "keys with values",
+        Some("integer") => "a whole number",
+        _ => "text; put a number or a boolean in quotes",
+    }
 }
 
 fn suggestion(written: &str, known: &[&str]) -> String {

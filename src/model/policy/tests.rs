@@ -70,7 +70,19 @@ plugins:
   B: {requireLabels: {}}
 elastic: spot
 ";
-    insta::assert_snapshot!(mistakes(text).join("\n"), @"");
+    insta::assert_snapshot!(mistakes(text).join("\n"), @r#"
+    1: ignores: unknown key; did you mean `ignore`?
+    3: severity.narrowd: unknown rule; did you mean `narrowed`?
+    4: severity.shifted: unknown value `warn`; did you mean `warning`?
+    6: waivers[0].rule: unknown rule `evict`; did you mean `evicted`?
+    8: waivers[1]: "reason" is missing
+    11: expect[0].survives: unknown value `rack`; choose from zone, node
+    12: expect[0].minzones: unknown key; did you mean `minZones`?
+    14: plugins.A: unknown stand-in `none`; write no-effect or {requireNodeLabels: {…}}
+    15: plugins.B.requireLabels: unknown key; did you mean `requireNodeLabels`?
+    15: plugins.B: "requireNodeLabels" is missing
+    16: elastic: expected a list
+    "#);
 }
 
 #[test]

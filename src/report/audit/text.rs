@@ -20,6 +20,8 @@ struct Detail {
     groups: usize,
     /// Groups after those, by title alone.
     titles: usize,
+    /// Rules in a group.
+    rules: usize,
     /// Findings of one rule in a group.
     findings: usize,
     /// Causes of a group, commands of a remedy, and complaints about waivers.
@@ -42,18 +44,25 @@ impl Detail {
     const ALL: Self = Self {
         groups: usize::MAX,
         titles: 0,
+        rules: usize::MAX,
         findings: usize::MAX,
         items: usize::MAX,
         columns: usize::MAX,
     };
-    const LEAST: Self = Self { groups: 1, titles: 2, findings: 1, items: 1, columns: 120 };
+    const LEAST: Self =
+        Self { groups: 1, titles: 2, rules: 2, findings: 1, items: 1, columns: 120 };
 
     /// Fewer workloads for each cause first, since every cause matters more than any one workload.
     fn descending() -> impl Iterator<Item = Self> {
-        let most = Self { groups: 12, titles: 0, findings: 8, items: 3, columns: 320 };
+        let most = Self { groups: 12, titles: 0, rules: 10, findings: 8, items: 3, columns: 320 };
         let fewer_findings = [8, 5, 3, 2, 1].map(|findings| Self { findings, ..most });
-        let fewer_groups =
-            (1..8).rev().map(move |groups| Self { groups, titles: 6, findings: 1, ..most });
+        let fewer_groups = (1..8).rev().map(move |groups| Self {
+            groups,
+            titles: 6,
+            rules: 3,
+            findings: 1,
+            ..most
+        });
         fewer_findings.into_iter().chain(fewer_groups)
     }
 }
@@ -115,15 +124,18 @@ impl<'a> Writer<'a> {
         if let more @ 1.. = group.causes.len() - causes.len() {
             self.page.line(Line::of(Tone::Dim, format!("     and {}", count(more, "more change"))));
         }
-        group.by_rule().for_each(|run| self.findings(run, group));
+        group.by_rule().take(self.detail.rules).for_each(|run| self.findings(run, group));
+        let also = by_rule_in_brief(group, self.detail.rules);
+        if !also.is_empty() {
+            self.page.wrapped("  also ", also);
+        }
         if group.needs_remedy() {
             causes.iter().for_each(|cause| self.remedy(cause));
         }
     }
 
     fn title_alone(&mut self, group: &Group) {
-        let effects =
-            group.by_rule().map(|run| format!("{} {}", run.len(), run[0].rule)).join(", ");
+        let effects = by_rule_in_brief(group, 0);
         let effects = Line::of(Tone::Dim, format!("  {}", shorten(&effects, 30)));
         let room = self.page.view.width.saturating_sub(CAUSE_COLUMN + effects.width());
         self.page.line(label(group).plain(shorten(group.title(), room)).join(effects));
@@ -235,6 +247,11 @@ impl<'a> Writer<'a> {
                 .line(format!("{} expired or unused (-v lists them).", count(more, "more waiver")));
         }
     }
+}
+
+/// Such as `3 narrowed, 1 shifted`, for the rules after the first `shown`.
+fn by_rule_in_brief(group: &Group, shown: usize) -> String {
+    group.by_rule().skip(shown).map(|run| format!("{} {}", run.len(), run[0].rule)).join(", ")
 }
 
 /// Findings that read the same but for the workload, the commonest first.
