@@ -1,6 +1,11 @@
 //! Tests against a real etcd, kube-apiserver and kube-scheduler: `cargo test --test cluster`.
 //! Plain `cargo test` leaves them out. docs/fidelity.md lists the settings.
 
+#[path = "../recorded/case.rs"]
+pub mod case;
+pub mod generate;
 pub mod harness;
+pub mod oracle;
 
+mod differential;
 mod harness_itself;

@@ -35,6 +35,9 @@ const KINDS: &[(&str, &str)] = &[
     ("storage.k8s.io/v1", "VolumeAttachment"),
 ];
 
+/// No kubelet or garbage collector is there to finish a slower deletion.
+const AT_ONCE: &str = "gracePeriodSeconds=0&propagationPolicy=Background";
+
 /// An HTTP error; the code is 0 if the server was not reached.
 #[derive(Debug)]
 pub struct Refusal {
@@ -105,9 +108,9 @@ impl Api {
         self.must(Method::PATCH, path, change)
     }
 
-    /// Deletes an object or a whole collection at once: no kubelet is there to finish the job.
+    /// Deletes an object or a whole collection.
     pub fn delete(&self, path: &str) {
-        self.must(Method::DELETE, &format!("{path}?gracePeriodSeconds=0"), &Value::Null);
+        self.must(Method::DELETE, &format!("{path}?{AT_ONCE}"), &Value::Null);
     }
 
     pub(super) fn must(&self, method: Method, path: &str, body: &Value) -> Value {
@@ -194,7 +197,15 @@ impl Api {
             let name = object["metadata"]["name"].as_str().unwrap();
             if object["kind"] != "Namespace" && name != "kubernetes" && !name.starts_with("system-")
             {
-                self.delete(&path_of(&object));
+                if object["metadata"]["finalizers"].is_array() {
+                    self.patch(&path_of(&object), &json!({"metadata": {"finalizers": null}}));
+                }
+                // Without its finalizers, an object that was terminating is already gone.
+                let path = format!("{}?{AT_ONCE}", path_of(&object));
+                match self.call(Method::DELETE, &path, &Value::Null) {
+                    Ok(_) | Err(Refusal { code: 404, .. }) => {}
+                    Err(refusal) => panic!("DELETE {path}: {refusal:?}"),
+                }
             }
         }
     }
