@@ -3,6 +3,9 @@
 //! A command is a module with `Args` and `run(args, &Context) -> Result<Outcome, Error>`, and a line
 //! in each of the two lists below.
 
+mod completions;
+mod completions_kubectl;
+mod install_plugin;
 mod output;
 mod policy;
 mod rules;
@@ -18,12 +21,16 @@ use output::Context;
 #[derive(Subcommand)]
 enum Command {
     Rules(rules::Args),
+    Completions(completions::Args),
+    InstallPlugin(install_plugin::Args),
     Schema(schema::Args),
 }
 
 fn dispatch(command: Command, context: &Context) -> Result<Outcome, Error> {
     match command {
         Command::Rules(args) => rules::run(args, context),
+        Command::Completions(args) => completions::run(args, context),
+        Command::InstallPlugin(args) => install_plugin::run(args, context),
         Command::Schema(args) => schema::run(args, context),
     }
 }
@@ -80,6 +87,9 @@ impl Outcome {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(code) = completions_kubectl::answer_if_asked() {
+        return code;
+    }
     let matches = as_invoked(command()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let context = Context::new(cli.global);

@@ -1,4 +1,5 @@
 //! Tests of the binary as its users run it, with a module for each topic.
 
 mod frame;
+mod installation;
 mod support;

@@ -1,0 +1,79 @@
+//! Completions, the man page, and becoming a kubectl plugin.
+
+use crate::support::{BINARY, Run, Sandbox};
+
+#[test]
+fn each_shell_gets_the_commands_and_their_flags() {
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        let script = Sandbox::new().run(&format!("completions {shell}")).exits(0).stdout;
+        assert!(script.contains("install-plugin") && script.contains("output-dir"), "{shell}");
+    }
+    Sandbox::new().run("completions").refuses(&["SHELL"]);
+    Sandbox::new().run("completions csh").refuses(&["csh", "powershell"]);
+}
+
+#[test]
+fn the_man_page_has_a_section_with_examples_for_a_command() {
+    let page = Sandbox::new().run("completions man").exits(0).stdout;
+    let (_, section) = page.split_once(".SH \"SCHEDRIFT COMPLETIONS\"").unwrap();
+    let section = section.split(".SH").next().unwrap();
+    assert!(section.contains(r"\-\-output\-dir") && section.contains(".SS EXAMPLES"), "{section}");
+}
+
+#[test]
+fn an_unwritable_folder_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write("taken", "");
+    sandbox.run("completions --output-dir taken/out").refuses(&["taken"]);
+    sandbox.run("install-plugin --dir taken/bin").refuses(&["taken", "--dir"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn bash_completes_a_flag() {
+    let sandbox = Sandbox::new();
+    sandbox.run("completions bash --output-dir .").exits(0);
+    let press_tab = r#"source schedrift.bash; COMP_WORDS=(schedrift install-plugin --fo); COMP_CWORD=2
+        _schedrift schedrift --fo install-plugin; echo "${COMPREPLY[@]}""#;
+    let mut bash = sandbox.command("bash");
+    bash.args(["-c", press_tab]);
+    assert_eq!(Run::of(bash, "").exits(0).stdout, "--force\n");
+}
+
+#[cfg(unix)]
+#[test]
+fn installing_the_plugin_is_repeatable_and_spares_other_files() {
+    let sandbox = Sandbox::new();
+    sandbox.write("bin/kubectl_complete-schedrift", "somebody else's");
+    sandbox.run("install-plugin --dir bin").refuses(&["kubectl_complete-schedrift", "--force"]);
+    assert_eq!(sandbox.read("bin/kubectl_complete-schedrift"), "somebody else's");
+    assert!(!sandbox.path("bin/kubectl-schedrift").exists());
+
+    sandbox.run("install-plugin --dir bin --force").exits(0);
+    let again = sandbox.run("install-plugin --dir bin").exits(0);
+    assert!(again.stderr.contains("until bin is on PATH"), "{again:?}");
+    for link in ["bin/kubectl-schedrift", "bin/kubectl_complete-schedrift"] {
+        assert_eq!(sandbox.path(link).canonicalize().ok(), std::fs::canonicalize(BINARY).ok());
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn answers_kubectls_requests_for_completion() {
+    let sandbox = Sandbox::new();
+    sandbox.run("install-plugin --dir bin").exits(0);
+    let complete = |line: &str| {
+        let mut command = sandbox.command(sandbox.path("bin/kubectl_complete-schedrift"));
+        command.args(line.split(' '));
+        let lines = Run::of(command, "").exits(0).stdout;
+        lines.lines().map(|line| line.split('\t').next().unwrap()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(complete("inst"), "install-plugin :4");
+    assert_eq!(complete("--policy rules inst"), "install-plugin :4");
+    assert_eq!(complete("install-plugin --f"), "--force :4");
+    assert_eq!(complete("install-plugin --force --col"), "--color :4");
+    assert_eq!(complete("install-plugin --dir "), ":0");
+    assert_eq!(complete("rules --color a"), "auto always :4");
+    assert_eq!(complete("rules --color=n"), "never :4");
+    assert_eq!(complete("completions "), "bash zsh fish powershell man :4");
+}
