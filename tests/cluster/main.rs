@@ -9,3 +9,5 @@ pub mod oracle;
 
 mod differential;
 mod harness_itself;
+mod live_audit;
+mod sequence;

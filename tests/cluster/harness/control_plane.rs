@@ -112,6 +112,18 @@ impl ControlPlane {
         self.servers.push(Process::start(&program, &flags, self.path("kube-apiserver.log")));
     }
 
+    /// Runs the controllers that turn workloads into pods, until the result is dropped.
+    pub fn workload_controllers(&self) -> impl Drop + use<> {
+        let flags = [
+            format!("--kubeconfig={}", self.kubeconfig(User::Admin).display()),
+            "--controllers=deployment,replicaset,statefulset,daemonset".into(),
+            "--leader-elect=false".into(),
+            "--secure-port=0".into(),
+        ];
+        let program = self.programs.join("kube-controller-manager");
+        Process::start(&program, &flags, self.path("kube-controller-manager.log"))
+    }
+
     /// The minor version, such as 34.
     pub fn minor(&self) -> u32 {
         self.version.split('.').nth(1).and_then(|minor| minor.parse().ok()).expect("a 1.x version")
