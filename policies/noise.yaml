@@ -60,6 +60,7 @@ volatileLabels:
   - minikube.k8s.io/version
   - minikube.k8s.io/updated_at
   - doks.digitalocean.com/version
+  - doks.digitalocean.com/node-pool-id
   # Add-ons
   - feature.node.kubernetes.io/kernel-version.*
   - feature.node.kubernetes.io/system-os_release.*VERSION*
@@ -91,7 +92,6 @@ nameLabels:
   - agentpool
   - kops.k8s.io/instancegroup
   - doks.digitalocean.com/node-pool
-  - doks.digitalocean.com/node-pool-id
 
 # Describe the machine type, which an autoscaler picks in an elastic pool.
 instanceLabels:

@@ -1,8 +1,44 @@
 //! Differences in configuration between two clusters, each of which can be undone alone.
 
-use crate::model::{Cluster, Origin, Sym, WorkloadId};
-
+mod change;
+mod manifest;
+mod objects;
+mod pools;
 pub mod scheduler;
+mod selected;
+mod words;
+mod workloads;
+
+use serde_json::Value;
+
+use crate::model::policy::Policy;
+use crate::model::{Cluster, ObjectId, Origin, Sym, WorkloadId};
+pub use change::Change;
+use change::PoolEvent;
+use selected::Selected;
+pub use words::canonical;
+
+/// Every drift that the policy does not ignore, sorted by id.
+pub fn compare(baseline: &Cluster, current: &Cluster, policy: &Policy) -> Vec<Drift> {
+    let selected = Selected::in_clusters(&[baseline, current], policy);
+    let mut drifts = scheduler::compare(baseline, current);
+    drifts.extend(pools::Pools::new(baseline, current, &selected, policy).drifts());
+    drifts.extend(workloads::compare(baseline, current, &selected));
+    drifts.extend(objects::compare(baseline, current, &selected));
+    reported(drifts, policy)
+}
+
+/// The `size` drifts of fixed pools that shrank. Autoscalers resize pools all day, so `compare` leaves them out.
+pub fn lost_sizes(baseline: &Cluster, current: &Cluster, policy: &Policy) -> Vec<Drift> {
+    let selected = Selected::in_clusters(&[baseline, current], policy);
+    reported(pools::Pools::new(baseline, current, &selected, policy).lost_sizes(), policy)
+}
+
+fn reported(mut drifts: Vec<Drift>, policy: &Policy) -> Vec<Drift> {
+    drifts.retain(|drift| !policy.ignores(&drift.id()));
+    drifts.sort_by_cached_key(Drift::id);
+    drifts
+}
 
 #[derive(Clone, Debug)]
 pub struct Drift {
@@ -11,8 +47,8 @@ pub struct Drift {
     /// Such as `label/storage`, or `exists` for what came or went whole.
     pub field: String,
     /// The canonical values; null for absent.
-    pub before: serde_json::Value,
-    pub after: serde_json::Value,
+    pub before: Value,
+    pub after: Value,
     /// One line for people, such as `pool db: label storage  nvme → local-nvme  (3 of 3 nodes)`.
     pub summary: String,
     /// The current nodes concerned, for a pool's drift.
@@ -34,7 +70,7 @@ pub enum Subject {
     PriorityClass(Sym),
     RuntimeClass(Sym),
     StorageClass(Sym),
-    LimitRange(crate::model::ObjectId),
+    LimitRange(ObjectId),
     Namespace(Sym),
 }
 
@@ -47,10 +83,6 @@ pub struct Remedy {
     pub commands: Vec<String>,
 }
 
-/// The edit that takes one drift back.
-#[derive(Clone, Debug)]
-pub enum Change {}
-
 impl Drift {
     /// `SUBJECT:FIELD`.
     pub fn id(&self) -> String {
@@ -58,8 +90,59 @@ impl Drift {
     }
 
     /// Takes this drift back in a cluster that derives from the current one. Order does not matter.
-    pub fn undo(&self, _world: &mut Cluster) {
-        match self.change {}
+    pub fn undo(&self, world: &mut Cluster) {
+        self.change.apply(world);
+    }
+
+    /// The current name of the pool concerned; for one that is gone, its last.
+    pub fn pool(&self) -> Option<Sym> {
+        match &self.change {
+            Change::Pool(change) => Some(change.pool),
+            _ => None,
+        }
+    }
+
+    pub fn workload(&self) -> Option<WorkloadId> {
+        match self.subject {
+            Subject::Workload(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    pub fn edits_nodes(&self) -> bool {
+        matches!(&self.change, Change::Pool(change) if change.edits.len() + change.restored.len() > 0)
+    }
+
+    pub fn is_added_pool(&self) -> bool {
+        self.is(PoolEvent::Added)
+    }
+
+    pub fn is_removed_pool(&self) -> bool {
+        self.is(PoolEvent::Removed)
+    }
+
+    pub fn is_vanished_role(&self) -> bool {
+        self.is(PoolEvent::RoleVanished)
+    }
+
+    pub fn is_allocatable(&self) -> bool {
+        self.pool().is_some() && self.field.starts_with("allocatable/")
+    }
+
+    pub fn is_version(&self) -> bool {
+        self.subject == Subject::Scheduler && self.field == "version"
+    }
+
+    pub fn is_requests(&self) -> bool {
+        self.workload().is_some() && self.field == "requests"
+    }
+
+    pub fn is_added_workload(&self) -> bool {
+        self.workload().is_some() && self.field == "exists" && self.before.is_null()
+    }
+
+    fn is(&self, event: PoolEvent) -> bool {
+        matches!(&self.change, Change::Pool(change) if change.event == event)
     }
 }
 

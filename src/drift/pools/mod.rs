@@ -1,0 +1,303 @@
+//! Drift in nodes. They are compared by pool, since any one of them may be replaced at any time.
+
+pub mod describe;
+mod field;
+mod likeness;
+mod matching;
+mod order;
+mod plan;
+pub mod variant;
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::change::{NodeEdit, PoolChange, PoolEvent};
+use super::selected::Selected;
+use super::{Change, Drift, Remedy, Subject, words};
+use crate::model::policy::Policy;
+use crate::model::{Cluster, Kind, Node, Pool, Sym, Taint};
+use field::{Field, Setting};
+pub use matching::Match;
+use order::Side;
+use plan::Plan;
+use variant::{Group, Lens, ROLE_PREFIX, Variant, is_role};
+
+/// The pools of two clusters, paired.
+pub struct Pools<'a> {
+    baseline: Side<'a>,
+    current: Side<'a>,
+    selected: &'a Selected,
+    lens: Lens,
+    pub matches: Vec<Match>,
+}
+
+impl<'a> Pools<'a> {
+    pub fn new(
+        baseline: &'a Cluster,
+        current: &'a Cluster,
+        selected: &'a Selected,
+        policy: &Policy,
+    ) -> Self {
+        let lens = Lens::new(&[baseline, current], selected, policy);
+        let (before, after) =
+            (lens.groups(baseline, current, policy), lens.groups(current, baseline, policy));
+        let (baseline, current) = (Side::new(baseline), Side::new(current));
+        let mut matches = matching::pair(before, after, [&baseline, &current], selected);
+        matches.iter_mut().for_each(name_by_role);
+        Self { baseline, current, selected, lens, matches }
+    }
+
+    /// The same pairs, with the current cluster as the baseline.
+    pub fn reversed(mut self) -> Self {
+        self.matches.iter_mut().for_each(Match::reverse);
+        Self { baseline: self.current, current: self.baseline, ..self }
+    }
+
+    pub fn drifts(&self) -> Vec<Drift> {
+        self.matches.iter().flat_map(|pool| self.drifts_of(pool)).collect()
+    }
+
+    pub fn drifts_of(&self, pool: &Match) -> Vec<Drift> {
+        if !pool.is_on_both_sides() {
+            return self.is_missed(pool).then(|| self.exists(pool)).into_iter().collect();
+        }
+        let plans = Field::all_of(pool)
+            .into_iter()
+            .filter_map(|field| Plan::new(pool, field, &self.current));
+        let mut drifts = plans.map(|plan| self.changed(pool, &plan)).collect_vec();
+        let (old, new) = (pool.before.pool.name, pool.after.pool.name);
+        if old != new && drifts.iter().all(|drift| drift.field != "name") {
+            let drift =
+                self.about(pool, "name", &format!("name  {old} → {new}"), PoolChange::default());
+            drifts.push(Drift { before: json!(old), after: json!(new), ..drift });
+        }
+        drifts
+    }
+
+    pub fn lost_sizes(&self) -> Vec<Drift> {
+        let fixed =
+            self.matches.iter().filter(|pool| pool.is_on_both_sides() && !pool.is_elastic());
+        fixed.filter_map(|pool| self.lost_size(pool)).collect()
+    }
+
+    /// Whether it is drift that one side lacks this pool.
+    fn is_missed(&self, pool: &Match) -> bool {
+        let added = pool.before.variants.is_empty();
+        if !added {
+            return !pool.is_elastic() && self.current.cluster.coverage.holds_all(Kind::Node);
+        }
+        // An elastic pool may have been empty before, unless it has a taint that nothing then knew of.
+        let baseline = self.baseline.cluster;
+        let known = |taint: &Taint| {
+            let of_workloads =
+                baseline.workloads.values().flat_map(|it| &it.template.spec.tolerations);
+            let of_classes = baseline.runtime_classes.values().flat_map(|it| &it.tolerations);
+            of_workloads.chain(of_classes).any(|it| it.key == taint.key)
+                || baseline.nodes.iter().any(|node| node.taints.contains(taint))
+        };
+        let settled =
+            pool.after.members().filter(|it| !self.lens.is_starting(self.current.node(it.0)));
+        let taints = settled.flat_map(|(_, variant)| &variant.taints);
+        !baseline.nodes.is_empty()
+            && (!pool.is_elastic() || taints.unique().any(|it| it.is_hard() && !known(it)))
+    }
+
+    fn exists(&self, pool: &Match) -> Drift {
+        let (added, place) = (pool.before.variants.is_empty(), describe::place(pool.after.pool));
+        let (event, group) = if added {
+            (PoolEvent::Added, &pool.after)
+        } else {
+            (PoolEvent::Removed, &pool.before)
+        };
+        let change = PoolChange {
+            event,
+            edits: pool.after.members().map(|(index, _)| (index, NodeEdit::Close)).collect(),
+            restored: pool
+                .before
+                .members()
+                .map(|it| self.restored(it, pool.before.pool, true))
+                .collect(),
+            ..PoolChange::default()
+        };
+        let taints = group.variants.keys().flat_map(|variant| &variant.taints).unique().join(", ");
+        let tainted =
+            if added && !taints.is_empty() { format!(", tainted {taints}") } else { String::new() };
+        let what = format!(
+            "{}  ({}{tainted})",
+            if added { "added" } else { "removed" },
+            words::nodes(group.size())
+        );
+        let advice = if added {
+            format!("fix in {place}, or in the workloads that should follow it")
+        } else {
+            format!("bring it back in {place}")
+        };
+        Drift {
+            before: describe::whole(&pool.before),
+            after: describe::whole(&pool.after),
+            remedy: Remedy { advice, commands: Vec::new() },
+            ..self.about(pool, "exists", &what, change)
+        }
+    }
+
+    fn changed(&self, pool: &Match, plan: &Plan) -> Drift {
+        let edits = plan
+            .moves
+            .iter()
+            .flat_map(|it| it.former.edits(&it.present).into_iter().map(|edit| (it.node, edit)));
+        let lost = plan.orphans.iter().filter(|setting| self.attracts(plan, setting));
+        let lost = pool.before.members().filter(|it| lost.clone().contains(&plan.field.of(it.1)));
+        let lost_role = matches!(plan.field, Field::Label(key) if is_role(key))
+            && plan.moves.iter().any(|it| it.present.is_absent());
+        let change = PoolChange {
+            event: if lost_role { PoolEvent::RoleVanished } else { PoolEvent::Changed },
+            edits: edits.collect(),
+            restored: lost.map(|it| self.restored(it, pool.after.pool, true)).collect(),
+            ..PoolChange::default()
+        };
+        // A zone label that names another zone would be a lie, and the kubelet owns allocatable.
+        let by_hand = match plan.field {
+            Field::Label(key) => self.lens.class(key) != crate::model::noise::LabelClass::Instance,
+            Field::Taint(_) => true,
+            Field::Allocatable(_) | Field::Zones | Field::Name => false,
+        };
+        let commands = if by_hand {
+            describe::commands(&change.edits, pool.after.pool, &self.current)
+        } else {
+            Vec::new()
+        };
+        let what = match plan.moves.len() {
+            0 => describe::summary(plan),
+            _ if plan.field == Field::Zones => describe::summary(plan),
+            moved => format!(
+                "{}  {}",
+                describe::summary(plan),
+                describe::share(moved, pool.after.size())
+            ),
+        };
+        let shown = |in_full| {
+            [&plan.before, &plan.after].map(|it| describe::values(plan.field, it, in_full))
+        };
+        let [before, after] =
+            Some(shown(false)).filter(|[a, b]| a != b).unwrap_or_else(|| shown(true));
+        let mut drift = self.about(pool, &plan.field.to_string(), &what, change);
+        drift.remedy.commands = commands;
+        Drift { before, after, ..drift }
+    }
+
+    /// Whether nodes with this value may have taken pods that the remaining ones cannot.
+    fn attracts(&self, plan: &Plan, lost: &Setting) -> bool {
+        match *lost {
+            Setting::Label(key, _) => self.selected.nodes.contains(&key),
+            Setting::Taints(_) => plan.after.keys().all(|it| !it.is_absent()),
+            Setting::Amount(..) => plan.after.keys().all(|it| it < lost),
+            Setting::Labels(_) => false,
+        }
+    }
+
+    pub fn lost_size(&self, pool: &Match) -> Option<Drift> {
+        let (then, now) = (pool.before.size(), pool.after.size());
+        let count = then.checked_sub(now).filter(|lost| *lost > 0)?;
+        let mut in_zone = pool.after.members().map(|(_, variant)| variant.zone()).counts();
+        let mut former = pool.before.members().collect_vec();
+        let is_gone = |index: usize| !self.current.uses(self.baseline.node(index).name);
+        let same_machines = former.iter().filter(|it| is_gone(it.0)).count() == count;
+        if same_machines {
+            former.retain(|it| is_gone(it.0));
+        }
+        // Each copy goes to the zone that is furthest below its former count, empty zones first.
+        let mut zones = former
+            .into_iter()
+            .into_group_map_by(|it| it.1.zone())
+            .into_iter()
+            .sorted_by_key(|it| it.0)
+            .collect_vec();
+        let before = pool.before.members().map(|(_, variant)| variant.zone()).counts();
+        let restored = (0..count).filter_map(|_| {
+            let (zone, models) =
+                zones.iter_mut().filter(|it| !it.1.is_empty()).min_by_key(|(zone, _)| {
+                    let present = in_zone.get(zone).copied().unwrap_or(0);
+                    (present > 0, Reverse(before[zone] as isize - present as isize))
+                })?;
+            *in_zone.entry(*zone).or_default() += 1;
+            let left = |variant: &Variant| {
+                pool.after.members().filter(|it| it.1.setup_distance(variant) == 0).take(1).count()
+            };
+            let model =
+                models.iter().dedup_by(|a, b| a.1 == b.1).min_by_key(|it| left(it.1)).copied()?;
+            models.retain(|it| it.0 != model.0);
+            Some(self.restored(model, pool.after.pool, same_machines))
+        });
+        let change = PoolChange { restored: restored.collect(), ..PoolChange::default() };
+        let mut drift =
+            self.about(pool, "size", &format!("size  {then} → {}", words::nodes(now)), change);
+        drift.remedy.advice =
+            format!("scale {} back to {}", describe::place(pool.after.pool), words::nodes(then));
+        Some(Drift { before: json!(then), after: json!(now), ..drift })
+    }
+
+    fn restored(
+        &self,
+        (index, variant): (usize, &Variant),
+        pool: Pool,
+        same_machine: bool,
+    ) -> Arc<Node> {
+        let model = self.baseline.node(index);
+        let settled = Node {
+            labels: model.labels.or(&variant.labels).or(&variant.instance).or(&variant.zones),
+            taints: variant.taints.clone(),
+            allocatable: model.allocatable.or(&variant.allocatable),
+            ..model.clone()
+        };
+        self.current.copy(settled, pool, same_machine)
+    }
+
+    fn about(&self, pool: &Match, field: &str, what: &str, change: PoolChange) -> Drift {
+        let nodes = change.edits.iter().map(|(index, _)| self.current.node(*index).name);
+        Drift {
+            subject: Subject::Pool(pool.before.pool.name),
+            field: field.to_owned(),
+            before: Value::Null,
+            after: Value::Null,
+            summary: format!("pool {}: {what}", pool.before.pool.name),
+            nodes: nodes.sorted().dedup().collect(),
+            remedy: Remedy {
+                advice: format!("fix in {}", describe::place(pool.after.pool)),
+                commands: Vec::new(),
+            },
+            origin: None,
+            modelled: true,
+            change: Change::Pool(PoolChange { pool: pool.after.pool.name, ..change }),
+        }
+    }
+}
+
+/// Where a role label names the pool and gave way to its next generation, as `db` to `db-v2`, the two are
+/// pool labels. Any other role label that goes is a label that vanished.
+fn name_by_role(pool: &mut Match) {
+    let roles =
+        |group: &Group| group.variants.keys().flat_map(Variant::roles).unique().collect_vec();
+    let (before, after) = (roles(&pool.before), roles(&pool.after));
+    let name = |role: Sym| &role.as_str()[ROLE_PREFIX.len()..];
+    let succeeded = |role: &Sym, others: &[Sym]| {
+        others.iter().any(|it| it != role && likeness::related(name(*it), name(*role)))
+    };
+    if before == after
+        || !pool.before.pool.label.is_some_and(|role| is_role(role) && succeeded(&role, &after))
+    {
+        return;
+    }
+    let stem = pool.before.pool.name;
+    let names_pool = |key: Sym| is_role(key) && likeness::related(name(key), &stem);
+    for group in [&mut pool.before, &mut pool.after] {
+        for (mut variant, nodes) in std::mem::take(&mut group.variants) {
+            let moved = variant.labels.iter().filter(|it| names_pool(it.0));
+            variant.names = variant.names.iter().chain(moved).collect();
+            variant.labels = variant.labels.iter().filter(|it| !names_pool(it.0)).collect();
+            group.add(variant, nodes);
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! Drift in workloads: their templates before admission, and which of them exist.
+
+mod containers;
+pub mod fields;
+pub mod written;
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+use serde_json::{Value, json};
+
+use super::selected::Selected;
+use super::words::{difference, kubectl, label_difference};
+use super::{Change, Drift, Remedy, Subject, manifest};
+use crate::model::{Cluster, Kind, Sym, Workload, WorkloadId, WorkloadKind};
+use fields::{FIELDS, Field};
+
+/// Gives one part of a workload the value that it has in `from`.
+#[derive(Clone, Debug)]
+pub struct WorkloadChange {
+    pub id: WorkloadId,
+    pub part: Part,
+    pub from: Option<Arc<Workload>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Part {
+    Whole,
+    Field(&'static Field),
+    Label(Sym),
+}
+
+impl WorkloadChange {
+    pub fn apply(&self, world: &mut Cluster) {
+        let workloads = Arc::make_mut(&mut world.workloads);
+        match (&self.from, self.part, workloads.get_mut(&self.id)) {
+            (None, ..) => drop(workloads.remove(&self.id)),
+            (Some(from), Part::Whole, _) => drop(workloads.insert(self.id, from.clone())),
+            (Some(from), Part::Field(field), Some(to)) => (field.copy)(Arc::make_mut(to), from),
+            (Some(from), Part::Label(key), Some(to)) => {
+                let labels = &mut Arc::make_mut(to).template.labels;
+                *labels = labels.with(key, from.template.labels.get(key));
+            }
+            (Some(_), _, None) => {}
+        }
+    }
+}
+
+struct Comparison<'a> {
+    baseline: &'a Cluster,
+    current: &'a Cluster,
+    selected: &'a Selected,
+    /// For a config-only side, the label keys that it is sure to have kept.
+    kept: [Option<FxHashSet<Sym>>; 2],
+    /// Namespaces whose LimitRanges make each container's requests and limits matter.
+    limited: FxHashSet<Sym>,
+}
+
+pub fn compare(baseline: &Cluster, current: &Cluster, selected: &Selected) -> Vec<Drift> {
+    let sides = [baseline, current];
+    let comparison = Comparison {
+        baseline,
+        current,
+        selected,
+        kept: sides
+            .map(|side| side.coverage.config_only.then(|| Selected::by_workloads(side).pods)),
+        limited: sides
+            .iter()
+            .flat_map(|side| side.limit_ranges.keys())
+            .map(|id| id.namespace)
+            .collect(),
+    };
+    let mut drifts = Vec::new();
+    for id in baseline.workloads.keys().merge(current.workloads.keys()).dedup() {
+        match (baseline.workloads.get(id), current.workloads.get(id)) {
+            (Some(old), Some(new)) => drifts.extend(comparison.changes(old, new)),
+            (Some(old), None) if was_removed(old, current) => {
+                drifts.push(exists(*id, Some(old), None))
+            }
+            (None, Some(new)) if was_added(new, baseline) => {
+                drifts.push(exists(*id, None, Some(new)))
+            }
+            _ => {}
+        }
+    }
+    drifts
+}
+
+/// The API kind of a workload that stays until someone deletes it.
+fn lasting_kind(workload: &Workload) -> Option<Kind> {
+    Some(match workload.id.kind.as_str() {
+        _ if workload.inferred => return None,
+        "Deployment" => Kind::Deployment,
+        "ReplicaSet" => Kind::ReplicaSet,
+        "ReplicationController" => Kind::ReplicationController,
+        "StatefulSet" => Kind::StatefulSet,
+        "DaemonSet" => Kind::DaemonSet,
+        "CronJob" => Kind::CronJob,
+        _ => return None,
+    })
+}
+
+/// Whether someone wrote it as a manifest, which makes even a Job or a bare pod configuration.
+pub fn is_declared(workload: &Workload) -> bool {
+    workload.origin.is_some() && !workload.inferred
+}
+
+fn was_removed(workload: &Workload, current: &Cluster) -> bool {
+    lasting_kind(workload)
+        .is_some_and(|kind| current.coverage.holds_all_in(kind, workload.id.namespace))
+}
+
+fn was_added(workload: &Workload, baseline: &Cluster) -> bool {
+    is_declared(workload) || was_removed(workload, baseline)
+}
+
+impl Comparison<'_> {
+    fn changes(&self, old: &Arc<Workload>, new: &Arc<Workload>) -> Vec<Drift> {
+        let class = new.id.class();
+        let passing =
+            class == WorkloadKind::StaticPod || (class == WorkloadKind::Job && !is_declared(new));
+        let same = (&old.template, &old.claim_templates, old.rollout)
+            == (&new.template, &new.claim_templates, new.rollout);
+        if passing || same {
+            return Vec::new();
+        }
+        let (old, new) =
+            (&written::form(old, new, self.baseline), &written::form(new, old, self.current));
+        let admitted = old.inferred || new.inferred;
+        let limited = self.limited.contains(&new.id.namespace);
+        let fields = FIELDS.iter().filter(|field| field.survives_admission || !admitted);
+        let changed = fields.filter(|field| field.differs(old, new, limited));
+        let labels = self.changed_labels(old, new).into_iter().map(|key| label(key, old, new));
+        changed.map(|field| changed_field(field, old, new)).chain(labels).collect()
+    }
+
+    fn changed_labels(&self, old: &Workload, new: &Workload) -> Vec<Sym> {
+        let labels = [&old.template.labels, &new.template.labels];
+        let known = |key: Sym| {
+            let mut sides = labels.iter().zip(&self.kept);
+            sides.all(|(labels, kept)| {
+                labels.has(key) || kept.as_ref().is_none_or(|it| it.contains(&key))
+            })
+        };
+        // Operators move labels such as role=primary between running pods.
+        let steady = |key: Sym| {
+            let mut own =
+                [old, new].into_iter().flat_map(|it| it.template.spec.selected_pod_labels());
+            !(old.inferred || new.inferred) || (!written::is_per_pod(key) && own.contains(&key))
+        };
+        (labels[0].keys().merge(labels[1].keys()).dedup())
+            .filter(|&key| labels[0].get(key) != labels[1].get(key))
+            .filter(|&key| self.selected.pods.contains(&key) && known(key) && steady(key))
+            .collect()
+    }
+}
+
+fn changed_field(field: &'static Field, old: &Arc<Workload>, new: &Workload) -> Drift {
+    let (before, after) = ((field.show)(old), (field.show)(new));
+    let what = difference(field.name, &(field.say)(old), &(field.say)(new));
+    let patch = match field.name {
+        "requests" => containers::patch(&old.template.spec, &new.template.spec).map(in_spec),
+        _ if field.path.is_empty() => None,
+        _ => Some(in_spec(manifest::nested(field.path, manifest::patch(&after, &before)))),
+    };
+    let command = match field.name {
+        "strategy" => patch_command(new, &["spec", "strategy"], manifest::patch(&after, &before)),
+        _ => patch.and_then(|patch| patch_template(new, patch)),
+    };
+    let change = WorkloadChange { id: new.id, part: Part::Field(field), from: Some(old.clone()) };
+    let drift = about(change, field.name.to_owned(), &what, Some(new), command);
+    Drift { before, after, modelled: field.name != "resourceClaims", ..drift }
+}
+
+fn in_spec(patch: Value) -> Value {
+    json!({"spec": patch})
+}
+
+fn label(key: Sym, old: &Arc<Workload>, new: &Workload) -> Drift {
+    let (before, after) = (old.template.labels.get(key), new.template.labels.get(key));
+    let what = format!("pod {}", label_difference(&key, before.as_deref(), after.as_deref()));
+    let patch = manifest::nested(&["metadata", "labels", &key], json!(before));
+    let change = WorkloadChange { id: new.id, part: Part::Label(key), from: Some(old.clone()) };
+    let drift =
+        about(change, format!("labels/{key}"), &what, Some(new), patch_template(new, patch));
+    Drift { before: json!(before), after: json!(after), ..drift }
+}
+
+fn exists(id: WorkloadId, old: Option<&Arc<Workload>>, new: Option<&Arc<Workload>>) -> Drift {
+    let change = WorkloadChange { id, part: Part::Whole, from: old.cloned() };
+    let what = if new.is_some() { "added" } else { "removed" };
+    let mut drift = about(change, "exists".to_owned(), what, new.map(|new| &**new), None);
+    if new.is_none() {
+        drift.remedy.advice = format!("apply the manifest of {} {} again", id.kind, id.name);
+    }
+    Drift { before: json!(old.map(|_| true)), after: json!(new.map(|_| true)), ..drift }
+}
+
+fn about(
+    change: WorkloadChange,
+    field: String,
+    what: &str,
+    current: Option<&Workload>,
+    command: Option<String>,
+) -> Drift {
+    let id = change.id;
+    let origin = current.and_then(|workload| workload.origin.clone());
+    let advice = match &origin {
+        Some(origin) => format!("fix in {}", origin.file),
+        None => format!("fix in the manifest or chart of {} {}", id.kind, id.name),
+    };
+    Drift {
+        subject: Subject::Workload(id),
+        field,
+        before: Value::Null,
+        after: Value::Null,
+        summary: format!("{id}: {what}"),
+        nodes: Vec::new(),
+        remedy: Remedy { advice, commands: command.into_iter().collect() },
+        origin,
+        modelled: true,
+        change: Change::Workload(change),
+    }
+}
+
+fn patch_template(workload: &Workload, patch: Value) -> Option<String> {
+    match workload.id.class() {
+        WorkloadKind::CronJob => {
+            patch_command(workload, &["spec", "jobTemplate", "spec", "template"], patch)
+        }
+        _ => patch_command(workload, &["spec", "template"], patch),
+    }
+}
+
+/// Pods and Jobs cannot be patched, and the fields of a custom resource are unknown.
+fn patch_command(workload: &Workload, path: &[&str], patch: Value) -> Option<String> {
+    lasting_kind(workload)?;
+    let WorkloadId { namespace, kind, name } = workload.id;
+    // A strategic patch merges containers by name; every other list is to be replaced.
+    let of_containers =
+        ["containers", "initContainers"].iter().any(|list| !patch["spec"][list].is_null());
+    let style = if of_containers { "--type=strategic" } else { "--type=merge" };
+    let patch = manifest::nested(path, patch).to_string();
+    Some(kubectl(["patch", &kind.to_lowercase(), &name, "-n", &namespace, style, "-p", &patch]))
+}
