@@ -8,6 +8,7 @@ use crate::model::scheduler::{Source, flags};
 use crate::model::{Kind, ObjectId, Sym};
 
 pub const OPENSHIFT_NAMESPACE: &str = "openshift-kube-scheduler";
+pub const DEFAULT_SECURE_PORT: u16 = 10259;
 
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
@@ -93,6 +94,13 @@ pub fn is_scheduler(image: &str, program: Option<&str>) -> bool {
 /// How a ConfigMap's entry is named in reports and snapshots.
 pub fn location(id: ObjectId, key: &str) -> String {
     format!("{id}, key {key}")
+}
+
+impl Document {
+    /// One that a server gave, and not a file.
+    pub fn served(source: Source, body: Result<Value, String>) -> Self {
+        Self { source, location: String::new(), place: String::new(), body }
+    }
 }
 
 impl Evidence {
@@ -213,7 +221,7 @@ impl Launch {
             stock,
             config: value("config").map_or(ConfigFlag::Absent, |path| follow(path, process)),
             flags: kept(&given),
-            secure_port: value("secure-port").and_then(|port| port.parse().ok()).unwrap_or(10259),
+            secure_port: value("secure-port").and_then(|port| port.parse().ok()).unwrap_or(DEFAULT_SECURE_PORT),
         };
         // Hosted control planes run other clusters' schedulers as pods, each with credentials for its own cluster.
         let serves_another_cluster = !launch.is_in_system_namespace()

@@ -201,7 +201,7 @@ impl Scheduler {
     pub fn advice(&self) -> &'static str {
         match self.source {
             Source::HostFile => {
-                "pass a copy with --scheduler-config, or ask the scheduler with --configz"
+                "pass a copy with --scheduler-config, or ask the scheduler with --configz pod/NAME"
             }
             Source::ConfigMap => {
                 "add that ConfigMap to what is read, or pass its file with --scheduler-config"

@@ -1,0 +1,94 @@
+//! kubectl's flags for reaching a cluster.
+
+use std::cell::Cell;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::collect::Collection;
+use crate::collect::live::{self, Access, Configz, Progress};
+use crate::model::{Caveat, Kind};
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Live cluster")]
+pub struct Connection {
+    /// The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod's service account]
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context that `live` means [default: the current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// Read the cluster as this user or service account
+    #[arg(long = "as", value_name = "USER")]
+    user: Option<String>,
+    /// Read the cluster as a member of this group; repeatable
+    #[arg(long = "as-group", value_name = "GROUP", requires = "user")]
+    groups: Vec<String>,
+    /// How long one request may take, such as 10s or 2m; 0 waits without end
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = timeout)]
+    request_timeout: Duration,
+    /// Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to
+    /// pod/NAME in kube-system or pod/NAMESPACE/NAME
+    #[arg(long, value_name = "URL|POD")]
+    configz: Option<Configz>,
+    /// Accept any certificate at the --configz URL; a scheduler's is self-signed by default
+    #[arg(long, requires = "configz")]
+    configz_insecure: bool,
+}
+
+impl Connection {
+    /// Reads `live`, or `live:CONTEXT`.
+    pub fn read(&self, context: Option<&str>) -> Result<Collection, live::Error> {
+        // One cluster's credentials are not for another's scheduler.
+        let is_other = context.is_some() && context != self.context.as_deref();
+        let configz = self.configz.clone().filter(|_| !is_other).map(|configz| match configz {
+            Configz::Url { url, .. } => Configz::Url { url, insecure: self.configz_insecure },
+            pod => pod,
+        });
+        let (bar, bytes) = (progress_bar(), Cell::new(0));
+        let progress = |step| match step {
+            Progress::Listed => bar.inc(1),
+            Progress::Page(kind, size) => {
+                bytes.set(bytes.get() + size as u64);
+                bar.set_message(format!("{}, {}", HumanBytes(bytes.get()), live::resource(kind)));
+            }
+        };
+        let timeout = Some(self.request_timeout).filter(|timeout| !timeout.is_zero());
+        let request = live::Request { access: self.access(context), timeout, configz, progress: &progress };
+        let mut collection = live::read(&request)?;
+        if is_other && self.configz.is_some() {
+            let message = format!("--configz was not asked about {}, since it goes with `live` and --context", collection.name);
+            collection.caveats.push(Caveat::new("configz-not-asked", message));
+        }
+        Ok(collection)
+    }
+
+    /// The namespace that kubectl would use without `-n`, if the context names one.
+    pub fn default_namespace(&self, context: Option<&str>) -> Option<String> {
+        live::default_namespace(&self.access(context))
+    }
+
+    fn access<'a>(&'a self, context: Option<&'a str>) -> Access<'a> {
+        Access {
+            kubeconfig: self.kubeconfig.as_deref(),
+            context: context.or(self.context.as_deref()),
+            user: self.user.as_deref(),
+            groups: &self.groups,
+        }
+    }
+}
+
+/// Drawn only on a terminal, and not before the first page, so that a credential plugin can prompt.
+fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("Reading the cluster {bar:24} {pos}/{len} kinds, {wide_msg}");
+    ProgressBar::new(Kind::ALL.len() as u64)
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_finish(ProgressFinish::AndClear)
+}
+
+/// As kubectl takes it: a duration, or a number of seconds.
+fn timeout(text: &str) -> Result<Duration, String> {
+    let duration = || Duration::try_from(text.parse::<jiff::SignedDuration>().ok()?).ok();
+    text.parse().map(Duration::from_secs).ok().or_else(duration).ok_or_else(|| "write a duration such as 10s or 2m".to_owned())
+}

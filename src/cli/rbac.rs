@@ -1,0 +1,62 @@
+//! `rbac`: the least ClusterRole with which a live cluster can be read.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::{Context, Error, Outcome};
+use crate::collect::live::{AKS_GROUP, AKS_RESOURCE, resource};
+use crate::model::Kind;
+
+/// Print the ClusterRole that reading a live cluster needs
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  schedrift rbac | kubectl apply -f -
+  schedrift rbac --config-map my-scheduler-config    # no other ConfigMap
+  schedrift rbac --logs --configz                    # every way to find the scheduler's configuration")]
+pub struct Args {
+    /// The role's name
+    #[arg(long, default_value = "schedrift")]
+    name: String,
+    /// Allow only ConfigMaps of this name; repeatable [default: any, since a scheduler's may have any name]
+    #[arg(long = "config-map", value_name = "NAME")]
+    config_maps: Vec<String>,
+    /// Also allow pods' logs, where a scheduler prints its configuration at start-up
+    #[arg(long)]
+    logs: bool,
+    /// Also allow what --configz needs: the scheduler's page, and port-forwards
+    #[arg(long)]
+    configz: bool,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
+    let role = json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "ClusterRole",
+        "metadata": {"name": args.name},
+        "rules": rules(&args),
+    });
+    context.print(&crate::format::to_yaml(&role)?)?;
+    Ok(Outcome::Clean)
+}
+
+fn rules(args: &Args) -> Vec<Value> {
+    let rule = |group: &str, resources: &[String], verbs: &[&str]| json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
+    let in_group = |group| Kind::ALL.into_iter().filter(|kind| kind.group() == group).map(resource).sorted().collect_vec();
+    let groups = Kind::ALL.into_iter().map(Kind::group).sorted().dedup();
+    let mut rules = groups.map(|group| rule(group, &in_group(group), &["list"])).collect_vec();
+    rules.push(rule(AKS_GROUP, &[AKS_RESOURCE.into()], &["list"]));
+    let mut config_maps = rule("", &["configmaps".into()], &["get"]);
+    if !args.config_maps.is_empty() {
+        config_maps["resourceNames"] = json!(args.config_maps);
+    }
+    rules.push(config_maps);
+    if args.logs {
+        rules.push(rule("", &["pods/log".into()], &["get"]));
+    }
+    if args.configz {
+        // A WebSocket opens with a GET, and newer servers ask for `create` as well.
+        rules.push(rule("", &["pods/portforward".into()], &["get", "create"]));
+        rules.push(json!({"nonResourceURLs": ["/configz"], "verbs": ["get"]}));
+    }
+    rules
+}
