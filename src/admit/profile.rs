@@ -5,6 +5,7 @@ mod expanded;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use arguments::node_affinity;
 pub use expanded::Expanded;
 use itertools::Itertools;
 

@@ -55,10 +55,14 @@ impl Connection {
             }
         };
         let timeout = Some(self.request_timeout).filter(|timeout| !timeout.is_zero());
-        let request = live::Request { access: self.access(context), timeout, configz, progress: &progress };
+        let request =
+            live::Request { access: self.access(context), timeout, configz, progress: &progress };
         let mut collection = live::read(&request)?;
         if is_other && self.configz.is_some() {
-            let message = format!("--configz was not asked about {}, since it goes with `live` and --context", collection.name);
+            let message = format!(
+                "--configz was not asked about {}, since it goes with `live` and --context",
+                collection.name
+            );
             collection.caveats.push(Caveat::new("configz-not-asked", message));
         }
         Ok(collection)
@@ -81,7 +85,8 @@ impl Connection {
 
 /// Drawn only on a terminal, and not before the first page, so that a credential plugin can prompt.
 fn progress_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("Reading the cluster {bar:24} {pos}/{len} kinds, {wide_msg}");
+    let style =
+        ProgressStyle::with_template("Reading the cluster {bar:24} {pos}/{len} kinds, {wide_msg}");
     ProgressBar::new(Kind::ALL.len() as u64)
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         .with_finish(ProgressFinish::AndClear)
@@ -90,5 +95,9 @@ fn progress_bar() -> ProgressBar {
 /// As kubectl takes it: a duration, or a number of seconds.
 fn timeout(text: &str) -> Result<Duration, String> {
     let duration = || Duration::try_from(text.parse::<jiff::SignedDuration>().ok()?).ok();
-    text.parse().map(Duration::from_secs).ok().or_else(duration).ok_or_else(|| "write a duration such as 10s or 2m".to_owned())
+    text.parse()
+        .map(Duration::from_secs)
+        .ok()
+        .or_else(duration)
+        .ok_or_else(|| "write a duration such as 10s or 2m".to_owned())
 }

@@ -41,7 +41,14 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
 
 fn rules(args: &Args) -> Vec<Value> {
     let rule = |group: &str, resources: &[String], verbs: &[&str]| json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
-    let in_group = |group| Kind::ALL.into_iter().filter(|kind| kind.group() == group).map(resource).sorted().collect_vec();
+    let in_group = |group| {
+        Kind::ALL
+            .into_iter()
+            .filter(|kind| kind.group() == group)
+            .map(resource)
+            .sorted()
+            .collect_vec()
+    };
     let groups = Kind::ALL.into_iter().map(Kind::group).sorted().dedup();
     let mut rules = groups.map(|group| rule(group, &in_group(group), &["list"])).collect_vec();
     rules.push(rule(AKS_GROUP, &[AKS_RESOURCE.into()], &["list"]));

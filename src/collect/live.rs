@@ -125,7 +125,9 @@ async fn list_or_note(
     progress(Progress::Listed);
     match outcome {
         Ok(objects) => Ok((kind, Ok(objects))),
-        Err(failure) if failure.is_refusal() && kind != Kind::Node => Ok((kind, Err(failure.brief()))),
+        Err(failure) if failure.is_refusal() && kind != Kind::Node => {
+            Ok((kind, Err(failure.brief())))
+        }
         Err(failure) => Err(api.error(&format!("list {}", resource(kind)), failure)),
     }
 }
@@ -136,7 +138,8 @@ async fn list(api: &Api, kind: Kind, progress: &dyn Fn(Progress)) -> Result<Coll
         "" => format!("/api/v1/{}?limit={PAGE_SIZE}", resource(kind)),
         group => format!("/apis/{group}/v1/{}?limit={PAGE_SIZE}", resource(kind)),
     };
-    let (mut objects, mut path, mut tokens) = (Collection::default(), first.clone(), HashSet::new());
+    let (mut objects, mut path, mut tokens) =
+        (Collection::default(), first.clone(), HashSet::new());
     loop {
         let page = api.get(&path).await?;
         progress(Progress::Page(kind, page.len()));

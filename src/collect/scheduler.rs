@@ -221,7 +221,9 @@ impl Launch {
             stock,
             config: value("config").map_or(ConfigFlag::Absent, |path| follow(path, process)),
             flags: kept(&given),
-            secure_port: value("secure-port").and_then(|port| port.parse().ok()).unwrap_or(DEFAULT_SECURE_PORT),
+            secure_port: value("secure-port")
+                .and_then(|port| port.parse().ok())
+                .unwrap_or(DEFAULT_SECURE_PORT),
         };
         // Hosted control planes run other clusters' schedulers as pods, each with credentials for its own cluster.
         let serves_another_cluster = !launch.is_in_system_namespace()
@@ -257,13 +259,14 @@ fn flags_in(words: &[String]) -> Vec<(&str, &str)> {
 }
 
 fn kept(given: &[(&str, &str)]) -> BTreeMap<String, String> {
-    let (mut kept, mut gates) = (BTreeMap::new(), BTreeMap::new());
+    let mut kept = BTreeMap::new();
     for &(name, value) in given {
         let known = flags::KEPT.iter().find(|flag| flag.0 == name);
         if name == flags::FEATURE_GATES {
             let settings = value.split(',').filter_map(|gate| gate.split_once('='));
-            gates.extend(settings.map(|(gate, on)| {
-                (gate.trim().trim_start_matches("kube:"), on.trim().to_lowercase())
+            kept.extend(settings.map(|(gate, on)| {
+                let gate = gate.trim().trim_start_matches("kube:");
+                (format!("{name}/{gate}"), on.trim().to_lowercase())
             }));
         } else if known.is_some() || flags::instead_of(name).is_some() {
             let duration = value
@@ -277,11 +280,7 @@ fn kept(given: &[(&str, &str)]) -> BTreeMap<String, String> {
             };
         }
     }
-    if !gates.is_empty() {
-        let gates: Vec<_> = gates.iter().map(|(gate, on)| format!("{gate}={on}")).collect();
-        kept.insert(flags::FEATURE_GATES.to_owned(), gates.join(","));
-    }
-    kept
+    flags::gathered(kept)
 }
 
 /// Follows a path in the container through its deepest mount.

@@ -27,46 +27,72 @@ impl FromStr for Configz {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
-        let pod = text.strip_prefix("pod/").map(|rest| rest.split_once('/').unwrap_or(("kube-system", rest)));
+        let is_name = |name: &str| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
+        };
+        let pod = text
+            .strip_prefix("pod/")
+            .map(|rest| rest.split_once('/').unwrap_or(("kube-system", rest)));
         match (pod, text.trim_end_matches('/').trim_end_matches("/configz").parse::<Uri>()) {
             (Some((namespace, name)), _) if is_name(namespace) && is_name(name) => {
                 Ok(Self::Pod(ObjectId { namespace: namespace.into(), name: name.into() }))
             }
-            (None, Ok(url)) if matches!(url.scheme_str(), Some("http" | "https")) => Ok(Self::Url { url, insecure: false }),
-            _ => Err("write a URL such as https://127.0.0.1:10259, pod/NAME or pod/NAMESPACE/NAME".into()),
+            (None, Ok(url)) if matches!(url.scheme_str(), Some("http" | "https")) => {
+                Ok(Self::Url { url, insecure: false })
+            }
+            _ => Err("write a URL such as https://127.0.0.1:10259, pod/NAME or pod/NAMESPACE/NAME"
+                .into()),
         }
     }
 }
 
 impl Configz {
-    pub(super) async fn fetch(&self, api: &Api, cluster: Config, evidence: &mut Evidence) -> Result<(), Error> {
+    pub(super) async fn fetch(
+        &self,
+        api: &Api,
+        cluster: Config,
+        evidence: &mut Evidence,
+    ) -> Result<(), Error> {
         let mut page = match self {
             Self::Url { url, insecure } => ask(api, cluster, url.clone(), *insecure).await?,
             Self::Pod(id) => {
                 let launch = evidence.launches.iter().find(|launch| launch.id == *id);
                 let port = launch.map_or(DEFAULT_SECURE_PORT, |launch| launch.secure_port);
                 let url = api.in_time(forward(api, *id, port)).await;
-                let url = url.map_err(|failure| api.error(&format!("forward a port to the pod {id}"), failure))?;
+                let url = url.map_err(|failure| {
+                    api.error(&format!("forward a port to the pod {id}"), failure)
+                })?;
                 // The certificate is self-signed, and the tunnel through the API server vouches for the other end.
                 ask(api, Config { proxy_url: None, ..cluster }, url, true).await?
             }
         };
         let config = page.get_mut("componentconfig").map(serde_json::Value::take);
-        let body = config.ok_or_else(|| "the answer has no componentconfig; is this a kube-scheduler?".to_owned());
+        let body = config.ok_or_else(|| {
+            "the answer has no componentconfig; is this a kube-scheduler?".to_owned()
+        });
         evidence.documents.push(Document::served(Source::Configz, body));
         Ok(())
     }
 }
 
-async fn ask(api: &Api, mut config: Config, url: Uri, insecure: bool) -> Result<serde_json::Value, Error> {
+async fn ask(
+    api: &Api,
+    mut config: Config,
+    url: Uri,
+    insecure: bool,
+) -> Result<serde_json::Value, Error> {
     if url.scheme_str() == Some("http") {
         config.auth_info = AuthInfo::default();
     }
     if matches!(url.host(), Some("localhost" | "127.0.0.1" | "[::1]")) {
         config.proxy_url = None;
     }
-    let config = Config { cluster_url: url, accept_invalid_certs: insecure, tls_server_name: None, ..config };
+    let config = Config {
+        cluster_url: url,
+        accept_invalid_certs: insecure,
+        tls_server_name: None,
+        ..config
+    };
     let scheduler = Api::new("the scheduler", config, api.timeout)?;
     scheduler.get_json("/configz").await.map_err(|failure| {
         let hint = match &failure {
@@ -83,7 +109,9 @@ async fn ask(api: &Api, mut config: Config, url: Uri, insecure: bool) -> Result<
 async fn forward(api: &Api, pod: ObjectId, port: u16) -> Result<Uri, Failure> {
     let pods = kube::Api::<Pod>::namespaced(api.client.clone(), &pod.namespace);
     let mut forwarder = pods.portforward(&pod.name, &[port]).await?;
-    let mut tunnel = forwarder.take_stream(port).ok_or_else(|| Failure::malformed("the port was not forwarded"))?;
+    let mut tunnel = forwarder
+        .take_stream(port)
+        .ok_or_else(|| Failure::malformed("the port was not forwarded"))?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(Failure::malformed)?;
     let address = listener.local_addr().map_err(Failure::malformed)?;
     tokio::spawn(async move {

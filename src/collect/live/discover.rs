@@ -16,7 +16,8 @@ const LOG_MARK: &str = "Using component config";
 pub async fn schedulers(api: &Api, evidence: &mut Evidence) -> Result<(), Error> {
     evidence.searched = true;
     config_maps(api, evidence).await?;
-    let main: Vec<_> = evidence.launches.iter().filter(|launch| launch.is_named_as_main()).cloned().collect();
+    let main: Vec<_> =
+        evidence.launches.iter().filter(|launch| launch.is_named_as_main()).cloned().collect();
     if main.is_empty() {
         return aks(api, evidence).await;
     }
@@ -26,7 +27,9 @@ pub async fn schedulers(api: &Api, evidence: &mut Evidence) -> Result<(), Error>
         ConfigFlag::File(_) => true,
     };
     if evidence.documents.iter().all(|document| document.source != Source::Configz) {
-        for launch in main.iter().filter(|launch| launch.kind == Kind::Pod).filter(is_unread).collect_vec() {
+        for launch in
+            main.iter().filter(|launch| launch.kind == Kind::Pod).filter(is_unread).collect_vec()
+        {
             if let Some(body) = logged_config(api, launch).await {
                 evidence.documents.push(Document::served(Source::Log, body));
                 break;
@@ -44,8 +47,15 @@ async fn config_maps(api: &Api, evidence: &mut Evidence) -> Result<(), Error> {
     });
     for (id, key) in mounted.sorted().dedup().collect_vec() {
         match api.get_json(&path_of("configmaps", id)).await {
-            Ok(found) => drop(evidence.add_config_map(id, &key, found["data"][&key].as_str().unwrap_or_default(), "")),
-            Err(failure) if failure.is_refusal() => drop(evidence.withheld.insert(id, failure.brief())),
+            Ok(found) => drop(evidence.add_config_map(
+                id,
+                &key,
+                found["data"][&key].as_str().unwrap_or_default(),
+                "",
+            )),
+            Err(failure) if failure.is_refusal() => {
+                drop(evidence.withheld.insert(id, failure.brief()))
+            }
             Err(failure) => return Err(api.error(&format!("get the ConfigMap {id}"), failure)),
         }
     }
@@ -74,7 +84,8 @@ async fn aks(api: &Api, evidence: &mut Evidence) -> Result<(), Error> {
 /// A log that is forbidden, rotated or behind a dead kubelet only leaves the configuration unknown.
 async fn logged_config(api: &Api, launch: &Launch) -> Option<Result<Value, String>> {
     let container = escape(&launch.container);
-    let path = format!("{}/log?container={container}&limitBytes={LOG_BYTES}", path_of("pods", launch.id));
+    let path =
+        format!("{}/log?container={container}&limitBytes={LOG_BYTES}", path_of("pods", launch.id));
     let log = api.in_time(api.attempt(&path)).await.ok()?;
     Some(parse(&config_in_log(&String::from_utf8_lossy(&log))?))
 }

@@ -29,9 +29,16 @@ pub struct Api {
 
 #[derive(Debug)]
 pub enum Failure {
-    Status { code: StatusCode, message: String, retry_after: Option<Duration> },
+    Status {
+        code: StatusCode,
+        message: String,
+        retry_after: Option<Duration>,
+    },
     /// The connection failed or was cut. Another attempt may do better if `passing`.
-    Transport { cause: String, passing: bool },
+    Transport {
+        cause: String,
+        passing: bool,
+    },
     Timeout(Duration),
     Malformed(String),
 }
@@ -39,16 +46,23 @@ pub enum Failure {
 impl Api {
     pub fn new(name: &str, config: Config, timeout: Option<Duration>) -> Result<Self, Error> {
         // Without the user and password that a URL may hold.
-        let address = config.cluster_url.authority().and_then(|all| all.as_str().rsplit('@').next());
+        let address =
+            config.cluster_url.authority().and_then(|all| all.as_str().rsplit('@').next());
         let cluster = format!("{name} ({})", address.unwrap_or("no address"));
         match client(config) {
             Ok(client) => Ok(Self { client, timeout, cluster }),
-            Err(error) => Err(Error::Request { doing: "log in".into(), cluster, cause: describe(&error) }),
+            Err(error) => {
+                Err(Error::Request { doing: "log in".into(), cluster, cause: describe(&error) })
+            }
         }
     }
 
     pub fn error(&self, doing: &str, cause: impl Display) -> Error {
-        Error::Request { doing: doing.into(), cluster: self.cluster.clone(), cause: cause.to_string() }
+        Error::Request {
+            doing: doing.into(),
+            cluster: self.cluster.clone(),
+            cause: cause.to_string(),
+        }
     }
 
     pub async fn get_json(&self, path: &str) -> Result<Value, Failure> {
@@ -69,9 +83,14 @@ impl Api {
         }
     }
 
-    pub async fn in_time<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    pub async fn in_time<T>(
+        &self,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
         match self.timeout {
-            Some(limit) => tokio::time::timeout(limit, work).await.unwrap_or(Err(Failure::Timeout(limit))),
+            Some(limit) => {
+                tokio::time::timeout(limit, work).await.unwrap_or(Err(Failure::Timeout(limit)))
+            }
             None => work.await,
         }
     }
@@ -93,18 +112,27 @@ impl Api {
         if head.status == StatusCode::OK {
             return Ok(bytes);
         }
-        let seconds = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let seconds = head
+            .headers
+            .get(header::RETRY_AFTER)
+            .and_then(|value| value.to_str().ok()?.parse().ok());
         // Only an API server's own Status is quoted: a proxy's error page may echo the request's headers.
         let status: Value = serde_json::from_slice(&bytes).unwrap_or_default();
         let message = status["message"].as_str().unwrap_or_default().chars().take(400).collect();
-        Err(Failure::Status { code: head.status, message, retry_after: seconds.map(Duration::from_secs) })
+        Err(Failure::Status {
+            code: head.status,
+            message,
+            retry_after: seconds.map(Duration::from_secs),
+        })
     }
 }
 
 /// Left to itself, kube runs a credential plugin three times over, which can mean three logins.
 fn client(mut config: Config) -> Result<Client, kube::Error> {
     config.default_retry = false;
-    if config.auth_info.exec.is_some() && let Some(token) = config.auth_layer()? {
+    if config.auth_info.exec.is_some()
+        && let Some(token) = config.auth_layer()?
+    {
         config.auth_info.exec = None;
         return Ok(ClientBuilder::try_from(config)?.with_layer(&token).build());
     }
@@ -117,10 +145,16 @@ fn describe(error: &kube::Error) -> String {
         // What a credential plugin printed to stdout may hold a token.
         kube::Error::Auth(AuthError::AuthExecRun { cmd, out }) => {
             let said = String::from_utf8_lossy(&out.stderr);
-            format!("the credential plugin {cmd} failed ({}) {}", out.status, said.trim()).trim_end().to_owned()
+            format!("the credential plugin {cmd} failed ({}) {}", out.status, said.trim())
+                .trim_end()
+                .to_owned()
         }
-        kube::Error::Auth(AuthError::AuthExecParse(_)) => "the credential plugin printed no ExecCredential".to_owned(),
-        kube::Error::Auth(AuthError::AuthExecStart(cause)) => format!("the kubeconfig's credential plugin cannot be run: {cause}"),
+        kube::Error::Auth(AuthError::AuthExecParse(_)) => {
+            "the credential plugin printed no ExecCredential".to_owned()
+        }
+        kube::Error::Auth(AuthError::AuthExecStart(cause)) => {
+            format!("the kubeconfig's credential plugin cannot be run: {cause}")
+        }
         kube::Error::Auth(cause) => cause.to_string(),
         _ => causes(error).last().map_or_else(|| error.to_string(), ToString::to_string),
     }
@@ -133,7 +167,9 @@ fn causes(error: &kube::Error) -> impl Iterator<Item = &(dyn std::error::Error +
 /// For one segment of a path or one value of a query.
 pub fn escape(text: &str) -> String {
     let escaped = |byte: u8| match byte {
-        b'-' | b'_' | b'.' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
+        b'-' | b'_' | b'.' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => {
+            char::from(byte).to_string()
+        }
         _ => format!("%{byte:02X}"),
     };
     text.bytes().map(escaped).collect()
@@ -185,9 +221,13 @@ impl From<kube::Error> for Failure {
     fn from(error: kube::Error) -> Self {
         let cause = describe(&error);
         let is_refused = |cause: &(dyn std::error::Error + 'static)| {
-            cause.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == std::io::ErrorKind::ConnectionRefused)
+            cause
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|io| io.kind() == std::io::ErrorKind::ConnectionRefused)
         };
-        let lasting = matches!(error, kube::Error::Auth(_)) || causes(&error).any(is_refused) || cause.contains("certificate");
+        let lasting = matches!(error, kube::Error::Auth(_))
+            || causes(&error).any(is_refused)
+            || cause.contains("certificate");
         Self::Transport { cause, passing: !lasting }
     }
 }
@@ -201,9 +241,15 @@ impl Display for Failure {
                     write!(f, ": {message}")?;
                 }
                 match *code {
-                    StatusCode::UNAUTHORIZED => f.write_str("; the credentials were not accepted, so log in again"),
-                    StatusCode::FORBIDDEN => f.write_str("\n`schedrift rbac` prints the permissions needed"),
-                    StatusCode::GONE => f.write_str("; the list expired each time before it was read to the end"),
+                    StatusCode::UNAUTHORIZED => {
+                        f.write_str("; the credentials were not accepted, so log in again")
+                    }
+                    StatusCode::FORBIDDEN => {
+                        f.write_str("\n`schedrift rbac` prints the permissions needed")
+                    }
+                    StatusCode::GONE => {
+                        f.write_str("; the list expired each time before it was read to the end")
+                    }
                     code if code.is_redirection() => f.write_str("; redirects are not followed"),
                     code if is_passing(code) => write!(f, "; tried {ATTEMPTS} times"),
                     _ => Ok(()),
@@ -211,7 +257,9 @@ impl Display for Failure {
             }
             Self::Transport { cause, passing: true } => write!(f, "the connection failed: {cause}"),
             Self::Transport { cause, .. } => f.write_str(cause),
-            Self::Timeout(limit) => write!(f, "timed out after {limit:?}; --request-timeout sets the limit"),
+            Self::Timeout(limit) => {
+                write!(f, "timed out after {limit:?}; --request-timeout sets the limit")
+            }
             Self::Malformed(cause) => write!(f, "the answer cannot be used: {cause}"),
         }
     }

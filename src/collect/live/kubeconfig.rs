@@ -40,29 +40,46 @@ pub async fn load(access: &Access<'_>) -> Result<(String, Config), Error> {
 pub fn default_namespace(access: &Access) -> Option<String> {
     let kubeconfig = merged(access).ok()?;
     match context_name(access, &kubeconfig) {
-        Some(name) => kubeconfig.contexts.into_iter().find(|context| context.name == name)?.context?.namespace,
+        Some(name) => {
+            kubeconfig.contexts.into_iter().find(|context| context.name == name)?.context?.namespace
+        }
         None => Some(in_cluster(access, &kubeconfig).ok()?.default_namespace),
     }
 }
 
 fn context_name(access: &Access, kubeconfig: &Kubeconfig) -> Option<String> {
-    access.context.map(str::to_owned).or_else(|| kubeconfig.current_context.clone()).filter(|name| !name.is_empty())
+    access
+        .context
+        .map(str::to_owned)
+        .or_else(|| kubeconfig.current_context.clone())
+        .filter(|name| !name.is_empty())
 }
 
 /// `--kubeconfig` must exist. Of KUBECONFIG's list, those that exist are merged, and the first to say something wins.
 fn merged(access: &Access) -> Result<Kubeconfig, Error> {
-    let paths: Vec<PathBuf> = match (access.kubeconfig, env::var_os("KUBECONFIG").filter(|list| !list.is_empty())) {
-        (Some(path), _) => vec![path.to_owned()],
-        (None, Some(list)) => env::split_paths(&list).filter(|path| path.exists()).collect(),
-        (None, None) => env::home_dir().map(|home| home.join(".kube/config")).filter(|path| path.exists()).into_iter().collect(),
-    };
+    let paths: Vec<PathBuf> =
+        match (access.kubeconfig, env::var_os("KUBECONFIG").filter(|list| !list.is_empty())) {
+            (Some(path), _) => vec![path.to_owned()],
+            (None, Some(list)) => env::split_paths(&list).filter(|path| path.exists()).collect(),
+            (None, None) => env::home_dir()
+                .map(|home| home.join(".kube/config"))
+                .filter(|path| path.exists())
+                .into_iter()
+                .collect(),
+        };
     paths.iter().try_fold(Kubeconfig::default(), |earlier, path| {
         let read = Kubeconfig::read_from(path).and_then(|mut next| {
             // `kubectl config unset` leaves an empty one, which must not hide a later file's.
             next.current_context.take_if(|name| name.is_empty());
             earlier.merge(next)
         });
-        read.map_err(|error| Error::Kubeconfig(format!("cannot read the kubeconfig {}: {}", path.display(), cause(&error))))
+        read.map_err(|error| {
+            Error::Kubeconfig(format!(
+                "cannot read the kubeconfig {}: {}",
+                path.display(),
+                cause(&error)
+            ))
+        })
     })
 }
 
@@ -89,15 +106,21 @@ async fn of_context(kubeconfig: Kubeconfig, name: String) -> Result<Config, Erro
     }
     let options = KubeConfigOptions { context: Some(name.clone()), ..KubeConfigOptions::default() };
     let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
-    config.map_err(|error| Error::Kubeconfig(format!("cannot use the context {name}: {}", cause(&error))))
+    config.map_err(|error| {
+        Error::Kubeconfig(format!("cannot use the context {name}: {}", cause(&error)))
+    })
 }
 
 fn in_cluster(access: &Access, kubeconfig: &Kubeconfig) -> Result<Config, Error> {
     let in_a_pod = env::var_os("KUBERNETES_SERVICE_HOST").is_some_and(|host| !host.is_empty());
     if !kubeconfig.contexts.is_empty() {
-        Err(Error::Kubeconfig("the kubeconfig has no current context; choose one with --context".into()))
+        Err(Error::Kubeconfig(
+            "the kubeconfig has no current context; choose one with --context".into(),
+        ))
     } else if in_a_pod && access.kubeconfig.is_none() {
-        Config::incluster().map_err(|error| Error::Kubeconfig(format!("cannot use this pod's service account: {error}")))
+        Config::incluster().map_err(|error| {
+            Error::Kubeconfig(format!("cannot use this pod's service account: {error}"))
+        })
     } else {
         Err(Error::Kubeconfig(
             "there is no cluster to read: found no kubeconfig with a context; pass --kubeconfig FILE, or read files with --from".into(),

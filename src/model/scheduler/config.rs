@@ -103,14 +103,30 @@ impl Config {
     }
 
     /// The settings that tune the process rather than a profile, with their defaults applied.
-    pub fn settings(&self) -> [(&'static str, serde_json::Value); 4] {
+    pub fn settings(&self) -> [(&'static str, serde_json::Value); 5] {
         let (initial, max) = self.backoff_seconds();
         [
             ("parallelism", self.parallelism.unwrap_or(16).into()),
+            ("percentageOfNodesToScore", self.percentage_of_nodes_to_score.into()),
             ("podInitialBackoffSeconds", initial.into()),
             ("podMaxBackoffSeconds", max.into()),
             ("delayCacheUntilActive", self.delay_cache_until_active.into()),
         ]
+    }
+
+    /// Takes one of `settings` from another configuration.
+    pub fn copy_setting(&mut self, name: &str, from: &Self) {
+        match name {
+            "parallelism" => self.parallelism = from.parallelism,
+            "percentageOfNodesToScore" => {
+                self.percentage_of_nodes_to_score = from.percentage_of_nodes_to_score;
+            }
+            "podInitialBackoffSeconds" => {
+                self.pod_initial_backoff_seconds = from.pod_initial_backoff_seconds;
+            }
+            "podMaxBackoffSeconds" => self.pod_max_backoff_seconds = from.pod_max_backoff_seconds,
+            _ => self.delay_cache_until_active = from.delay_cache_until_active,
+        }
     }
 
     /// The first and the longest wait between a pod's attempts.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 pub const FEATURE_GATES: &str = "feature-gates";
 
 /// Flags that are kept, with their defaults. The others hold paths, addresses and credentials, and are dropped unread.
@@ -13,6 +15,40 @@ pub const KEPT: [(&str, &str); 6] = [
     ("kube-api-burst", "100"),
     ("leader-elect", "true"),
 ];
+
+/// Flags by name, with an entry `feature-gates/GATE` for each gate in place of their list.
+pub fn one_by_one(flags: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let mut each = flags.clone();
+    let gates = each.remove(FEATURE_GATES).unwrap_or_default();
+    let gates = gates.split(',').filter_map(|gate| gate.split_once('='));
+    each.extend(gates.map(|(gate, on)| (format!("{FEATURE_GATES}/{gate}"), on.to_owned())));
+    each
+}
+
+/// The reverse of `one_by_one`.
+pub fn gathered(mut each: BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let gates =
+        each.iter().filter_map(|(name, on)| Some(format!("{}={on}", gate(name)?))).join(",");
+    each.retain(|name, _| gate(name).is_none());
+    each.extend((!gates.is_empty()).then(|| (FEATURE_GATES.to_owned(), gates)));
+    each
+}
+
+/// The gate that a name from `one_by_one` stands for, if any.
+pub fn gate(name: &str) -> Option<&str> {
+    name.strip_prefix(FEATURE_GATES)?.strip_prefix('/')
+}
+
+/// Whether a flag bears only on how soon pods are placed, not where.
+pub fn sets_only_the_pace(name: &str) -> bool {
+    name != "emulated-version" && KEPT.iter().any(|flag| flag.0 == name)
+}
+
+/// Says so if kube-scheduler does not have this flag.
+pub fn complaint(name: &str) -> Option<String> {
+    let instead = instead_of(name)?;
+    Some(format!("kube-scheduler has no flag --{name}, and does not start with it: {instead}"))
+}
 
 /// What to do instead of a flag that kube-scheduler does not have. Case and dashes vary between guides.
 pub fn instead_of(flag: &str) -> Option<&'static str> {

@@ -37,6 +37,20 @@ impl Point {
             Self::PostBind => "postBind",
         }
     }
+
+    /// The point at which a plugin works out what it needs at this one.
+    pub fn preparation(self) -> Option<Self> {
+        match self {
+            Self::Filter => Some(Self::PreFilter),
+            Self::Score => Some(Self::PreScore),
+            _ => None,
+        }
+    }
+
+    /// Whether the first plugin to succeed here ends the turn, so that their order decides the outcome.
+    pub fn is_ordered(self) -> bool {
+        matches!(self, Self::PostFilter | Self::Bind)
+    }
 }
 
 impl Plugin {

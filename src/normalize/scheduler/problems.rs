@@ -35,7 +35,7 @@ impl Invalid {
         Self { origin: second.to_string(), problems: vec![problem] }
     }
 
-    pub(super) fn first_problem(&self) -> String {
+    pub fn first_problem(&self) -> String {
         self.problems
             .first()
             .and_then(|problem| problem.lines().next())
