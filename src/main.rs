@@ -10,6 +10,8 @@ mod model;
 mod normalize;
 mod report;
 mod sim;
+#[cfg(test)]
+mod testing;
 
 fn main() -> std::process::ExitCode {
     cli::main()

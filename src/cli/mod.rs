@@ -10,6 +10,7 @@ mod output;
 mod policy;
 mod rules;
 mod schema;
+mod sources;
 
 use std::path::Path;
 use std::process::ExitCode;

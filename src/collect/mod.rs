@@ -1,3 +1,45 @@
 //! Files and the live API to slim raw objects. The only layer that knows kube and tokio.
 
+mod api;
+mod collection;
+mod files;
+mod recognise;
 pub mod scheduler;
+mod spelling;
+mod stream;
+
+use std::fmt;
+
+pub use collection::{Body, Collection, Object, PodBody, Presence};
+pub use files::{read_bytes, read_page, read_path};
+
+use crate::format::Malformed;
+
+/// A source that cannot be read, as `FILE:LINE: OBJECT: FIELD: CAUSE`.
+#[derive(Debug)]
+pub struct Error {
+    file: String,
+    object: Option<String>,
+    problem: Box<Malformed>,
+}
+
+impl Error {
+    fn new(file: &str, cause: &str) -> Self {
+        Self { file: file.to_owned(), object: None, problem: Box::new(Malformed::new(cause)) }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.file)?;
+        if let Some(line) = self.problem.line {
+            write!(f, ":{line}")?;
+        }
+        if let Some(object) = &self.object {
+            write!(f, ": {object}")?;
+        }
+        write!(f, ": {}", self.problem.problem())
+    }
+}
+
+impl std::error::Error for Error {}

@@ -128,6 +128,12 @@ impl Requirement {
 }
 
 impl NodeTerm {
+    /// The term that matches one node, as the DaemonSet controller writes it.
+    pub fn naming(node: Sym) -> Self {
+        let fields = Selector(vec![Requirement::equals("metadata.name".into(), node)]);
+        Self { labels: Selector::default(), fields }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.labels.is_empty() && self.fields.is_empty()
     }

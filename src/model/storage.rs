@@ -38,6 +38,8 @@ pub struct Claim {
     pub selected_node: Option<Sym>,
     pub lost: bool,
     pub deleting: bool,
+    /// It is yet to be created, so no controller has had the chance to bind it.
+    pub planned: bool,
 }
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]

@@ -1,3 +1,52 @@
-//! Raw objects to the model: API defaults, owners, pools and overlays.
+//! Raw objects to the model: owners, pools, overlays, and what one side borrows from the other.
 
+mod borrow;
+mod infer;
+mod layer;
+mod overlay;
+mod owners;
+mod pools;
+mod references;
 pub mod scheduler;
+mod side;
+
+pub use borrow::NothingToCompare;
+pub use pools::pool_of;
+pub use references::references;
+pub use side::Side;
+
+use crate::model::Cluster;
+use crate::model::policy::Policy;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Scheduler(#[from] scheduler::Invalid),
+    #[error(transparent)]
+    NothingToCompare(#[from] NothingToCompare),
+}
+
+/// A cluster that is looked at by itself.
+pub fn alone(side: Side, policy: &Policy) -> Result<Cluster, Error> {
+    let mut cluster = side.finish(None, policy)?;
+    borrow::note_unreadable(&mut cluster, None);
+    Ok(cluster)
+}
+
+/// The baseline and the current cluster, each with what it lacks borrowed from the other.
+pub fn pair(baseline: Side, current: Side, policy: &Policy) -> Result<(Cluster, Cluster), Error> {
+    let (before, now) = (baseline.version(), current.version());
+    let (baseline, current) =
+        rayon::join(|| baseline.finish(now, policy), || current.finish(before, policy));
+    let (mut baseline, mut current) = (baseline?, current?);
+    if before.is_none() || now.is_none() {
+        borrow::require_common_ground(&baseline, &current)?;
+    }
+    borrow::note_unreadable(&mut current, Some(&baseline));
+    scheduler::share(&mut baseline, &mut current);
+    borrow::share(&mut baseline, &mut current);
+    Ok((baseline, current))
+}
+
+#[cfg(test)]
+mod tests;

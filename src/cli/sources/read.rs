@@ -1,0 +1,135 @@
+//! Reads each source once, however often it is named.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::{fmt, io};
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::cli::Error;
+use crate::collect::scheduler::Evidence;
+use crate::collect::{self, Collection};
+use crate::model::{Sym, Version};
+use crate::normalize::Side;
+
+const STDIN: &str = "stdin";
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    /// With a context, or the current one.
+    Live(Option<String>),
+    Stdin,
+    Path(PathBuf),
+}
+
+pub struct Reader {
+    read: Vec<Read>,
+    default_namespace: Sym,
+}
+
+struct Read {
+    source: Source,
+    /// How many more times it is wanted. The last use takes it, and earlier ones copy.
+    uses: usize,
+    collection: Collection,
+}
+
+impl Reader {
+    /// Files come first, so that a slip in a name is reported before a cluster is read.
+    pub fn open<'a>(
+        wanted: impl Iterator<Item = &'a Source> + Clone,
+        default_namespace: Sym,
+        read_live: impl Fn(Option<&str>) -> Result<Collection, Error>,
+    ) -> Result<Self, Error> {
+        let sources = wanted.clone().unique().collect_vec();
+        let read_file = |source: &&Source| source.read_locally(default_namespace);
+        let files: Vec<_> = sources.par_iter().map(read_file).collect();
+        let files: Vec<_> = files.into_iter().try_collect()?;
+        let mut read = Vec::new();
+        for (source, file) in sources.into_iter().zip(files) {
+            let collection = if let Source::Live(context) = source {
+                read_live(context.as_deref())?
+            } else {
+                file
+            };
+            let uses = wanted.clone().filter(|other| *other == source).count();
+            read.push(Read { source: source.clone(), uses, collection });
+        }
+        Ok(Self { read, default_namespace })
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        self.read.iter_mut().flat_map(|read| read.collection.warnings.drain(..)).collect()
+    }
+
+    pub fn take(&mut self, source: &Source) -> Collection {
+        let read = self.read.iter_mut().find(|read| read.source == *source);
+        let read = read.expect("every source was named when the reader was opened");
+        read.uses -= 1;
+        if read.uses == 0 { std::mem::take(&mut read.collection) } else { read.collection.clone() }
+    }
+
+    pub fn side(
+        &mut self,
+        sources: &[Source],
+        version: Option<Version>,
+        scheduler_config: Option<&Path>,
+    ) -> Result<Side, Error> {
+        let scheduler = scheduler_config.map(|path| self.scheduler_config(path)).transpose()?;
+        Ok(Side::new(sources.iter().map(|source| self.take(source))).stating(version, scheduler))
+    }
+
+    fn scheduler_config(&self, path: &Path) -> Result<Evidence, Error> {
+        let source = if path == "-" { Source::Stdin } else { Source::Path(path.to_owned()) };
+        let evidence = source.read_locally(self.default_namespace)?.scheduler;
+        if evidence.documents.is_empty() {
+            return Err(format!("{source}: there is no KubeSchedulerConfiguration in it").into());
+        }
+        Ok(evidence)
+    }
+}
+
+impl Source {
+    /// Nothing yet for a live cluster.
+    fn read_locally(&self, default_namespace: Sym) -> Result<Collection, collect::Error> {
+        match self {
+            Self::Live(_) => Ok(Collection::default()),
+            Self::Stdin => collect::read_bytes(STDIN, io::stdin(), default_namespace),
+            Self::Path(path) => collect::read_path(path, default_namespace),
+        }
+    }
+
+    /// For `-f`, where `live` is only a file's name.
+    pub fn local(text: &str) -> Result<Self, String> {
+        match text {
+            "" => Err("it is empty; is a variable not set?".to_owned()),
+            "-" => Ok(Self::Stdin),
+            _ => Ok(Self::Path(text.into())),
+        }
+    }
+}
+
+impl FromStr for Source {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.strip_prefix("live:") {
+            Some("") => Err("write live, or live:CONTEXT".to_owned()),
+            Some(context) => Ok(Self::Live(Some(context.to_owned()))),
+            None if text == "live" => Ok(Self::Live(None)),
+            None => Self::local(text),
+        }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Live(None) => f.write_str("live"),
+            Self::Live(Some(context)) => write!(f, "live:{context}"),
+            Self::Stdin => f.write_str(STDIN),
+            Self::Path(path) => path.display().fmt(f),
+        }
+    }
+}

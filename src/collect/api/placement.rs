@@ -1,0 +1,194 @@
+//! Selectors, tolerations, affinities and spread constraints.
+
+use serde::Deserialize;
+
+use super::{Blank, api_structs, nullable, sorted};
+use crate::model::{
+    self, Effect, Labels, NodeTerm, Operator, Requirement, Selector, Sym, TolerationOperator,
+    Weighted, WhenUnsatisfiable,
+};
+
+api_structs! {
+    struct LabelSelector {
+        match_labels: Labels,
+        match_expressions: Vec<Expression>,
+    }
+
+    struct Toleration {
+        key: Sym,
+        operator: Blank<TolerationOperator>,
+        value: Sym,
+        effect: Blank<Effect>,
+        toleration_seconds: Option<i64>,
+    }
+
+    struct Affinity {
+        node_affinity: NodeAffinity,
+        pod_affinity: PodAffinity,
+        pod_anti_affinity: PodAffinity,
+    }
+
+    struct NodeAffinity {
+        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+        required: Option<NodeSelector>,
+        #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")]
+        preferred: Vec<PreferredNodes>,
+    }
+
+    struct NodeSelector {
+        node_selector_terms: Vec<NodeSelectorTerm>,
+    }
+
+    struct NodeSelectorTerm {
+        match_expressions: Vec<Expression>,
+        match_fields: Vec<Expression>,
+    }
+
+    struct PreferredNodes {
+        weight: i32,
+        preference: NodeSelectorTerm,
+    }
+
+    struct PodAffinity {
+        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+        required: Vec<PodTerm>,
+        #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")]
+        preferred: Vec<PreferredPods>,
+    }
+
+    struct PreferredPods {
+        weight: i32,
+        pod_affinity_term: PodTerm,
+    }
+
+    struct PodTerm {
+        topology_key: Sym,
+        label_selector: Option<LabelSelector>,
+        namespaces: Vec<Sym>,
+        namespace_selector: Option<LabelSelector>,
+        match_label_keys: Vec<Sym>,
+        mismatch_label_keys: Vec<Sym>,
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Expression {
+    key: Sym,
+    operator: Operator,
+    #[serde(default, deserialize_with = "nullable")]
+    values: Vec<Sym>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Spread {
+    topology_key: Sym,
+    max_skew: i32,
+    when_unsatisfiable: WhenUnsatisfiable,
+    label_selector: Option<LabelSelector>,
+    min_domains: Option<i32>,
+    node_affinity_policy: Option<Inclusion>,
+    node_taints_policy: Option<Inclusion>,
+    match_label_keys: Option<Vec<Sym>>,
+}
+
+#[derive(Deserialize, PartialEq)]
+enum Inclusion {
+    Honor,
+    Ignore,
+}
+
+pub fn tolerations(written: Vec<Toleration>) -> Vec<model::Toleration> {
+    let mut tolerations = sorted(written);
+    tolerations.dedup();
+    tolerations
+}
+
+fn requirements(expressions: Vec<Expression>) -> impl Iterator<Item = Requirement> {
+    (expressions.into_iter()).map(|Expression { key, operator, values }| Requirement {
+        key,
+        operator,
+        values,
+    })
+}
+
+impl From<LabelSelector> for Selector {
+    fn from(raw: LabelSelector) -> Self {
+        let equalities =
+            raw.match_labels.iter().map(|(key, value)| Requirement::equals(key, value));
+        equalities.chain(requirements(raw.match_expressions)).collect()
+    }
+}
+
+impl From<Toleration> for model::Toleration {
+    fn from(raw: Toleration) -> Self {
+        Self {
+            key: raw.key,
+            operator: raw.operator.0.unwrap_or_default(),
+            value: raw.value,
+            effect: raw.effect.0,
+            seconds: raw.toleration_seconds,
+        }
+    }
+}
+
+impl From<NodeSelectorTerm> for NodeTerm {
+    fn from(raw: NodeSelectorTerm) -> Self {
+        Self {
+            labels: requirements(raw.match_expressions).collect(),
+            fields: requirements(raw.match_fields).collect(),
+        }
+    }
+}
+
+impl NodeSelector {
+    pub fn into_terms(self) -> Vec<NodeTerm> {
+        let mut terms = sorted(self.node_selector_terms);
+        terms.dedup();
+        terms
+    }
+}
+
+impl From<NodeAffinity> for model::NodeAffinity {
+    fn from(raw: NodeAffinity) -> Self {
+        let preferred = (raw.preferred.into_iter())
+            .map(|raw| Weighted { weight: raw.weight, term: raw.preference.into() });
+        Self { required: raw.required.map(NodeSelector::into_terms), preferred: sorted(preferred) }
+    }
+}
+
+impl From<PodAffinity> for model::PodAffinity {
+    fn from(raw: PodAffinity) -> Self {
+        let preferred = (raw.preferred.into_iter())
+            .map(|raw| Weighted { weight: raw.weight, term: raw.pod_affinity_term.into() });
+        Self { required: sorted(raw.required), preferred: sorted(preferred) }
+    }
+}
+
+impl From<PodTerm> for model::PodTerm {
+    fn from(raw: PodTerm) -> Self {
+        Self {
+            topology_key: raw.topology_key,
+            selector: raw.label_selector.map(Into::into),
+            namespaces: sorted(raw.namespaces),
+            namespace_selector: raw.namespace_selector.map(Into::into),
+            match_label_keys: sorted(raw.match_label_keys),
+            mismatch_label_keys: sorted(raw.mismatch_label_keys),
+        }
+    }
+}
+
+impl From<Spread> for model::SpreadConstraint {
+    fn from(raw: Spread) -> Self {
+        Self {
+            topology_key: raw.topology_key,
+            max_skew: raw.max_skew,
+            when_unsatisfiable: raw.when_unsatisfiable,
+            selector: raw.label_selector.map(Into::into),
+            min_domains: raw.min_domains.filter(|domains| *domains != 1),
+            ignore_node_affinity: raw.node_affinity_policy == Some(Inclusion::Ignore),
+            honor_taints: raw.node_taints_policy == Some(Inclusion::Honor),
+            match_label_keys: sorted(raw.match_label_keys.unwrap_or_default()),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Pods, with what their status adds to their spec.
+
+use std::sync::Arc;
+
+use super::pod_spec::{PodSpec, Requirements};
+use super::{Condition, Metadata, Raw, Time, api_structs, non_empty};
+use crate::collect::collection::{Body, PodBody, Presence};
+use crate::model::{self, NodeTerm, Phase, Resize, Resources, Sym};
+
+api_structs! {
+    struct Pod {
+        metadata: Metadata,
+        spec: PodSpec,
+        status: Status,
+    }
+
+    struct Status {
+        phase: Sym,
+        start_time: Option<Time>,
+        nominated_node_name: Sym,
+        conditions: Vec<Condition>,
+        container_statuses: Vec<ContainerStatus>,
+        init_container_statuses: Vec<ContainerStatus>,
+        resources: Requirements,
+        allocated_resources: Resources,
+    }
+
+    struct ContainerStatus {
+        name: Sym,
+        resources: Option<Requirements>,
+        allocated_resources: Resources,
+    }
+}
+
+impl Raw for Pod {
+    fn into_body(self) -> Result<(Metadata, Body), String> {
+        let Self { metadata, spec, status } = self;
+        let (mut template, claim_templates) = spec.into_template(metadata.labels.clone())?;
+        status.note_resizes(Arc::make_mut(&mut template.spec));
+        let is_manifest =
+            metadata.uid.is_empty() && template.node_name.is_none() && status.phase.is_empty();
+        let of_daemon_set = metadata.controller().is_some_and(|owner| owner.kind == "DaemonSet");
+        let daemon_node = (of_daemon_set && !is_manifest)
+            .then(|| take_pin(Arc::make_mut(&mut template.spec)))
+            .flatten();
+        let presence = match (is_manifest, status.is_finished()) {
+            (true, _) => Presence::Manifest,
+            (_, true) => Presence::Finished,
+            _ => Presence::Exists,
+        };
+        let preempted = status.condition("DisruptionTarget").is_some_and(|condition| {
+            condition.status == "True" && condition.reason == "PreemptionByScheduler"
+        });
+        let phase = match (metadata.deletion_timestamp, preempted) {
+            (None, _) => Phase::Active,
+            (Some(_), false) => Phase::Terminating,
+            (Some(_), true) => Phase::Preempted,
+        };
+        let refusal = status.condition("PodScheduled").filter(|c| c.status == "False");
+        // Preemption takes a bound pod without a start time for the newest of all.
+        let waiting_since = metadata.creation_timestamp.filter(|_| template.node_name.is_none());
+        let body = PodBody {
+            template,
+            claim_templates,
+            presence,
+            mirror: metadata.annotations.mirror.is_some(),
+            daemon_node,
+            nominated_node: non_empty(status.nominated_node_name),
+            start_time: status.start_time.or(waiting_since).map(|time| time.0),
+            phase,
+            scheduler_message: refusal.and_then(|c| non_empty(c.message.as_str().into())),
+        };
+        Ok((metadata, Body::Pod(body)))
+    }
+
+    fn runs_scheduler(&self) -> bool {
+        !self.status.is_finished() && self.spec.runs_scheduler()
+    }
+}
+
+/// Takes out the term by which the DaemonSet controller ties a pod to its node.
+fn take_pin(spec: &mut model::PodSpec) -> Option<Sym> {
+    let [term] = spec.node_affinity.required.as_deref()? else { return None };
+    let node = *term.fields.requirements().first()?.values.first()?;
+    (*term == NodeTerm::naming(node)).then(|| {
+        spec.node_affinity.required = None;
+        node
+    })
+}
+
+impl Status {
+    fn is_finished(&self) -> bool {
+        self.phase == "Succeeded" || self.phase == "Failed"
+    }
+
+    fn condition(&self, name: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.r#type == name)
+    }
+
+    /// Records only what differs from the spec, so that pods at rest still share one shape.
+    fn note_resizes(&self, spec: &mut model::PodSpec) {
+        let statuses = self.container_statuses.iter().chain(&self.init_container_statuses);
+        for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
+            let status = statuses.clone().find(|status| status.name == container.name);
+            container.resize = status.and_then(|status| status.resize(&container.requests));
+        }
+        let (actual, allocated) = (&self.resources.requests, &self.allocated_resources);
+        let largest: Resources = (actual.iter().chain(allocated.iter()))
+            .filter(|(name, _)| spec.requests.has(*name))
+            .filter_map(|(name, _)| Some((name, actual.get(name).max(allocated.get(name))?)))
+            .collect();
+        if largest != spec.requests {
+            spec.resized_requests = largest;
+        }
+        spec.resize_infeasible =
+            self.condition("PodResizePending").is_some_and(|c| c.reason == "Infeasible");
+    }
+}
+
+impl ContainerStatus {
+    fn resize(&self, requested: &Resources) -> Option<Resize> {
+        let (actual, allocated) = (&self.resources.as_ref()?.requests, &self.allocated_resources);
+        let at_rest = actual == requested && (allocated.is_empty() || allocated == requested);
+        (!at_rest).then(|| Resize { actual: actual.clone(), allocated: allocated.clone() })
+    }
+}

@@ -1,0 +1,213 @@
+//! The controllers that make pods from a template.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::placement::LabelSelector;
+use super::pod_spec::PodSpec;
+use super::storage::Claim;
+use super::{Blank, Condition, Metadata, Raw, api_structs};
+use crate::collect::collection::Body;
+use crate::model::{Labels, Rollout, Selector, Share, Workload};
+
+api_structs! {
+    struct Template {
+        metadata: TemplateMetadata,
+        spec: PodSpec,
+    }
+
+    struct TemplateMetadata {
+        labels: Labels,
+    }
+
+    struct Deployment {
+        metadata: Metadata,
+        spec: SetSpec,
+    }
+
+    /// A ReplicaSet, StatefulSet or DaemonSet.
+    struct Set {
+        metadata: Metadata,
+        spec: SetSpec,
+    }
+
+    struct SetSpec {
+        replicas: Option<u32>,
+        selector: Option<LabelSelector>,
+        template: Template,
+        strategy: Strategy,
+        volume_claim_templates: Vec<Claim>,
+        ordinals: Ordinals,
+    }
+
+    struct Ordinals {
+        start: u32,
+    }
+
+    struct Strategy {
+        r#type: Blank<StrategyType>,
+        rolling_update: RollingUpdate,
+    }
+
+    struct RollingUpdate {
+        max_unavailable: Value,
+        max_surge: Value,
+    }
+
+    struct ReplicationController {
+        metadata: Metadata,
+        spec: ReplicationSpec,
+    }
+
+    struct ReplicationSpec {
+        replicas: Option<u32>,
+        selector: Labels,
+        template: Template,
+    }
+
+    struct Job {
+        metadata: Metadata,
+        spec: JobSpec,
+        status: JobStatus,
+    }
+
+    struct JobSpec {
+        parallelism: Option<u32>,
+        completions: Option<u32>,
+        suspend: bool,
+        selector: Option<LabelSelector>,
+        template: Template,
+    }
+
+    struct JobStatus {
+        succeeded: u32,
+        conditions: Vec<Condition>,
+    }
+
+    struct CronJob {
+        metadata: Metadata,
+        spec: CronJobSpec,
+    }
+
+    struct CronJobSpec {
+        suspend: bool,
+        job_template: JobTemplate,
+    }
+
+    struct JobTemplate {
+        spec: JobSpec,
+    }
+}
+
+#[derive(Deserialize, PartialEq)]
+pub enum StrategyType {
+    RollingUpdate,
+    Recreate,
+}
+
+/// The workload's id and origin are filled in from the object that holds it.
+fn finish(metadata: Metadata, workload: Workload) -> (Metadata, Body) {
+    let workload = Workload { labels: metadata.labels.clone(), ..workload };
+    (metadata, Body::Workload(Box::new(workload)))
+}
+
+impl Template {
+    fn into_workload(self, replicas: Option<u32>) -> Result<Workload, String> {
+        let (template, claim_templates) = self.spec.into_template(self.metadata.labels)?;
+        Ok(Workload { template, claim_templates, replicas, ..Workload::default() })
+    }
+}
+
+impl SetSpec {
+    fn into_workload(self) -> Result<Workload, String> {
+        let mut workload = self.template.into_workload(self.replicas)?;
+        // Before apps/v1, a selector could be left to follow the template's labels.
+        let implied = || Selector::from_labels(&workload.template.labels);
+        workload.selector = Some(self.selector.map_or_else(implied, Into::into));
+        workload.first_ordinal = self.ordinals.start;
+        let claims = self.volume_claim_templates.into_iter().map(Claim::into_parts);
+        workload.claim_templates.extend(claims.map(|(metadata, claim)| (metadata.name, claim)));
+        Ok(workload)
+    }
+}
+
+impl Strategy {
+    fn rollout(&self) -> Result<Option<Rollout>, String> {
+        if self.r#type.0 == Some(StrategyType::Recreate) {
+            return Ok(None);
+        }
+        Ok(Some(Rollout {
+            max_unavailable: share(&self.rolling_update.max_unavailable, "maxUnavailable")?,
+            max_surge: share(&self.rolling_update.max_surge, "maxSurge")?,
+        }))
+    }
+}
+
+fn share(written: &Value, field: &str) -> Result<Share, String> {
+    let share = match written {
+        Value::Null => Some(Share::Percent(25)),
+        Value::String(text) => match text.strip_suffix('%') {
+            Some(percent) => percent.parse().ok().map(Share::Percent),
+            None => text.parse().ok().map(Share::Pods),
+        },
+        number => u32::deserialize(number).ok().map(Share::Pods),
+    };
+    share.ok_or_else(|| {
+        format!("spec.strategy.rollingUpdate.{field}: expected a number of pods or a percentage")
+    })
+}
+
+impl JobSpec {
+    fn into_workload(self, succeeded: u32, stopped: bool) -> Result<Workload, String> {
+        let left = self.completions.map_or(u32::MAX, |all| all.saturating_sub(succeeded));
+        let at_once = if stopped || self.suspend { 0 } else { self.parallelism.unwrap_or(1) };
+        let workload = self.template.into_workload(Some(at_once.min(left)))?;
+        Ok(Workload { selector: self.selector.map(Into::into), ..workload })
+    }
+}
+
+impl Raw for Deployment {
+    fn into_body(self) -> Result<(Metadata, Body), String> {
+        let rollout = self.spec.strategy.rollout()?;
+        Ok(finish(self.metadata, Workload { rollout, ..self.spec.into_workload()? }))
+    }
+
+    fn runs_scheduler(&self) -> bool {
+        self.spec.template.spec.runs_scheduler()
+    }
+}
+
+impl Raw for Set {
+    fn into_body(self) -> Result<(Metadata, Body), String> {
+        Ok(finish(self.metadata, self.spec.into_workload()?))
+    }
+
+    fn runs_scheduler(&self) -> bool {
+        self.spec.template.spec.runs_scheduler()
+    }
+}
+
+impl Raw for ReplicationController {
+    fn into_body(self) -> Result<(Metadata, Body), String> {
+        let ReplicationSpec { replicas, selector, template } = self.spec;
+        let workload = template.into_workload(replicas)?;
+        let selected = if selector.is_empty() { &workload.template.labels } else { &selector };
+        let selector = Some(Selector::from_labels(selected));
+        Ok(finish(self.metadata, Workload { selector, ..workload }))
+    }
+}
+
+impl Raw for Job {
+    fn into_body(self) -> Result<(Metadata, Body), String> {
+        let finished = self.status.conditions.iter().any(|condition| {
+            matches!(condition.r#type.as_str(), "Complete" | "Failed") && condition.status == "True"
+        });
+        Ok(finish(self.metadata, self.spec.into_workload(self.status.succeeded, finished)?))
+    }
+}
+
+impl Raw for CronJob {
+    fn into_body(self) -> Result<(Metadata, Body), String> {
+        Ok(finish(self.metadata, self.spec.job_template.spec.into_workload(0, self.spec.suspend)?))
+    }
+}

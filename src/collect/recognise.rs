@@ -1,0 +1,222 @@
+//! Decides what one document or list item is, and parses it. Pieces are independent of each other,
+//! so this runs on every core.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::collection::{Body, Object, Presence};
+use super::scheduler::Process;
+use super::{Error, api, spelling};
+use crate::format::{self, Header, Malformed, Piece, Role, Shape};
+use crate::model::{Cluster, Kind, ObjectId, Sym};
+
+/// Where pieces come from.
+#[derive(Clone, Copy)]
+pub struct Source {
+    pub file: Sym,
+    pub default_namespace: Sym,
+    pub setting: Setting,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Setting {
+    /// Given by name, so all of it is meant to be Kubernetes objects.
+    Named,
+    /// Met in a folder, beside who knows what.
+    InFolder,
+    /// A page of an API server's list.
+    Page(Kind),
+}
+
+pub enum Found {
+    Object(Object),
+    Process(Process),
+    /// Possibly a scheduler's configuration, with its line.
+    Configuration(Value, usize),
+    ConfigMap {
+        id: ObjectId,
+        data: BTreeMap<String, Option<String>>,
+        line: usize,
+    },
+    Snapshot(Box<Cluster>),
+    /// A Kubernetes object that does not affect scheduling.
+    Unrelated,
+    /// An item whose kind its list may yet state.
+    Kindless(Piece),
+    /// The end of a list, with the token for its next page.
+    EndOfList {
+        header: Header,
+        next_page: Option<String>,
+    },
+    Warning(String),
+}
+
+const CONFIGURATION_KINDS: [&str; 3] =
+    ["KubeSchedulerConfiguration", "SchedulerConfiguration", "Policy"];
+
+pub fn recognise(piece: Piece, source: &Source, found: &mut Vec<Found>) -> Result<(), Error> {
+    let listed = match (&piece.role, source.setting) {
+        (Role::Item(_), Setting::Page(kind)) => Some(kind),
+        (Role::Item(list), _) => item_kind(list),
+        (Role::Document, _) => None,
+    };
+    if let Some(kind) = listed {
+        return object(kind, &piece, source, found);
+    }
+    let header = piece.header().map_err(|error| source.error(error))?;
+    if let Some(kind) = Kind::of(header.group(), &header.kind) {
+        return object(kind, &piece, source, found);
+    }
+    if is_list(&header) {
+        return list(&piece, header, source, found);
+    }
+    if header.shape == Shape::Map && header.kind.is_empty() && matches!(piece.role, Role::Item(_)) {
+        return match api::kind_by_shape(&piece) {
+            Some(kind) => object(kind, &piece, source, found),
+            None => {
+                found.push(Found::Kindless(piece));
+                Ok(())
+            }
+        };
+    }
+    found.extend(other(&piece, &header, source).map_err(|error| source.error(error))?);
+    Ok(())
+}
+
+/// The kind of a list's items, as in PodList.
+pub fn item_kind(list: &Header) -> Option<Kind> {
+    Kind::of(list.group(), list.kind.strip_suffix("List")?)
+}
+
+pub fn object(
+    kind: Kind,
+    piece: &Piece,
+    source: &Source,
+    found: &mut Vec<Found>,
+) -> Result<(), Error> {
+    let named = |error| {
+        let name = api::name_in(piece).map_or(String::new(), |name| format!(" {name}"));
+        Error { object: Some(format!("{kind}{name}")), ..source.error(error) }
+    };
+    let (object, runs_scheduler) = api::read(kind, piece, source).map_err(named)?;
+    if runs_scheduler && kind != Kind::ReplicaSet {
+        found
+            .extend(api::processes(&object, piece).map_err(named)?.into_iter().map(Found::Process));
+    }
+    if !matches!(source.setting, Setting::Page(_)) && may_be_handwritten(&object) {
+        found.extend(spelling::check(&object, piece).into_iter().map(Found::Warning));
+    }
+    found.push(Found::Object(object));
+    Ok(())
+}
+
+/// What a controller made is spelled correctly, and is most of a dump.
+fn may_be_handwritten(object: &Object) -> bool {
+    match &object.body {
+        Body::Pod(pod) => pod.presence == Presence::Manifest,
+        Body::Workload(_) => object.controller.is_none(),
+        _ => !object.dumped,
+    }
+}
+
+fn is_list(header: &Header) -> bool {
+    let is_generic = header.kind == "List" || (header.kind.is_empty() && header.has("items"));
+    is_generic || header.shape == Shape::List || item_kind(header).is_some()
+}
+
+fn list(
+    piece: &Piece,
+    header: Header,
+    source: &Source,
+    found: &mut Vec<Found>,
+) -> Result<(), Error> {
+    #[derive(Deserialize)]
+    struct Paged {
+        metadata: Option<Position>,
+    }
+    #[derive(Deserialize)]
+    struct Position {
+        r#continue: Option<String>,
+    }
+
+    if header.kind.is_empty() && !header.api_version.is_empty() && piece.stops_after_items() {
+        let cause = "the list ends without its `kind`; was it cut short?";
+        return Err(source.error(Malformed::at(piece.last_line(), cause)));
+    }
+    for item in piece.items(&header).map_err(|error| source.error(error))? {
+        recognise(item, source, found)?;
+    }
+    let position = piece.parse::<Paged>().ok().and_then(|list| list.metadata);
+    let next_page = position.and_then(|at| at.r#continue).filter(|token| !token.is_empty());
+    found.push(Found::EndOfList { header, next_page });
+    Ok(())
+}
+
+/// Anything that is neither a list nor of a kind that affects scheduling.
+fn other(piece: &Piece, header: &Header, source: &Source) -> Result<Option<Found>, Malformed> {
+    let refuse = |cause: &str| Err(Malformed::at(piece.line, cause));
+    let kind = header.kind.as_str();
+    let is_wrapper = kind.is_empty() && (header.has("componentconfig") || header.has("cluster"));
+    if is_wrapper || CONFIGURATION_KINDS.contains(&kind) {
+        return Ok(Some(Found::Configuration(piece.parse()?, piece.line)));
+    }
+    if kind == "ConfigMap" && mentions_configuration(piece) {
+        return config_map(piece, source).map(Some);
+    }
+    if let Some(meant) = misspelled_kind(header) {
+        return refuse(&format!("there is no kind {kind:?}; did you mean {meant}?"));
+    }
+    match header.shape {
+        Shape::Scalar if source.setting != Setting::InFolder => refuse(not_an_object(&piece.text)),
+        Shape::Map if !kind.is_empty() => {
+            // Nothing is kept, but a syntax error here may have swallowed the next object.
+            piece.parse::<IgnoredAny>()?;
+            let end = Found::EndOfList { header: header.clone(), next_page: None };
+            Ok(Some(if kind.ends_with("List") { end } else { Found::Unrelated }))
+        }
+        Shape::Map if !header.api_version.is_empty() && header.has("metadata") => {
+            refuse("this object has no `kind`")
+        }
+        _ => Ok(None),
+    }
+}
+
+pub fn mentions_configuration(piece: &Piece) -> bool {
+    CONFIGURATION_KINDS.iter().any(|kind| piece.text.contains(kind))
+}
+
+pub fn config_map(piece: &Piece, source: &Source) -> Result<Found, Malformed> {
+    #[derive(Deserialize)]
+    struct ConfigMap {
+        metadata: Option<api::Metadata>,
+        data: Option<BTreeMap<String, Option<String>>>,
+    }
+
+    let ConfigMap { metadata, data } = piece.parse()?;
+    let id = metadata.unwrap_or_default().id_in(source.default_namespace);
+    Ok(Found::ConfigMap { id, data: data.unwrap_or_default(), line: piece.line })
+}
+
+/// Only in the built-in groups, where no custom resource can be.
+fn misspelled_kind(header: &Header) -> Option<&'static str> {
+    let kinds = Kind::ALL.into_iter().filter(|kind| kind.group() == header.group());
+    let meant = format::closest(&header.kind, kinds.map(Kind::name));
+    meant.filter(|_| !header.api_version.is_empty())
+}
+
+fn not_an_object(text: &str) -> &'static str {
+    if text.trim_start().starts_with("NAME") {
+        "this is kubectl's table; run kubectl again with `-o yaml` or `-o json`"
+    } else {
+        "this is text, not a Kubernetes object in YAML or JSON"
+    }
+}
+
+impl Source {
+    pub fn error(&self, problem: Malformed) -> Error {
+        Error { file: self.file.to_string(), object: None, problem: Box::new(problem) }
+    }
+}

@@ -1,0 +1,161 @@
+//! Warnings for fields that are misspelled or misplaced in a manifest. The API server may drop such
+//! a field without a word, and the pod then lands where its author thought it could not.
+
+use serde_json::Value;
+
+use super::collection::Object;
+use crate::format::{Piece, closest};
+use crate::model::Kind;
+
+/// The fields of one struct of the API.
+struct Block {
+    /// The fields that matter here, with what each holds. Lists of a block count as that block.
+    read: &'static [(&'static str, &'static Block)],
+    /// Its other fields, separated by spaces.
+    plain: &'static str,
+    /// Whether those are all its fields, so that any other is a mistake.
+    closed: bool,
+}
+
+const fn closed(plain: &'static str, read: &'static [(&'static str, &'static Block)]) -> Block {
+    Block { read, plain, closed: true }
+}
+
+const fn open(plain: &'static str, read: &'static [(&'static str, &'static Block)]) -> Block {
+    Block { read, plain, closed: false }
+}
+
+const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+
+const EXPRESSION: Block = closed("key operator values", &[]);
+const SELECTOR: Block = closed("matchLabels", &[("matchExpressions", &EXPRESSION)]);
+const NODE_TERM: Block =
+    closed("", &[("matchExpressions", &EXPRESSION), ("matchFields", &EXPRESSION)]);
+const NODE_AFFINITY: Block = closed(
+    "",
+    &[
+        (REQUIRED, &closed("", &[("nodeSelectorTerms", &NODE_TERM)])),
+        (PREFERRED, &closed("weight", &[("preference", &NODE_TERM)])),
+    ],
+);
+const POD_TERM: Block = closed(
+    "topologyKey namespaces matchLabelKeys mismatchLabelKeys",
+    &[("labelSelector", &SELECTOR), ("namespaceSelector", &SELECTOR)],
+);
+const POD_AFFINITY: Block = closed(
+    "",
+    &[(REQUIRED, &POD_TERM), (PREFERRED, &closed("weight", &[("podAffinityTerm", &POD_TERM)]))],
+);
+const AFFINITY: Block = closed(
+    "",
+    &[
+        ("nodeAffinity", &NODE_AFFINITY),
+        ("podAffinity", &POD_AFFINITY),
+        ("podAntiAffinity", &POD_AFFINITY),
+    ],
+);
+const TOLERATION: Block = closed("key operator value effect tolerationSeconds", &[]);
+const SPREAD: Block = closed(
+    "maxSkew topologyKey whenUnsatisfiable minDomains nodeAffinityPolicy nodeTaintsPolicy matchLabelKeys",
+    &[("labelSelector", &SELECTOR)],
+);
+const RESOURCES: Block = closed("requests limits claims", &[]);
+const PORT: Block = closed("name containerPort hostPort hostIP protocol", &[]);
+const CONTAINER: Block =
+    open("image restartPolicy", &[("resources", &RESOURCES), ("ports", &PORT)]);
+const POD_SPEC: Block = open(
+    "nodeSelector nodeName priorityClassName priority preemptionPolicy runtimeClassName schedulerName \
+     schedulingGates resourceClaims hostNetwork overhead volumes hostname schedulingGroup",
+    &[
+        ("containers", &CONTAINER),
+        ("initContainers", &CONTAINER),
+        ("resources", &RESOURCES),
+        ("affinity", &AFFINITY),
+        ("tolerations", &TOLERATION),
+        ("topologySpreadConstraints", &SPREAD),
+    ],
+);
+const METADATA: Block = open("labels namespace", &[]);
+const POD: Block = open("", &[("metadata", &METADATA), ("spec", &POD_SPEC)]);
+const WORKLOAD_SPEC: Block =
+    open("replicas selector parallelism strategy volumeClaimTemplates", &[("template", &POD)]);
+const WORKLOAD: Block = open("", &[("metadata", &METADATA), ("spec", &WORKLOAD_SPEC)]);
+const CRON_JOB: Block =
+    open("", &[("metadata", &METADATA), ("spec", &open("", &[("jobTemplate", &WORKLOAD)]))]);
+const TAINT: Block = closed("key value effect timeAdded", &[]);
+const NODE: Block =
+    open("", &[("metadata", &METADATA), ("spec", &open("unschedulable", &[("taints", &TAINT)]))]);
+const PRIORITY_CLASS: Block = open("value globalDefault preemptionPolicy", &[]);
+const RUNTIME_CLASS: Block = open(
+    "",
+    &[
+        ("overhead", &closed("podFixed", &[])),
+        ("scheduling", &closed("nodeSelector", &[("tolerations", &TOLERATION)])),
+    ],
+);
+const LIMIT: Block = closed("type min max default defaultRequest maxLimitRequestRatio", &[]);
+const LIMIT_RANGE: Block = open("", &[("spec", &closed("", &[("limits", &LIMIT)]))]);
+
+/// Fields that are often indented wrongly, and where they belong.
+const HOMES: [(&str, &str); 3] = [
+    (
+        "nodeSelector affinity tolerations topologySpreadConstraints priorityClassName schedulerName \
+         runtimeClassName hostNetwork",
+        "in the pod's spec",
+    ),
+    ("nodeAffinity podAffinity podAntiAffinity", "under affinity in the pod's spec"),
+    ("requests limits", "under a container's resources"),
+];
+
+pub fn check(object: &Object, piece: &Piece) -> Vec<String> {
+    let block = match object.kind {
+        Kind::Pod => &POD,
+        Kind::Deployment
+        | Kind::ReplicaSet
+        | Kind::ReplicationController
+        | Kind::StatefulSet
+        | Kind::DaemonSet
+        | Kind::Job => &WORKLOAD,
+        Kind::CronJob => &CRON_JOB,
+        Kind::Node => &NODE,
+        Kind::PriorityClass => &PRIORITY_CLASS,
+        Kind::RuntimeClass => &RUNTIME_CLASS,
+        Kind::LimitRange => &LIMIT_RANGE,
+        _ => return Vec::new(),
+    };
+    let mut warnings = Vec::new();
+    block.visit(&piece.parse().unwrap_or_default(), &mut |key, advice| {
+        let (file, line) = (object.origin.file, piece.line_of_key(key));
+        let (kind, name) = (object.kind, object.id.name);
+        warnings
+            .push(format!("{file}:{line}: {kind} {name}: the field `{key}` is ignored{advice}"));
+    });
+    warnings
+}
+
+impl Block {
+    fn visit(&self, value: &Value, warn: &mut impl FnMut(&str, String)) {
+        for item in value.as_array().into_iter().flatten() {
+            self.visit(item, warn);
+        }
+        for (key, value) in value.as_object().into_iter().flatten() {
+            if let Some((_, block)) = self.read.iter().find(|(name, _)| name == key) {
+                block.visit(value, warn);
+            } else if let Some(advice) = self.advice(key) {
+                warn(key, advice);
+            }
+        }
+    }
+
+    fn advice(&self, key: &str) -> Option<String> {
+        let names = self.read.iter().map(|(name, _)| *name).chain(self.plain.split_whitespace());
+        if names.clone().any(|name| name == key) {
+            return None;
+        }
+        let home = HOMES.iter().find(|(names, _)| names.split_whitespace().any(|name| name == key));
+        (home.map(|(_, home)| format!(" here; it belongs {home}")))
+            .or_else(|| Some(format!("; did you mean `{}`?", closest(key, names)?)))
+            .or_else(|| self.closed.then(|| "; there is no such field here".to_owned()))
+    }
+}

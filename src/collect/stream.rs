@@ -1,0 +1,166 @@
+//! Reads one stream into a collection: one batch of pieces is parsed on every core while the next
+//! is cut and the last is stored, so that only three batches are ever in memory.
+
+use rayon::prelude::*;
+
+use super::Error;
+use super::collection::Collection;
+use super::recognise::{self, Found, Setting, Source};
+use crate::format::{Header, Input, Malformed, Piece, Splitter};
+
+const BATCH_BYTES: usize = 1 << 20;
+
+/// What a stream held besides its objects.
+#[derive(Default)]
+pub struct Summary {
+    /// Whether it held anything from Kubernetes, related to scheduling or not.
+    pub is_kubernetes: bool,
+    pub is_list: bool,
+    pub next_page: Option<String>,
+}
+
+struct Store<'a> {
+    source: &'a Source,
+    into: &'a mut Collection,
+    summary: Summary,
+    kindless: Vec<Piece>,
+    /// How many objects the collection held when the current list began.
+    list_start: usize,
+}
+
+pub fn read(input: Input, source: &Source, into: &mut Collection) -> Result<Summary, Error> {
+    let mut splitter = Splitter::new(input);
+    let list_start = into.objects.len();
+    let mut store =
+        Store { source, into, summary: Summary::default(), kindless: Vec::new(), list_start };
+    let (mut pieces, mut broken) = cut(&mut splitter);
+    let mut parsed = Vec::new();
+    while !pieces.is_empty() {
+        let store_and_cut = || {
+            let next = match broken {
+                None => cut(&mut splitter),
+                broken => (Vec::new(), broken),
+            };
+            (store.add_all(parsed), next)
+        };
+        let stored;
+        ((stored, (pieces, broken)), parsed) = rayon::join(store_and_cut, || parse(pieces, source));
+        stored?;
+    }
+    // Stored first, so that the error reported is the first in the file.
+    store.add_all(parsed)?;
+    broken.map_or(Ok(store.summary), |problem| Err(source.error(problem)))
+}
+
+fn cut(splitter: &mut Splitter) -> (Vec<Piece>, Option<Malformed>) {
+    let (mut pieces, mut bytes) = (Vec::new(), 0);
+    while bytes < BATCH_BYTES {
+        match splitter.next_piece() {
+            Ok(Some(piece)) => {
+                bytes += piece.text.len().max(256);
+                pieces.push(piece);
+            }
+            end => return (pieces, end.err()),
+        }
+    }
+    (pieces, None)
+}
+
+type Parsed = Result<Vec<Found>, Error>;
+
+fn parse(pieces: Vec<Piece>, source: &Source) -> Vec<Parsed> {
+    let parse_one = |piece| {
+        let mut found = Vec::with_capacity(1);
+        recognise::recognise(piece, source, &mut found).map(|()| found)
+    };
+    pieces.into_par_iter().map(parse_one).collect()
+}
+
+impl Store<'_> {
+    fn add_all(&mut self, parsed: Vec<Parsed>) -> Result<(), Error> {
+        parsed.into_iter().try_for_each(|found| found?.into_iter().try_for_each(|f| self.add(f)))
+    }
+
+    fn add(&mut self, found: Found) -> Result<(), Error> {
+        let place = |line| format!("{}:{line}", self.source.file);
+        match found {
+            Found::Object(object) => {
+                if object.dumped && !matches!(self.source.setting, Setting::Page(_)) {
+                    self.into.coverage.complete.insert(object.kind);
+                }
+                self.into.add(object);
+            }
+            Found::Process(process) => self.into.scheduler.add_process(process),
+            Found::Configuration(value, line) => {
+                let has_kind = value.get("kind").is_some();
+                if !self.into.scheduler.add_document(value, &place(line)) && !has_kind {
+                    return Ok(());
+                }
+            }
+            Found::ConfigMap { id, data, line } => {
+                for (key, text) in data {
+                    let text = text.unwrap_or_default();
+                    self.into.scheduler.add_config_map(id, &key, &text, &place(line));
+                }
+            }
+            Found::Snapshot(cluster) => self.into.snapshots.push(*cluster),
+            Found::Unrelated => {}
+            Found::Kindless(piece) => {
+                self.kindless.push(piece);
+                return Ok(());
+            }
+            Found::EndOfList { header, next_page } => return self.end_list(&header, next_page),
+            Found::Warning(warning) => self.into.warnings.push(warning),
+        }
+        self.summary.is_kubernetes = true;
+        Ok(())
+    }
+
+    fn end_list(&mut self, list: &Header, next_page: Option<String>) -> Result<(), Error> {
+        let from_file = !matches!(self.source.setting, Setting::Page(_));
+        if next_page.is_some() && from_file {
+            let cause = "this is one page of a longer list; `kubectl get` fetches them all";
+            return Err(self.source.error(Malformed::new(cause)));
+        }
+        self.settle_kindless(list)?;
+        // An empty PodList says that there are no pods, as no object could.
+        let is_empty = self.into.objects.len() == self.list_start;
+        self.into
+            .coverage
+            .complete
+            .extend(recognise::item_kind(list).filter(|_| is_empty && from_file));
+        self.list_start = self.into.objects.len();
+        self.summary.is_kubernetes |= !list.kind.is_empty();
+        (self.summary.is_list, self.summary.next_page) = (true, next_page);
+        Ok(())
+    }
+
+    fn settle_kindless(&mut self, list: &Header) -> Result<(), Error> {
+        let (pieces, source) = (std::mem::take(&mut self.kindless), self.source);
+        let mut found = Vec::new();
+        match (recognise::item_kind(list), list.kind.as_str()) {
+            (Some(kind), _) => {
+                pieces
+                    .iter()
+                    .try_for_each(|piece| recognise::object(kind, piece, source, &mut found))?;
+            }
+            (_, "ConfigMapList") => {
+                for piece in pieces.iter().filter(|piece| recognise::mentions_configuration(piece))
+                {
+                    found.push(recognise::config_map(piece, source).map_err(|e| source.error(e))?);
+                }
+            }
+            (_, "" | "List") => {
+                let mut objects = pieces.iter().filter(|piece| piece.text.contains("metadata"));
+                if let Some(first) = objects.next() {
+                    let (file, line, count) = (source.file, first.line, objects.count() + 1);
+                    let warning =
+                        format!("{file}:{line}: skipped list items that have no kind ({count})");
+                    self.into.warnings.push(warning);
+                }
+            }
+            _ => {}
+        }
+        found.into_iter().try_for_each(|found| self.add(found))
+    }
+}

@@ -1,0 +1,350 @@
+//! Unknown is not deleted: what one side cannot know, it takes from the other, with a caveat.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::layer::put;
+use crate::model::{Caveat, Cluster, Kind, Pod, Sym, Workload};
+
+const WORKLOAD_KINDS: [Kind; 6] = [
+    Kind::Deployment,
+    Kind::ReplicaSet,
+    Kind::ReplicationController,
+    Kind::StatefulSet,
+    Kind::DaemonSet,
+    Kind::CronJob,
+];
+/// The other kinds whose changes are drift, but for nodes.
+const SETTINGS: [Kind; 5] = [
+    Kind::Namespace,
+    Kind::PriorityClass,
+    Kind::RuntimeClass,
+    Kind::StorageClass,
+    Kind::LimitRange,
+];
+
+#[derive(Debug, thiserror::Error)]
+#[error("nothing to compare: {baseline} holds {}, and {current} holds {}", .held[0], .held[1])]
+pub struct NothingToCompare {
+    baseline: String,
+    current: String,
+    held: [String; 2],
+}
+
+pub fn require_common_ground(
+    baseline: &Cluster,
+    current: &Cluster,
+) -> Result<(), NothingToCompare> {
+    let held = [baseline, current].map(subjects);
+    let adds_to_a_dump =
+        is_dump(baseline) && current.workloads.values().any(|it| it.origin.is_some());
+    if adds_to_a_dump || held[0].iter().any(|subject| held[1].contains(subject)) {
+        return Ok(());
+    }
+    let held = held.map(|subjects| match subjects.is_empty() {
+        true => "nothing that can drift".to_owned(),
+        false => format!("only {}", subjects.join(", ")),
+    });
+    Err(NothingToCompare { baseline: baseline.name.clone(), current: current.name.clone(), held })
+}
+
+/// Says which kinds the server refused. A run is blind if the baseline has any of them.
+pub fn note_unreadable(cluster: &mut Cluster, baseline: Option<&Cluster>) {
+    let is_lent = |kind| baseline.is_some_and(|baseline| has_any(baseline, kind));
+    let refused =
+        cluster.coverage.unreadable.iter().map(|(kind, why)| ((is_lent(*kind), why), *kind));
+    for ((blind, cause), kinds) in refused.into_group_map().into_iter().sorted() {
+        let assumed = if blind { "they are still the baseline's" } else { "there are none" };
+        let kinds = kinds.into_iter().map(plural).join(", ");
+        let message = format!("{kinds} could not be read ({cause}); assumed that {assumed}");
+        cluster.caveats.push(Caveat { blind, ..Caveat::new("unreadable-kind", message) });
+    }
+}
+
+pub fn share(baseline: &mut Cluster, current: &mut Cluster) {
+    let (before, now) = (baseline.clone(), current.clone());
+    let mut loan = Loan::new(current, &now, &before);
+    loan.configuration();
+    loan.state();
+    let unsaid = loan.kinds.into_iter().filter(|kind| !now.coverage.unreadable.contains_key(kind));
+    if let Some(kinds) = listed(unsaid, &now) {
+        let message = format!("{} does not list {kinds}; took them from the baseline", now.name);
+        current.caveats.push(Caveat::new("borrowed-kinds", message));
+    }
+
+    let mut loan = Loan::new(baseline, &before, &now);
+    loan.manifests_are_new = is_dump(&before) || !before.workloads.is_empty();
+    loan.configuration();
+    if let Some(kinds) = listed(loan.kinds, &before) {
+        let message =
+            format!("the baseline does not list {kinds}, so changes to them cannot be seen");
+        current.caveats.push(Caveat::new("borrowed-kinds", message));
+    }
+    if before.uid.zip(now.uid).is_some_and(|(old, new)| old != new) {
+        let message = "the baseline is from another cluster: kube-system has a different uid";
+        current.caveats.push(Caveat::new("other-cluster", message));
+    }
+}
+
+/// One side's borrowing from the other.
+struct Loan<'a> {
+    side: &'a mut Cluster,
+    /// The side as it was read.
+    own: &'a Cluster,
+    lender: &'a Cluster,
+    /// What the lender has only as a manifest is an addition, and not something that this side missed.
+    manifests_are_new: bool,
+    kinds: BTreeSet<Kind>,
+}
+
+impl<'a> Loan<'a> {
+    fn new(side: &'a mut Cluster, own: &'a Cluster, lender: &'a Cluster) -> Self {
+        Self { side, own, lender, manifests_are_new: false, kinds: BTreeSet::new() }
+    }
+
+    fn configuration(&mut self) {
+        macro_rules! lend {
+            ($($field:ident: $kind:ident, $namespace:expr;)*) => {$(
+                for (key, value) in self.missing(Kind::$kind, &self.own.$field, &self.lender.$field, $namespace) {
+                    put(&mut self.side.$field, key, value);
+                }
+            )*};
+        }
+        lend! {
+            priority_classes: PriorityClass, |_| None;
+            runtime_classes: RuntimeClass, |_| None;
+            storage_classes: StorageClass, |_| None;
+            limit_ranges: LimitRange, |id| Some(id.namespace);
+        }
+        self.nodes();
+        self.namespaces();
+        for (id, workload) in self.lender.workloads.iter().filter(|(_, it)| !it.inferred) {
+            if let Some(kind) = id.api_kind().filter(|kind| WORKLOAD_KINDS.contains(kind))
+                && !self.own.workloads.contains_key(id)
+                && !(self.manifests_are_new && workload.origin.is_some())
+                && self.takes(kind, Some(id.namespace), !self.own.workloads.is_empty())
+            {
+                put(&mut self.side.workloads, *id, workload.clone());
+            }
+        }
+        for kind in SETTINGS.into_iter().filter(|kind| !kind.is_namespaced()) {
+            if self.kinds.contains(&kind) && self.lender.coverage.holds_all(kind) {
+                self.side.coverage.complete.insert(kind);
+            }
+        }
+        // A kind that a dump lacks counts as empty, so that a manifest of that kind is an addition.
+        if self.manifests_are_new {
+            let written = SETTINGS[1..].iter().filter(|kind| {
+                !self.lender.coverage.holds_all(**kind)
+                    && !self.kinds.contains(kind)
+                    && has_any(self.lender, **kind)
+            });
+            self.side.coverage.complete.extend(written);
+        }
+    }
+
+    /// What is never drift, and only the simulated side needs.
+    fn state(&mut self) {
+        let (own, lender) = (self.own, self.lender);
+        let services =
+            self.missing(Kind::Service, &own.services, &lender.services, |id| Some(id.namespace));
+        Arc::make_mut(&mut self.side.services).extend(services);
+        let budgets =
+            self.missing(Kind::PodDisruptionBudget, &own.budgets, &lender.budgets, |id| {
+                Some(id.namespace)
+            });
+        Arc::make_mut(&mut self.side.budgets).extend(budgets);
+        self.storage();
+        self.pods();
+    }
+
+    fn storage(&mut self) {
+        let (own, lent) = (&self.own.storage, &self.lender.storage);
+        let mut claims =
+            self.missing(Kind::PersistentVolumeClaim, &own.claims, &lent.claims, |id| {
+                Some(id.namespace)
+            });
+        let planned = own.claims.iter().filter(|(_, claim)| claim.planned);
+        claims.extend(planned.filter_map(|(id, _)| {
+            Some((*id, lent.claims.get(id).filter(|it| !it.planned)?.clone()))
+        }));
+        let volumes = self.missing(Kind::PersistentVolume, &own.volumes, &lent.volumes, |_| None);
+        let drivers = self.missing(Kind::CsiDriver, &own.drivers, &lent.drivers, |_| None);
+        let csi_nodes = self.missing(Kind::CsiNode, &own.csi_nodes, &lent.csi_nodes, |_| None);
+        let mut lacks = |kind| {
+            has_any(self.lender, kind) && !has_any(self.own, kind) && self.takes(kind, None, false)
+        };
+        let (capacities, attachments) =
+            (lacks(Kind::CsiStorageCapacity), lacks(Kind::VolumeAttachment));
+        let storage = Arc::make_mut(&mut self.side.storage);
+        storage.claims.extend(claims);
+        storage.volumes.extend(volumes);
+        storage.drivers.extend(drivers);
+        storage.csi_nodes.extend(csi_nodes);
+        storage.capacities.extend(lent.capacities.iter().filter(|_| capacities).cloned());
+        storage.attachments.extend(lent.attachments.iter().filter(|_| attachments).cloned());
+    }
+
+    /// Whole pools: nodes come and go, so a name that is missing says nothing.
+    fn nodes(&mut self) {
+        let (own, lender) = (&self.own.nodes, &self.lender.nodes);
+        let pools: FxHashSet<_> = own.iter().map(|node| node.pool.name).collect();
+        let names: FxHashSet<_> = own.iter().map(|node| node.name).collect();
+        let lent =
+            lender.iter().filter(|it| !pools.contains(&it.pool.name) && !names.contains(&it.name));
+        let lent = lent.cloned().collect_vec();
+        if !lent.is_empty() && self.takes(Kind::Node, None, !own.is_empty()) {
+            let nodes = own.iter().cloned().merge_by(lent, |a, b| a.name <= b.name);
+            self.side.nodes = Arc::new(nodes.collect());
+        }
+    }
+
+    /// A namespace that was only implied takes the lender's labels too.
+    fn namespaces(&mut self) {
+        for (name, labels) in self.lender.namespaces.iter().filter(|(_, it)| it.iter().len() > 1) {
+            let own = self.own.namespaces.get(name);
+            if own.is_none_or(|own| own.iter().len() == 1)
+                && self.takes(Kind::Namespace, None, has_any(self.own, Kind::Namespace))
+            {
+                put(&mut self.side.namespaces, *name, labels.clone());
+            }
+        }
+        if self.kinds.contains(&Kind::Namespace) {
+            for (name, labels) in self.lender.namespaces.iter() {
+                Arc::make_mut(&mut self.side.namespaces)
+                    .entry(*name)
+                    .or_insert_with(|| labels.clone());
+            }
+        }
+    }
+
+    /// Those whose node and workload are still there.
+    fn pods(&mut self) {
+        let (own, lender) = (self.own, self.lender);
+        if own.coverage.holds_all(Kind::Pod) && own.coverage.namespaces.is_none() {
+            return;
+        }
+        let nodes: FxHashSet<_> = self.side.nodes.iter().map(|node| node.name).collect();
+        let running: FxHashSet<_> = own.pods.iter().map(|pod| pod.workload).collect();
+        let mut lent = Vec::new();
+        for group in lender.pods.chunk_by(|a, b| a.workload == b.workload) {
+            let id = group[0].workload;
+            let unowned = lender.workloads.get(&id).filter(|workload| self.may_still_run(workload));
+            let Some(workload) = self.side.workloads.get(&id).or(unowned).cloned() else {
+                continue;
+            };
+            if !running.contains(&id)
+                && self.takes(Kind::Pod, Some(id.namespace), !own.pods.is_empty())
+            {
+                put(&mut self.side.workloads, id, workload);
+                let is_placed = |pod: &&Pod| pod.node.is_none_or(|node| nodes.contains(&node));
+                lent.extend(group.iter().filter(is_placed).cloned());
+            }
+        }
+        if self.kinds.contains(&Kind::Pod) {
+            let pods = own.pods.iter().cloned().merge_by(lent, |a, b| a.workload <= b.workload);
+            self.side.pods = Arc::new(pods.collect());
+            let controllers = lender.controllers.iter().chain(own.controllers.iter());
+            self.side.controllers =
+                Arc::new(controllers.map(|(key, it)| (*key, it.clone())).collect());
+        }
+    }
+
+    fn may_still_run(&self, workload: &Workload) -> bool {
+        let id = workload.id;
+        id.api_kind().is_none_or(|kind| !self.own.coverage.holds_all_in(kind, id.namespace))
+    }
+
+    fn missing<K: Ord + Copy, V: Clone>(
+        &mut self,
+        kind: Kind,
+        own: &BTreeMap<K, V>,
+        lent: &BTreeMap<K, V>,
+        namespace: impl Fn(&K) -> Option<Sym>,
+    ) -> Vec<(K, V)> {
+        let is_new = self.manifests_are_new
+            && !self.lender.coverage.holds_all(kind)
+            && !self.own.coverage.unreadable.contains_key(&kind);
+        (lent.iter().filter(|(key, _)| !is_new && !own.contains_key(key)))
+            .filter(|(key, _)| self.takes(kind, namespace(key), !own.is_empty()))
+            .map(|(key, value)| (*key, value.clone()))
+            .collect()
+    }
+
+    /// Whether to borrow an object that this side lacks. Two sets of manifests stay as they were written.
+    fn takes(&mut self, kind: Kind, namespace: Option<Sym>, has_some: bool) -> bool {
+        let coverage = &self.own.coverage;
+        let would_show = match namespace {
+            Some(namespace) => coverage.holds_all_in(kind, namespace),
+            None => coverage.holds_all(kind),
+        };
+        let takes = !would_show && (!has_some || self.lender.coverage.holds_all(kind));
+        if takes {
+            self.kinds.insert(kind);
+        }
+        takes
+    }
+}
+
+fn is_dump(cluster: &Cluster) -> bool {
+    !cluster.coverage.complete.is_empty()
+}
+
+/// What a cluster says something about, of all that can drift.
+fn subjects(cluster: &Cluster) -> Vec<String> {
+    let knows = |kind: &Kind| cluster.coverage.holds_all(*kind) || has_any(cluster, *kind);
+    let mut subjects =
+        [Kind::Node].into_iter().chain(SETTINGS).filter(knows).map(plural).collect_vec();
+    if !cluster.workloads.is_empty() || WORKLOAD_KINDS.iter().any(knows) {
+        subjects.push("workloads".to_owned());
+    }
+    subjects
+        .extend(cluster.scheduling.is_known().then(|| "a scheduler's configuration".to_owned()));
+    subjects
+}
+
+fn has_any(cluster: &Cluster, kind: Kind) -> bool {
+    let storage = &cluster.storage;
+    match kind {
+        Kind::Node => !cluster.nodes.is_empty(),
+        Kind::Pod => !cluster.pods.is_empty(),
+        Kind::Namespace => cluster.namespaces.values().any(|labels| labels.iter().len() > 1),
+        Kind::Service => !cluster.services.is_empty(),
+        Kind::PriorityClass => !cluster.priority_classes.is_empty(),
+        Kind::RuntimeClass => !cluster.runtime_classes.is_empty(),
+        Kind::LimitRange => !cluster.limit_ranges.is_empty(),
+        Kind::PodDisruptionBudget => !cluster.budgets.is_empty(),
+        Kind::StorageClass => !cluster.storage_classes.is_empty(),
+        Kind::PersistentVolumeClaim => !storage.claims.is_empty(),
+        Kind::PersistentVolume => !storage.volumes.is_empty(),
+        Kind::CsiDriver => !storage.drivers.is_empty(),
+        Kind::CsiNode => !storage.csi_nodes.is_empty(),
+        Kind::CsiStorageCapacity => !storage.capacities.is_empty(),
+        Kind::VolumeAttachment => !storage.attachments.is_empty(),
+        Kind::Deployment
+        | Kind::ReplicaSet
+        | Kind::ReplicationController
+        | Kind::StatefulSet
+        | Kind::DaemonSet
+        | Kind::Job
+        | Kind::CronJob => {
+            cluster.workloads.values().any(|it| !it.inferred && it.id.kind == kind.name())
+        }
+    }
+}
+
+/// Kinds as a phrase, with "all" before those of which `side` has some.
+fn listed(kinds: impl IntoIterator<Item = Kind>, side: &Cluster) -> Option<String> {
+    let word = |kind| format!("{}{}", if has_any(side, kind) { "all " } else { "" }, plural(kind));
+    Some(kinds.into_iter().map(word).join(", ")).filter(|list| !list.is_empty())
+}
+
+fn plural(kind: Kind) -> String {
+    match kind.name() {
+        name if name.ends_with('s') => format!("{name}es"),
+        name => name.strip_suffix('y').map_or(format!("{name}s"), |stem| format!("{stem}ies")),
+    }
+}

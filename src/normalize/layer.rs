@@ -1,0 +1,141 @@
+//! The objects of one source, filed by kind. Pods still belong to their direct controllers, since a
+//! later source may hold those controllers' owners.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::owners::{self, Owners};
+use crate::collect::{Body, Object, PodBody, Presence};
+use crate::model::well_known::NAMESPACE_NAME;
+use crate::model::{
+    Claim, Cluster, Controller, Kind, Node, ObjectId, Pod, Sym, Version, Workload, WorkloadId,
+};
+
+#[derive(Default)]
+pub struct Layer {
+    /// Without its nodes and pods.
+    pub cluster: Cluster,
+    pub nodes: BTreeMap<Sym, Arc<Node>>,
+    /// Each id once.
+    pub pods: Vec<Pod>,
+    pub owners: Owners,
+    pub newest_kubelet: Option<Version>,
+}
+
+impl Layer {
+    /// Of two objects with one kind and name, the later counts.
+    pub fn of_objects(objects: Vec<Object>) -> Self {
+        let mut layer = Self::default();
+        objects.into_iter().for_each(|object| layer.add(object));
+        super::overlay::keep_last_of_each(&mut layer.pods);
+        layer
+    }
+
+    pub fn of_snapshot(mut cluster: Cluster) -> Self {
+        let nodes = Arc::unwrap_or_clone(std::mem::take(&mut cluster.nodes));
+        let nodes = nodes.into_iter().map(|node| (node.name, node)).collect();
+        let pods = Arc::unwrap_or_clone(std::mem::take(&mut cluster.pods));
+        Self { cluster, nodes, pods, ..Self::default() }
+    }
+
+    fn add(&mut self, object: Object) {
+        let Object { kind, id, dumped, controller, origin, body } = object;
+        let workload =
+            WorkloadId { namespace: id.namespace, kind: kind.name().into(), name: id.name };
+        let origin = (!dumped).then_some(origin);
+        let cluster = &mut self.cluster;
+        let storage = Arc::make_mut(&mut cluster.storage);
+        match body {
+            Body::Pod(pod) => match pod.presence {
+                Presence::Exists => self.pods.push(existing(id, controller, pod)),
+                Presence::Manifest => {
+                    let bare = Workload { id: workload, controller, origin, ..bare_pod(pod) };
+                    put(&mut cluster.workloads, workload, Arc::new(bare));
+                }
+                Presence::Finished => {}
+            },
+            Body::Workload(body) => {
+                self.add_workload(kind, Workload { id: workload, origin, ..*body }, controller);
+            }
+            Body::Node { node, kubelet } => {
+                self.newest_kubelet = self.newest_kubelet.max(kubelet);
+                self.nodes.insert(id.name, node);
+            }
+            Body::Namespace { labels, uid } => {
+                cluster.uid = uid.filter(|_| id.name == "kube-system").or(cluster.uid);
+                put(&mut cluster.namespaces, id.name, labels.with(*NAMESPACE_NAME, Some(id.name)));
+            }
+            Body::Service(selector) if selector.is_empty() => {}
+            Body::Service(selector) => put(&mut cluster.services, id, selector),
+            Body::PriorityClass(class) => put(&mut cluster.priority_classes, id.name, class),
+            Body::RuntimeClass(class) => put(&mut cluster.runtime_classes, id.name, class),
+            Body::StorageClass(class) => put(&mut cluster.storage_classes, id.name, class),
+            Body::LimitRange(range) => put(&mut cluster.limit_ranges, id, *range),
+            Body::Budget(budget) => put(&mut cluster.budgets, id, budget),
+            Body::Claim(claim) => {
+                let planned = !dumped && !claim.bind_completed;
+                storage.claims.insert(id, Claim { planned, ..*claim });
+            }
+            Body::Volume(volume) => drop(storage.volumes.insert(id.name, *volume)),
+            Body::CsiDriver(driver) => drop(storage.drivers.insert(id.name, driver)),
+            Body::CsiNode(limits) => drop(storage.csi_nodes.insert(id.name, limits)),
+            Body::Capacity(capacity) => storage.capacities.push(*capacity),
+            Body::Attachment(attachment) => storage.attachments.push(attachment),
+        }
+    }
+
+    fn add_workload(&mut self, kind: Kind, workload: Workload, owner: Option<Controller>) {
+        let id = workload.id;
+        let owner = owner.filter(|owner| owners::is_part_of(kind, *owner));
+        let is_past_revision = owner.is_some() && workload.replicas == Some(0);
+        if let Some(selector) = workload.selector.as_ref().filter(|_| !is_past_revision)
+            && owners::spreads_its_pods(kind)
+        {
+            let controller = Controller { kind: id.kind, name: id.name };
+            put(&mut self.cluster.controllers, (id.namespace, controller), selector.clone());
+        }
+        match owner {
+            Some(owner) => drop(self.owners.insert(id, owner)),
+            None => put(&mut self.cluster.workloads, id, Arc::new(workload)),
+        }
+    }
+}
+
+/// A pod as a workload of one, still without its id.
+pub fn bare_pod(pod: PodBody) -> Workload {
+    Workload {
+        labels: pod.template.labels.clone(),
+        template: pod.template,
+        claim_templates: pod.claim_templates,
+        replicas: Some(1),
+        ..Workload::default()
+    }
+}
+
+fn existing(id: ObjectId, controller: Option<Controller>, pod: PodBody) -> Pod {
+    let node = pod.template.node_name;
+    let is_static = pod.mirror || controller.is_some_and(|owner| owner.kind == "Node");
+    let controller = controller.filter(|_| !is_static);
+    Pod {
+        id,
+        workload: if is_static {
+            owners::of_static(id, node)
+        } else {
+            owners::direct(id, controller)
+        },
+        controller,
+        labels: pod.template.labels,
+        spec: pod.template.spec,
+        volumes: pod.template.volumes,
+        node,
+        daemon_node: pod.daemon_node,
+        nominated_node: pod.nominated_node,
+        start_time: pod.start_time,
+        phase: pod.phase,
+        scheduler_message: pod.scheduler_message,
+    }
+}
+
+pub fn put<K: Ord + Clone, V: Clone>(map: &mut Arc<BTreeMap<K, V>>, key: K, value: V) {
+    Arc::make_mut(map).insert(key, value);
+}

@@ -1,0 +1,156 @@
+//! Lays a later source over an earlier one, by kind, namespace and name. It deletes nothing, and what
+//! a manifest cannot know, such as a claim's binding, keeps its value.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::layer::Layer;
+use crate::model::{Coverage, Kind, Node, Pod, Storage, Workload};
+
+/// How many objects a source replaced and added.
+#[derive(Default)]
+pub struct Counts {
+    pub replaced: usize,
+    pub added: usize,
+}
+
+pub fn lay(base: &mut Layer, later: Layer) -> Counts {
+    let mut counts = Counts::default();
+    let (mine, theirs) = (&mut base.cluster, later.cluster);
+    let is_written = |kind| !theirs.coverage.holds_all(kind);
+    counts.merge(&mut base.nodes, later.nodes, keep_node_status);
+    counts.shared(&mut mine.workloads, theirs.workloads, keep_replicas);
+    counts.shared(&mut mine.budgets, theirs.budgets, |old, new| {
+        if is_written(Kind::PodDisruptionBudget) {
+            new.disruptions_allowed = old.disruptions_allowed;
+            new.disrupted_pods.clone_from(&old.disrupted_pods);
+        }
+    });
+    counts.shared(&mut mine.services, theirs.services, keep_nothing);
+    counts.shared(&mut mine.namespaces, theirs.namespaces, keep_nothing);
+    counts.shared(&mut mine.priority_classes, theirs.priority_classes, keep_nothing);
+    counts.shared(&mut mine.runtime_classes, theirs.runtime_classes, keep_nothing);
+    counts.shared(&mut mine.storage_classes, theirs.storage_classes, keep_nothing);
+    counts.shared(&mut mine.limit_ranges, theirs.limit_ranges, keep_nothing);
+    let storage = Arc::unwrap_or_clone(theirs.storage);
+    counts.storage(Arc::make_mut(&mut mine.storage), storage, is_written(Kind::PersistentVolume));
+    counts.pods(&mut base.pods, later.pods);
+    Counts::default().shared(&mut mine.controllers, theirs.controllers, keep_nothing);
+
+    mine.uid = mine.uid.or(theirs.uid);
+    mine.version = theirs.version.or(mine.version);
+    mine.caveats.extend(theirs.caveats);
+    cover(&mut mine.coverage, theirs.coverage);
+    base.owners.extend(later.owners);
+    base.newest_kubelet = base.newest_kubelet.max(later.newest_kubelet);
+    counts
+}
+
+pub fn keep_last_of_each(pods: &mut Vec<Pod>) {
+    let mut seen = FxHashSet::with_capacity_and_hasher(pods.len(), Default::default());
+    pods.reverse();
+    pods.retain(|pod| seen.insert(pod.id));
+    pods.reverse();
+}
+
+impl Counts {
+    fn merge<K: Ord, V>(
+        &mut self,
+        base: &mut BTreeMap<K, V>,
+        later: BTreeMap<K, V>,
+        keep: impl Fn(&V, &mut V),
+    ) {
+        for (key, mut value) in later {
+            match base.entry(key) {
+                Entry::Occupied(mut entry) => {
+                    keep(entry.get(), &mut value);
+                    entry.insert(value);
+                    self.replaced += 1;
+                }
+                Entry::Vacant(entry) => {
+                    entry.insert(value);
+                    self.added += 1;
+                }
+            }
+        }
+    }
+
+    fn shared<K: Ord + Clone, V: Clone>(
+        &mut self,
+        base: &mut Arc<BTreeMap<K, V>>,
+        later: Arc<BTreeMap<K, V>>,
+        keep: impl Fn(&V, &mut V),
+    ) {
+        self.merge(Arc::make_mut(base), Arc::unwrap_or_clone(later), keep);
+    }
+
+    fn storage(&mut self, base: &mut Storage, later: Storage, volumes_are_written: bool) {
+        self.merge(&mut base.claims, later.claims, |old, new| {
+            // All of a claim's spec but its size is immutable, and its size does not move it.
+            if new.planned && !old.planned {
+                new.clone_from(old);
+            }
+        });
+        self.merge(&mut base.volumes, later.volumes, |old, new| {
+            if volumes_are_written {
+                (new.claim, new.available) = (new.claim.or(old.claim), old.available);
+            }
+        });
+        self.merge(&mut base.drivers, later.drivers, keep_nothing);
+        self.merge(&mut base.csi_nodes, later.csi_nodes, keep_nothing);
+        self.added += later.capacities.len() + later.attachments.len();
+        base.capacities.extend(later.capacities);
+        base.attachments.extend(later.attachments);
+    }
+
+    fn pods(&mut self, base: &mut Vec<Pod>, later: Vec<Pod>) {
+        if later.is_empty() {
+            return;
+        }
+        let (before, laid) = (base.len(), later.len());
+        base.extend(later);
+        keep_last_of_each(base);
+        self.added += base.len() - before;
+        self.replaced += laid - (base.len() - before);
+    }
+}
+
+fn keep_nothing<V>(_: &V, _: &mut V) {}
+
+pub fn keep_replicas(old: &Arc<Workload>, new: &mut Arc<Workload>) {
+    if new.replicas.is_none() {
+        Arc::make_mut(new).replicas = old.replicas;
+    }
+}
+
+/// A Node written by hand has no status, and none of the labels that its kubelet sets.
+fn keep_node_status(old: &Arc<Node>, new: &mut Arc<Node>) {
+    if new.allocatable.is_empty() {
+        let (labels, taints) = (new.labels.or(&old.labels), new.taints.clone());
+        *new = Arc::new(Node { labels, taints, cordoned: new.cordoned, ..Node::clone(old) });
+    }
+}
+
+/// One set of namespaces serves all kinds, so a source for some adds nothing to a source for all.
+fn cover(base: &mut Coverage, mut later: Coverage) {
+    let lists_any = |coverage: &Coverage| coverage.complete.iter().any(|kind| kind.is_namespaced());
+    let (base_lists, later_lists) = (lists_any(base), lists_any(&later));
+    match (&mut base.namespaces, later.namespaces) {
+        _ if !later_lists => {}
+        (namespaces, theirs) if !base_lists => *namespaces = theirs,
+        (Some(namespaces), Some(more)) => namespaces.extend(more),
+        (None, Some(_)) => later.complete.retain(|kind| !kind.is_namespaced()),
+        (namespaces @ Some(_), None) => {
+            *namespaces = None;
+            base.complete.retain(|kind| !kind.is_namespaced());
+        }
+        (None, None) => {}
+    }
+    base.complete.extend(later.complete);
+    base.unreadable.extend(later.unreadable);
+    base.unreadable.retain(|kind, _| !base.complete.contains(kind));
+    base.config_only |= later.config_only;
+}

@@ -1,0 +1,132 @@
+//! One side of a comparison, from its sources to a cluster.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::layer::{Layer, put};
+use super::overlay::{self, Counts};
+use super::scheduler::{self, Invalid};
+use super::{infer, owners, pool_of};
+use crate::collect::Collection;
+use crate::collect::scheduler::Evidence;
+use crate::model::policy::Policy;
+use crate::model::scheduler::Scheduling;
+use crate::model::well_known::NAMESPACE_NAME;
+use crate::model::{Cluster, Overlay, Sym, Version};
+
+/// Sources laid over each other. Schedulers wait, since the version may come from the other side.
+pub struct Side {
+    layer: Layer,
+    schedulers: Vec<Account>,
+    stated_version: Option<Version>,
+}
+
+/// What one source says about the schedulers.
+enum Account {
+    Raw(Evidence),
+    Stored(Scheduling),
+}
+
+impl Side {
+    pub fn new(sources: impl IntoIterator<Item = Collection>) -> Self {
+        let (mut schedulers, mut names, mut overlays) = (Vec::new(), Vec::new(), Vec::new());
+        let mut whole: Option<Layer> = None;
+        for source in sources {
+            let name = source.name.clone();
+            let layer = flatten(source, &mut schedulers);
+            if let Some(base) = &mut whole {
+                let Counts { replaced, added } = overlay::lay(base, layer);
+                overlays.push(Overlay { source: name.clone(), replaced, added });
+            } else {
+                whole = Some(layer);
+            }
+            names.push(name);
+        }
+        let mut layer = whole.unwrap_or_default();
+        (layer.cluster.name, layer.cluster.overlays) = (names.join(" + "), overlays);
+        Self { layer, schedulers, stated_version: None }
+    }
+
+    /// Sets what flags say, which outranks every source.
+    pub fn stating(mut self, version: Option<Version>, scheduler: Option<Evidence>) -> Self {
+        self.stated_version = version;
+        self.schedulers.extend(scheduler.map(Account::Raw));
+        self
+    }
+
+    pub fn version(&self) -> Option<Version> {
+        self.stated_version.or(self.version_as_read())
+    }
+
+    pub fn version_as_read(&self) -> Option<Version> {
+        self.layer.cluster.version.or(self.layer.newest_kubelet)
+    }
+
+    pub(super) fn finish(
+        self,
+        other: Option<Version>,
+        policy: &Policy,
+    ) -> Result<Cluster, Invalid> {
+        let version = self.version().or(other);
+        let Layer { mut cluster, nodes, mut pods, owners, .. } = self.layer;
+        cluster.version = version;
+        for account in self.schedulers {
+            let scheduling = account.resolve(cluster.effective_version())?;
+            cluster.scheduling.overlay(scheduling);
+        }
+        let mut nodes = nodes.into_values().collect_vec();
+        for node in &mut nodes {
+            Arc::make_mut(node).pool = pool_of(&node.labels, policy);
+        }
+        owners::link(&mut pods, &owners, &cluster.workloads);
+        (cluster.nodes, cluster.pods) = (Arc::new(nodes), Arc::new(pods));
+        infer::missing_owners(&mut cluster);
+        for namespace in cluster.workloads.keys().map(|id| id.namespace).dedup().collect_vec() {
+            imply_namespace(&mut cluster, namespace);
+        }
+        let storage = Arc::make_mut(&mut cluster.storage);
+        storage.capacities = storage.capacities.drain(..).sorted().dedup().collect();
+        storage.attachments = storage.attachments.drain(..).sorted().dedup().collect();
+        Ok(cluster)
+    }
+}
+
+/// A source's snapshots, with its other objects over them.
+fn flatten(source: Collection, schedulers: &mut Vec<Account>) -> Layer {
+    let mut layers = Vec::new();
+    for mut snapshot in source.snapshots {
+        let stored = std::mem::take(&mut snapshot.scheduling);
+        schedulers.push(Account::Stored(stored));
+        layers.push(Layer::of_snapshot(snapshot));
+    }
+    if !source.scheduler.is_empty() {
+        schedulers.push(Account::Raw(source.scheduler));
+    }
+    let mut objects = Layer::of_objects(source.objects);
+    let cluster = &mut objects.cluster;
+    (cluster.version, cluster.coverage, cluster.caveats) =
+        (source.version, source.coverage, source.caveats);
+    let laid = layers.into_iter().chain([objects]).reduce(|mut base, later| {
+        overlay::lay(&mut base, later);
+        base
+    });
+    laid.unwrap_or_default()
+}
+
+/// A namespace that was not read still has the label that the API server gives each one.
+pub(super) fn imply_namespace(cluster: &mut Cluster, namespace: Sym) {
+    if !cluster.namespaces.contains_key(&namespace) {
+        let labels = [(*NAMESPACE_NAME, namespace)].into_iter().collect();
+        put(&mut cluster.namespaces, namespace, labels);
+    }
+}
+
+impl Account {
+    fn resolve(self, version: Version) -> Result<Scheduling, Invalid> {
+        match self {
+            Self::Raw(evidence) => scheduler::scheduling(&evidence, version),
+            Self::Stored(scheduling) => scheduler::check(&scheduling).map(|()| scheduling),
+        }
+    }
+}
