@@ -1,1 +1,35 @@
 //! The embedded scheduler.
+//!
+//! A [`World`] is an indexed cluster and never changes. A [`Scheduler`] is one thread's scratch copy of what
+//! runs in it. It compiles a pod once into a plan, and places replicas from groups of nodes that score alike.
+
+mod cycle;
+mod eligibility;
+mod examine;
+mod failure;
+mod footprint;
+mod groups;
+mod kubelet;
+mod nodes;
+mod plan;
+mod plugins;
+mod preemption;
+mod rejection;
+mod residents;
+mod scores;
+mod state;
+mod ties;
+mod topology;
+mod world;
+
+pub use cycle::{Obstacle, Placement, Run, Scheduler};
+pub use eligibility::Eligibility;
+pub use examine::{Examination, NodeVerdict, Outcome};
+pub use footprint::{Footprint, amount_of};
+pub use nodes::{NodeId, NodeSet, NodeTable};
+pub use plugins::pod_affinity::term_selects;
+pub use preemption::Preemption;
+pub use rejection::{Reason, Rejection};
+pub use residents::ResidentId;
+pub use ties::TieBreak;
+pub use world::World;

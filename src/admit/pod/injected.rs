@@ -1,0 +1,68 @@
+//! What mutating webhooks add to a workload's pods, recovered from the pods that exist.
+
+use super::controller::add_daemon_tolerations;
+use crate::model::well_known::{NOT_READY, UNREACHABLE};
+use crate::model::{Cluster, Container, PodSpec, Toleration, Workload};
+
+/// Containers and tolerations that every pod of a workload has and nothing known explains.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Injected {
+    containers: Vec<Container>,
+    init_containers: Vec<Container>,
+    tolerations: Vec<Toleration>,
+}
+
+impl Injected {
+    /// `shapes` are those of the workload's pods; `sides` hold each known version of the workload.
+    pub fn find(shapes: &[&PodSpec], sides: &[(&Workload, &Cluster)]) -> Self {
+        let Some(sample) = shapes.first() else { return Self::default() };
+        let templates = || sides.iter().map(|(workload, _)| &*workload.template.spec);
+        let unexplained = |list: fn(&PodSpec) -> &Vec<Container>| {
+            let added = list(sample).iter().filter(|container| {
+                let has_it = |spec: &PodSpec| {
+                    spec.all_containers().any(|other| other.name == container.name)
+                };
+                !templates().any(has_it) && shapes.iter().all(|shape| has_it(shape))
+            });
+            added.map(|container| Container { resize: None, ..container.clone() }).collect()
+        };
+        // Pods with none of the template's containers come from an older template, not from a webhook.
+        let shares_a_container = templates().any(|spec| {
+            spec.containers
+                .iter()
+                .any(|own| sample.containers.iter().any(|other| other.name == own.name))
+        });
+        if !shares_a_container {
+            return Self::default();
+        }
+        let tolerations = sample.tolerations.iter().filter(|toleration| {
+            shapes.iter().all(|shape| shape.tolerations.contains(toleration))
+                && !sides.iter().any(|(workload, cluster)| explains(workload, cluster, toleration))
+        });
+        Self {
+            containers: unexplained(|spec| &spec.containers),
+            init_containers: unexplained(|spec| &spec.init_containers),
+            tolerations: tolerations.cloned().collect(),
+        }
+    }
+
+    pub(super) fn add_to(&self, spec: &mut PodSpec) {
+        spec.containers.extend(self.containers.iter().cloned());
+        spec.init_containers.splice(..0, self.init_containers.iter().cloned());
+        spec.tolerations.extend(self.tolerations.iter().cloned());
+    }
+}
+
+fn explains(workload: &Workload, cluster: &Cluster, toleration: &Toleration) -> bool {
+    let spec = &workload.template.spec;
+    let from_daemon_set = || {
+        let mut daemon = PodSpec { host_network: true, ..PodSpec::default() };
+        add_daemon_tolerations(&mut daemon);
+        daemon.tolerations.contains(toleration)
+    };
+    let runtime_class = spec.runtime_class_name.and_then(|name| cluster.runtime_classes.get(&name));
+    [*NOT_READY, *UNREACHABLE].contains(&toleration.key)
+        || spec.tolerations.contains(toleration)
+        || runtime_class.is_some_and(|class| class.tolerations.contains(toleration))
+        || (workload.is_daemon_set() && from_daemon_set())
+}

@@ -1,0 +1,161 @@
+//! From a workload to the pods that the scheduler sees: what its controller adds, then what the API server does.
+
+mod controller;
+mod injected;
+mod limit_range;
+mod plugins;
+pub mod requests;
+
+use std::sync::Arc;
+
+pub use controller::Revision;
+pub use injected::Injected;
+
+use crate::model::{Claim, Cluster, ObjectId, Pod, Selector, Sym, Volume, Workload, WorkloadKind};
+
+/// The pods of one workload, ready for the scheduler.
+#[derive(Clone, Debug)]
+pub struct Admitted {
+    pub count: u32,
+    /// What all replicas have in common.
+    shared: Arrival,
+    /// Present where replicas differ in ways that scheduling can see.
+    identity: Option<Identity>,
+}
+
+/// One pod on its way to the scheduler.
+#[derive(Clone, Debug)]
+pub struct Arrival {
+    pub pod: Arc<Pod>,
+    /// Its controller's selector, from which default spreading starts.
+    pub controller_selector: Option<Arc<Selector>>,
+    /// Claims that its controller would create, since they do not exist yet.
+    pub new_claims: Vec<(ObjectId, Claim)>,
+}
+
+#[derive(Clone, Debug)]
+struct Identity {
+    first_ordinal: u32,
+    claim_templates: Vec<(Sym, Claim)>,
+    ordinal_labels: Vec<controller::OrdinalLabel>,
+}
+
+/// Why the API server would not create the pod.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(pub String);
+
+/// What admission needs to know beside the workload and the cluster.
+#[derive(Clone, Copy)]
+pub struct Circumstances<'a> {
+    pub revision: Revision<'a>,
+    pub injected: &'a Injected,
+    /// Whether any selector reads a pod label. Labels that differ by replica are left off unless one does.
+    pub is_selected: &'a dyn Fn(Sym) -> bool,
+}
+
+pub fn admit(
+    workload: &Workload,
+    cluster: &Cluster,
+    circumstances: Circumstances,
+) -> Result<Admitted, Refusal> {
+    let made = controller::make_pod(workload, cluster, circumstances.revision);
+    let mut pod = made.pod;
+    // A bare pod that exists is never created again.
+    if !(workload.inferred && workload.id.class() == WorkloadKind::Pod) {
+        let spec = Arc::make_mut(&mut pod.spec);
+        if workload.inferred {
+            plugins::forget_class_values(spec, cluster);
+        }
+        if workload.is_daemon_set() {
+            controller::add_daemon_tolerations(spec);
+        }
+        circumstances.injected.add_to(spec);
+        plugins::run(spec, &pod.labels, pod.id.namespace, cluster)?;
+    }
+    let mut ordinal_labels = controller::ordinal_labels(workload);
+    ordinal_labels.retain(|label| {
+        (circumstances.is_selected)(label.key)
+            || pod.spec.selected_pod_labels().any(|key| key == label.key)
+    });
+    let identity =
+        (!workload.claim_templates.is_empty() || !ordinal_labels.is_empty()).then(|| Identity {
+            first_ordinal: workload.first_ordinal,
+            claim_templates: workload.claim_templates.clone(),
+            ordinal_labels,
+        });
+    let shared = Arrival {
+        pod: Arc::new(pod),
+        controller_selector: made.selector.map(Arc::new),
+        new_claims: Vec::new(),
+    };
+    Ok(Admitted { count: workload.replica_count(), shared, identity })
+}
+
+impl Admitted {
+    /// A pod that the API server has already admitted, taken off its node.
+    pub fn existing(pod: &Pod, cluster: &Cluster) -> Self {
+        let selector = controller::selector_of(pod.id.namespace, pod.controller, cluster);
+        let pod = Arc::new(Pod { node: None, start_time: None, ..pod.clone() });
+        let shared =
+            Arrival { pod, controller_selector: selector.map(Arc::new), new_claims: Vec::new() };
+        Self { count: 1, shared, identity: None }
+    }
+
+    /// A replica without the volumes and labels that are its alone.
+    pub fn shared(&self) -> &Arrival {
+        &self.shared
+    }
+
+    pub fn pod(&self) -> &Pod {
+        &self.shared.pod
+    }
+
+    pub fn replicas_differ(&self) -> bool {
+        self.identity.is_some()
+    }
+
+    pub fn replica(&self, index: u32, cluster: &Cluster) -> Arrival {
+        let Some(identity) = &self.identity else { return self.shared.clone() };
+        let mut pod = self.pod().clone();
+        let ordinal = u64::from(identity.first_ordinal) + u64::from(index);
+        pod.id.name = controller::pod_name(pod.workload, ordinal);
+        for label in &identity.ordinal_labels {
+            pod.labels = pod.labels.with(label.key, Some(label.value(pod.id.name, ordinal)));
+        }
+        let mut new_claims = Vec::new();
+        for (name, template) in &identity.claim_templates {
+            let mut volume = Volume::Ephemeral(*name);
+            if !pod.volumes.contains(&volume) {
+                volume = Volume::Claim(format!("{name}-{}", pod.id.name).into());
+                pod.volumes = pod.volumes.iter().cloned().chain([volume.clone()]).collect();
+            }
+            let id = pod.claim_of(&volume).filter(|id| !cluster.storage.claims.contains_key(id));
+            new_claims.extend(id.map(|id| (id, Claim { planned: true, ..template.clone() })));
+        }
+        Arrival {
+            pod: Arc::new(pod),
+            controller_selector: self.shared.controller_selector.clone(),
+            new_claims,
+        }
+    }
+
+    /// The pod that a DaemonSet's controller makes for one node.
+    pub fn for_node(&self, node: Sym) -> Self {
+        let pod = Arc::new(Pod { daemon_node: Some(node), ..self.pod().clone() });
+        Self {
+            count: 1,
+            shared: Arrival { pod, ..self.shared.clone() },
+            identity: self.identity.clone(),
+        }
+    }
+
+    /// The `count` replicas that follow the first `skipped`, as when a workload is scaled up.
+    pub fn after(&self, skipped: u32, count: u32) -> Self {
+        let mut later = Self { count, ..self.clone() };
+        if let Some(identity) = &mut later.identity {
+            identity.first_ordinal = identity.first_ordinal.saturating_add(skipped);
+        }
+        later
+    }
+}

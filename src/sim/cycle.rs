@@ -1,0 +1,228 @@
+//! The scheduling cycle, for all the replicas of a workload.
+
+use super::groups::{Groups, Survey};
+use super::plan::Plan;
+use super::preemption::{Candidates, Preemption};
+use super::state::State;
+use super::ties::OwnCounts;
+use super::{NodeId, ResidentId, TieBreak, World, kubelet};
+use crate::admit::pod::{Admitted, Arrival};
+use crate::model::profile::{Plugin, Point, Profile};
+use crate::model::{Pod, Sym, WorkloadId};
+
+/// Several times the pods of the largest supported cluster. It bounds a run in which nothing ever fills up.
+const MOST_REPLICAS: u32 = 1_000_000;
+
+/// One simulation. It starts from the world's pods, and never changes the world.
+pub struct Scheduler<'w> {
+    pub(super) state: State<'w>,
+    pub(super) tie: TieBreak,
+    preempts: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    pub placements: Vec<Placement>,
+    /// The first replica that was not placed, and why.
+    pub stuck: Option<(u32, Obstacle)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Placement {
+    pub replica: u32,
+    pub node: NodeId,
+    pub resident: ResidentId,
+    /// The pods that it preempted, which have left their node.
+    pub victims: Vec<ResidentId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    Gated,
+    NoScheduler,
+    /// [`Scheduler::examine`] says why each node turns it down.
+    NoNode,
+    /// It names a node that does not exist, or whose kubelet would not admit it.
+    Pinned,
+}
+
+impl<'w> Scheduler<'w> {
+    pub fn new(world: &'w World, tie: TieBreak) -> Self {
+        Self { state: State::new(world), tie, preempts: true }
+    }
+
+    pub fn without_preemption(self) -> Self {
+        Self { preempts: false, ..self }
+    }
+
+    pub fn world(&self) -> &'w World {
+        self.state.world
+    }
+
+    /// Takes a pod off its node, or cancels its nomination.
+    pub fn lift(&mut self, resident: ResidentId) {
+        self.state.lift(resident);
+    }
+
+    pub fn lift_workload(&mut self, workload: WorkloadId) {
+        self.world().pods_of(workload).for_each(|(resident, _)| self.lift(resident));
+    }
+
+    /// Keeps new pods off a node from now on, as a cordon would for a pod that does not tolerate it.
+    pub fn close(&mut self, node: NodeId) {
+        self.state.open.to_mut().remove(node);
+    }
+
+    pub fn pod(&self, resident: ResidentId) -> &Pod {
+        self.state.pod(resident)
+    }
+
+    /// The pods that are on a node now.
+    pub fn on_node(&self, node: NodeId) -> impl Iterator<Item = ResidentId> {
+        self.state.on_node(node)
+    }
+
+    /// By node, how much of a resource its pods request now.
+    pub fn requested(&self, resource: Sym) -> &[i64] {
+        self.state.usage.requested.get(resource)
+    }
+
+    pub fn place(&mut self, admitted: &Admitted) -> Run {
+        self.place_after(&mut None, admitted)
+    }
+
+    /// Places a workload under each tie-break, on the scheduler that `prepare` sets up.
+    pub fn place_both_ways(
+        world: &'w World,
+        admitted: &Admitted,
+        prepare: impl Fn(&mut Self),
+    ) -> [(Self, Run); 2] {
+        let mut survey = None;
+        TieBreak::BOTH.map(|tie| {
+            let mut scheduler = Self::new(world, tie);
+            prepare(&mut scheduler);
+            let run = scheduler.place_after(&mut survey, admitted);
+            (scheduler, run)
+        })
+    }
+
+    /// The profile that would schedule the pod.
+    pub(super) fn profile_for(&self, pod: &Pod) -> Result<&'w Profile, Obstacle> {
+        let profile = self.world().profile_for(&pod.spec);
+        let honours_gates =
+            profile.is_none_or(|profile| profile.runs(Plugin::SchedulingGates, Point::PreEnqueue));
+        if honours_gates && !pod.spec.scheduling_gates.is_empty() {
+            return Err(Obstacle::Gated);
+        }
+        profile.ok_or(Obstacle::NoScheduler)
+    }
+
+    fn place_after(&mut self, first_survey: &mut Option<Survey>, admitted: &Admitted) -> Run {
+        let count = admitted.count.min(MOST_REPLICAS);
+        let mut batch = Batch {
+            run: Run::default(),
+            own: OwnCounts::default(),
+            candidates: Candidates::default(),
+            next: 0,
+        };
+        // What a volume allows depends on each placement before it, so such replicas are planned one by one.
+        let alike = !admitted.replicas_differ() && admitted.pod().volumes.is_empty();
+        while batch.next < count {
+            let (replica, arrival) =
+                (batch.next, admitted.replica(batch.next, &self.world().cluster));
+            let survey = if replica == 0 { &mut *first_survey } else { &mut None };
+            let end = if alike { count } else { replica + 1 };
+            if let Err(obstacle) = self.place_some(&arrival, end, survey, &mut batch) {
+                batch.run.stuck.get_or_insert((batch.next, obstacle));
+                // Only a replica's own, existing volumes can stop it and not the next.
+                if !admitted.replicas_differ()
+                    || arrival.pod.volumes.is_empty()
+                    || !arrival.new_claims.is_empty()
+                {
+                    return batch.run;
+                }
+                batch.next += 1;
+            }
+        }
+        batch.run.stuck =
+            batch.run.stuck.or((count < admitted.count).then_some((count, Obstacle::NoNode)));
+        batch.run
+    }
+
+    /// Places replicas up to `end`, stopping early after a preemption, which changes more than a placement does.
+    fn place_some(
+        &mut self,
+        arrival: &Arrival,
+        end: u32,
+        survey: &mut Option<Survey>,
+        batch: &mut Batch,
+    ) -> Result<(), Obstacle> {
+        if let Some(name) = arrival.pod.node {
+            let node =
+                self.world().nodes.named(name).filter(|node| {
+                    kubelet::rejections(&arrival.pod, *node, &self.state).is_empty()
+                });
+            self.bind(arrival, None, node.ok_or(Obstacle::Pinned)?, Vec::new(), batch);
+            return Ok(());
+        }
+        let mut plan = Plan::new(arrival, self.profile_for(&arrival.pod)?, &self.state);
+        if let Some(node) = self.passing_nomination(&mut plan) {
+            self.bind(arrival, Some(&plan), node, Vec::new(), batch);
+            return Ok(());
+        }
+        let mut groups =
+            Groups::new(plan, end - batch.next, self.tie, &batch.own, survey, &self.state);
+        while let Some(pick) = groups.pick(&batch.own, &mut self.state) {
+            self.bind(arrival, Some(&groups.plan), pick.node, Vec::new(), batch);
+            if batch.next == end {
+                return Ok(());
+            }
+            groups.advance(pick, &batch.own, &self.state);
+        }
+        let plan = &mut groups.plan;
+        let preemption = self
+            .preempts
+            .then(|| batch.candidates.best(plan, self.tie, &batch.own, &mut self.state));
+        let Preemption { node, victims, .. } = preemption.flatten().ok_or(Obstacle::NoNode)?;
+        victims.iter().for_each(|victim| self.state.lift(*victim));
+        self.bind(arrival, Some(plan), node, victims, batch);
+        Ok(())
+    }
+
+    /// The node that an earlier preemption promised the pod, if it passes now. The scheduler takes it unscored.
+    pub(super) fn passing_nomination(&mut self, plan: &mut Plan<'w>) -> Option<NodeId> {
+        let node = self
+            .world()
+            .nodes
+            .named(plan.pod.nominated_node?)
+            .filter(|node| self.state.open.contains(*node))?;
+        (plan.pre_filter(self.world()).is_ok() && plan.verdict(node, &mut self.state).is_none())
+            .then_some(node)
+    }
+
+    fn bind(
+        &mut self,
+        arrival: &Arrival,
+        plan: Option<&Plan>,
+        node: NodeId,
+        victims: Vec<ResidentId>,
+        batch: &mut Batch,
+    ) {
+        if let Some(volumes) = plan.and_then(|plan| plan.volumes.as_ref()) {
+            volumes.binding.reserve(node, &mut self.state.reservations);
+        }
+        let resident = self.state.place(&arrival.pod, node);
+        batch.own.add(node, self.world());
+        batch.candidates.forget(node);
+        batch.run.placements.push(Placement { replica: batch.next, node, resident, victims });
+        batch.next += 1;
+    }
+}
+
+/// The progress of one workload.
+struct Batch {
+    run: Run,
+    own: OwnCounts,
+    candidates: Candidates,
+    next: u32,
+}

@@ -1,0 +1,122 @@
+//! The nodes that would take a pod if they were empty and healthy, pod affinity and per-replica volumes aside.
+
+use super::footprint::amount_of;
+use super::plan::restrict_by_declaration;
+use super::plugins::node_affinity::Affinity;
+use super::plugins::resources_fit::Fit;
+use super::plugins::taint_toleration::is_tolerated;
+use super::plugins::topology_spread::Constraints;
+use super::plugins::volumes::Volumes;
+use super::state::State;
+use super::{Footprint, NodeSet, World};
+use crate::admit::pod::Arrival;
+use crate::model::profile::{Plugin, Point, Profile};
+use crate::model::{Effect, Taint};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Eligibility {
+    pub nodes: NodeSet,
+    /// The nodes that pass each kind of test. `nodes` are the open ones that pass all.
+    pub tolerated: NodeSet,
+    pub matching: NodeSet,
+    /// The profile's own demands: added affinity, declared features and stand-ins.
+    pub allowed: NodeSet,
+    pub large_enough: NodeSet,
+    pub with_spread_keys: NodeSet,
+    pub reaching_volumes: NodeSet,
+}
+
+impl Eligibility {
+    /// `is_passing` names the taints that a healthy node would not have.
+    pub fn of(
+        arrival: &Arrival,
+        profile: &Profile,
+        world: &World,
+        is_passing: impl Fn(&Taint) -> bool,
+    ) -> Self {
+        let (pod, table) = (&arrival.pod, &world.nodes);
+        let pinned = pod.node.is_some();
+        let filters = |plugin| !pinned && profile.runs(plugin, Point::Filter);
+        // The kubelet repeats these checks, and a DaemonSet's controller makes its own.
+        let is_daemon = pod.workload.class() == crate::model::WorkloadKind::DaemonSet;
+        let mut tolerated = table.all();
+        for (taint, nodes) in &table.taints {
+            let counts = match taint.effect {
+                Effect::NoExecute => true,
+                Effect::NoSchedule => is_daemon || filters(Plugin::TaintToleration),
+                Effect::PreferNoSchedule => false,
+            };
+            if counts && !is_tolerated(taint, &pod.spec) && !is_passing(taint) {
+                tolerated.difference_with(nodes);
+            }
+        }
+        let affinity = Affinity::new(pod, &profile.args.added_affinity, table);
+        let mut matching = affinity.own;
+        if let Some(name) = pod.node {
+            matching &= table.only(table.named(name));
+        }
+        let mut allowed =
+            affinity.added.filter(|_| filters(Plugin::NodeAffinity)).unwrap_or_else(|| table.all());
+        for enabled in profile.at(Point::Filter).iter().filter(|_| !pinned) {
+            restrict_by_declaration(enabled.plugin, pod, profile, &mut allowed, world);
+        }
+        let with_spread_keys = match filters(Plugin::PodTopologySpread) {
+            true => Constraints::of(arrival, &profile.args, world).with_every_key(true, table),
+            false => table.all(),
+        };
+        let mut eligibility = Self {
+            nodes: table.open.clone(),
+            tolerated,
+            matching,
+            allowed,
+            large_enough: large_enough(arrival, profile, world),
+            with_spread_keys,
+            reaching_volumes: reaching_volumes(arrival, filters, world),
+        };
+        let Self {
+            nodes,
+            tolerated,
+            matching,
+            allowed,
+            large_enough,
+            with_spread_keys,
+            reaching_volumes,
+        } = &mut eligibility;
+        for passing in
+            [tolerated, matching, allowed, large_enough, with_spread_keys, reaching_volumes]
+        {
+            nodes.intersect_with(passing);
+        }
+        eligibility
+    }
+}
+
+/// An autoscaler would pick another machine type for an elastic pool, so its nodes are never too small.
+fn large_enough(arrival: &Arrival, profile: &Profile, world: &World) -> NodeSet {
+    let spec = &arrival.pod.spec;
+    let fit = Fit::new(spec, &Footprint::of(spec, &world.behaviour), &profile.args);
+    let mut large_enough = world.nodes.elastic.clone();
+    for (size, nodes) in world.nodes.sizes() {
+        if fit.checked.iter().all(|&(resource, amount)| {
+            amount <= amount_of(resource, size.get(resource).unwrap_or_default())
+        }) {
+            large_enough.union_with(nodes);
+        }
+    }
+    large_enough
+}
+
+fn reaching_volumes(arrival: &Arrival, filters: impl Fn(Plugin) -> bool, world: &World) -> NodeSet {
+    let mut nodes = world.nodes.all();
+    if arrival.pod.volumes.is_empty() {
+        return nodes;
+    }
+    let Some(volumes) = Volumes::new(arrival, &State::new(world)) else { return nodes };
+    if filters(Plugin::VolumeBinding) {
+        volumes.binding.restrict_to_bound(&mut nodes);
+    }
+    if filters(Plugin::VolumeZone) {
+        volumes.zones.restrict(&mut nodes);
+    }
+    nodes
+}

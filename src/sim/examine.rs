@@ -1,0 +1,222 @@
+//! One scheduling attempt with everything recorded: the same plan as a placement, asked about every node.
+
+use std::collections::BTreeMap;
+
+use super::failure::{self, Attempt, NO_NODES, NO_VICTIMS, NOT_HELPFUL, Reasons};
+use super::plan::{Narrowing, Plan};
+use super::preemption::{self, Futile, Preemption};
+use super::scores::Scorers;
+use super::state::State;
+use super::ties::OwnCounts;
+use super::{NodeId, Obstacle, Reason, Rejection, Scheduler, kubelet};
+use crate::admit::pod::Arrival;
+use crate::model::Sym;
+use crate::model::profile::{Plugin, Point};
+
+#[derive(Clone, Debug)]
+pub struct Examination {
+    pub outcome: Outcome,
+    /// By node. Empty when the pod never reaches the filters.
+    pub nodes: Vec<NodeVerdict>,
+    /// For each hard spread constraint: its key, and the pods that it counts in each domain.
+    pub spread: Vec<(Sym, BTreeMap<Sym, i64>)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    /// Every node tied for the top score.
+    Fits {
+        best: Vec<NodeId>,
+    },
+    Preempts {
+        message: String,
+        preemption: Preemption,
+    },
+    Unschedulable {
+        message: String,
+    },
+    Gated,
+    NoScheduler,
+    /// It names its node: which one, if that exists, and what its kubelet would object to.
+    Pinned {
+        node: Option<NodeId>,
+        rejections: Vec<Rejection>,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NodeVerdict {
+    /// Every failing filter. The first is the one that the scheduler reports.
+    pub rejections: Vec<Rejection>,
+    /// Weighted, in the profile's order, for a feasible node. A plugin that skips the pod is absent.
+    pub scores: Vec<(Plugin, i64)>,
+}
+
+impl NodeVerdict {
+    pub fn is_feasible(&self) -> bool {
+        self.rejections.is_empty()
+    }
+
+    pub fn total(&self) -> i64 {
+        self.scores.iter().map(|(_, score)| score).sum()
+    }
+}
+
+impl<'w> Scheduler<'w> {
+    /// What the scheduler would make of the pod now. Nothing is placed.
+    pub fn examine(&mut self, arrival: &Arrival) -> Examination {
+        let unfiltered = |outcome| Examination { outcome, nodes: Vec::new(), spread: Vec::new() };
+        if let Some(name) = arrival.pod.node {
+            let node = self.world().nodes.named(name);
+            let rejections = node
+                .map(|node| kubelet::rejections(&arrival.pod, node, &self.state))
+                .unwrap_or_default();
+            return unfiltered(Outcome::Pinned { node, rejections });
+        }
+        let mut plan = match self.profile_for(&arrival.pod) {
+            Ok(profile) => Plan::new(arrival, profile, &self.state),
+            Err(Obstacle::Gated) => return unfiltered(Outcome::Gated),
+            Err(_) => return unfiltered(Outcome::NoScheduler),
+        };
+        let pre_filter = plan.pre_filter(self.world());
+        let mut nodes = self.filter(&mut plan, &pre_filter);
+        self.score(&plan, &mut nodes);
+        let feasible = || (0..nodes.len()).filter(|node| nodes[*node].is_feasible());
+        let outcome = match (
+            self.passing_nomination(&mut plan),
+            feasible().map(|node| nodes[node].total()).max(),
+        ) {
+            (Some(node), _) => Outcome::Fits { best: vec![node] },
+            (_, Some(highest)) => Outcome::Fits {
+                best: feasible().filter(|node| nodes[*node].total() == highest).collect(),
+            },
+            _ if nodes.is_empty() => Outcome::Unschedulable { message: NO_NODES.to_owned() },
+            _ => self.fail(&mut plan, &pre_filter, &nodes),
+        };
+        let spread = plan
+            .neighbours
+            .spread
+            .iter()
+            .map(|constraint| (constraint.tally.key, constraint.counts()))
+            .collect();
+        Examination { outcome, nodes, spread }
+    }
+
+    fn filter(
+        &mut self,
+        plan: &mut Plan<'w>,
+        pre_filter: &Result<Option<Narrowing>, Rejection>,
+    ) -> Vec<NodeVerdict> {
+        let searched = plan.searched_nodes(&self.state);
+        let judge = |node| {
+            let all = |plan: &Plan, state: &State| {
+                Some(plan.rejections(node, state).collect::<Vec<_>>()).filter(|all| !all.is_empty())
+            };
+            let mut rejections = plan.with_nominees(node, &mut self.state, all).unwrap_or_default();
+            match pre_filter {
+                Err(rejection) => rejections.insert(0, rejection.clone()),
+                _ if !self.state.open.contains(node) => {
+                    rejections.insert(0, Rejection::of(Plugin::NodeUnschedulable, Reason::Cordoned))
+                }
+                Ok(Some(Narrowing { by, .. }))
+                    if !searched.contains(node) && rejections.is_empty() =>
+                {
+                    rejections.push(Rejection::of(by[0], Reason::NotNamed(by.clone())));
+                }
+                _ => {}
+            }
+            NodeVerdict { rejections, scores: Vec::new() }
+        };
+        (0..searched.len()).map(judge).collect()
+    }
+
+    fn score(&self, plan: &Plan<'w>, nodes: &mut [NodeVerdict]) {
+        let feasible: Vec<_> = (0..nodes.len())
+            .filter(|node| nodes[*node].is_feasible())
+            .map(|node| (node, 1))
+            .collect();
+        if feasible.is_empty() {
+            return;
+        }
+        let (scorers, mut relative) = (Scorers::new(plan, &self.state), Vec::new());
+        for &enabled in scorers.enabled() {
+            let mut local = vec![0; nodes.len()];
+            if scorers.add_local(enabled, 0, &mut local, plan, &self.state) {
+                feasible
+                    .iter()
+                    .for_each(|&(node, _)| nodes[node].scores.push((enabled.plugin, local[node])));
+            }
+            scorers.relative(enabled.plugin, &feasible, plan, &mut relative);
+            for (&(node, _), score) in feasible.iter().zip(&relative) {
+                nodes[node].scores.push((enabled.plugin, i64::from(enabled.weight) * score));
+            }
+        }
+    }
+
+    /// No node is feasible: counts the reasons, and tries preemption.
+    fn fail(
+        &mut self,
+        plan: &mut Plan<'w>,
+        pre_filter: &Result<Option<Narrowing>, Rejection>,
+        nodes: &[NodeVerdict],
+    ) -> Outcome {
+        let world = self.world();
+        let behaviour = &world.behaviour;
+        let ineligible = preemption::ineligibility(plan, &mut self.state);
+        let may_preempt =
+            ineligible.is_none() && plan.profile.runs(Plugin::DefaultPreemption, Point::PostFilter);
+        let (mut filters, mut futile, mut options) =
+            (Reasons::default(), Reasons::default(), Vec::new());
+        for (node, verdict) in nodes.iter().enumerate() {
+            let rejection = &verdict.rejections[0];
+            let left_out = pre_filter
+                .as_ref()
+                .ok()
+                .and_then(Option::as_ref)
+                .filter(|narrowing| !narrowing.nodes.contains(node));
+            match left_out {
+                Some(Narrowing { by, .. })
+                    if behaviour.narrowed_nodes_name_plugins
+                        || behaviour.narrowed_nodes_filtered_out =>
+                {
+                    filters.add(Reason::NotNamed(by.clone()).message(behaviour));
+                }
+                Some(_) => {}
+                None => filters.add_rejection(rejection, behaviour),
+            }
+            if left_out.is_some() || !may_preempt || !rejection.is_resolvable(behaviour) {
+                futile.add(NOT_HELPFUL);
+                continue;
+            }
+            match preemption::try_node(plan, node, &mut self.state) {
+                Ok(option) => options.push(option),
+                Err(Futile::NoVictims) => futile.add(NO_VICTIMS),
+                Err(Futile::StillRejected(rejection)) => {
+                    futile.add_rejection(&rejection, behaviour)
+                }
+            }
+        }
+        let filters = match pre_filter {
+            Err(rejection) => {
+                failure::sentence(nodes.len(), &rejection.reasons[0].message(behaviour))
+            }
+            Ok(_) => filters.sentence(nodes.len()),
+        };
+        let chosen =
+            preemption::cheapest(options.iter(), self.tie, &OwnCounts::default(), &self.state);
+        let attempt = match &chosen {
+            Some(chosen) => Attempt::Found {
+                node: world.nodes.get(chosen.node).name.to_string(),
+                victims: chosen.victims.len(),
+            },
+            None => Attempt::Failed(
+                ineligible.map_or_else(|| futile.sentence(nodes.len()), str::to_owned),
+            ),
+        };
+        let message = failure::message(filters, &attempt, pre_filter.is_err(), plan, world);
+        match chosen {
+            Some(preemption) => Outcome::Preempts { message, preemption },
+            None => Outcome::Unschedulable { message },
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! Placing alike replicas without visiting every node for each.
+//!
+//! The nodes of a group are the same to every plugin but the local scores, and wait in a heap by those. So a
+//! replica costs one look at each group, and its placement moves one node from one group to another.
+
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::plan::Plan;
+use super::scores::{Sample, Scorers};
+use super::state::State;
+use super::ties::{OwnCounts, RANK_BITS};
+use super::topology::Tally;
+use super::{NodeId, NodeSet, TieBreak};
+use crate::model::profile::{Plugin, Point};
+
+/// The one pass over all nodes that a run of replicas needs. It does not depend on how ties break.
+pub struct Survey {
+    /// The nodes that pass every filter but those that count over topology domains.
+    candidates: NodeSet,
+    local_scores: Vec<i64>,
+}
+
+pub struct Groups<'w> {
+    pub plan: Plan<'w>,
+    scorers: Scorers<'w>,
+    tie: TieBreak,
+    groups: Vec<Group>,
+    by_key: FxHashMap<Key, usize>,
+    /// The replicas still to place. No group can lose more nodes than that, so none keeps more.
+    depth: usize,
+    scratch: Scratch,
+}
+
+/// The part of the cluster, then all that sets a node apart within it.
+type Key = (usize, SmallVec<[i64; 6]>);
+
+struct Group {
+    part: usize,
+    size: usize,
+    /// Its best nodes: the local score above the preference in a tie.
+    best: BinaryHeap<i64>,
+    /// Its one node has nominated pods, so the filters must run on it in full.
+    has_nominees: bool,
+}
+
+#[derive(Default)]
+struct Scratch {
+    feasible: Vec<usize>,
+    samples: Vec<Sample>,
+    totals: Vec<i64>,
+    scores: Vec<i64>,
+}
+
+/// The winning node, which is still in its group.
+pub struct Pick {
+    pub node: NodeId,
+    group: usize,
+}
+
+impl Survey {
+    fn new(plan: &Plan, scorers: &Scorers, state: &State) -> Self {
+        let world = state.world;
+        let mut candidates = plan.searched_nodes(state);
+        plan.filters().for_each(|plugin| plan.restrict_by_node(plugin, &mut candidates, world));
+        plan.filters().for_each(|plugin| plan.restrict_by_load(plugin, &mut candidates, state));
+        let mut local_scores = Vec::new();
+        if let Some((first, last)) = candidates.minimum().zip(candidates.maximum()) {
+            local_scores.resize(last + 1, 0);
+            scorers.add_all_local(first, &mut local_scores[first..], plan, state);
+        }
+        Self { candidates, local_scores }
+    }
+}
+
+impl<'w> Groups<'w> {
+    /// Takes `survey` if it is there, and leaves one there if it is not.
+    pub fn new(
+        plan: Plan<'w>,
+        replicas: u32,
+        tie: TieBreak,
+        own: &OwnCounts,
+        survey: &mut Option<Survey>,
+        state: &State<'w>,
+    ) -> Self {
+        let scorers = Scorers::new(&plan, state);
+        let survey = survey.get_or_insert_with(|| Survey::new(&plan, &scorers, state));
+        let mut groups = Self {
+            plan,
+            scorers,
+            tie,
+            groups: Vec::new(),
+            by_key: FxHashMap::default(),
+            depth: replicas as usize,
+            scratch: Scratch::default(),
+        };
+        let mut marked =
+            state.world.nodes.only(own.nodes().chain(state.world.load.nominees.keys().copied()));
+        marked.extend(groups.per_node_tallies().flat_map(Tally::counted_nodes));
+        for (part, mut nodes) in groups.parts(&survey.candidates, state).into_iter().enumerate() {
+            for node in nodes.intersection(&marked) {
+                groups.insert(part, node, survey.local_scores[node], own, state);
+            }
+            nodes.difference_with(&marked);
+            groups.add_unmarked(part, &nodes, survey, state);
+        }
+        groups
+    }
+
+    fn tallies(&self) -> impl Iterator<Item = &Tally<'w>> {
+        self.plan.neighbours.tallies().chain(self.scorers.tallies())
+    }
+
+    fn per_node_tallies(&self) -> impl Iterator<Item = &Tally<'w>> {
+        self.tallies().filter(|tally| tally.topology.per_node)
+    }
+
+    /// Splits the candidates by everything that nodes share with others.
+    fn parts(&self, candidates: &NodeSet, state: &State<'w>) -> Vec<NodeSet> {
+        let mut topologies: SmallVec<[_; 4]> = [&state.world.nodes.zones][..].into();
+        for tally in self.tallies().filter(|tally| !tally.topology.per_node) {
+            if !topologies.iter().any(|known| std::ptr::eq(*known, tally.topology)) {
+                topologies.push(tally.topology);
+            }
+        }
+        let mut parts = vec![candidates.clone()];
+        for topology in topologies {
+            std::mem::take(&mut parts)
+                .into_iter()
+                .for_each(|part| topology.split(part, &mut parts));
+        }
+        let labelled = self.per_node_tallies().map(|tally| &tally.topology.present);
+        for set in labelled.chain(self.scorers.distinctions(&self.plan)) {
+            if candidates.is_subset(set) {
+                continue;
+            }
+            for index in 0..parts.len() {
+                if !parts[index].is_subset(set) && !parts[index].is_disjoint(set) {
+                    parts.push(&parts[index] & set);
+                    parts[index].difference_with(set);
+                }
+            }
+        }
+        parts
+    }
+
+    fn add_unmarked(&mut self, part: usize, nodes: &NodeSet, survey: &Survey, state: &State) {
+        let (ranks, depth) = (state.world.ranks(), self.depth);
+        let (mut best, mut size, mut floor) = (Vec::with_capacity(depth.min(64) * 2), 0, i64::MIN);
+        for node in nodes.ones() {
+            size += 1;
+            let entry = survey.local_scores[node] << RANK_BITS
+                | i64::from(ranks.preference(node, self.tie));
+            if entry > floor {
+                best.push(entry);
+                if best.len() == 2 * depth {
+                    floor = *best.select_nth_unstable_by(depth - 1, |a: &i64, b| b.cmp(a)).1;
+                    best.truncate(depth);
+                }
+            }
+        }
+        if size > 0 {
+            self.groups.push(Group { part, size, best: best.into(), has_nominees: false });
+        }
+    }
+
+    fn insert(
+        &mut self,
+        part: usize,
+        node: NodeId,
+        local_score: i64,
+        own: &OwnCounts,
+        state: &State,
+    ) {
+        let has_nominees = state.world.load.nominees.contains_key(&node);
+        let counts = self.per_node_tallies().map(|tally| tally.at(node).unwrap_or(0));
+        let marks = counts
+            .chain([own.on(node).into(), if has_nominees { node as i64 } else { -1 }])
+            .collect();
+        let index = *self.by_key.entry((part, marks)).or_insert_with(|| {
+            self.groups.push(Group { part, size: 0, best: BinaryHeap::new(), has_nominees });
+            self.groups.len() - 1
+        });
+        self.groups[index].size += 1;
+        self.groups[index].best.push(
+            local_score << RANK_BITS | i64::from(state.world.ranks().preference(node, self.tie)),
+        );
+    }
+
+    /// The node for the next replica, if any is feasible.
+    pub fn pick(&mut self, own: &OwnCounts, state: &mut State<'w>) -> Option<Pick> {
+        let Scratch { feasible, samples, totals, scores } = &mut self.scratch;
+        let (world, tie) = (state.world, self.tie);
+        feasible.clear();
+        samples.clear();
+        totals.clear();
+        for (index, group) in self.groups.iter().enumerate() {
+            let Some(&entry) = group.best.peek() else { continue };
+            let node = world.ranks().node_with(entry as u32, tie);
+            let passes = if group.has_nominees {
+                self.plan.verdict(node, state).is_none()
+            } else {
+                self.plan.neighbours.domains_admit(node)
+            };
+            if passes {
+                feasible.push(index);
+                samples.push((node, group.size));
+                totals.push(entry >> RANK_BITS);
+            }
+        }
+        for enabled in self.scorers.enabled().iter().filter(|_| samples.len() > 1) {
+            self.scorers.relative(enabled.plugin, samples, &self.plan, scores);
+            totals
+                .iter_mut()
+                .zip(scores.iter())
+                .for_each(|(total, score)| *total += i64::from(enabled.weight) * score);
+        }
+        let highest = *totals.iter().max()?;
+        let tied = (0..samples.len()).filter(|index| totals[*index] == highest);
+        let winner = tied.max_by_key(|index| own.preference(samples[*index].0, tie, world))?;
+        Some(Pick { node: samples[winner].0, group: feasible[winner] })
+    }
+
+    /// Moves the picked node to the group where it belongs, now that `state` and `own` have a replica on it.
+    pub fn advance(&mut self, Pick { node, group }: Pick, own: &OwnCounts, state: &State<'w>) {
+        let group = &mut self.groups[group];
+        group.best.pop();
+        group.size -= 1;
+        let part = group.part;
+        self.plan.count_placed(node, state.world);
+        self.scorers.count_placed(&self.plan.pod, node, state.world);
+        let has_room = !self.plan.profile.runs(Plugin::NodeResourcesFit, Point::Filter)
+            || self.plan.fit.has_room(node, state);
+        if has_room && !self.plan.neighbours.wants_ports() {
+            let mut score = [0];
+            self.scorers.add_all_local(node, &mut score, &self.plan, state);
+            self.insert(part, node, score[0], own, state);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! NodePorts: two pods on one node cannot share a host port.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::model::{Behaviour, HostPort, Pod, PodSpec};
+use crate::sim::state::State;
+use crate::sim::{NodeId, Reason};
+
+#[derive(Clone)]
+pub struct Ports {
+    wanted: Vec<HostPort>,
+    /// By node, the conflicting ports in use. As in kube-scheduler this is a set, so evicting one of two
+    /// pods that hold the same port frees it.
+    taken: FxHashMap<NodeId, SmallVec<[HostPort; 1]>>,
+}
+
+pub fn host_ports<'a>(
+    spec: &'a PodSpec,
+    behaviour: &Behaviour,
+) -> impl Iterator<Item = &'a HostPort> + use<'a> {
+    let sidecars_count = behaviour.sidecar_host_ports;
+    let sidecars =
+        spec.init_containers.iter().filter(move |container| container.sidecar && sidecars_count);
+    spec.containers.iter().chain(sidecars).flat_map(|container| &container.host_ports)
+}
+
+impl Ports {
+    pub fn new(pod: &Pod, state: &State) -> Option<Self> {
+        let behaviour = &state.world.behaviour;
+        let wanted: Vec<_> = host_ports(&pod.spec, behaviour).cloned().collect();
+        if wanted.is_empty() {
+            return None;
+        }
+        let mut ports = Self { wanted: wanted.clone(), taken: FxHashMap::default() };
+        for holders in state.cohorts(|index, found| {
+            found.extend(wanted.iter().flat_map(|w| index.with_port(w.port)))
+        }) {
+            holders.nodes().for_each(|node| ports.count(holders.pod, node, 1, behaviour));
+        }
+        Some(ports)
+    }
+
+    pub fn count(&mut self, other: &Pod, node: NodeId, sign: i64, behaviour: &Behaviour) {
+        for port in host_ports(&other.spec, behaviour) {
+            if self.wanted.iter().any(|wanted| wanted.conflicts_with(port)) {
+                let taken = self.taken.entry(node).or_default();
+                taken.retain(|held| held != port);
+                taken.extend((sign > 0).then(|| port.clone()));
+            }
+        }
+    }
+
+    pub fn reason(&self, node: NodeId) -> Option<Reason> {
+        self.taken.get(&node)?.first().cloned().map(Reason::PortTaken)
+    }
+
+    pub fn blocked_nodes(&self) -> impl Iterator<Item = NodeId> + '_ {
+        self.taken.iter().filter(|(_, ports)| !ports.is_empty()).map(|(node, _)| *node)
+    }
+}

@@ -1,0 +1,161 @@
+//! NodeResourcesFit: whether the pod's requests fit, and the least, most or shaped allocation score.
+
+use smallvec::SmallVec;
+
+use super::{MAX_SCORE, along_shape};
+use crate::model::profile::{Args, Scoring};
+use crate::model::{PodSpec, Sym};
+use crate::sim::rejection::Reasons;
+use crate::sim::state::State;
+use crate::sim::{Footprint, NodeId, NodeSet, Reason};
+
+pub struct Fit<'w> {
+    /// The requests that the filter checks.
+    pub checked: SmallVec<[(Sym, i64); 4]>,
+    scored: SmallVec<[Scored; 2]>,
+    scoring: &'w Scoring,
+}
+
+struct Scored {
+    resource: Sym,
+    weight: i64,
+    request: i64,
+}
+
+/// Extended resources and huge pages are left out of a score when the pod does not ask for them.
+pub fn is_scored(resource: Sym, request: i64) -> bool {
+    match resource.as_str() {
+        "cpu" | "memory" | "ephemeral-storage" => true,
+        "pods" => false,
+        _ => request > 0,
+    }
+}
+
+fn is_ignored(resource: Sym, args: &Args) -> bool {
+    let Some((group, _)) = resource.split_once('/') else { return false };
+    !resource.contains("kubernetes.io/")
+        && (args.ignored_resources.contains(&resource)
+            || args.ignored_resource_groups.iter().any(|name| *name == group))
+}
+
+impl<'w> Fit<'w> {
+    pub fn new(spec: &PodSpec, footprint: &Footprint, args: &'w Args) -> Self {
+        let scored = args.scored_resources.iter().map(|&(resource, weight)| Scored {
+            resource,
+            weight,
+            request: Footprint::incoming_for_score(spec, resource),
+        });
+        Self {
+            checked: footprint
+                .requests
+                .iter()
+                .copied()
+                .filter(|(resource, _)| !is_ignored(*resource, args))
+                .collect(),
+            scored: scored.filter(|scored| is_scored(scored.resource, scored.request)).collect(),
+            scoring: &args.scoring,
+        }
+    }
+
+    pub fn reasons(&self, node: NodeId, state: &State) -> Reasons {
+        let shortfalls = self.checked.iter().filter_map(|&(resource, requested)| {
+            let allocatable = state.world.nodes.allocatable.get(resource)[node];
+            let used = state.usage.requested.get(resource)[node];
+            (requested > allocatable - used).then_some(Reason::Insufficient {
+                resource,
+                requested,
+                used,
+                allocatable,
+            })
+        });
+        shortfalls.collect()
+    }
+
+    pub fn has_room(&self, node: NodeId, state: &State) -> bool {
+        let free = |resource| {
+            state.world.nodes.allocatable.get(resource)[node]
+                - state.usage.requested.get(resource)[node]
+        };
+        self.checked.iter().all(|&(resource, requested)| requested <= free(resource))
+    }
+
+    /// Removes from `nodes` those that lack room, a word of the set at a time.
+    pub fn restrict(&self, nodes: &mut NodeSet, state: &State) {
+        const WORD: usize = usize::BITS as usize;
+        for &(resource, requested) in &self.checked {
+            let allocatable = state.world.nodes.allocatable.get(resource).chunks(WORD);
+            let used = state.usage.requested.get(resource).chunks(WORD);
+            for (word, (allocatable, used)) in nodes
+                .as_mut_slice()
+                .iter_mut()
+                .zip(allocatable.zip(used))
+                .filter(|(word, _)| **word != 0)
+            {
+                let spare = || {
+                    allocatable
+                        .iter()
+                        .zip(used)
+                        .map(|(allocatable, used)| allocatable - used - requested)
+                };
+                if spare().fold(0, |signs, spare| signs | spare) < 0 {
+                    *word &= spare()
+                        .enumerate()
+                        .fold(0, |fits, (bit, spare)| fits | usize::from(spare >= 0) << bit);
+                }
+            }
+        }
+    }
+
+    /// Adds the weighted score of the nodes from `first` on to `totals`.
+    pub fn add_scores(&self, first: NodeId, totals: &mut [i64], weight: i64, state: &State) {
+        match self.scoring {
+            Scoring::LeastAllocated => {
+                self.add_means(first, totals, weight, state, |used, room| {
+                    if used > room { 0 } else { (room - used) * MAX_SCORE / room }
+                })
+            }
+            Scoring::MostAllocated => {
+                self.add_means(first, totals, weight, state, |used, room| {
+                    used.min(room) * MAX_SCORE / room
+                });
+            }
+            Scoring::RequestedToCapacityRatio(shape) => {
+                self.add_means(first, totals, weight, state, |used, room| {
+                    along_shape(shape, used.min(room) * MAX_SCORE / room)
+                })
+            }
+        }
+    }
+
+    fn add_means(
+        &self,
+        first: NodeId,
+        totals: &mut [i64],
+        weight: i64,
+        state: &State,
+        score: impl Fn(i64, i64) -> i64,
+    ) {
+        let shaped = matches!(self.scoring, Scoring::RequestedToCapacityRatio(_));
+        let columns: SmallVec<[_; 2]> = (self.scored.iter())
+            .map(|scored| {
+                let room = &state.world.nodes.allocatable.get(scored.resource)[first..];
+                (scored, room, &state.usage.for_scoring(scored.resource)[first..])
+            })
+            .collect();
+        for (offset, total) in totals.iter_mut().enumerate() {
+            let (mut sum, mut weights) = (0, 0);
+            for (scored, room, used) in columns.iter().filter(|(_, room, _)| room[offset] > 0) {
+                let score = score(used[offset] + scored.request, room[offset]);
+                // Only the shaped mean leaves out resources that score nothing, and only it rounds.
+                if score > 0 || !shaped {
+                    sum += score * scored.weight;
+                    weights += scored.weight;
+                }
+            }
+            if weights > 0 {
+                *total += weight
+                    * if shaped { (2 * sum + weights) / (2 * weights) } else { sum / weights };
+            }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The four volume plugins, which share one reading of the pod's claims.
+
+mod binding;
+mod index;
+mod limits;
+mod restrictions;
+mod zone;
+
+pub use binding::Binding;
+pub use index::StorageIndex;
+pub use limits::Limits;
+pub use restrictions::Restrictions;
+pub use zone::Zones;
+
+use crate::admit::pod::Arrival;
+use crate::model::profile::Plugin;
+use crate::model::{Claim, Cluster, Kind, ObjectId, StorageClass, Sym, Volume};
+use crate::sim::state::State;
+
+pub struct Volumes<'w> {
+    pub binding: Binding<'w>,
+    pub zones: Zones,
+    pub restrictions: Restrictions,
+    pub limits: Limits,
+    /// What each plugin's PreFilter would reject the pod for, first complaint first.
+    refusals: Vec<(Plugin, String)>,
+}
+
+/// A claim that the pod mounts.
+#[derive(Clone)]
+pub struct Mount {
+    pub id: ObjectId,
+    pub claim: Claim,
+    ephemeral: bool,
+}
+
+impl<'w> Volumes<'w> {
+    pub fn new(arrival: &Arrival, state: &State<'w>) -> Option<Self> {
+        let (pod, cluster) = (&arrival.pod, &state.world.cluster);
+        if pod.volumes.is_empty() {
+            return None;
+        }
+        let (mut mounts, mut refusals) = (Vec::new(), Vec::new());
+        for volume in pod.volumes.iter() {
+            let Some(id) = pod.claim_of(volume) else { continue };
+            let ephemeral = matches!(volume, Volume::Ephemeral(_));
+            let new = arrival.new_claims.iter().find(|(new, _)| *new == id).map(|(_, claim)| claim);
+            match state.claim(id).or(new) {
+                Some(claim) => {
+                    refusals.extend(unusable(id, claim).map(|text| (Plugin::VolumeBinding, text)));
+                    mounts.push(Mount { id, claim: as_created(claim, cluster), ephemeral });
+                }
+                None if cluster
+                    .coverage
+                    .holds_all_in(Kind::PersistentVolumeClaim, id.namespace) =>
+                {
+                    refusals.extend(missing(id.name, ephemeral));
+                }
+                None => {}
+            }
+        }
+        let binding = Binding::new(&mounts, state);
+        let unbound = "pod has unbound immediate PersistentVolumeClaims";
+        refusals.extend(
+            binding.waits_for_controller.then(|| (Plugin::VolumeBinding, unbound.to_owned())),
+        );
+        let zones = Zones::new(&mounts, state.world);
+        refusals.extend(zones.refusal.clone().map(|text| (Plugin::VolumeZone, text)));
+        Some(Self {
+            binding,
+            zones,
+            restrictions: Restrictions::new(pod, &mounts, state),
+            limits: Limits::new(pod, &mounts, state.world),
+            refusals,
+        })
+    }
+
+    pub fn refusal(&self, plugin: Plugin) -> Option<&str> {
+        self.refusals.iter().find(|(by, _)| *by == plugin).map(|(_, text)| text.as_str())
+    }
+}
+
+fn unusable(id: ObjectId, claim: &Claim) -> Option<String> {
+    let name = id.name;
+    if claim.lost {
+        let volume = claim.volume_name.unwrap_or_default();
+        return Some(format!(
+            "persistentvolumeclaim \"{name}\" bound to non-existent persistentvolume \"{volume}\""
+        ));
+    }
+    claim.deleting.then(|| format!("persistentvolumeclaim \"{name}\" is being deleted"))
+}
+
+fn missing(name: Sym, ephemeral: bool) -> Vec<(Plugin, String)> {
+    if ephemeral {
+        let text = format!(
+            "waiting for ephemeral volume controller to create the persistentvolumeclaim \"{name}\""
+        );
+        return vec![(Plugin::VolumeBinding, text)];
+    }
+    let plugins = [Plugin::VolumeRestrictions, Plugin::VolumeBinding, Plugin::VolumeZone];
+    plugins.map(|plugin| (plugin, format!("persistentvolumeclaim \"{name}\" not found"))).into()
+}
+
+/// A claim that does not exist yet gets the default class when it is created.
+fn as_created(claim: &Claim, cluster: &Cluster) -> Claim {
+    let default =
+        || cluster.storage_classes.iter().find(|(_, class)| class.default).map(|(name, _)| *name);
+    Claim { class: claim.class.or_else(|| default().filter(|_| claim.planned)), ..claim.clone() }
+}
+
+fn class_of<'c>(claim: &Claim, cluster: &'c Cluster) -> Option<&'c StorageClass> {
+    cluster.storage_classes.get(&claim.class?)
+}

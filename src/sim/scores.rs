@@ -1,0 +1,138 @@
+//! One pod's score plugins. Local scores depend on one node; relative ones are normalized over all that are feasible.
+
+use super::plan::Plan;
+use super::plugins::MAX_SCORE;
+use super::plugins::balanced_allocation::Balance;
+use super::plugins::image_locality::Images;
+use super::plugins::pod_affinity::Preferred;
+use super::plugins::topology_spread::Soft;
+use super::state::State;
+use super::topology::Tally;
+use super::{NodeId, NodeSet, World};
+use crate::model::Pod;
+use crate::model::profile::{Enabled, Plugin, Point};
+
+/// Each is absent where the profile lacks the plugin, or the plugin skips the pod.
+pub struct Scorers<'w> {
+    enabled: &'w [Enabled],
+    balance: Option<Balance>,
+    images: Option<Images>,
+    spread: Option<Soft<'w>>,
+    affinity: Option<Preferred<'w>>,
+}
+
+/// A feasible node, and the number of feasible nodes that it stands for.
+pub type Sample = (NodeId, usize);
+
+impl<'w> Scorers<'w> {
+    pub fn new(plan: &Plan<'w>, state: &State<'w>) -> Self {
+        let (pod, args, world) = (&plan.pod, &plan.profile.args, state.world);
+        let scores = |plugin| plan.profile.runs(plugin, Point::Score);
+        Self {
+            enabled: plan.profile.at(Point::Score),
+            balance: scores(Plugin::NodeResourcesBalancedAllocation)
+                .then(|| Balance::new(&plan.footprint, args, &world.behaviour))
+                .flatten(),
+            images: scores(Plugin::ImageLocality).then(|| Images::new(&pod.spec, world)),
+            spread: scores(Plugin::PodTopologySpread)
+                .then(|| Soft::new(&plan.constraints, pod, plan.policies(), state))
+                .flatten(),
+            affinity: scores(Plugin::InterPodAffinity)
+                .then(|| Preferred::new(pod, args, state))
+                .flatten(),
+        }
+    }
+
+    pub fn enabled(&self) -> &'w [Enabled] {
+        self.enabled
+    }
+
+    /// Adds one plugin's weighted score of the nodes from `first` on to `totals`. False if it has no local score for this pod.
+    pub fn add_local(
+        &self,
+        Enabled { plugin, weight }: Enabled,
+        first: NodeId,
+        totals: &mut [i64],
+        plan: &Plan,
+        state: &State,
+    ) -> bool {
+        let (weight, shape) = (i64::from(weight), &plan.profile.args.volume_shape);
+        match (plugin, &self.balance, &self.images, &plan.volumes) {
+            (Plugin::NodeResourcesFit, ..) => plan.fit.add_scores(first, totals, weight, state),
+            (Plugin::NodeResourcesBalancedAllocation, Some(balance), ..) => {
+                balance.add_scores(first, totals, weight, state)
+            }
+            (Plugin::ImageLocality, _, Some(images), _) => images.add_scores(first, totals, weight),
+            (Plugin::VolumeBinding, .., Some(volumes)) if volumes.binding.is_scored(shape) => {
+                for (node, total) in (first..).zip(totals) {
+                    *total += weight * volumes.binding.score(node, shape);
+                }
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    pub fn add_all_local(&self, first: NodeId, totals: &mut [i64], plan: &Plan, state: &State) {
+        for enabled in self.enabled {
+            self.add_local(*enabled, first, totals, plan, state);
+        }
+    }
+
+    /// Fills `scores` with one plugin's score of each sample, before its weight. It stays empty if the plugin has no relative score for this pod.
+    pub fn relative(
+        &self,
+        plugin: Plugin,
+        feasible: &[Sample],
+        plan: &Plan,
+        scores: &mut Vec<i64>,
+    ) {
+        scores.clear();
+        match (plugin, &self.spread, &self.affinity) {
+            (Plugin::TaintToleration, ..) => {
+                scores.extend(feasible.iter().map(|(node, _)| plan.taints.raw_score(*node)));
+                scale_to_highest(scores);
+                scores.iter_mut().for_each(|score| *score = MAX_SCORE - *score);
+            }
+            (Plugin::NodeAffinity, ..) if !plan.affinity.preferred.is_empty() => {
+                scores.extend(feasible.iter().map(|(node, _)| plan.affinity.raw_score(*node)));
+                scale_to_highest(scores);
+            }
+            (Plugin::PodTopologySpread, Some(spread), _) => spread.score(feasible, scores),
+            (Plugin::InterPodAffinity, _, Some(affinity)) => affinity.score(feasible, scores),
+            _ => {}
+        }
+    }
+
+    /// Counts a replica of the pod itself.
+    pub fn count_placed(&mut self, pod: &Pod, node: NodeId, world: &'w World) {
+        if let Some(spread) = &mut self.spread {
+            spread.count_placed(pod, node, 1);
+        }
+        if let Some(affinity) = &mut self.affinity {
+            affinity.count(pod, pod, std::iter::once(node), 1, world);
+        }
+    }
+
+    pub fn tallies(&self) -> impl Iterator<Item = &Tally<'w>> {
+        self.spread
+            .iter()
+            .flat_map(Soft::tallies)
+            .chain(self.affinity.iter().flat_map(Preferred::tallies))
+    }
+
+    /// Beside the tallies, the sets on whose membership a relative score depends.
+    pub fn distinctions<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = &'a NodeSet> {
+        let spread =
+            self.spread.iter().flat_map(|spread| spread.labelled().chain([&spread.scored]));
+        spread
+            .chain(plan.taints.discouraged.iter().copied())
+            .chain(plan.affinity.preferred.iter().map(|(_, nodes)| nodes))
+    }
+}
+
+fn scale_to_highest(scores: &mut [i64]) {
+    if let Some(highest) = scores.iter().copied().max().filter(|highest| *highest > 0) {
+        scores.iter_mut().for_each(|score| *score = MAX_SCORE * *score / highest);
+    }
+}

@@ -1,0 +1,215 @@
+//! What runs where during one simulation: the world's pods, less those lifted, plus those placed.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use fixedbitset::FixedBitSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::footprint::Usage;
+use super::residents::{CohortId, Member, Residents};
+use super::{Footprint, NodeId, NodeSet, ResidentId, World};
+use crate::model::{Claim, ObjectId, Pod, Sym};
+
+pub struct State<'w> {
+    pub world: &'w World,
+    pub usage: Usage,
+    /// The nodes that take new pods.
+    pub open: Cow<'w, NodeSet>,
+    /// Residents that are not on their node now.
+    absent: FixedBitSet,
+    /// Nominated pods that no longer hold space.
+    withdrawn: FxHashSet<ResidentId>,
+    placed: Vec<Placed>,
+    placed_index: Residents,
+    lowest_placed_priority: i32,
+    pub reservations: Reservations,
+}
+
+struct Placed {
+    pod: Arc<Pod>,
+    node: NodeId,
+    cohort: CohortId,
+}
+
+/// The storage that earlier placements took.
+#[derive(Default)]
+pub struct Reservations {
+    /// The claims that came into being with their pods.
+    pub created: FxHashMap<ObjectId, Claim>,
+    /// By claim: the PersistentVolume that it took.
+    pub volumes: FxHashMap<ObjectId, Sym>,
+    pub taken: FxHashSet<Sym>,
+    /// By claim: the node for which it is being provisioned.
+    pub provisioning: FxHashMap<ObjectId, NodeId>,
+}
+
+/// The members of a cohort that are on their nodes.
+pub struct Present<'s> {
+    /// Stands for all of them.
+    pub pod: &'s Pod,
+    members: &'s [Member],
+    absent: &'s FixedBitSet,
+}
+
+impl<'w> State<'w> {
+    pub fn new(world: &'w World) -> Self {
+        Self {
+            world,
+            usage: world.usage.clone(),
+            open: Cow::Borrowed(&world.nodes.open),
+            absent: world.load.nominated.clone(),
+            withdrawn: FxHashSet::default(),
+            placed: Vec::new(),
+            placed_index: Residents::default(),
+            lowest_placed_priority: i32::MAX,
+            reservations: Reservations::default(),
+        }
+    }
+
+    fn as_placed(&self, resident: ResidentId) -> Option<&Placed> {
+        self.placed.get(resident.checked_sub(self.world.cluster.pods.len())?)
+    }
+
+    pub fn pod(&self, resident: ResidentId) -> &Pod {
+        self.as_placed(resident)
+            .map_or_else(|| &self.world.cluster.pods[resident], |placed| &placed.pod)
+    }
+
+    pub fn priority(&self, resident: ResidentId) -> i32 {
+        match self.as_placed(resident) {
+            Some(placed) => placed.pod.priority(),
+            None => self.world.priority_of(self.pod(resident)),
+        }
+    }
+
+    pub fn lowest_priority(&self) -> i32 {
+        self.world.lowest_priority().min(self.lowest_placed_priority)
+    }
+
+    pub fn is_present(&self, resident: ResidentId) -> bool {
+        !self.absent.contains(resident)
+    }
+
+    /// Puts a resident on its node, or takes it off.
+    pub fn set_present(&mut self, resident: ResidentId, present: bool) {
+        if self.is_present(resident) == present {
+            return;
+        }
+        let world = self.world;
+        let (node, footprint): (NodeId, &Footprint) =
+            match resident.checked_sub(world.cluster.pods.len()) {
+                Some(index) => {
+                    let placed = &self.placed[index];
+                    (placed.node, &self.placed_index.cohorts[placed.cohort as usize].footprint)
+                }
+                None => match world.load.seats[resident] {
+                    Some((node, cohort)) => (node as NodeId, world.footprint_of(cohort)),
+                    None => return,
+                },
+            };
+        self.usage.add(footprint, std::iter::once(node), if present { 1 } else { -1 });
+        self.absent.set(resident, !present);
+    }
+
+    /// Takes a pod off its node, or cancels its nomination.
+    pub fn lift(&mut self, resident: ResidentId) {
+        self.set_present(resident, false);
+        if self.world.load.nominated.contains(resident) {
+            self.withdrawn.insert(resident);
+        }
+    }
+
+    pub fn place(&mut self, pod: &Arc<Pod>, node: NodeId) -> ResidentId {
+        let resident = self.world.cluster.pods.len() + self.placed.len();
+        let cohort = match self.placed.last().filter(|last| Arc::ptr_eq(&last.pod, pod)) {
+            Some(last) => {
+                self.placed_index.join(last.cohort, resident, pod, node);
+                last.cohort
+            }
+            None => self.placed_index.insert(resident, pod, node, &self.world.behaviour),
+        };
+        self.placed.push(Placed { pod: pod.clone(), node, cohort });
+        self.lowest_placed_priority = self.lowest_placed_priority.min(pod.priority());
+        self.absent.grow(resident + 1);
+        self.usage.add(
+            &self.placed_index.cohorts[cohort as usize].footprint,
+            std::iter::once(node),
+            1,
+        );
+        resident
+    }
+
+    pub fn claim(&self, id: ObjectId) -> Option<&Claim> {
+        self.reservations.created.get(&id).or_else(|| self.world.cluster.storage.claims.get(&id))
+    }
+
+    fn indexes(&self) -> [&Residents; 2] {
+        [&self.world.load.residents, &self.placed_index]
+    }
+
+    /// The cohorts that `find` lists, once each.
+    pub fn cohorts(
+        &self,
+        find: impl Fn(&Residents, &mut Vec<CohortId>),
+    ) -> impl Iterator<Item = Present<'_>> {
+        self.indexes().into_iter().flat_map(move |index| {
+            let mut found = Vec::new();
+            find(index, &mut found);
+            found.sort_unstable();
+            found.dedup();
+            found.into_iter().map(move |cohort| {
+                let members = &index.cohorts[cohort as usize].members;
+                Present {
+                    pod: self.pod(members[0].resident as usize),
+                    members,
+                    absent: &self.absent,
+                }
+            })
+        })
+    }
+
+    fn present<'s>(
+        &'s self,
+        list: impl Fn(&'s Residents) -> &'s [u32],
+    ) -> impl Iterator<Item = ResidentId> {
+        let residents =
+            self.indexes().into_iter().flat_map(list).map(|resident| *resident as ResidentId);
+        residents.filter(|resident| self.is_present(*resident))
+    }
+
+    pub fn on_node(&self, node: NodeId) -> impl Iterator<Item = ResidentId> {
+        self.present(move |index| index.on_node(node))
+    }
+
+    /// The pods on a node that have volumes.
+    pub fn mounting_on(&self, node: NodeId) -> impl Iterator<Item = &Pod> {
+        self.present(move |index| index.mounting_on(node)).map(|resident| self.pod(resident))
+    }
+
+    pub fn using_claim(&self, claim: ObjectId) -> impl Iterator<Item = ResidentId> {
+        self.present(move |index| index.using_claim(claim))
+    }
+
+    /// The pending pods for which a node holds space that `pod` may not take.
+    pub fn nominees(&self, node: NodeId, pod: &Pod) -> Vec<ResidentId> {
+        let nominees = self.world.load.nominees.get(&node).into_iter().flatten().copied();
+        let ahead =
+            |id: &ResidentId| self.priority(*id) >= pod.priority() && self.pod(*id).id != pod.id;
+        nominees.filter(|id| !self.withdrawn.contains(id) && ahead(id)).collect()
+    }
+}
+
+impl Present<'_> {
+    pub fn members(&self) -> impl Iterator<Item = (ResidentId, NodeId)> + Clone {
+        let members = self
+            .members
+            .iter()
+            .map(|member| (member.resident as ResidentId, member.node as NodeId));
+        members.filter(|(resident, _)| !self.absent.contains(*resident))
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = NodeId> + Clone {
+        self.members().map(|(_, node)| node)
+    }
+}

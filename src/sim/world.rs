@@ -1,0 +1,285 @@
+//! An indexed cluster. Worlds that derive from one another share every index that their edits leave valid.
+
+use std::sync::{Arc, OnceLock};
+
+use fixedbitset::FixedBitSet;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::footprint::Usage;
+use super::plugins::volumes::StorageIndex;
+use super::residents::{CohortId, Residents};
+use super::ties::Ranks;
+use super::{Footprint, NodeId, NodeTable, ResidentId};
+use crate::admit::pod::{Admitted, Circumstances, Injected, Refusal, Revision, admit};
+use crate::admit::profile::{Profiles, profiles};
+use crate::model::policy::Policy;
+use crate::model::profile::Profile;
+use crate::model::well_known::DEFAULT_SCHEDULER;
+use crate::model::{Behaviour, Cluster, Labels, Pod, PodSpec, Sym, Workload, WorkloadId};
+
+#[derive(Clone)]
+pub struct World {
+    pub cluster: Cluster,
+    pub behaviour: Behaviour,
+    pub profiles: Arc<Profiles>,
+    pub nodes: Arc<NodeTable>,
+    pub(super) load: Arc<Load>,
+    pub(super) usage: Usage,
+    pub(super) resized: FxHashMap<CohortId, Arc<Footprint>>,
+    /// Running pods rank by their class's value here, not by the value that they were admitted with.
+    ranks_by_class: bool,
+    lowest_priority: OnceLock<i32>,
+    storage: Arc<OnceLock<StorageIndex>>,
+    /// Each Service's selector, under its namespace and its first label.
+    services: Arc<OnceLock<FxHashMap<(Sym, Sym, Sym), Vec<Labels>>>>,
+    /// From the first world, so that an edit cannot reorder ties.
+    ranks: Arc<OnceLock<Ranks>>,
+    first_nodes: Arc<NodeTable>,
+}
+
+/// The pods of the cluster, which undoing drift never moves.
+pub(super) struct Load {
+    pub residents: Residents,
+    /// By pod: its node and cohort, if it is bound or nominated to a node that exists.
+    pub seats: Vec<Option<(u32, CohortId)>>,
+    /// Nominated pods are indexed on their node, but are not there until a filter pass tries them.
+    pub nominated: FixedBitSet,
+    pub nominees: FxHashMap<NodeId, Vec<ResidentId>>,
+    by_workload: FxHashMap<WorkloadId, Vec<ResidentId>>,
+    selected_labels: OnceLock<FxHashSet<Sym>>,
+}
+
+impl World {
+    pub fn new(cluster: Cluster, policy: &Policy) -> Self {
+        let behaviour = cluster.effective_version().behaviour();
+        let nodes = Arc::new(NodeTable::new(cluster.nodes.clone()));
+        let load = Arc::new(Load::new(&cluster.pods, &nodes, &behaviour));
+        Self {
+            behaviour,
+            profiles: Arc::new(profiles(&cluster, policy)),
+            usage: load.usage(nodes.count()),
+            load,
+            resized: FxHashMap::default(),
+            ranks_by_class: false,
+            lowest_priority: OnceLock::new(),
+            storage: Arc::default(),
+            services: Arc::default(),
+            ranks: Arc::default(),
+            first_nodes: nodes.clone(),
+            nodes,
+            cluster,
+        }
+    }
+
+    pub fn ranking_pods_by_class(self) -> Self {
+        Self { ranks_by_class: true, ..self }
+    }
+
+    /// The world of an edited copy of this cluster that has the same pods, and the same nodes at the same indices.
+    /// `nodes` indexes the copy's nodes, and `same_profiles` says that no scheduler setting was edited.
+    pub fn derive(
+        &self,
+        cluster: Cluster,
+        nodes: Arc<NodeTable>,
+        same_profiles: bool,
+        policy: &Policy,
+    ) -> Self {
+        let mut world = Self { cluster, nodes, lowest_priority: OnceLock::new(), ..self.clone() };
+        world.behaviour = world.cluster.effective_version().behaviour();
+        if !same_profiles {
+            world.profiles = Arc::new(profiles(&world.cluster, policy));
+        }
+        if world.behaviour != self.behaviour {
+            world.load = Arc::new(Load::new(&world.cluster.pods, &world.nodes, &world.behaviour));
+        }
+        if world.behaviour != self.behaviour || world.nodes.count() != self.nodes.count() {
+            world.usage = world.load.usage(world.nodes.count());
+            world.resized.clear();
+        }
+        if world.behaviour != self.behaviour
+            || !Arc::ptr_eq(&world.nodes, &self.nodes)
+            || !Arc::ptr_eq(&world.cluster.storage, &self.cluster.storage)
+        {
+            world.storage = Arc::default();
+        }
+        world
+    }
+
+    /// Gives the running pods of a workload that request `from` the footprint `to`.
+    pub fn resize(&mut self, workload: WorkloadId, from: &Footprint, to: Footprint) {
+        let (load, to) = (self.load.clone(), Arc::new(to));
+        for cohort in
+            load.pods_of(workload).iter().filter_map(|pod| Some(load.seats[*pod]?.1)).unique()
+        {
+            let old = self.footprint_of(cohort).clone();
+            if old.requests == from.requests {
+                self.usage.add(&old, load.bound_nodes(cohort), -1);
+                self.usage.add(&to, load.bound_nodes(cohort), 1);
+                self.resized.insert(cohort, to.clone());
+            }
+        }
+    }
+
+    pub(super) fn footprint_of(&self, cohort: CohortId) -> &Arc<Footprint> {
+        self.resized.get(&cohort).unwrap_or(&self.load.residents.cohorts[cohort as usize].footprint)
+    }
+
+    pub fn profile_for(&self, spec: &PodSpec) -> Option<&Profile> {
+        self.profiles.get(spec.scheduler_name.unwrap_or(*DEFAULT_SCHEDULER))
+    }
+
+    /// The workload's pods, bound or pending.
+    pub fn pods_of(
+        &self,
+        workload: WorkloadId,
+    ) -> impl Iterator<Item = (ResidentId, &Pod)> + Clone {
+        self.load.pods_of(workload).iter().map(|id| (*id, &self.cluster.pods[*id]))
+    }
+
+    /// The node that a pod of the cluster is bound to.
+    pub fn node_of(&self, pod: ResidentId) -> Option<NodeId> {
+        self.load.seats[pod]
+            .filter(|_| !self.load.nominated.contains(pod))
+            .map(|(node, _)| node as NodeId)
+    }
+
+    /// What webhooks add to the workload's pods. `sides` hold each known version of the workload.
+    pub fn injected_into(&self, workload: WorkloadId, sides: &[(&Workload, &Cluster)]) -> Injected {
+        let shapes =
+            self.pods_of(workload).map(|(_, pod)| &*pod.spec).dedup_by(|a, b| std::ptr::eq(*a, *b));
+        Injected::find(&shapes.collect_vec(), sides)
+    }
+
+    /// The revision of the workload's newest pod.
+    pub fn running_revision(&self, workload: WorkloadId) -> Revision<'_> {
+        let pods = self.pods_of(workload).map(|(_, pod)| pod);
+        pods.max_by_key(|pod| (pod.start_time, &pod.labels)).map_or(Revision::Next, Revision::Of)
+    }
+
+    pub fn admit(
+        &self,
+        workload: &Workload,
+        revision: Revision,
+        injected: &Injected,
+    ) -> Result<Admitted, Refusal> {
+        let is_selected = |key| {
+            self.load.selected_labels.get_or_init(|| selected_labels(&self.cluster)).contains(&key)
+        };
+        admit(
+            workload,
+            &self.cluster,
+            Circumstances { revision, injected, is_selected: &is_selected },
+        )
+    }
+
+    pub fn priority_of(&self, running: &Pod) -> i32 {
+        let class = running.spec.priority_class_name.filter(|_| self.ranks_by_class);
+        class
+            .and_then(|name| self.cluster.priority_classes.get(&name))
+            .map_or(running.priority(), |class| class.value)
+    }
+
+    /// A pod of this priority or less has nobody to preempt.
+    pub(super) fn lowest_priority(&self) -> i32 {
+        *self.lowest_priority.get_or_init(|| {
+            let samples = self
+                .load
+                .residents
+                .cohorts
+                .iter()
+                .map(|cohort| cohort.members[0].resident as usize);
+            samples.map(|pod| self.priority_of(&self.cluster.pods[pod])).min().unwrap_or(i32::MAX)
+        })
+    }
+
+    pub(super) fn storage(&self) -> &StorageIndex {
+        self.storage.get_or_init(|| {
+            StorageIndex::new(
+                &self.cluster.storage,
+                &self.nodes,
+                self.behaviour.volume_limits_read_allocatable,
+            )
+        })
+    }
+
+    /// The selectors of the Services that select a pod.
+    pub(super) fn services_of<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a Labels> {
+        let index = self.services.get_or_init(|| {
+            let mut index = FxHashMap::<_, Vec<_>>::default();
+            for (id, selector) in self.cluster.services.iter() {
+                if let Some((key, value)) = selector.iter().next() {
+                    index.entry((id.namespace, key, value)).or_default().push(selector.clone());
+                }
+            }
+            index
+        });
+        let anchored = pod
+            .labels
+            .iter()
+            .filter_map(|(key, value)| index.get(&(pod.id.namespace, key, value)))
+            .flatten();
+        anchored.filter(|selector| {
+            selector.iter().all(|(key, value)| pod.labels.get(key) == Some(value))
+        })
+    }
+
+    pub(super) fn ranks(&self) -> &Ranks {
+        self.ranks.get_or_init(|| Ranks::new(&self.first_nodes, &self.load, &self.cluster.pods))
+    }
+}
+
+impl Load {
+    fn new(pods: &[Pod], nodes: &NodeTable, behaviour: &Behaviour) -> Self {
+        let mut load = Self {
+            residents: Residents::default(),
+            seats: vec![None; pods.len()],
+            nominated: FixedBitSet::with_capacity(pods.len()),
+            nominees: FxHashMap::default(),
+            by_workload: FxHashMap::default(),
+            selected_labels: OnceLock::new(),
+        };
+        for (id, pod) in pods.iter().enumerate() {
+            load.by_workload.entry(pod.workload).or_default().push(id);
+            let holds_space = !pod.is_terminating()
+                && (pod.spec.scheduling_gates.is_empty() || behaviour.gated_nominations_hold_space);
+            let name = pod.node.or(pod.nominated_node.filter(|_| holds_space));
+            let Some(node) = name.and_then(|name| nodes.named(name)) else { continue };
+            load.seats[id] = Some((node as u32, load.residents.insert(id, pod, node, behaviour)));
+            if pod.node.is_none() {
+                load.nominated.insert(id);
+                load.nominees.entry(node).or_default().push(id);
+            }
+        }
+        load
+    }
+
+    fn pods_of(&self, workload: WorkloadId) -> &[ResidentId] {
+        self.by_workload.get(&workload).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn bound_nodes(&self, cohort: CohortId) -> impl Iterator<Item = NodeId> + Clone {
+        let members = self.residents.cohorts[cohort as usize].members.iter();
+        members
+            .filter(|member| !self.nominated.contains(member.resident as usize))
+            .map(|member| member.node as NodeId)
+    }
+
+    fn usage(&self, nodes: usize) -> Usage {
+        let mut usage = Usage::new(nodes);
+        for (id, cohort) in self.residents.cohorts.iter().enumerate() {
+            usage.add(&cohort.footprint, self.bound_nodes(id as CohortId), 1);
+        }
+        usage
+    }
+}
+
+/// The pod label keys that some selector in the cluster reads.
+fn selected_labels(cluster: &Cluster) -> FxHashSet<Sym> {
+    let templates = cluster.workloads.values().map(|workload| &workload.template.spec);
+    let shapes = templates
+        .chain(cluster.pods.iter().map(|pod| &pod.spec))
+        .dedup_by(|a, b| Arc::ptr_eq(a, b));
+    let services = cluster.services.values().flat_map(|selector| selector.keys());
+    shapes.flat_map(|spec| spec.selected_pod_labels()).chain(services).collect()
+}
