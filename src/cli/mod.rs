@@ -5,6 +5,8 @@
 
 mod completions;
 mod completions_kubectl;
+mod edits;
+mod filter;
 mod install_plugin;
 mod output;
 mod policy;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::objects::ObjectChange;
 use super::scheduler;
 use super::workloads::WorkloadChange;
-use crate::model::{Cluster, Node, Quantity, Standing, Sym, Taint};
+use crate::model::{Cluster, Node, Quantity, Standing, Sym, Taint, well_known};
 
 /// The edit that takes one drift back. It copies only the part of the cluster that it touches.
 #[derive(Clone, Debug)]
@@ -47,7 +47,7 @@ pub enum NodeEdit {
     /// What the node offered before it grew, which counts for eligibility only.
     BeforeGrowth(Sym, Option<Quantity>),
     Close,
-    Cordon(bool),
+    Uncordon,
 }
 
 impl Change {
@@ -97,7 +97,25 @@ impl NodeEdit {
                 node.allocatable_before_growth = Some(former.with(resource, amount));
             }
             Self::Close => node.standing = Standing::Closed,
-            Self::Cordon(cordoned) => node.cordoned = cordoned,
+            Self::Uncordon => {
+                node.cordoned = false;
+                node.taints.retain(|taint| taint.key != *well_known::UNSCHEDULABLE);
+            }
         }
+    }
+}
+
+impl Node {
+    /// A copy under another name, which its hostname and other per-machine labels follow.
+    pub(super) fn renamed(&self, name: Sym) -> Self {
+        if name == self.name {
+            return self.clone();
+        }
+        let hostname = self.labels.get(*well_known::HOSTNAME);
+        let is_own =
+            |value| (value == self.name || Some(value) == hostname) && value != self.pool.name;
+        let labels = self.labels.iter().map(|(key, it)| (key, if is_own(it) { name } else { it }));
+        let labels = labels.chain([(*well_known::HOSTNAME, name)]).collect();
+        Self { name, labels, ..self.clone() }
     }
 }

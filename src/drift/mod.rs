@@ -1,11 +1,13 @@
 //! Differences in configuration between two clusters, each of which can be undone alone.
 
+pub mod baseline;
 mod change;
 mod manifest;
 mod objects;
 mod pools;
 pub mod scheduler;
 mod selected;
+pub mod what_if;
 mod words;
 mod workloads;
 

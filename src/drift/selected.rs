@@ -4,20 +4,23 @@ use rustc_hash::FxHashSet;
 
 use crate::admit::profile::profiles;
 use crate::model::policy::Policy;
-use crate::model::{Cluster, PodSpec, Sym};
+use crate::model::{
+    Cluster, Operator, PodTerm, Requirement, Selector, Sym, Workload, WorkloadKind,
+};
 
 #[derive(Default)]
 pub struct Selected {
     pub nodes: FxHashSet<Sym>,
-    pub pods: FxHashSet<Sym>,
     pub namespaces: FxHashSet<Sym>,
+    /// Pod label keys, each with the namespace in which the selector looks; none for any.
+    pods: FxHashSet<(Option<Sym>, Sym)>,
 }
 
 impl Selected {
     pub fn in_clusters(clusters: &[&Cluster], policy: &Policy) -> Self {
         let mut selected = Self::default();
         for cluster in clusters {
-            selected.add_workloads(cluster);
+            cluster.workloads.values().for_each(|workload| selected.add_workload(workload));
             selected.add_objects(cluster);
             selected.nodes.extend(profiles(cluster, policy).label_keys());
         }
@@ -25,28 +28,43 @@ impl Selected {
         selected
     }
 
-    /// What a config-only snapshot of this cluster kept of pod and namespace labels.
+    /// What a config-only snapshot of this cluster is sure to have kept of pod and namespace labels.
     pub fn by_workloads(cluster: &Cluster) -> Self {
         let mut selected = Self::default();
-        selected.add_workloads(cluster);
+        cluster.workloads.values().for_each(|workload| selected.add_workload(workload));
         selected
     }
 
-    fn add_workloads(&mut self, cluster: &Cluster) {
-        for workload in cluster.workloads.values() {
-            self.add_spec(&workload.template.spec);
-        }
+    pub fn has_pod_label(&self, namespace: Sym, key: Sym) -> bool {
+        self.pods.contains(&(None, key)) || self.pods.contains(&(Some(namespace), key))
     }
 
-    fn add_spec(&mut self, spec: &PodSpec) {
+    fn add_workload(&mut self, workload: &Workload) {
+        let (spec, namespace) = (&workload.template.spec, workload.id.namespace);
         self.nodes.extend(spec.node_selector.keys());
         self.nodes.extend(spec.node_affinity.terms().flat_map(|term| term.labels.keys()));
         self.nodes.extend(spec.spread.iter().map(|spread| spread.topology_key));
-        self.pods.extend(spec.selected_pod_labels());
+        self.add_pod_labels(Some(namespace), spec.selected_pod_labels());
         for term in spec.pod_affinity.terms().chain(spec.pod_anti_affinity.terms()) {
-            self.nodes.insert(term.topology_key);
-            self.namespaces.extend(term.namespace_selector.iter().flat_map(|chosen| chosen.keys()));
+            self.add_term(term);
         }
+    }
+
+    fn add_term(&mut self, term: &PodTerm) {
+        self.nodes.insert(term.topology_key);
+        let keys = || {
+            let named = term.match_label_keys.iter().chain(&term.mismatch_label_keys).copied();
+            term.selector.iter().flat_map(Selector::keys).chain(named)
+        };
+        term.namespaces.iter().for_each(|namespace| self.add_pod_labels(Some(*namespace), keys()));
+        if let Some(namespaces) = &term.namespace_selector {
+            self.namespaces.extend(namespaces.keys());
+            self.add_pod_labels(None, keys());
+        }
+    }
+
+    fn add_pod_labels(&mut self, namespace: Option<Sym>, keys: impl Iterator<Item = Sym>) {
+        self.pods.extend(keys.map(|key| (namespace, key)));
     }
 
     fn add_objects(&mut self, cluster: &Cluster) {
@@ -55,12 +73,34 @@ impl Selected {
         let topologies = (of_volumes.flatten().map(|term| &term.labels))
             .chain(cluster.storage_classes.values().flat_map(|class| &class.allowed_topologies))
             .chain(storage.capacities.iter().flat_map(|capacity| &capacity.topology));
-        self.nodes.extend(topologies.flat_map(|selector| selector.keys()));
+        self.nodes.extend(topologies.flat_map(Selector::keys));
         self.nodes
             .extend(cluster.runtime_classes.values().flat_map(|class| class.node_selector.keys()));
 
-        let of_budgets = cluster.budgets.values().flat_map(|budget| &budget.selector);
-        self.pods.extend(of_budgets.flat_map(|selector| selector.keys()));
-        self.pods.extend(cluster.services.values().flat_map(|selector| selector.keys()));
+        for (id, budget) in cluster.budgets.iter() {
+            self.add_pod_labels(
+                Some(id.namespace),
+                budget.selector.iter().flat_map(Selector::keys),
+            );
+        }
+        for (id, selector) in cluster.services.iter() {
+            self.add_pod_labels(Some(id.namespace), selector.keys());
+        }
     }
+}
+
+/// The node labels without which some workload that should be running at all times cannot.
+pub fn demands(cluster: &Cluster) -> FxHashSet<Requirement> {
+    let mut demands = FxHashSet::default();
+    for workload in cluster.workloads.values().filter(|it| it.replicas != Some(0)) {
+        if matches!(workload.id.class(), WorkloadKind::Deployment | WorkloadKind::StatefulSet) {
+            let spec = &workload.template.spec;
+            demands.extend(spec.node_selector.iter().map(|it| Requirement::equals(it.0, it.1)));
+            if let Some([only]) = spec.node_affinity.required.as_deref() {
+                let tests = only.labels.requirements().iter();
+                demands.extend(tests.filter(|test| test.operator == Operator::In).cloned());
+            }
+        }
+    }
+    demands
 }

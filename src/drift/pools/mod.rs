@@ -1,26 +1,30 @@
 //! Drift in nodes. They are compared by pool, since any one of them may be replaced at any time.
 
+mod adopt;
 pub mod describe;
 mod field;
 mod likeness;
 mod matching;
 mod order;
 mod plan;
+pub mod stand_ins;
 pub mod variant;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::change::{NodeEdit, PoolChange, PoolEvent};
-use super::selected::Selected;
+use super::selected::{Selected, demands};
 use super::{Change, Drift, Remedy, Subject, words};
+use crate::model::noise::LabelClass;
 use crate::model::policy::Policy;
-use crate::model::{Cluster, Kind, Node, Pool, Sym, Taint};
+use crate::model::{Cluster, Kind, Node, Pool, Requirement, Sym, Taint};
 use field::{Field, Setting};
-pub use matching::Match;
+use matching::Match;
 use order::Side;
 use plan::Plan;
 use variant::{Group, Lens, ROLE_PREFIX, Variant, is_role};
@@ -31,7 +35,9 @@ pub struct Pools<'a> {
     current: Side<'a>,
     selected: &'a Selected,
     lens: Lens,
-    pub matches: Vec<Match>,
+    matches: Vec<Match>,
+    /// What a workload insists on and no current node offers.
+    unmet: Vec<Requirement>,
 }
 
 impl<'a> Pools<'a> {
@@ -47,24 +53,36 @@ impl<'a> Pools<'a> {
         let (baseline, current) = (Side::new(baseline), Side::new(current));
         let mut matches = matching::pair(before, after, [&baseline, &current], selected);
         matches.iter_mut().for_each(name_by_role);
-        Self { baseline, current, selected, lens, matches }
-    }
-
-    /// The same pairs, with the current cluster as the baseline.
-    pub fn reversed(mut self) -> Self {
-        self.matches.iter_mut().for_each(Match::reverse);
-        Self { baseline: self.current, current: self.baseline, ..self }
+        let is_met = |demand: &Requirement| {
+            let mut variants = matches.iter().flat_map(|pool| pool.after.variants.keys());
+            variants.any(|variant| demand.accepts(variant.instance.get(demand.key)))
+        };
+        let unmet = (demands(current.cluster).into_iter())
+            .filter(|demand| lens.class(demand.key) == LabelClass::Instance && !is_met(demand))
+            .collect();
+        Self { baseline, current, selected, lens, matches, unmet }
     }
 
     pub fn drifts(&self) -> Vec<Drift> {
         self.matches.iter().flat_map(|pool| self.drifts_of(pool)).collect()
     }
 
-    pub fn drifts_of(&self, pool: &Match) -> Vec<Drift> {
+    /// An elastic pool's machine types are state, until one goes that a workload cannot do without.
+    fn fields_of(&self, pool: &Match) -> BTreeSet<Field> {
+        let offered = |demand: &&Requirement| {
+            pool.before.variants.keys().any(|it| demand.accepts(it.instance.get(demand.key)))
+        };
+        let mut fields = Field::all_of(pool);
+        fields.extend(self.unmet.iter().filter(offered).map(|demand| Field::Label(demand.key)));
+        fields
+    }
+
+    fn drifts_of(&self, pool: &Match) -> Vec<Drift> {
         if !pool.is_on_both_sides() {
             return self.is_missed(pool).then(|| self.exists(pool)).into_iter().collect();
         }
-        let plans = Field::all_of(pool)
+        let plans = self
+            .fields_of(pool)
             .into_iter()
             .filter_map(|field| Plan::new(pool, field, &self.current));
         let mut drifts = plans.map(|plan| self.changed(pool, &plan)).collect_vec();
@@ -160,7 +178,7 @@ impl<'a> Pools<'a> {
         };
         // A zone label that names another zone would be a lie, and the kubelet owns allocatable.
         let by_hand = match plan.field {
-            Field::Label(key) => self.lens.class(key) != crate::model::noise::LabelClass::Instance,
+            Field::Label(key) => self.lens.class(key) != LabelClass::Instance,
             Field::Taint(_) => true,
             Field::Allocatable(_) | Field::Zones | Field::Name => false,
         };
@@ -246,12 +264,17 @@ impl<'a> Pools<'a> {
         same_machine: bool,
     ) -> Arc<Node> {
         let model = self.baseline.node(index);
-        let settled = Node {
-            labels: model.labels.or(&variant.labels).or(&variant.instance).or(&variant.zones),
+        let mut settled = Node {
+            labels: model.labels.or(&variant.all_labels()),
             taints: variant.taints.clone(),
             allocatable: model.allocatable.or(&variant.allocatable),
             ..model.clone()
         };
+        // A config-only snapshot says nothing of an elastic pool's machines.
+        if settled.allocatable.is_empty() {
+            let peers = self.current.cluster.nodes.iter().filter(|it| it.pool.name == pool.name);
+            settled.allocatable = peers.map(|it| it.allocatable.clone()).max().unwrap_or_default();
+        }
         self.current.copy(settled, pool, same_machine)
     }
 

@@ -93,7 +93,7 @@ impl Lens {
             || (has("karpenter.sh/registered") && !has("karpenter.sh/initialized"))
     }
 
-    fn variant(&self, node: &Node) -> Variant {
+    pub fn variant(&self, node: &Node) -> Variant {
         let classes = node.labels.keys().map(|key| self.class(key)).collect_vec();
         let labels = |class| {
             node.labels.iter().zip(&classes).filter(|it| *it.1 == class).map(|it| it.0).collect()
@@ -196,6 +196,10 @@ impl Variant {
     pub fn setup_distance(&self, other: &Self) -> usize {
         let only = |a: &Self, b: &Self| a.taints.iter().filter(|it| !b.taints.contains(it)).count();
         differing(&self.labels, &other.labels) + only(self, other) + only(other, self)
+    }
+
+    pub fn all_labels(&self) -> Labels {
+        self.label_sets().into_iter().flat_map(Labels::iter).collect()
     }
 
     fn label_sets(&self) -> [&Labels; 4] {

@@ -45,6 +45,15 @@ impl WorkloadChange {
             (Some(_), _, None) => {}
         }
     }
+
+    /// The same edit, with the value that `source` has.
+    pub fn towards(&self, source: &Cluster) -> Self {
+        let from = source.workloads.get(&self.id).map(|workload| match &self.from {
+            Some(other) => written::form(workload, other, source),
+            None => workload.clone(),
+        });
+        Self { from, ..self.clone() }
+    }
 }
 
 struct Comparison<'a> {
@@ -52,7 +61,7 @@ struct Comparison<'a> {
     current: &'a Cluster,
     selected: &'a Selected,
     /// For a config-only side, the label keys that it is sure to have kept.
-    kept: [Option<FxHashSet<Sym>>; 2],
+    kept: [Option<Selected>; 2],
     /// Namespaces whose LimitRanges make each container's requests and limits matter.
     limited: FxHashSet<Sym>,
 }
@@ -63,13 +72,8 @@ pub fn compare(baseline: &Cluster, current: &Cluster, selected: &Selected) -> Ve
         baseline,
         current,
         selected,
-        kept: sides
-            .map(|side| side.coverage.config_only.then(|| Selected::by_workloads(side).pods)),
-        limited: sides
-            .iter()
-            .flat_map(|side| side.limit_ranges.keys())
-            .map(|id| id.namespace)
-            .collect(),
+        kept: sides.map(|side| side.coverage.config_only.then(|| Selected::by_workloads(side))),
+        limited: limited_namespaces(sides),
     };
     let mut drifts = Vec::new();
     for id in baseline.workloads.keys().merge(current.workloads.keys()).dedup() {
@@ -87,6 +91,27 @@ pub fn compare(baseline: &Cluster, current: &Cluster, selected: &Selected) -> Ve
     drifts
 }
 
+/// A config-only side kept its containers' limits only where it had a LimitRange itself.
+fn limited_namespaces(sides: [&Cluster; 2]) -> FxHashSet<Sym> {
+    let limited = sides.map(|side| side.limit_ranges.keys().map(|id| id.namespace).collect());
+    let limited: [FxHashSet<Sym>; 2] = limited;
+    let is_kept = |namespace: &Sym| {
+        (0..2).all(|side| !sides[side].coverage.config_only || limited[side].contains(namespace))
+    };
+    limited.iter().flatten().copied().filter(is_kept).collect()
+}
+
+/// Whether it is meant to stay, unlike a one-off Job, a bare pod or one run of a pipeline.
+pub fn is_configuration(workload: &Workload) -> bool {
+    const RUNS: [&str; 6] = ["Job", "Run", "Runner", "Workflow", "Build", "SparkApplication"];
+    match workload.id.class() {
+        WorkloadKind::StaticPod => false,
+        WorkloadKind::Job | WorkloadKind::Pod => is_declared(workload),
+        WorkloadKind::Custom => !RUNS.iter().any(|ending| workload.id.kind.ends_with(ending)),
+        _ => true,
+    }
+}
+
 /// The API kind of a workload that stays until someone deletes it.
 fn lasting_kind(workload: &Workload) -> Option<Kind> {
     Some(match workload.id.kind.as_str() {
@@ -102,7 +127,7 @@ fn lasting_kind(workload: &Workload) -> Option<Kind> {
 }
 
 /// Whether someone wrote it as a manifest, which makes even a Job or a bare pod configuration.
-pub fn is_declared(workload: &Workload) -> bool {
+fn is_declared(workload: &Workload) -> bool {
     workload.origin.is_some() && !workload.inferred
 }
 
@@ -136,22 +161,18 @@ impl Comparison<'_> {
     }
 
     fn changed_labels(&self, old: &Workload, new: &Workload) -> Vec<Sym> {
-        let labels = [&old.template.labels, &new.template.labels];
+        let (labels, namespace) = ([&old.template.labels, &new.template.labels], new.id.namespace);
         let known = |key: Sym| {
-            let mut sides = labels.iter().zip(&self.kept);
-            sides.all(|(labels, kept)| {
-                labels.has(key) || kept.as_ref().is_none_or(|it| it.contains(&key))
+            labels.iter().zip(&self.kept).all(|(labels, kept)| {
+                labels.has(key) || kept.as_ref().is_none_or(|it| it.has_pod_label(namespace, key))
             })
         };
-        // Operators move labels such as role=primary between running pods.
         let steady = |key: Sym| {
-            let mut own =
-                [old, new].into_iter().flat_map(|it| it.template.spec.selected_pod_labels());
-            !(old.inferred || new.inferred) || (!written::is_per_pod(key) && own.contains(&key))
+            [old, new].iter().all(|it| !it.inferred || written::is_steady_on_pods(key, it))
         };
         (labels[0].keys().merge(labels[1].keys()).dedup())
             .filter(|&key| labels[0].get(key) != labels[1].get(key))
-            .filter(|&key| self.selected.pods.contains(&key) && known(key) && steady(key))
+            .filter(|&key| self.selected.has_pod_label(namespace, key) && known(key) && steady(key))
             .collect()
     }
 }

@@ -34,8 +34,14 @@ pub fn form(workload: &Arc<Workload>, other: &Workload, cluster: &Cluster) -> Ar
     Arc::new(written)
 }
 
+/// Whether a label of a running pod can be taken for its template's. Operators move labels such as
+/// role=primary between pods, so only those that its own placement rules read are.
+pub fn is_steady_on_pods(key: Sym, workload: &Workload) -> bool {
+    !is_per_pod(key) && workload.template.spec.selected_pod_labels().any(|it| it == key)
+}
+
 /// Whether a controller gives each pod or each revision its own value for this label.
-pub fn is_per_pod(key: Sym) -> bool {
+fn is_per_pod(key: Sym) -> bool {
     const ENDINGS: [&str; 9] = [
         "-hash",
         "pod-template-generation",

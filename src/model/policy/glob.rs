@@ -24,6 +24,12 @@ impl Glob {
     pub fn any(globs: &[Self], id: &str) -> bool {
         globs.iter().any(|glob| glob.matches(id))
     }
+
+    /// Whether one matches a drift's id, or its subject: `pool/db` names every drift of that pool.
+    pub fn any_names(globs: &[Self], drift_id: &str) -> bool {
+        let subject = drift_id.split_once(':').map_or(drift_id, |(subject, _)| subject);
+        Self::any(globs, drift_id) || Self::any(globs, subject)
+    }
 }
 
 impl FromStr for Glob {

@@ -37,6 +37,8 @@ pub struct Policy {
     pub pool_labels: Vec<Sym>,
     pub elastic: Vec<Glob>,
     pub ignore: Vec<Glob>,
+    /// From `--only`: if there are any, other drift is ignored.
+    pub only: Vec<Glob>,
     pub noise: Noise,
     /// By out-of-tree plugin, the labels that a node must have. None at all means no effect.
     pub stand_ins: BTreeMap<Sym, Labels>,
@@ -105,6 +107,7 @@ impl Default for Policy {
             pool_labels: Vec::new(),
             elastic: Vec::new(),
             ignore: Vec::new(),
+            only: Vec::new(),
             noise: Noise::built_in(),
             stand_ins: BTreeMap::new(),
             expectations: Vec::new(),
@@ -128,7 +131,8 @@ impl Policy {
     }
 
     pub fn ignores(&self, drift_id: &str) -> bool {
-        Glob::any(&self.ignore, drift_id)
+        Glob::any_names(&self.ignore, drift_id)
+            || !(self.only.is_empty() || Glob::any_names(&self.only, drift_id))
     }
 }
 

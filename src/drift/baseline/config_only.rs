@@ -1,0 +1,122 @@
+//! A cluster without its state, so that exporting it again changes no line unless something drifted.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use crate::drift::pools::stand_ins;
+use crate::drift::selected::Selected;
+use crate::drift::workloads::{is_configuration, written};
+use crate::model::policy::Policy;
+use crate::model::{
+    Cluster, Kind, Labels, Resources, Sym, Template, Version, Workload, WorkloadId, well_known,
+};
+
+/// Kinds that are never compared. An audit takes them from the cluster that it looks at.
+const STATE: [Kind; 10] = [
+    Kind::Pod,
+    Kind::Job,
+    Kind::Service,
+    Kind::PodDisruptionBudget,
+    Kind::PersistentVolumeClaim,
+    Kind::PersistentVolume,
+    Kind::CsiDriver,
+    Kind::CsiNode,
+    Kind::CsiStorageCapacity,
+    Kind::VolumeAttachment,
+];
+
+pub fn config_only(cluster: &Cluster, policy: &Policy) -> Cluster {
+    // It no longer holds the Services and volumes that say which of its labels are worth keeping.
+    if cluster.coverage.config_only && cluster.overlays.is_empty() {
+        return cluster.clone();
+    }
+    without_state(cluster, policy)
+}
+
+pub(super) fn without_state(cluster: &Cluster, policy: &Policy) -> Cluster {
+    let was_kept = |it: &Workload| cluster.coverage.config_only && it.replicas.is_none();
+    let mut lasting = cluster.clone();
+    Arc::make_mut(&mut lasting.workloads).retain(|_, it| is_configuration(it) || was_kept(it));
+    let selected = Selected::in_clusters(&[&lasting], policy);
+    let limited: FxHashSet<Sym> = cluster.limit_ranges.keys().map(|id| id.namespace).collect();
+    let workloads = lasting.workloads.iter().map(|(id, workload)| {
+        let labels = compared_labels(workload, &selected);
+        (*id, Arc::new(configuration(workload, labels, limited.contains(&id.namespace))))
+    });
+    let workloads: BTreeMap<_, _> = workloads.collect();
+
+    let mut coverage = cluster.coverage.clone();
+    coverage.config_only = true;
+    coverage.complete.retain(|kind| !STATE.contains(kind));
+    coverage.unreadable.retain(|kind, _| !STATE.contains(kind));
+    Cluster {
+        version: cluster.version.map(|version| Version { patch: None, ..version }),
+        coverage,
+        nodes: Arc::new(stand_ins::of(&lasting, &selected, policy)),
+        namespaces: Arc::new(namespaces(cluster, workloads.keys(), &limited, &selected)),
+        workloads: Arc::new(workloads),
+        overlays: Vec::new(),
+        pods: Arc::default(),
+        controllers: Arc::default(),
+        services: Arc::default(),
+        budgets: Arc::default(),
+        storage: Arc::default(),
+        ..lasting
+    }
+}
+
+fn compared_labels(workload: &Workload, selected: &Selected) -> Labels {
+    let is_compared = |key: Sym| match workload.inferred {
+        true => written::is_steady_on_pods(key, workload),
+        false => selected.has_pod_label(workload.id.namespace, key),
+    };
+    workload.template.labels.iter().filter(|(key, _)| is_compared(*key)).collect()
+}
+
+/// Limits matter only where a LimitRange looks at them, which `limited` says.
+fn configuration(workload: &Workload, labels: Labels, limited: bool) -> Workload {
+    let mut spec = Arc::unwrap_or_clone(workload.template.spec.clone());
+    for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
+        (container.image, container.resize) = (Sym::default(), None);
+        if !limited {
+            container.requests = container.requests.or(&std::mem::take(&mut container.limits));
+        }
+    }
+    spec.image_volumes.clear();
+    (spec.resized_requests, spec.resize_infeasible) = (Resources::default(), false);
+    let mut template = Template { labels, ..workload.template.clone() };
+    if workload.inferred {
+        written::unmerge_label_keys(&mut spec);
+        spec.scheduling_gates.clear();
+        (template.volumes, template.node_name) = Default::default();
+    }
+    Workload {
+        labels: Labels::default(),
+        template: Template { spec: Arc::new(spec), ..template },
+        replicas: None,
+        controller: None,
+        origin: None,
+        ..workload.clone()
+    }
+}
+
+/// The namespaces that hold configuration or carry a label that a selector reads, with only those labels.
+fn namespaces<'a>(
+    cluster: &Cluster,
+    workloads: impl Iterator<Item = &'a WorkloadId>,
+    limited: &FxHashSet<Sym>,
+    selected: &Selected,
+) -> BTreeMap<Sym, Labels> {
+    let used: FxHashSet<Sym> = workloads.map(|id| id.namespace).collect();
+    let is_kept =
+        |key: Sym| key == *well_known::NAMESPACE_NAME || selected.namespaces.contains(&key);
+    let kept = cluster.namespaces.iter().map(|(name, labels)| {
+        (*name, labels.iter().filter(|(key, _)| is_kept(*key)).collect::<Labels>())
+    });
+    kept.filter(|(name, labels)| {
+        used.contains(name) || limited.contains(name) || labels.iter().len() > 1
+    })
+    .collect()
+}

@@ -1,0 +1,77 @@
+//! The nodes that stand in for pools in a config-only snapshot.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::variant::{Group, Lens, Variant};
+use crate::drift::selected::{Selected, demands};
+use crate::model::policy::Policy;
+use crate::model::{Cluster, Labels, Node, Quantity, Requirement, Resources};
+
+/// Named `POOL-N`, pool by pool, with equal ones next to each other.
+pub fn of(cluster: &Cluster, selected: &Selected, policy: &Policy) -> Vec<Arc<Node>> {
+    let groups = Lens::new(&[cluster], selected, policy).groups(cluster, cluster, policy);
+    let demands = demands(cluster);
+    let nodes = groups.values().flat_map(|group| {
+        let variants = if group.pool.elastic { elastic(group, &demands) } else { fixed(group) };
+        variants.into_iter().zip(1..).map(|(variant, number)| {
+            Arc::new(Node {
+                name: format!("{}-{number}", group.pool.name).into(),
+                pool: group.pool,
+                labels: variant.all_labels(),
+                taints: variant.taints,
+                allocatable: variant.allocatable,
+                ..Node::default()
+            })
+        })
+    });
+    nodes.collect()
+}
+
+/// One node for each way of being set up, without what the autoscaler chose unless a workload insists on it.
+fn elastic(group: &Group, demands: &FxHashSet<Requirement>) -> Vec<Variant> {
+    let variants = group.variants.keys().flat_map(|variant| {
+        let demanded = variant.instance.iter().filter(|&(key, value)| {
+            demands.iter().any(|demand| demand.key == key && demand.accepts(Some(value)))
+        });
+        let bare = Variant {
+            instance: Labels::default(),
+            allocatable: Resources::default(),
+            zones: Labels::default(),
+            ..variant.clone()
+        };
+        let with = |label| Variant { instance: [label].into_iter().collect(), ..bare.clone() };
+        demanded.map(with).chain([bare.clone()]).collect_vec()
+    });
+    variants.sorted().dedup().collect()
+}
+
+/// Each kind of node is dealt evenly over its zones: which of them has the odd one is chance.
+fn fixed(group: &Group) -> Vec<Variant> {
+    let mut kinds: BTreeMap<Variant, (Vec<&Labels>, usize)> = BTreeMap::new();
+    for (variant, nodes) in &group.variants {
+        let allocatable = variant.allocatable.iter().map(|it| (it.0, rounded(it.1))).collect();
+        let kind = Variant { allocatable, zones: Labels::default(), ..variant.clone() };
+        let (zones, count) = kinds.entry(kind).or_default();
+        zones.push(&variant.zones);
+        *count += nodes.len();
+    }
+    let variants = kinds.iter().flat_map(|(kind, (zones, count))| {
+        let dealt = zones.iter().cycle().take(*count).sorted();
+        dealt.map(|&zones| Variant { zones: zones.clone(), ..kind.clone() })
+    });
+    variants.collect()
+}
+
+/// Equal machines differ by a few KiB, so amounts of bytes keep nine bits: they move by at most 0.2%.
+fn rounded(amount: Quantity) -> Quantity {
+    let units = amount.units();
+    if units < 1 << 28 {
+        return amount;
+    }
+    let step = 1 << (units.ilog2() - 8);
+    Quantity::from_units(units.saturating_add(step / 2) / step * step)
+}

@@ -1,0 +1,74 @@
+//! The nodes that edits drained or removed, as drifts, so that an audit can blame and undo them.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+use serde_json::json;
+
+use super::Edited;
+use crate::drift::change::{NodeEdit, PoolChange};
+use crate::drift::{Change, Drift, Remedy, Subject, words};
+use crate::model::{Node, Standing, Sym};
+
+impl Edited {
+    /// Those that `drifts` do not already account for.
+    pub(super) fn losses(&self, drifts: &[Drift]) -> Vec<Drift> {
+        let nodes = &self.cluster.nodes;
+        let sizes = nodes.iter().map(|node| node.pool.name).counts();
+        let size = |pool: Sym| sizes.get(&pool).copied().unwrap_or(0);
+
+        let drained: FxHashSet<Sym> = self.drained.iter().copied().collect();
+        let drained = nodes.iter().positions(|node| drained.contains(&node.name));
+        let drains = drained.into_group_map_by(|&index| nodes[index].pool.name).into_iter();
+        let drains = drains.map(|(pool, indexes)| {
+            let edits = indexes.iter().map(|&index| (index, NodeEdit::Uncordon)).collect();
+            let what = format!("{} of {} drained", indexes.len(), words::nodes(size(pool)));
+            let change = PoolChange { pool, edits, ..PoolChange::default() };
+            let names = indexes.iter().map(|&index| nodes[index].name).collect();
+            Drift { nodes: names, ..loss("drained", [0, indexes.len()], &what, change) }
+        });
+
+        // A pool that is gone or was replaced by another has its own drift.
+        let is_covered = |pool: Sym| {
+            let mut own = drifts.iter().filter(|drift| drift.subject == Subject::Pool(pool));
+            own.any(|drift| drift.is_removed_pool())
+        };
+        let removals = self.removed.iter().into_group_map_by(|node| node.pool.name).into_iter();
+        let removals =
+            removals.filter(|(pool, _)| !is_covered(*pool)).filter_map(|(former, gone)| {
+                let mut own = drifts.iter().filter(|drift| drift.subject == Subject::Pool(former));
+                let pool = own.find_map(Drift::pool).unwrap_or(former);
+                let before =
+                    self.unedited.nodes.iter().filter(|node| node.pool.name == former).count();
+                let lost = before.checked_sub(size(pool)).filter(|lost| *lost > 0)?;
+                let restored =
+                    gone.into_iter().take(lost).map(|node| restored(node, pool)).collect();
+                let what = format!("size  {before} → {}", words::nodes(size(pool)));
+                let change = PoolChange { pool: former, restored, ..PoolChange::default() };
+                Some(loss("size", [before, size(pool)], &what, change))
+            });
+        drains.chain(removals).collect()
+    }
+}
+
+fn restored(node: &Node, pool: Sym) -> Arc<Node> {
+    let mut node = Node { standing: Standing::Restored, cordoned: false, ..node.clone() };
+    node.pool.name = pool;
+    Arc::new(node)
+}
+
+fn loss(field: &str, [before, after]: [usize; 2], what: &str, change: PoolChange) -> Drift {
+    Drift {
+        subject: Subject::Pool(change.pool),
+        field: field.to_owned(),
+        before: json!(before),
+        after: json!(after),
+        summary: format!("pool {}: {what}", change.pool),
+        nodes: Vec::new(),
+        remedy: Remedy::default(),
+        origin: None,
+        modelled: true,
+        change: Change::Pool(change),
+    }
+}

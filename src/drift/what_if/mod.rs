@@ -1,0 +1,144 @@
+//! Changes that have not happened yet: drains, removals, new pools and edited fields, tried on a copy.
+
+mod losses;
+mod nodes;
+mod set;
+mod target;
+mod values;
+
+use std::sync::Arc;
+
+use super::Drift;
+use crate::model::policy::Policy;
+use crate::model::{Cluster, Node, Pod, Sym, WorkloadId, WorkloadKind};
+pub use target::Target;
+
+/// The most that Kubernetes supports in one cluster.
+const MOST_NODES: u32 = 5_000;
+const MOST_PODS: u32 = 150_000;
+
+#[derive(Clone, Debug)]
+pub enum Edit {
+    /// Cordons the nodes and evicts all but their DaemonSet and static pods.
+    Drain(Target),
+    Remove(Target),
+    Scale {
+        workload: String,
+        replicas: u32,
+    },
+    /// Gives the field with this drift id a value, or takes it away.
+    Set {
+        id: String,
+        value: Option<String>,
+    },
+    /// Adds copies of the nodes of pool `model`. With that pool's own name, it grows.
+    AddPool {
+        name: Sym,
+        model: Sym,
+        size: u32,
+    },
+}
+
+/// A cluster with edits applied, in the form of one that was read.
+pub struct Edited {
+    pub cluster: Cluster,
+    /// The pods that lost their node. Those that come back are pending in `cluster`.
+    pub displaced: Vec<Displaced>,
+    /// The workloads given a replica count. Surplus pods are gone; missing ones are not made.
+    pub scaled: Vec<WorkloadId>,
+    /// What each edit did, such as `drained 3 nodes (zone=a)`.
+    pub steps: Vec<String>,
+    unedited: Cluster,
+    /// The nodes that an edit cordoned, and those that one removed.
+    drained: Vec<Sym>,
+    removed: Vec<Arc<Node>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Displaced {
+    /// Without a node.
+    pub pod: Pod,
+    pub from: Sym,
+    pub fate: Fate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// Its controller makes another, for the scheduler to place.
+    Recreated,
+    /// It has no controller to bring it back.
+    Lost,
+    /// Its template names the node, so another can run nowhere else.
+    Pinned,
+}
+
+impl Edited {
+    pub fn new(cluster: &Cluster) -> Self {
+        Self {
+            cluster: cluster.clone(),
+            displaced: Vec::new(),
+            scaled: Vec::new(),
+            steps: Vec::new(),
+            unedited: cluster.clone(),
+            drained: Vec::new(),
+            removed: Vec::new(),
+        }
+    }
+
+    pub fn apply(&mut self, edit: &Edit, policy: &Policy) -> Result<(), String> {
+        let step = match edit {
+            Edit::Drain(target) => self.drain(target)?,
+            Edit::Remove(target) => self.remove(target)?,
+            Edit::Scale { workload, replicas } => self.scale(workload, *replicas)?,
+            Edit::Set { id, value } => self.set(id, value.as_deref(), policy)?,
+            Edit::AddPool { name, model, size } => self.add_pool(*name, *model, *size, policy)?,
+        };
+        self.steps.push(step);
+        Ok(())
+    }
+
+    /// As `drift::compare`, with what the edits took away. A cordon or a smaller pool is otherwise
+    /// state, but here it is what was asked about.
+    pub fn compare(&self, baseline: &Cluster, policy: &Policy) -> Vec<Drift> {
+        let mut drifts = super::compare(baseline, &self.cluster, policy);
+        let losses = self.losses(&drifts);
+        drifts.extend(losses);
+        super::reported(drifts, policy)
+    }
+
+    fn scale(&mut self, workload: &str, replicas: u32) -> Result<String, String> {
+        let id = target::workload(&self.cluster, workload)?;
+        if matches!(
+            id.class(),
+            WorkloadKind::DaemonSet | WorkloadKind::Pod | WorkloadKind::StaticPod
+        ) {
+            return Err(format!("a {} has no replica count", id.kind));
+        }
+        if replicas > MOST_PODS {
+            return Err(format!("a cluster holds at most {MOST_PODS} pods"));
+        }
+        let workloads = Arc::make_mut(&mut self.cluster.workloads);
+        let former =
+            workloads.get_mut(&id).and_then(|it| Arc::make_mut(it).replicas.replace(replicas));
+
+        // A StatefulSet keeps its lowest ordinals; the others give up pending pods, then the youngest.
+        let own =
+            self.cluster.pods.iter().filter(|pod| pod.workload == id && !pod.is_terminating());
+        let mut own: Vec<&Pod> = own.collect();
+        match id.class() {
+            WorkloadKind::StatefulSet => own.sort_by_key(|pod| (pod.id.name.len(), pod.id)),
+            _ => own.sort_by_key(|pod| (pod.node.is_none(), pod.start_time)),
+        }
+        let surplus: rustc_hash::FxHashSet<_> =
+            own.iter().skip(replicas as usize).map(|pod| pod.id).collect();
+        if !surplus.is_empty() {
+            Arc::make_mut(&mut self.cluster.pods).retain(|pod| !surplus.contains(&pod.id));
+            self.displaced.retain(|it| !surplus.contains(&it.pod.id));
+        }
+        if !self.scaled.contains(&id) {
+            self.scaled.push(id);
+        }
+        let from = former.map(|count| format!(" from {count}")).unwrap_or_default();
+        Ok(format!("scaled {id}{from} to {replicas}"))
+    }
+}

@@ -1,0 +1,125 @@
+//! What an edit applies to. Anything that matches nothing is an error that says what there is.
+
+use std::fmt;
+use std::str::FromStr;
+
+use itertools::Itertools;
+
+use crate::format::closest;
+use crate::model::{Cluster, Node, Selector, Sym, WorkloadId};
+
+/// A set of nodes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    Node(Sym),
+    Pool(Sym),
+    Zone(Sym),
+    Labels(Selector),
+}
+
+impl Target {
+    /// The indexes of its nodes, of which there is at least one.
+    pub fn find(&self, cluster: &Cluster) -> Result<Vec<usize>, String> {
+        let found = cluster.nodes.iter().positions(|node| self.holds(node)).collect_vec();
+        let nodes = cluster.nodes.iter();
+        match self {
+            _ if !found.is_empty() => Ok(found),
+            Self::Node(name) => Err(unknown("node", name, nodes.map(|node| node.name))),
+            Self::Pool(name) => Err(unknown("pool", name, nodes.map(|node| node.pool.name))),
+            Self::Zone(name) => Err(unknown("zone", name, nodes.filter_map(|node| node.zone()))),
+            Self::Labels(selector) => Err(format!(
+                "no node has the labels {selector}; other targets are node/NAME, pool/NAME and zone=ZONE"
+            )),
+        }
+    }
+
+    fn holds(&self, node: &Node) -> bool {
+        match self {
+            Self::Node(name) => node.name == *name,
+            Self::Pool(name) => node.pool.name == *name,
+            Self::Zone(zone) => {
+                node.zone().or_else(|| node.labels.get("zone".into())) == Some(*zone)
+            }
+            Self::Labels(selector) => selector.matches(&node.labels),
+        }
+    }
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let after = |prefix| {
+            let name = text.strip_prefix(prefix).filter(|name| !name.contains(['=', ',', ' ']));
+            name.map(Sym::new)
+        };
+        let named = (after("node/").map(Self::Node))
+            .or_else(|| after("pool/").map(Self::Pool))
+            .or_else(|| after("zone=").map(Self::Zone));
+        match named {
+            Some(target) => Ok(target),
+            // An empty selector would match every node, and is most likely an unset variable.
+            None if text.trim().is_empty() => {
+                Err("write node/NAME, pool/NAME, zone=ZONE or a label selector".to_owned())
+            }
+            None => text.parse().map(Self::Labels),
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Node(name) => write!(f, "node/{name}"),
+            Self::Pool(name) => write!(f, "pool/{name}"),
+            Self::Zone(zone) => write!(f, "zone={zone}"),
+            Self::Labels(selector) => selector.fmt(f),
+        }
+    }
+}
+
+/// The workload with this id, whatever the case of its kind.
+pub fn workload(cluster: &Cluster, text: &str) -> Result<WorkloadId, String> {
+    let wanted: WorkloadId = text.parse()?;
+    let found = cluster.workloads.keys().find(|id| {
+        (id.namespace, id.name) == (wanted.namespace, wanted.name)
+            && id.kind.eq_ignore_ascii_case(&wanted.kind)
+    });
+    found.copied().ok_or_else(|| {
+        let namesakes = cluster.workloads.keys().filter(|id| id.name == wanted.name).collect_vec();
+        match namesakes[..] {
+            [] => unknown("workload", text, cluster.workloads.keys()),
+            _ => format!("there is no workload {text}; did you mean {}?", namesakes[0]),
+        }
+    })
+}
+
+/// Says that there is no such `what`, with the nearest name or else a few that there are.
+pub fn unknown<T: ToString>(what: &str, name: &str, known: impl IntoIterator<Item = T>) -> String {
+    const MOST: usize = 12;
+    let known = known.into_iter().map(|it| it.to_string()).unique().sorted().collect_vec();
+    let hint = match closest(name, known.iter().map(String::as_str)) {
+        Some(nearest) => format!("did you mean {nearest}?"),
+        None if known.is_empty() => "there are none".to_owned(),
+        None if known.len() > MOST => format!("there are {} and others", known[..3].join(", ")),
+        None => format!("there are {}", known.join(", ")),
+    };
+    format!("there is no {what} {name}; {hint}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_form_of_target_is_read() {
+        let read = |text: &str| text.parse::<Target>();
+        assert_eq!(read("node/a.b"), Ok(Target::Node("a.b".into())));
+        assert_eq!(read("pool/db"), Ok(Target::Pool("db".into())));
+        assert_eq!(read("zone=eu-1a"), Ok(Target::Zone("eu-1a".into())));
+        for selector in ["node/kind=big", "disk=ssd,zone=a", "!spot"] {
+            assert_eq!(read(selector), Ok(Target::Labels(selector.parse().unwrap())));
+        }
+        assert!(read("").is_err() && read("a=b=c").is_err());
+    }
+}
