@@ -160,7 +160,7 @@ impl Generator {
             "metadata": {
                 "name": name, "namespace": self.namespace(),
                 "labels": dice.chance(0.95).then_some(labels),
-                "ownerReferences": dice.chance(0.6).then(|| [owner]),
+                "ownerReferences": dice.chance(0.6).then_some([owner]),
             },
         })
     }

@@ -28,7 +28,7 @@ pub fn record(plane: &ControlPlane, scenario: Scenario) -> Case {
     let mut oracle = Oracle::start(plane, scenario.config.as_ref(), &cluster);
     let ask = |(pod, admitted): (Value, Result<Value, Refusal>)| {
         let answer = match admitted {
-            Ok(admitted) => oracle.ask(&admitted)?,
+            Ok(admitted) => oracle.ask(admitted, &pod["status"])?,
             Err(refusal) => is_admission(&refusal).then(|| Answer::of("refused"))?,
         };
         Some(Probe { pod, answer })
@@ -63,11 +63,13 @@ fn create_pod(api: &Api, pod: &Value) -> Result<Value, Refusal> {
     Ok(made)
 }
 
+/// Its status waits too, or its nomination would hold room against the probes before it.
 fn behind_gate(pod: &Value) -> Value {
     let mut gates = vec![json!({"name": "example.com/wait-your-turn"})];
     gates.extend(pod["spec"]["schedulingGates"].as_array().into_iter().flatten().cloned());
     let mut gated = pod.clone();
     gated["spec"]["schedulingGates"] = gates.into();
+    gated["status"].take();
     gated
 }
 
@@ -116,13 +118,19 @@ impl<'a> Oracle<'a> {
         Self { api: &plane.api, cluster, profiles, scheduler, log, relay }
     }
 
-    fn ask(&mut self, pod: &Value) -> Option<Answer> {
+    fn ask(&mut self, mut pod: Value, status: &Value) -> Option<Answer> {
+        let is_served = self.profiles.contains(&pod["spec"]["schedulerName"]);
+        let is_gated = pod["spec"]["schedulingGates"].get(1).is_some();
+        if is_served && !is_gated && status.is_object() {
+            pod = self.api.patch(&format!("{}/status", path_of(&pod)), &json!({"status": status}));
+        }
+        let pod = &pod;
         let own_gates = &pod["spec"]["schedulingGates"].as_array().unwrap()[1..];
         self.api.patch(&path_of(pod), &json!({"spec": {"schedulingGates": own_gates}}));
-        if !self.profiles.contains(&pod["spec"]["schedulerName"]) {
+        if !is_served {
             return Some(Answer::of("no-scheduler"));
         }
-        if !own_gates.is_empty() {
+        if is_gated {
             return Some(Answer::of("gated"));
         }
         let attempt = eventually("the scheduler to try a probe", || {
@@ -144,7 +152,8 @@ impl<'a> Oracle<'a> {
 
     fn interpret(&mut self, pod: &Value, attempt: &Attempt) -> Option<Answer> {
         let condition = &attempt.status["conditions"][0];
-        let message = condition["message"].as_str().expect("a failure has a message");
+        let message = (condition["message"].as_str())
+            .unwrap_or_else(|| panic!("no message in {}", attempt.status));
         let nominated = &pod["status"]["nominatedNodeName"];
         if message.contains("Bind plugin") {
             let mut answer = Answer::placed(self.scores(name_of(pod), &attempt.feasible));
