@@ -1,0 +1,119 @@
+//! What schedrift writes for other programs, read by those programs. .ci/run installs them.
+
+#[path = "cli/support.rs"]
+#[expect(dead_code, reason = "the other tests use the rest")]
+mod support;
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+use serde_json::Value;
+use support::{Run, Sandbox, checkout};
+
+/// This crate ships the schema that OASIS publishes.
+const SARIF_CRATE: (&str, &str) = ("serde-sarif", "0.8.0");
+
+#[test]
+fn promtool_accepts_the_metrics_and_the_example_alerts() {
+    let sandbox = Sandbox::new();
+    let metrics = audits(&sandbox, "prometheus");
+    for page in &metrics {
+        run(&sandbox, "promtool", &["check", "metrics"], page);
+    }
+    let alerts = checkout("examples/alerts.yaml");
+    run(&sandbox, "promtool", &["check", "rules", &alerts], "");
+
+    let alerts = fs::read_to_string(alerts).unwrap();
+    let words = alerts.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    for name in words.filter(|word| word.starts_with("schedrift_")) {
+        assert!(metrics[0].contains(&format!("# TYPE {name} ")), "there is no metric {name}");
+    }
+}
+
+#[test]
+fn sarif_passes_its_published_schema() {
+    let schema =
+        jsonschema::options().should_validate_formats(true).build(&sarif_schema()).unwrap();
+    for report in audits(&Sandbox::new(), "sarif") {
+        let mut report: Value = serde_json::from_str(&report).unwrap();
+        let errors: Vec<_> = schema.iter_errors(&report).map(|it| it.to_string()).collect();
+        assert_eq!(errors, [""; 0]);
+        report["runs"][0]["tool"].take();
+        assert!(!schema.is_valid(&report), "this schema accepts anything");
+    }
+}
+
+#[test]
+fn fish_completes_a_value() {
+    let script = "source schedrift.fish; complete --do-complete 'schedrift audit --color nev'";
+    assert_eq!(
+        run(&with_completions(), "fish", &["--no-config", "-c", script], "").trim(),
+        "never"
+    );
+}
+
+#[test]
+fn zsh_completes_a_flag() {
+    // Its completion works only in the line editor, and so only on a terminal.
+    let script = r#"zmodload zsh/zpty; zpty shell zsh -f
+        zpty -w shell 'fpath+=(.); autoload compinit; compinit -u; schedrift() { echo "got $*." }'
+        zpty -w shell $'schedrift audit --def\t'
+        zpty -r shell seen '*got audit*.*'; print -r -- $seen"#;
+    let seen = run(&with_completions(), "timeout", &["60", "zsh", "-fc", script], "");
+    assert!(seen.contains("got audit --default-namespace"), "{seen}");
+}
+
+#[test]
+fn powershell_completes_a_command() {
+    let script =
+        ". ./_schedrift.ps1; (TabExpansion2 'schedrift aud' 13).CompletionMatches.CompletionText";
+    let sandbox = with_completions();
+    let mut pwsh = sandbox.command("pwsh");
+    pwsh.env("POWERSHELL_TELEMETRY_OPTOUT", "1").env("POWERSHELL_UPDATECHECK", "Off");
+    pwsh.args(["-NoProfile", "-Command", script]);
+    assert_eq!(Run::of(pwsh, "").exits(0).stdout.trim(), "audit");
+}
+
+#[test]
+fn the_man_page_is_well_formed() {
+    run(&with_completions(), "mandoc", &["-T", "lint", "-W", "error", "schedrift.1"], "");
+}
+
+fn run(sandbox: &Sandbox, program: &str, arguments: &[&str], stdin: &str) -> String {
+    let mut command = sandbox.command(program);
+    command.args(arguments);
+    Run::of(command, stdin).exits(0).stdout
+}
+
+fn with_completions() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.run("completions --output-dir .").exits(0);
+    sandbox
+}
+
+/// The built-in example, the same from files with an awkward name, and an audit that passes.
+fn audits(sandbox: &Sandbox, format: &str) -> [String; 3] {
+    let fixture = |name| fs::read(checkout(&format!("fixtures/demo/{name}.yaml"))).unwrap();
+    sandbox.write("old.yaml", fixture("baseline")).write("nëw \"1\".yaml", fixture("cluster"));
+    [
+        ("demo", 1),
+        ("audit --baseline old.yaml --from 'nëw \"1\".yaml'", 1),
+        ("audit --baseline old.yaml --from old.yaml", 0),
+    ]
+    .map(|(command, code)| sandbox.run(&format!("{command} -o {format}")).exits(code).stdout)
+}
+
+/// `cargo info` unpacks a crate into Cargo's own cache.
+fn sarif_schema() -> Value {
+    let (name, version) = SARIF_CRATE;
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(env::temp_dir()).args(["info", &format!("{name}@{version}")]);
+    Run::of(cargo, "").exits(0);
+    let home = env::var_os("CARGO_HOME").map(PathBuf::from).expect("Cargo says where its home is");
+    let registries = fs::read_dir(home.join("registry/src")).unwrap().flatten();
+    let mut copies =
+        registries.map(|it| it.path().join(format!("{name}-{version}/src/schema.json")));
+    serde_json::from_slice(&copies.find_map(|path| fs::read(path).ok()).expect("the schema"))
+        .unwrap()
+}
