@@ -3,14 +3,14 @@
 # version, and prints the folder that holds them. The real-cluster tests call this themselves.
 #
 #   tests/cluster/install.sh [1.29 … 1.34]
+#   tests/cluster/install.sh tools             # what .ci/run needs and Debian lacks
 #
 # SCHEDRIFT_TEST_CACHE  where to install; the default is ~/.cache/schedrift
 # MICROMAMBA_URL        where to get micromamba if it is not on PATH; the default is its makers' release
 set -eu
 
-minor=${1:-1.34}
+wanted=${1:-1.34}
 cache=${SCHEDRIFT_TEST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/schedrift}
-prefix=$cache/kubernetes-$minor
 
 fail() {
     echo "install.sh: $*" >&2
@@ -18,15 +18,22 @@ fail() {
 }
 
 # Patch releases differ in their messages, so each minor is pinned.
-case $minor in
-1.29) release=1.29.4 ;;
-1.30) release=1.30.3 ;;
-1.31) release=1.31.4 ;;
-1.32) release=1.32.3 ;;
-1.33) release=1.33.4 ;;
-1.34) release=1.34.3 ;;
-*) fail "no release is pinned for '$minor'; choose one from 1.29 to 1.34" ;;
+case $wanted in
+1.29) set -- kubernetes-server=1.29.4 ;;
+1.30) set -- kubernetes-server=1.30.3 ;;
+1.31) set -- kubernetes-server=1.31.4 ;;
+1.32) set -- kubernetes-server=1.32.3 ;;
+1.33) set -- kubernetes-server=1.33.4 ;;
+1.34) set -- kubernetes-server=1.34.3 ;;
+tools) set -- actionlint powershell ;;
+*) fail "no release is pinned for '$wanted'; choose one from 1.29 to 1.34" ;;
 esac
+if [ "$wanted" = tools ]; then
+    prefix=$cache/tools
+else
+    prefix=$cache/kubernetes-$wanted
+    set -- "$@" kubernetes-client etcd
+fi
 
 fetch_micromamba() {
     case $(uname -sm) in
@@ -43,12 +50,11 @@ fetch_micromamba() {
 }
 
 # The marker is written last, so an interrupted installation is done again.
-if [ ! -e "$prefix/installed-$release" ]; then
+if ! grep -qsxF "$*" "$prefix/installed"; then
     PATH=$PATH:$cache/bin
     command -v micromamba >/dev/null || fetch_micromamba
-    echo "Installing Kubernetes $release into $prefix" >&2
-    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-        etcd "kubernetes-server=$release" kubernetes-client >&2
-    touch "$prefix/installed-$release"
+    echo "Installing $* into $prefix" >&2
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
+    echo "$*" >"$prefix/installed"
 fi
 echo "$prefix/bin"

@@ -1,0 +1,19 @@
+# Prometheus rules for the metrics of cronjob.yaml. Scrape the Pushgateway with honor_labels: true.
+groups:
+  - name: schedrift
+    rules:
+      - alert: SchedulingDrifted
+        expr: schedrift_audit_passed == 0
+        labels: {severity: warning}
+        annotations:
+          summary: A change to the cluster harms a workload. The last Job's log says which.
+      - alert: WorkloadCannotRestart
+        expr: sum(schedrift_findings{rule=~"unschedulable|evicted", severity="error"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} findings of workloads that are evicted, or would find no node."
+      - alert: SchedulingAuditStopped
+        expr: time() - push_time_seconds{job="schedrift"} > 3 * 3600 or absent(schedrift_audit_passed)
+        labels: {severity: warning}
+        annotations:
+          summary: No audit has finished for three hours, so the other two alerts are blind.
