@@ -5,6 +5,7 @@ mod audit;
 mod cli;
 mod collect;
 mod drift;
+mod explain;
 mod format;
 mod model;
 mod normalize;

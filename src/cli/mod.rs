@@ -7,6 +7,7 @@ mod completions;
 mod completions_kubectl;
 mod edits;
 mod filter;
+mod explain;
 mod install_plugin;
 mod output;
 mod policy;
@@ -23,6 +24,7 @@ use output::Context;
 
 #[derive(Subcommand)]
 enum Command {
+    Explain(explain::Args),
     Rules(rules::Args),
     Completions(completions::Args),
     InstallPlugin(install_plugin::Args),
@@ -31,6 +33,7 @@ enum Command {
 
 fn dispatch(command: Command, context: &Context) -> Result<Outcome, Error> {
     match command {
+        Command::Explain(args) => explain::run(args, context),
         Command::Rules(args) => rules::run(args, context),
         Command::Completions(args) => completions::run(args, context),
         Command::InstallPlugin(args) => install_plugin::run(args, context),

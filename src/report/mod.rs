@@ -4,6 +4,7 @@ pub mod audit;
 mod change;
 pub mod diff;
 mod document;
+pub mod explain;
 mod page;
 pub mod rules;
 mod words;
