@@ -13,6 +13,7 @@ mod output;
 mod policy;
 mod rules;
 mod schema;
+mod snapshot;
 mod sources;
 
 use std::path::Path;
@@ -25,6 +26,7 @@ use output::Context;
 #[derive(Subcommand)]
 enum Command {
     Explain(explain::Args),
+    Snapshot(snapshot::Args),
     Rules(rules::Args),
     Completions(completions::Args),
     InstallPlugin(install_plugin::Args),
@@ -34,6 +36,7 @@ enum Command {
 fn dispatch(command: Command, context: &Context) -> Result<Outcome, Error> {
     match command {
         Command::Explain(args) => explain::run(args, context),
+        Command::Snapshot(args) => snapshot::run(args, context),
         Command::Rules(args) => rules::run(args, context),
         Command::Completions(args) => completions::run(args, context),
         Command::InstallPlugin(args) => install_plugin::run(args, context),

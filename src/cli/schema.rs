@@ -17,6 +17,7 @@ const KINDS: &[(&str, Describe)] = &[
     ("diff", Document::<report::diff::DiffReport>::schema),
     ("policy", PolicyFile::schema),
     ("rules", Document::<report::rules::Rules>::schema),
+    ("snapshot", format::snapshot::Snapshot::schema),
 ];
 
 /// Print the JSON Schema of a report, a snapshot or a policy

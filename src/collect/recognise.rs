@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::collection::{Body, Object, Presence};
 use super::scheduler::Process;
 use super::{Error, api, spelling};
-use crate::format::{self, Header, Malformed, Piece, Role, Shape};
+use crate::format::{self, Header, Malformed, Piece, Role, Shape, snapshot};
 use crate::model::{Cluster, Kind, ObjectId, Sym};
 
 /// Where pieces come from.
@@ -159,6 +159,9 @@ fn list(
 fn other(piece: &Piece, header: &Header, source: &Source) -> Result<Option<Found>, Malformed> {
     let refuse = |cause: &str| Err(Malformed::at(piece.line, cause));
     let kind = header.kind.as_str();
+    if snapshot::is_snapshot(header) {
+        return Ok(Some(Found::Snapshot(Box::new(snapshot::read(piece, header, source.file)?))));
+    }
     let is_wrapper = kind.is_empty() && (header.has("componentconfig") || header.has("cluster"));
     if is_wrapper || CONFIGURATION_KINDS.contains(&kind) {
         return Ok(Some(Found::Configuration(piece.parse()?, piece.line)));

@@ -1,6 +1,7 @@
 //! JSON and YAML text. The YAML means the same to 1.1 readers (kubectl, PyYAML) as to 1.2 readers.
 
 use std::fmt::Write;
+use std::io;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -11,6 +12,15 @@ const SHORT_LIST: usize = 160;
 /// Indented, with a final newline.
 pub fn to_json(document: &impl Serialize) -> serde_json::Result<String> {
     serde_json::to_string_pretty(document).map(|text| text + "\n")
+}
+
+/// With a line for each entry of each top-level field: half the size, and still fit for grep and diff.
+pub fn to_dense_json(document: &impl Serialize) -> serde_json::Result<String> {
+    let mut bytes = Vec::new();
+    document
+        .serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, Dense::default()))?;
+    bytes.push(b'\n');
+    Ok(super::input::into_text(bytes))
 }
 
 /// In kubectl's block style, fields in their declared order.
@@ -114,6 +124,63 @@ fn is_plain(text: &str) -> bool {
         && !text.ends_with([':', ' '])
         && !text.contains(": ")
         && !WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+#[derive(Default)]
+struct Dense {
+    depth: usize,
+}
+
+impl Dense {
+    fn open<W: io::Write + ?Sized>(&mut self, out: &mut W, bracket: &[u8]) -> io::Result<()> {
+        self.depth += 1;
+        out.write_all(bracket)
+    }
+
+    fn close<W: io::Write + ?Sized>(&mut self, out: &mut W, bracket: &[u8]) -> io::Result<()> {
+        self.depth -= 1;
+        out.write_all(if self.depth == 0 { b"\n" } else { b"" })?;
+        out.write_all(bracket)
+    }
+
+    fn separate<W: io::Write + ?Sized>(&self, out: &mut W, first: bool) -> io::Result<()> {
+        out.write_all(if first { b"" } else { b"," })?;
+        out.write_all(b"\n  ".get(..=self.depth).unwrap_or_default())
+    }
+}
+
+impl serde_json::ser::Formatter for Dense {
+    fn begin_array<W: io::Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        self.open(out, b"[")
+    }
+
+    fn end_array<W: io::Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        self.close(out, b"]")
+    }
+
+    fn begin_array_value<W: io::Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        first: bool,
+    ) -> io::Result<()> {
+        self.separate(out, first)
+    }
+
+    fn begin_object<W: io::Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        self.open(out, b"{")
+    }
+
+    fn end_object<W: io::Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        self.close(out, b"}")
+    }
+
+    fn begin_object_key<W: io::Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        first: bool,
+    ) -> io::Result<()> {
+        self.separate(out, first)
+    }
 }
 
 #[cfg(test)]

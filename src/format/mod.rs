@@ -5,9 +5,10 @@ mod header;
 mod input;
 mod output;
 mod parse;
+pub mod snapshot;
 mod split;
 
-pub use emit::{to_json, to_yaml};
+pub use emit::{to_dense_json, to_json, to_yaml};
 pub use header::{Header, Shape};
 pub use input::{Input, decode, read_text};
 pub use output::write_atomically;

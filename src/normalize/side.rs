@@ -77,7 +77,10 @@ impl Side {
         }
         let mut nodes = nodes.into_values().collect_vec();
         for node in &mut nodes {
-            Arc::make_mut(node).pool = pool_of(&node.labels, policy);
+            // Named anew, so that one policy groups both sides. A pool stored without its sizes stays elastic.
+            let mut pool = pool_of(&node.labels, policy);
+            pool.elastic |= node.pool.elastic && cluster.coverage.config_only;
+            Arc::make_mut(node).pool = pool;
         }
         owners::link(&mut pods, &owners, &cluster.workloads);
         (cluster.nodes, cluster.pods) = (Arc::new(nodes), Arc::new(pods));

@@ -1,0 +1,218 @@
+//! The snapshot: a cluster's scheduling facts as one sorted document.
+//!
+//! Every later release must read what this one writes; fixtures/snapshots holds frozen samples. Fields
+//! may be added, with a default. Unknown fields are refused, since skipping one could hide a constraint.
+
+mod nodes;
+mod pods;
+mod workloads;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use schemars::{JsonSchema, Schema};
+use serde::{Deserialize, Serialize};
+
+use super::{Header, Malformed, Piece};
+use crate::model::scheduler::Scheduling;
+use crate::model::{
+    Attachment, Caveat, Claim, Cluster, Controller, Coverage, CsiDriver, DisruptionBudget, Kind,
+    Labels, LimitRange, ObjectId, PersistentVolume, PodSpec, PriorityClass, RuntimeClass, Selector,
+    Storage, StorageCapacity, StorageClass, Sym, Version, WorkloadId, is_default,
+};
+
+const API_VERSION: &str = "schedrift/v1";
+const KIND: &str = "Snapshot";
+
+/// By namespace, then by name.
+type Namespaced<T> = BTreeMap<Sym, BTreeMap<Sym, T>>;
+
+/// What decides where a cluster's pods can run.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Snapshot {
+    #[serde_with(skip_apply)]
+    #[schemars(extend("const" = API_VERSION))]
+    api_version: String,
+    #[serde_with(skip_apply)]
+    #[schemars(extend("const" = KIND))]
+    kind: String,
+    /// It has pools instead of nodes, and no pods or replica counts.
+    config_only: bool,
+    kubernetes_version: Option<Version>,
+    /// The uid of kube-system.
+    cluster_uid: Option<Sym>,
+    /// The kinds that are held in full: an object that is missing did not exist.
+    complete: BTreeSet<Kind>,
+    /// Namespaced kinds are complete in these namespaces only.
+    complete_in: Option<BTreeSet<Sym>>,
+    /// The kinds that the server refused, with the cause.
+    unreadable: BTreeMap<Kind, String>,
+    /// What was not known when it was taken. For people: schedrift works these out again.
+    #[serde_with(skip_apply)]
+    #[serde(default)]
+    caveats: Vec<Caveat>,
+    schedulers: Scheduling,
+    pools: BTreeMap<Sym, nodes::StoredPool>,
+    workloads: BTreeMap<WorkloadId, workloads::StoredWorkload>,
+    namespaces: Arc<BTreeMap<Sym, Labels>>,
+    priority_classes: Arc<BTreeMap<Sym, PriorityClass>>,
+    runtime_classes: Arc<BTreeMap<Sym, RuntimeClass>>,
+    storage_classes: Arc<BTreeMap<Sym, StorageClass>>,
+    limit_ranges: Namespaced<LimitRange>,
+    /// The selectors of Services.
+    services: Namespaced<Labels>,
+    /// The selectors of ReplicaSets, ReplicationControllers and StatefulSets.
+    controllers: BTreeMap<WorkloadId, Selector>,
+    disruption_budgets: Namespaced<DisruptionBudget>,
+    claims: Namespaced<Claim>,
+    volumes: BTreeMap<Sym, PersistentVolume>,
+    csi_drivers: BTreeMap<Sym, CsiDriver>,
+    /// By node, then by driver: how many volumes it can attach.
+    csi_nodes: BTreeMap<Sym, BTreeMap<Sym, Option<u32>>>,
+    storage_capacities: Vec<StorageCapacity>,
+    volume_attachments: Vec<Attachment>,
+    /// Names and sizes, to which nodes refer by position.
+    images: Vec<(Sym, i64)>,
+    /// The distinct specs of pods, to which pods refer by position.
+    shapes: Vec<Arc<PodSpec>>,
+    pods: BTreeMap<WorkloadId, Vec<pods::Group>>,
+    /// Written last, so that a file that was cut short is noticed.
+    end: bool,
+}
+
+pub fn is_snapshot(header: &Header) -> bool {
+    header.kind == KIND && header.api_version.starts_with("schedrift/")
+}
+
+/// `file` is where its workloads are said to come from.
+pub fn read(piece: &Piece, header: &Header, file: Sym) -> Result<Cluster, Malformed> {
+    const UPGRADE: &str = "this snapshot is from a newer schedrift; upgrade to read it";
+    if header.api_version != API_VERSION {
+        let cause = format!(
+            "{UPGRADE} (it is {:?}, and this release reads {API_VERSION})",
+            header.api_version
+        );
+        return Err(Malformed::at(piece.line, cause));
+    }
+    let snapshot: Snapshot = piece.parse().map_err(|mut error| {
+        if error.cause.starts_with("unknown field") {
+            error.cause = format!("{}; if that is no slip, {UPGRADE}", error.cause);
+        }
+        error
+    })?;
+    if !snapshot.end {
+        let cause = "the snapshot lacks its last field, `end`; was it cut short?";
+        return Err(Malformed::at(piece.last_line(), cause));
+    }
+    snapshot.into_cluster(file).map_err(Malformed::new)
+}
+
+impl Snapshot {
+    pub fn of(cluster: &Cluster, caveats: Vec<Caveat>) -> Self {
+        let Coverage { complete, unreadable, namespaces, config_only } = cluster.coverage.clone();
+        let (pools, images) = nodes::store(&cluster.nodes, config_only);
+        let (pods, shapes) = pods::store(&cluster.pods);
+        let storage = &cluster.storage;
+        let controllers = cluster.controllers.iter().map(
+            |(&(namespace, Controller { kind, name }), selector)| {
+                (WorkloadId { namespace, kind, name }, selector.clone())
+            },
+        );
+        // What pods imply is inferred again when they are read.
+        let workloads =
+            cluster.workloads.iter().filter(|(id, it)| !it.inferred || !pods.contains_key(id));
+        Self {
+            api_version: API_VERSION.to_owned(),
+            kind: KIND.to_owned(),
+            config_only,
+            kubernetes_version: cluster.version,
+            cluster_uid: cluster.uid,
+            complete,
+            complete_in: namespaces,
+            unreadable,
+            caveats,
+            schedulers: cluster.scheduling.clone(),
+            pools,
+            workloads: workloads.map(|(id, workload)| (*id, workload.as_ref().into())).collect(),
+            namespaces: cluster.namespaces.clone(),
+            priority_classes: cluster.priority_classes.clone(),
+            runtime_classes: cluster.runtime_classes.clone(),
+            storage_classes: cluster.storage_classes.clone(),
+            limit_ranges: nest(&cluster.limit_ranges),
+            services: nest(&cluster.services),
+            controllers: controllers.collect(),
+            disruption_budgets: nest(&cluster.budgets),
+            claims: nest(&storage.claims),
+            volumes: storage.volumes.clone(),
+            csi_drivers: storage.drivers.clone(),
+            csi_nodes: storage.csi_nodes.clone(),
+            storage_capacities: storage.capacities.clone(),
+            volume_attachments: storage.attachments.clone(),
+            images,
+            shapes,
+            pods,
+            end: true,
+        }
+    }
+
+    pub fn schema() -> Schema {
+        schemars::schema_for!(Self)
+    }
+
+    fn into_cluster(self, file: Sym) -> Result<Cluster, String> {
+        let controllers =
+            self.controllers.into_iter().map(|(WorkloadId { namespace, kind, name }, selector)| {
+                ((namespace, Controller { kind, name }), selector)
+            });
+        let workloads =
+            self.workloads.into_iter().map(|(id, stored)| (id, Arc::new(stored.restore(id, file))));
+        Ok(Cluster {
+            uid: self.cluster_uid,
+            version: self.kubernetes_version,
+            coverage: Coverage {
+                complete: self.complete,
+                unreadable: self.unreadable,
+                namespaces: self.complete_in,
+                config_only: self.config_only,
+            },
+            scheduling: self.schedulers,
+            nodes: Arc::new(nodes::restore(self.pools, &self.images)?),
+            pods: Arc::new(pods::restore(self.pods, &self.shapes)?),
+            workloads: Arc::new(workloads.collect()),
+            controllers: Arc::new(controllers.collect()),
+            services: Arc::new(flatten(self.services)),
+            namespaces: self.namespaces,
+            priority_classes: self.priority_classes,
+            runtime_classes: self.runtime_classes,
+            storage_classes: self.storage_classes,
+            limit_ranges: Arc::new(flatten(self.limit_ranges)),
+            budgets: Arc::new(flatten(self.disruption_budgets)),
+            storage: Arc::new(Storage {
+                claims: flatten(self.claims),
+                volumes: self.volumes,
+                drivers: self.csi_drivers,
+                csi_nodes: self.csi_nodes,
+                capacities: self.storage_capacities,
+                attachments: self.volume_attachments,
+            }),
+            ..Cluster::default()
+        })
+    }
+}
+
+fn nest<T: Clone>(objects: &BTreeMap<ObjectId, T>) -> Namespaced<T> {
+    let mut nested = Namespaced::new();
+    for (id, object) in objects {
+        nested.entry(id.namespace).or_default().insert(id.name, object.clone());
+    }
+    nested
+}
+
+fn flatten<T>(nested: Namespaced<T>) -> BTreeMap<ObjectId, T> {
+    let named = |(namespace, objects): (Sym, BTreeMap<Sym, T>)| {
+        objects.into_iter().map(move |(name, object)| (ObjectId { namespace, name }, object))
+    };
+    nested.into_iter().flat_map(named).collect()
+}

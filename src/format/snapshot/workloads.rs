@@ -1,0 +1,90 @@
+//! Workloads in a snapshot.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{
+    Claim, Controller, Labels, Origin, PodSpec, Rollout, Selector, Sym, Template, Volume, Workload,
+    WorkloadId, is_default,
+};
+
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(rename = "Workload")]
+pub struct StoredWorkload {
+    /// It came from a manifest, and not from a server.
+    declared: bool,
+    /// Its spec is that of a running pod, since no owner was read.
+    inferred: bool,
+    labels: Labels,
+    replicas: Option<u32>,
+    selector: Option<Selector>,
+    controller: Option<Controller>,
+    rollout: Option<Rollout>,
+    first_ordinal: u32,
+    pod_labels: Labels,
+    node_name: Option<Sym>,
+    #[serde_with(skip_apply)]
+    spec: Arc<PodSpec>,
+    volumes: Vec<Volume>,
+    claim_templates: Vec<(Sym, Claim)>,
+}
+
+impl From<&Workload> for StoredWorkload {
+    fn from(workload: &Workload) -> Self {
+        let Workload {
+            id: _,
+            labels,
+            template,
+            replicas,
+            selector,
+            controller,
+            claim_templates,
+            first_ordinal,
+            rollout,
+            inferred,
+            origin,
+        } = workload.clone();
+        Self {
+            declared: origin.is_some(),
+            inferred,
+            labels,
+            replicas,
+            selector,
+            controller,
+            rollout,
+            first_ordinal,
+            pod_labels: template.labels,
+            node_name: template.node_name,
+            spec: template.spec,
+            volumes: template.volumes.to_vec(),
+            claim_templates,
+        }
+    }
+}
+
+impl StoredWorkload {
+    pub fn restore(self, id: WorkloadId, file: Sym) -> Workload {
+        Workload {
+            id,
+            labels: self.labels,
+            template: Template {
+                labels: self.pod_labels,
+                spec: self.spec,
+                volumes: self.volumes.into(),
+                node_name: self.node_name,
+            },
+            replicas: self.replicas,
+            selector: self.selector,
+            controller: self.controller,
+            claim_templates: self.claim_templates,
+            first_ordinal: self.first_ordinal,
+            rollout: self.rollout,
+            inferred: self.inferred,
+            origin: self.declared.then_some(Origin { file, line: None }),
+        }
+    }
+}
