@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::{Context, Error, Outcome, sources};
+use crate::drift::baseline;
 use crate::format::{self, snapshot::Snapshot};
 use crate::model::Cluster;
-use crate::report::count;
+use crate::model::policy::{Glob, Policy};
+use crate::report::{count, some_of};
+use crate::{collect, normalize};
 
 /// Record what decides scheduling, as a baseline for later audits
 #[derive(clap::Args)]
@@ -18,6 +21,16 @@ Examples:
   schedrift snapshot --update baseline.yaml --accept 'pool/db:*' # that change was intended
   kubectl get nodes,pods,deploy,rs -A -o json | schedrift snapshot --from -")]
 pub struct Args {
+    /// Keep pools instead of nodes, and no pods or replica counts, so that only drift changes it
+    #[arg(long)]
+    config_only: bool,
+    /// Take intended changes into this snapshot, and leave the others failing
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    #[arg(requires = "accept", conflicts_with = "config_only")]
+    update: Option<PathBuf>,
+    /// The changes that --update takes, by id or subject, such as 'pool/db:*'; repeatable
+    #[arg(long, value_name = "ID-GLOB", requires = "update")]
+    accept: Vec<Glob>,
     /// Replace this file, in one step, instead of printing; a name that ends in .gz is compressed
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     output_file: Option<PathBuf>,
@@ -36,31 +49,89 @@ enum Syntax {
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
     let policy = context.policy()?;
-    let cluster = sources::load(&args.current, None, None, &policy, context)?.current;
-    write(&cluster, args.output, args.output_file.as_deref(), context)?;
+    if let Some(file) = &args.update {
+        return update(file, &args, &policy, context).map(|()| Outcome::Clean);
+    }
+    let mut cluster = sources::load(&args.current, None, None, &policy, context)?.current;
+    if args.config_only {
+        cluster = baseline::config_only(&cluster, &policy);
+    }
+    warn_of_gaps(&cluster, context);
+    let file = args.output_file.as_deref();
+    if let Some(file) = write(&cluster, args.output, file, context)? {
+        context.inform(&format!("Wrote {}: {}.", file.display(), contents(&cluster)));
+    }
     Ok(Outcome::Clean)
 }
 
-fn write(
+fn update(file: &Path, args: &Args, policy: &Policy, context: &Context) -> Result<(), Error> {
+    require_snapshot(file)?;
+    let old = sources::Baseline::of_file(file);
+    let loaded = sources::load(&args.current, Some(&old), None, policy, context)?;
+    let (old, current) = (loaded.baseline.unwrap_or_default(), loaded.current);
+    warn_of_gaps(&current, context);
+    let accepted = baseline::accept(&old, &current, &args.accept, policy)?;
+    // With nothing to take, the file keeps its comments and its date.
+    if !accepted.taken.is_empty() || args.output_file.is_some() {
+        write(&accepted.cluster, args.output, args.output_file.as_deref().or(Some(file)), context)?;
+    }
+    let most = if context.view.verbose { usize::MAX } else { 8 };
+    context.inform(&match accepted.taken.len() {
+        0 => "There was no change to accept.".to_owned(),
+        taken => {
+            format!("Accepted {}: {}.", count(taken, "change"), some_of(&accepted.taken, most))
+        }
+    });
+    if !accepted.left.is_empty() {
+        context.inform(&format!("Still drifting: {}.", some_of(&accepted.left, most)));
+    }
+    Ok(())
+}
+
+/// Rewriting a dump or a manifest as a snapshot would lose most of it.
+fn require_snapshot(file: &Path) -> Result<(), Error> {
+    let read = collect::read_path(file, "default".into())?;
+    if file.is_file()
+        && read.snapshots.len() == 1
+        && read.objects.is_empty()
+        && read.scheduler.is_empty()
+    {
+        return Ok(());
+    }
+    Err(format!(
+        "{}: --update takes a file that holds one snapshot and nothing else",
+        file.display()
+    )
+    .into())
+}
+
+fn warn_of_gaps(cluster: &Cluster, context: &Context) {
+    let assumed = cluster.scheduling.caveats(cluster.effective_version());
+    cluster.caveats.iter().chain(&assumed).for_each(|caveat| context.warn(&caveat.message));
+}
+
+/// Returns the file, unless it went to stdout.
+fn write<'a>(
     cluster: &Cluster,
     syntax: Option<Syntax>,
-    file: Option<&Path>,
+    file: Option<&'a Path>,
     context: &Context,
-) -> Result<(), Error> {
-    let mut caveats = cluster.caveats.clone();
+) -> Result<Option<&'a Path>, Error> {
+    let mut caveats = normalize::unreadable_kinds(cluster, None);
     caveats.extend(cluster.scheduling.caveats(cluster.effective_version()));
-    caveats.iter().for_each(|caveat| context.warn(&caveat.message));
     let snapshot = Snapshot::of(cluster, caveats);
     let text = match syntax.unwrap_or_else(|| Syntax::of(file)) {
         Syntax::Yaml => format::to_yaml(&snapshot)?,
         Syntax::Json if cluster.coverage.config_only => format::to_json(&snapshot)?,
         Syntax::Json => format::to_dense_json(&snapshot)?,
     };
-    let Some(file) = file.filter(|file| *file != "-") else { return context.print(&text) };
-    format::write_atomically(file, text.as_bytes())
-        .map_err(|cause| format!("cannot write {}: {cause}", file.display()))?;
-    context.inform(&format!("Wrote {}: {}.", file.display(), contents(cluster)));
-    Ok(())
+    let file = file.filter(|file| *file != "-");
+    match file {
+        Some(file) => format::write_atomically(file, text.as_bytes())
+            .map_err(|cause| format!("cannot write {}: {cause}", file.display()))?,
+        None => context.print(&text)?,
+    }
+    Ok(file)
 }
 
 fn contents(cluster: &Cluster) -> String {

@@ -1,6 +1,7 @@
 //! Raw objects to the model: owners, pools, overlays, and what one side borrows from the other.
 
 mod borrow;
+mod gaps;
 mod infer;
 mod layer;
 mod overlay;
@@ -10,7 +11,7 @@ mod references;
 pub mod scheduler;
 mod side;
 
-pub use borrow::NothingToCompare;
+pub use gaps::{NothingToCompare, unreadable_kinds};
 pub use pools::pool_of;
 pub use references::references;
 pub use side::Side;
@@ -29,7 +30,7 @@ pub enum Error {
 /// A cluster that is looked at by itself.
 pub fn alone(side: Side, policy: &Policy) -> Result<Cluster, Error> {
     let mut cluster = side.finish(None, policy)?;
-    borrow::note_unreadable(&mut cluster, None);
+    cluster.caveats.extend(unreadable_kinds(&cluster, None));
     Ok(cluster)
 }
 
@@ -40,9 +41,9 @@ pub fn pair(baseline: Side, current: Side, policy: &Policy) -> Result<(Cluster, 
         rayon::join(|| baseline.finish(now, policy), || current.finish(before, policy));
     let (mut baseline, mut current) = (baseline?, current?);
     if before.is_none() || now.is_none() {
-        borrow::require_common_ground(&baseline, &current)?;
+        gaps::require_common_ground(&baseline, &current)?;
     }
-    borrow::note_unreadable(&mut current, Some(&baseline));
+    current.caveats.extend(unreadable_kinds(&current, Some(&baseline)));
     scheduler::share(&mut baseline, &mut current);
     borrow::share(&mut baseline, &mut current);
     Ok((baseline, current))

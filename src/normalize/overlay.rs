@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::layer::Layer;
-use crate::model::{Coverage, Kind, Node, Pod, Storage, Workload};
+use crate::model::{Caveat, Coverage, Kind, Node, Pod, Storage, Workload};
 
 /// How many objects a source replaced and added.
 #[derive(Default)]
@@ -17,7 +17,9 @@ pub struct Counts {
     pub added: usize,
 }
 
-pub fn lay(base: &mut Layer, later: Layer) -> Counts {
+pub fn lay(base: &mut Layer, mut later: Layer) -> Counts {
+    drop_stand_ins(base, &later);
+    drop_stand_ins(&mut later, base);
     let mut counts = Counts::default();
     let (mine, theirs) = (&mut base.cluster, later.cluster);
     let is_written = |kind| !theirs.coverage.holds_all(kind);
@@ -47,6 +49,17 @@ pub fn lay(base: &mut Layer, later: Layer) -> Counts {
     base.owners.extend(later.owners);
     base.newest_kubelet = base.newest_kubelet.max(later.newest_kubelet);
     counts
+}
+
+/// A config-only snapshot's nodes stand in for real ones, and would double them.
+fn drop_stand_ins(layer: &mut Layer, other: &Layer) {
+    let theirs = &other.cluster.coverage;
+    if layer.cluster.coverage.config_only && !theirs.config_only && theirs.holds_all(Kind::Node) {
+        layer.nodes.clear();
+        layer.cluster.coverage.config_only = false;
+        let message = "a config-only snapshot was laid together with real nodes; used those, and not its pools";
+        layer.cluster.caveats.push(Caveat::new("pools-not-overlaid", message));
+    }
 }
 
 pub fn keep_last_of_each(pods: &mut Vec<Pod>) {

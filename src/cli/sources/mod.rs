@@ -3,7 +3,7 @@
 mod read;
 mod selection;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::ValueHint;
@@ -42,7 +42,7 @@ pub struct Current {
 }
 
 /// The cluster to compare with.
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Sources")]
 pub struct Baseline {
     /// The cluster to compare with, in any form that --from takes; repeatable
@@ -148,6 +148,10 @@ impl Current {
 }
 
 impl Baseline {
+    pub fn of_file(path: &Path) -> Self {
+        Self { baseline: vec![Source::Path(path.to_owned())], ..Self::default() }
+    }
+
     pub fn is_given(&self) -> bool {
         !self.baseline.is_empty()
     }
