@@ -26,7 +26,7 @@ pub struct Profiles {
 pub fn profiles(cluster: &Cluster, policy: &Policy) -> Profiles {
     let (scheduling, version) = (&cluster.scheduling, cluster.effective_version().behaviour());
     let mut by_name = BTreeMap::new();
-    for scheduler in scheduling.configured() {
+    for scheduler in scheduling.with_defaults() {
         for name in scheduler.profile_names() {
             let expanded = Expanded::of(&scheduler, name, &version);
             by_name

@@ -8,7 +8,7 @@ use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::collect::Collection;
 use crate::collect::live::{self, Access, Configz, Progress};
-use crate::model::{Caveat, Kind};
+use crate::model::{Caveat, Kind, Sym};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Live cluster")]
@@ -35,11 +35,18 @@ pub struct Connection {
     /// Accept any certificate at the --configz URL; a scheduler's is self-signed by default
     #[arg(long, requires = "configz")]
     configz_insecure: bool,
+    /// Set by a command that wants nothing else of the cluster.
+    #[arg(skip)]
+    pub schedulers_only: bool,
 }
 
 impl Connection {
-    /// Reads `live`, or `live:CONTEXT`.
-    pub fn read(&self, context: Option<&str>) -> Result<Collection, live::Error> {
+    /// Reads `live`, or `live:CONTEXT`. `namespace` is that of `-n`.
+    pub fn read(
+        &self,
+        context: Option<&str>,
+        namespace: Option<Sym>,
+    ) -> Result<Collection, live::Error> {
         // One cluster's credentials are not for another's scheduler.
         let is_other = context.is_some() && context != self.context.as_deref();
         let configz = self.configz.clone().filter(|_| !is_other).map(|configz| match configz {
@@ -48,15 +55,24 @@ impl Connection {
         });
         let (bar, bytes) = (progress_bar(), Cell::new(0));
         let progress = |step| match step {
-            Progress::Listed => bar.inc(1),
+            Progress::Listed(kinds) => {
+                bar.set_length(kinds as u64);
+                bar.inc(1);
+            }
             Progress::Page(kind, size) => {
                 bytes.set(bytes.get() + size as u64);
                 bar.set_message(format!("{}, {}", HumanBytes(bytes.get()), live::resource(kind)));
             }
         };
         let timeout = Some(self.request_timeout).filter(|timeout| !timeout.is_zero());
-        let request =
-            live::Request { access: self.access(context), timeout, configz, progress: &progress };
+        let request = live::Request {
+            access: self.access(context),
+            timeout,
+            configz,
+            namespace,
+            schedulers_only: self.schedulers_only,
+            progress: &progress,
+        };
         let mut collection = live::read(&request)?;
         if is_other && self.configz.is_some() {
             let message = format!(
@@ -69,7 +85,7 @@ impl Connection {
     }
 
     /// The namespace that kubectl would use without `-n`, if the context names one.
-    pub fn default_namespace(&self, context: Option<&str>) -> Option<String> {
+    pub fn default_namespace(&self, context: Option<&str>) -> Option<Sym> {
         live::default_namespace(&self.access(context))
     }
 

@@ -8,9 +8,12 @@ mod completions_kubectl;
 mod edits;
 mod filter;
 mod explain;
+mod config;
+mod connection;
 mod install_plugin;
 mod output;
 mod policy;
+mod rbac;
 mod rules;
 mod schema;
 mod snapshot;
@@ -27,16 +30,20 @@ use output::Context;
 enum Command {
     Explain(explain::Args),
     Snapshot(snapshot::Args),
+    Config(config::Args),
     Rules(rules::Args),
     Completions(completions::Args),
     InstallPlugin(install_plugin::Args),
     Schema(schema::Args),
+    Rbac(rbac::Args),
 }
 
 fn dispatch(command: Command, context: &Context) -> Result<Outcome, Error> {
     match command {
         Command::Explain(args) => explain::run(args, context),
         Command::Snapshot(args) => snapshot::run(args, context),
+        Command::Config(args) => config::run(args, context),
+        Command::Rbac(args) => rbac::run(args, context),
         Command::Rules(args) => rules::run(args, context),
         Command::Completions(args) => completions::run(args, context),
         Command::InstallPlugin(args) => install_plugin::run(args, context),

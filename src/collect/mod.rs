@@ -3,6 +3,7 @@
 mod api;
 mod collection;
 mod files;
+pub mod live;
 mod recognise;
 pub mod scheduler;
 mod spelling;

@@ -18,6 +18,8 @@ pub struct Evidence {
     pub withheld: BTreeMap<ObjectId, String>,
     /// A live cluster was searched. What is wrong there is a caveat, since its reader cannot simply correct it.
     pub searched: bool,
+    /// Why the search could not see every pod, if so.
+    pub hindrance: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -92,14 +94,26 @@ pub fn is_scheduler(image: &str, program: Option<&str>) -> bool {
 }
 
 /// How a ConfigMap's entry is named in reports and snapshots.
-pub fn location(id: ObjectId, key: &str) -> String {
+fn location(id: ObjectId, key: &str) -> String {
     format!("{id}, key {key}")
 }
 
 impl Document {
-    /// One that a server gave, and not a file.
-    pub fn served(source: Source, body: Result<Value, String>) -> Self {
-        Self { source, location: String::new(), place: String::new(), body }
+    /// One that a server gave, and not a file. If a scheduler's pod printed it, it stands for what that pod was given.
+    pub fn served(source: Source, by: Option<&Launch>, body: Result<Value, String>) -> Self {
+        let location = by.map(|launch| launch.config.location()).unwrap_or_default();
+        Self { source, location, place: String::new(), body }
+    }
+}
+
+impl ConfigFlag {
+    /// As `Scheduler::location`.
+    pub fn location(&self) -> String {
+        match self {
+            Self::Absent => String::new(),
+            Self::ConfigMap(id, key) => location(*id, key),
+            Self::File(path) => path.clone(),
+        }
     }
 }
 
@@ -170,6 +184,7 @@ impl Evidence {
         self.launches.extend(later.launches);
         self.withheld.extend(later.withheld);
         self.searched |= later.searched;
+        self.hindrance = later.hindrance.or(self.hindrance.take());
     }
 
     pub fn is_empty(&self) -> bool {

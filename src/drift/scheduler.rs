@@ -31,12 +31,12 @@ pub struct Difference {
     pub summary: String,
     modelled: bool,
     /// What to do about it, where that is not obvious.
-    hint: Option<String>,
+    pub hint: Option<String>,
     undo: Undo,
 }
 
 pub fn compare(baseline: &Cluster, current: &Cluster) -> Vec<Drift> {
-    let (before, after) = (with_defaults(baseline), with_defaults(current));
+    let (before, after) = (baseline.scheduling.with_defaults(), current.scheduling.with_defaults());
     let mut drifts = Vec::from_iter(version(baseline, current));
     for old in &before {
         let Some(new) = partner(&after, old).map(|index| &after[index]) else { continue };
@@ -73,12 +73,6 @@ pub fn profile_changes(scheduler: &Scheduler, name: Sym, version: &Behaviour) ->
 pub fn setting_changes(scheduler: &Scheduler) -> Vec<Difference> {
     let plain = Scheduler { config: Some(Config::default()), ..Scheduler::default() };
     process::differences(&Arc::new(plain), scheduler)
-}
-
-/// With the defaults standing in for the main one's configuration, if that is unknown.
-fn with_defaults(cluster: &Cluster) -> Vec<Arc<Scheduler>> {
-    let unread = cluster.scheduling.schedulers.iter().filter(|it| !it.main && it.config.is_none());
-    cluster.scheduling.configured().into_iter().chain(unread.cloned()).collect()
 }
 
 fn by_profile(schedulers: &[Arc<Scheduler>]) -> BTreeMap<Sym, &Arc<Scheduler>> {

@@ -78,6 +78,13 @@ pub enum Source {
     Hidden,
 }
 
+impl Source {
+    /// Whether a running scheduler printed it.
+    pub fn is_printed(self) -> bool {
+        matches!(self, Self::Configz | Self::Log)
+    }
+}
+
 impl Scheduling {
     pub fn main(&self) -> Option<&Arc<Scheduler>> {
         self.schedulers.iter().find(|scheduler| scheduler.main)
@@ -88,16 +95,18 @@ impl Scheduling {
         self.schedulers.iter().any(|scheduler| scheduler.config.is_some())
     }
 
-    /// The schedulers that have a configuration, with the defaults standing in for a main one that has none.
-    pub fn configured(&self) -> Vec<Arc<Scheduler>> {
-        let mut known: Vec<_> =
-            self.schedulers.iter().filter(|s| s.config.is_some()).cloned().collect();
-        if !known.iter().any(|scheduler| scheduler.main) {
-            let main = self.main().map(|main| Scheduler::clone(main)).unwrap_or_default();
-            let config = Some(Config::of_default_profile());
-            known.insert(0, Arc::new(Scheduler { main: true, config, ..main }));
-        }
-        known
+    /// All of them, the main one first, with the defaults standing in if it has no configuration.
+    pub fn with_defaults(&self) -> Vec<Arc<Scheduler>> {
+        let main = match self.main() {
+            Some(main) if main.config.is_some() => main.clone(),
+            unread => {
+                let unread = unread.map(|main| Scheduler::clone(main)).unwrap_or_default();
+                let config = Some(Config::of_default_profile());
+                Arc::new(Scheduler { main: true, config, ..unread })
+            }
+        };
+        let others = self.schedulers.iter().filter(|scheduler| !scheduler.main).cloned();
+        [main].into_iter().chain(others).collect()
     }
 
     /// The index of the scheduler here that stands for `other`.
@@ -173,7 +182,9 @@ impl Scheduling {
 impl Scheduler {
     /// Whether its configuration is unknown. It may still hold one: the defaults, assumed and then edited.
     pub fn is_unread(&self) -> bool {
-        self.config.is_none() || matches!(self.source, Source::HostFile | Source::Hidden)
+        self.config.is_none()
+            || !self.problem.is_empty()
+            || matches!(self.source, Source::HostFile | Source::Hidden)
     }
 
     pub fn profile_names(&self) -> impl Iterator<Item = Sym> + '_ {
@@ -192,7 +203,10 @@ impl Scheduler {
     pub fn obstacle(&self) -> String {
         match self.source {
             Source::HostFile => format!("it is the file {} on the scheduler's host", self.location),
-            Source::Hidden => "the cluster shows no scheduler pod".to_owned(),
+            Source::Hidden if self.problem.is_empty() => {
+                "the cluster shows no scheduler pod".to_owned()
+            }
+            Source::Hidden => self.problem.clone(),
             _ => format!("{self}: {}", self.problem),
         }
     }

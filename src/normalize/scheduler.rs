@@ -14,7 +14,7 @@ pub use problems::Invalid;
 use problems::Problems;
 pub use sides::share;
 
-use crate::collect::scheduler::{ConfigFlag, Document, Evidence, Launch, location};
+use crate::collect::scheduler::{ConfigFlag, Document, Evidence, Launch};
 use crate::model::scheduler::{Config, Scheduler, Scheduling, Source};
 use crate::model::{Kind, Version};
 
@@ -22,11 +22,14 @@ pub fn scheduling(evidence: &Evidence, version: Version) -> Result<Scheduling, I
     let mut warnings = Vec::new();
     let mut found = Vec::new();
     for document in &evidence.documents {
-        found.push(read(document, evidence, version, &mut warnings)?);
+        let scheduler = read(document, evidence, version, &mut warnings)?;
+        // A log that makes no sense leaves things as they were without it.
+        found.extend(Some(scheduler).filter(|it| it.source != Source::Log || it.config.is_some()));
     }
     attach_launches(evidence, &mut found, &mut warnings);
     if evidence.searched {
-        found.push(Scheduler { main: true, ..Scheduler::default() });
+        let problem = evidence.hindrance.clone().unwrap_or_default();
+        found.push(Scheduler { main: true, problem, ..Scheduler::default() });
     }
     // A ConfigMap that no pod mounts says less than a pod that is seen to do without it.
     found.sort_by_key(|scheduler| match scheduler.source {
@@ -72,8 +75,8 @@ fn read(
         ..Scheduler::default()
     };
     // A running scheduler has accepted what it prints, so only what cannot be understood counts against that.
-    let printed = matches!(document.source, Source::Configz | Source::Log);
-    let mut problems = if printed { Problems::lenient() } else { Problems::default() };
+    let mut problems =
+        if document.source.is_printed() { Problems::lenient() } else { Problems::default() };
     let config = match &document.body {
         Ok(body) => decode::config(body, version, &mut problems),
         Err(cause) => {
@@ -85,11 +88,11 @@ fn read(
         Ok(more) => {
             warnings.extend(more);
             scheduler.config = config;
-            scheduler.main = scheduler.has_default_profile() || printed && evidence.searched;
+            scheduler.main = scheduler.has_default_profile();
         }
         Err(invalid) if evidence.searched && document.source != Source::Configz => {
             scheduler.problem = invalid.first_problem();
-            scheduler.main = matches!(document.source, Source::Aks | Source::Log);
+            scheduler.main = document.source == Source::Aks;
             warnings.push(invalid.to_string());
         }
         Err(invalid) => return Err(invalid),
@@ -109,15 +112,14 @@ fn attach_launches(evidence: &Evidence, found: &mut Vec<Scheduler>, warnings: &m
                 && launch.is_in_system_namespace()
                 && !matches!(launch.config, ConfigFlag::ConfigMap(..));
         let Some(seen) = from_launch(launch, main, evidence) else { continue };
-        let same = |known: &&mut Scheduler| {
-            known.source == seen.source
-                && known.location == seen.location
-                && (!seen.location.is_empty() || known.config == seen.config)
+        let same = |known: &&mut Scheduler| match seen.location.is_empty() {
+            true => known.source == seen.source && known.config == seen.config,
+            false => known.location == seen.location,
         };
         match found.iter_mut().find(same) {
             Some(known) if known.flags.is_none() => {
                 known.flags = seen.flags;
-                known.main |= main && known.config.is_none();
+                known.main |= main && (known.config.is_none() || known.source.is_printed());
             }
             Some(known) if known.flags != seen.flags => warnings.push(format!(
                 "the scheduler {} has other flags than its peers, as during a rollout; used theirs",
@@ -130,20 +132,19 @@ fn attach_launches(evidence: &Evidence, found: &mut Vec<Scheduler>, warnings: &m
 }
 
 fn from_launch(launch: &Launch, main: bool, evidence: &Evidence) -> Option<Scheduler> {
-    let seen = Scheduler { main, flags: Some(launch.flags.clone()), ..Scheduler::default() };
+    let (flags, location) = (Some(launch.flags.clone()), launch.config.location());
+    let seen = Scheduler { main, flags, location, ..Scheduler::default() };
     Some(match &launch.config {
-        ConfigFlag::ConfigMap(id, key) => {
+        ConfigFlag::ConfigMap(id, _) => {
             let absent = if evidence.searched {
                 "it holds no scheduler configuration"
             } else {
                 "it is in none of the sources"
             };
             let problem = evidence.withheld.get(id).map_or(absent, String::as_str).to_owned();
-            Scheduler { source: Source::ConfigMap, location: location(*id, key), problem, ..seen }
+            Scheduler { source: Source::ConfigMap, problem, ..seen }
         }
-        ConfigFlag::File(path) => {
-            Scheduler { source: Source::HostFile, location: path.clone(), ..seen }
-        }
+        ConfigFlag::File(_) => Scheduler { source: Source::HostFile, ..seen },
         ConfigFlag::Absent => {
             let mut config = Config::of_default_profile();
             match launch.flags.get("scheduler-name") {
@@ -185,11 +186,7 @@ fn one_for_each_profile(
                 "{first} and {scheduler} configure the same scheduler; used the first"
             ));
         }
-        if first.config.is_none() && first.source == Source::Log {
-            *first = scheduler;
-        } else {
-            first.flags = first.flags.take().or(scheduler.flags);
-        }
+        first.flags = first.flags.take().or(scheduler.flags);
     }
     Ok(kept)
 }

@@ -2,6 +2,7 @@
 
 pub mod audit;
 mod change;
+pub mod config;
 pub mod diff;
 mod document;
 pub mod explain;

@@ -13,8 +13,9 @@ use read::{Reader, Source};
 use selection::Scope;
 pub use selection::{Selection, Target};
 
+use super::connection::Connection;
 use super::{Context, Error};
-use crate::collect::{self, Collection};
+use crate::collect;
 use crate::model::policy::Policy;
 use crate::model::{Cluster, Sym, Version, Workload};
 use crate::normalize::{self, Side};
@@ -39,6 +40,8 @@ pub struct Current {
     /// The namespace of manifests that name none [default: that of -n, or default]
     #[arg(long, value_name = "NAME")]
     default_namespace: Option<Sym>,
+    #[command(flatten)]
+    pub connection: Connection,
 }
 
 /// The cluster to compare with.
@@ -78,7 +81,8 @@ pub fn load(
     let namespace = current.default_namespace.or(selection.namespace).unwrap_or("default".into());
     let old_sources = baseline.map_or(&[][..], |baseline| &baseline.baseline);
     let wanted = old_sources.iter().chain(&current.from).chain(&selection.files);
-    let mut reader = Reader::open(wanted, namespace, |name| current.read_live(name))?;
+    let read_live = |name: Option<&str>| Ok(current.connection.read(name, selection.namespace)?);
+    let mut reader = Reader::open(wanted, namespace, read_live)?;
     warn(&reader.take_warnings(), context);
 
     let now = reader.side(
@@ -137,13 +141,12 @@ fn warn(warnings: &[String], context: &Context) {
 }
 
 impl Current {
-    fn read_live(&self, _context: Option<&str>) -> Result<Collection, Error> {
-        Err("this build cannot read a live cluster; give files with --from".into())
-    }
-
     /// The namespace that the kubeconfig's context names, if a live cluster is read.
     fn context_namespace(&self) -> Option<Sym> {
-        None
+        self.from.iter().find_map(|source| match source {
+            Source::Live(context) => self.connection.default_namespace(context.as_deref()),
+            _ => None,
+        })
     }
 }
 

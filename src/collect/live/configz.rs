@@ -11,6 +11,7 @@ use tokio::net::TcpListener;
 
 use super::Error;
 use super::http::{Api, Failure};
+use super::kubeconfig::proxy;
 use crate::collect::scheduler::{DEFAULT_SECURE_PORT, Document, Evidence};
 use crate::model::ObjectId;
 use crate::model::scheduler::Source;
@@ -53,24 +54,25 @@ impl Configz {
         cluster: Config,
         evidence: &mut Evidence,
     ) -> Result<(), Error> {
+        let launch =
+            evidence.launches.iter().find(|it| matches!(self, Self::Pod(id) if it.id == *id));
         let mut page = match self {
             Self::Url { url, insecure } => ask(api, cluster, url.clone(), *insecure).await?,
             Self::Pod(id) => {
-                let launch = evidence.launches.iter().find(|launch| launch.id == *id);
                 let port = launch.map_or(DEFAULT_SECURE_PORT, |launch| launch.secure_port);
                 let url = api.in_time(forward(api, *id, port)).await;
                 let url = url.map_err(|failure| {
                     api.error(&format!("forward a port to the pod {id}"), failure)
                 })?;
                 // The certificate is self-signed, and the tunnel through the API server vouches for the other end.
-                ask(api, Config { proxy_url: None, ..cluster }, url, true).await?
+                ask(api, cluster, url, true).await?
             }
         };
         let config = page.get_mut("componentconfig").map(serde_json::Value::take);
         let body = config.ok_or_else(|| {
             "the answer has no componentconfig; is this a kube-scheduler?".to_owned()
         });
-        evidence.documents.push(Document::served(Source::Configz, body));
+        evidence.documents.push(Document::served(Source::Configz, launch, body));
         Ok(())
     }
 }
@@ -84,15 +86,9 @@ async fn ask(
     if url.scheme_str() == Some("http") {
         config.auth_info = AuthInfo::default();
     }
-    if matches!(url.host(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-        config.proxy_url = None;
-    }
-    let config = Config {
-        cluster_url: url,
-        accept_invalid_certs: insecure,
-        tls_server_name: None,
-        ..config
-    };
+    config.proxy_url = proxy(None, config.proxy_url, &url);
+    (config.cluster_url, config.accept_invalid_certs, config.tls_server_name) =
+        (url, insecure, None);
     let scheduler = Api::new("the scheduler", config, api.timeout)?;
     scheduler.get_json("/configz").await.map_err(|failure| {
         let hint = match &failure {

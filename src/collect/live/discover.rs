@@ -1,5 +1,7 @@
 //! Looks for the schedulers' configurations, which are not API objects, where the pods that were listed point.
 
+use std::time::Duration;
+
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -11,32 +13,42 @@ use crate::model::{Kind, ObjectId};
 
 /// The configuration is among the first lines of a log, after the flags.
 const LOG_BYTES: usize = 1 << 20;
+/// For each scheduler: as many as a control plane usually has.
+const MOST_LOGS: usize = 3;
+/// A log comes from a kubelet, which may be down. It is only a bonus, so it gets less time than a list.
+const LOG_PATIENCE: Duration = Duration::from_secs(5);
 const LOG_MARK: &str = "Using component config";
 
 pub async fn schedulers(api: &Api, evidence: &mut Evidence) -> Result<(), Error> {
     evidence.searched = true;
     config_maps(api, evidence).await?;
-    let main: Vec<_> =
-        evidence.launches.iter().filter(|launch| launch.is_named_as_main()).cloned().collect();
-    if main.is_empty() {
-        return aks(api, evidence).await;
+    logs(api, evidence).await;
+    match evidence.launches.iter().any(Launch::is_named_as_main) {
+        true => Ok(()),
+        false => aks(api, evidence).await,
     }
+}
+
+/// Tries the start-up log of each scheduler whose file the API does not give.
+async fn logs(api: &Api, evidence: &mut Evidence) {
     let is_unread = |launch: &&Launch| match &launch.config {
         ConfigFlag::Absent => false,
         ConfigFlag::ConfigMap(id, _) => evidence.withheld.contains_key(id),
         ConfigFlag::File(_) => true,
     };
-    if evidence.documents.iter().all(|document| document.source != Source::Configz) {
-        for launch in
-            main.iter().filter(|launch| launch.kind == Kind::Pod).filter(is_unread).collect_vec()
-        {
+    let pods = evidence.launches.iter().filter(|launch| launch.kind == Kind::Pod && launch.stock);
+    let peers = pods.filter(is_unread).into_group_map_by(|launch| launch.config.location());
+    for (location, pods) in peers.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
+        if evidence.documents.iter().any(|document| document.location == location) {
+            continue;
+        }
+        for launch in pods.into_iter().take(MOST_LOGS) {
             if let Some(body) = logged_config(api, launch).await {
-                evidence.documents.push(Document::served(Source::Log, body));
+                evidence.documents.push(Document::served(Source::Log, Some(launch), body));
                 break;
             }
         }
     }
-    Ok(())
 }
 
 /// Fetches each ConfigMap that a scheduler's `--config` leads to, and no other.
@@ -77,7 +89,7 @@ async fn aks(api: &Api, evidence: &mut Evidence) -> Result<(), Error> {
     // AKS reads only that one, and runs the defaults without it.
     let text = upstream.and_then(|item| item["spec"]["rawConfig"].as_str());
     let body = parse(text.unwrap_or("apiVersion: kubescheduler.config.k8s.io/v1"));
-    evidence.documents.push(Document::served(Source::Aks, body));
+    evidence.documents.push(Document::served(Source::Aks, None, body));
     Ok(())
 }
 
@@ -86,7 +98,8 @@ async fn logged_config(api: &Api, launch: &Launch) -> Option<Result<Value, Strin
     let container = escape(&launch.container);
     let path =
         format!("{}/log?container={container}&limitBytes={LOG_BYTES}", path_of("pods", launch.id));
-    let log = api.in_time(api.attempt(&path)).await.ok()?;
+    let log =
+        tokio::time::timeout(LOG_PATIENCE, api.in_time(api.attempt(&path))).await.ok()?.ok()?;
     Some(parse(&config_in_log(&String::from_utf8_lossy(&log))?))
 }
 

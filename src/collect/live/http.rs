@@ -9,8 +9,9 @@ use http_body_util::BodyExt;
 use kube::client::{AuthError, Body, ClientBuilder, ConfigExt};
 use kube::{Client, Config};
 use serde_json::Value;
+use tower::buffer::BufferLayer;
 
-use super::Error;
+use super::{Error, LISTS_AT_ONCE};
 
 const ATTEMPTS: u32 = 5;
 /// Doubles with each attempt.
@@ -134,7 +135,9 @@ fn client(mut config: Config) -> Result<Client, kube::Error> {
         && let Some(token) = config.auth_layer()?
     {
         config.auth_info.exec = None;
-        return Ok(ClientBuilder::try_from(config)?.with_layer(&token).build());
+        // The token's layer needs a service that it can clone, which a buffer is.
+        let shared = ClientBuilder::try_from(config)?.with_layer(&BufferLayer::new(LISTS_AT_ONCE));
+        return Ok(shared.with_layer(&token).build());
     }
     Client::try_from(config)
 }

@@ -4,12 +4,15 @@
 //! cluster than the one that was meant.
 
 use std::env;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
+use ::http::Uri;
 use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
 use super::Error;
+use crate::model::Sym;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Access<'a> {
@@ -37,14 +40,15 @@ pub async fn load(access: &Access<'_>) -> Result<(String, Config), Error> {
 }
 
 /// The namespace that kubectl would use without `-n`, if the context or the service account names one.
-pub fn default_namespace(access: &Access) -> Option<String> {
+pub fn default_namespace(access: &Access) -> Option<Sym> {
     let kubeconfig = merged(access).ok()?;
-    match context_name(access, &kubeconfig) {
+    let namespace = match context_name(access, &kubeconfig) {
         Some(name) => {
-            kubeconfig.contexts.into_iter().find(|context| context.name == name)?.context?.namespace
+            kubeconfig.contexts.into_iter().find(|it| it.name == name)?.context?.namespace?
         }
-        None => Some(in_cluster(access, &kubeconfig).ok()?.default_namespace),
-    }
+        None => in_cluster(access, &kubeconfig).ok()?.default_namespace,
+    };
+    (!namespace.is_empty()).then(|| namespace.as_str().into())
 }
 
 fn context_name(access: &Access, kubeconfig: &Kubeconfig) -> Option<String> {
@@ -104,11 +108,30 @@ async fn of_context(kubeconfig: Kubeconfig, name: String) -> Result<Config, Erro
         };
         return Err(Error::Kubeconfig(format!("the kubeconfig has no context {name}; {hint}")));
     }
+    let stated_proxy = stated_proxy(&kubeconfig, &name);
     let options = KubeConfigOptions { context: Some(name.clone()), ..KubeConfigOptions::default() };
-    let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
-    config.map_err(|error| {
-        Error::Kubeconfig(format!("cannot use the context {name}: {}", cause(&error)))
-    })
+    let mut config =
+        Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(|error| {
+            Error::Kubeconfig(format!("cannot use the context {name}: {}", cause(&error)))
+        })?;
+    config.proxy_url = proxy(stated_proxy, config.proxy_url, &config.cluster_url);
+    Ok(config)
+}
+
+fn stated_proxy(kubeconfig: &Kubeconfig, context: &str) -> Option<Uri> {
+    let context = kubeconfig.contexts.iter().find(|it| it.name == context)?.context.as_ref()?;
+    let cluster = kubeconfig.clusters.iter().find(|it| it.name == context.cluster)?;
+    cluster.cluster.as_ref()?.proxy_url.as_ref()?.parse().ok()
+}
+
+/// Go's rules, where kube's differ: the kubeconfig's proxy always holds, and HTTPS_PROXY, which may lack its scheme,
+/// never does for plain HTTP or for this machine.
+pub fn proxy(stated: Option<Uri>, inherited: Option<Uri>, server: &Uri) -> Option<Uri> {
+    let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
+    let is_local = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+    let chosen =
+        stated.or(inherited.filter(|_| !is_local && server.scheme_str() == Some("https")))?;
+    if chosen.scheme().is_some() { Some(chosen) } else { format!("http://{chosen}").parse().ok() }
 }
 
 fn in_cluster(access: &Access, kubeconfig: &Kubeconfig) -> Result<Config, Error> {
@@ -125,5 +148,32 @@ fn in_cluster(access: &Access, kubeconfig: &Kubeconfig) -> Result<Config, Error>
         Err(Error::Kubeconfig(
             "there is no cluster to read: found no kubeconfig with a context; pass --kubeconfig FILE, or read files with --from".into(),
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn proxies_are_chosen_as_kubectl_chooses_them() {
+        let chosen = |stated: Option<&str>, server: &str| {
+            let (stated, inherited) =
+                (stated.map(|it| it.parse().unwrap()), "env.invalid:3128".parse().ok());
+            proxy(stated, inherited, &server.parse().unwrap()).map(|url| url.to_string())
+        };
+        assert_eq!(chosen(None, "https://cluster.invalid").unwrap(), "http://env.invalid:3128/");
+        assert_eq!(
+            chosen(Some("socks5://own.invalid"), "https://127.0.0.1").unwrap(),
+            "socks5://own.invalid/"
+        );
+        for direct in [
+            "https://localhost:6443",
+            "https://127.0.0.2",
+            "https://[::1]:1",
+            "http://cluster.invalid",
+        ] {
+            assert_eq!(chosen(None, direct), None, "{direct}");
+        }
     }
 }

@@ -64,7 +64,7 @@ fn of_profile(
     value: Option<&str>,
 ) -> Result<Undo, String> {
     let (schedulers, version) =
-        (cluster.scheduling.configured(), cluster.effective_version().behaviour());
+        (cluster.scheduling.with_defaults(), cluster.effective_version().behaviour());
     let Some(profile) = schedulers.iter().find_map(|it| Expanded::of(it, name, &version)) else {
         let names: Vec<_> =
             schedulers.iter().flat_map(|it| it.profile_names()).map(Sym::as_str).collect();

@@ -95,18 +95,10 @@ impl Undo {
     }
 }
 
-/// Writes out the main scheduler's defaults if they were only assumed, so that there is something to edit.
-fn spell_out_defaults(scheduling: &mut Scheduling) {
-    if scheduling.main().is_none_or(|main| main.config.is_none()) {
-        let assumed = scheduling.configured().swap_remove(0);
-        scheduling.schedulers.retain(|scheduler| !scheduler.main);
-        scheduling.schedulers.insert(0, assumed);
-    }
-}
-
+/// The main scheduler's defaults are written out if they were only assumed, so that there is something to edit.
 fn copy(scheduling: &mut Scheduling, from: &Scheduler, edit: impl FnOnce(&mut Config, &Config)) {
     if from.main {
-        spell_out_defaults(scheduling);
+        scheduling.schedulers = scheduling.with_defaults();
     }
     if let Some(index) = partner(&scheduling.schedulers, from)
         && let Some(to) = &mut Arc::make_mut(&mut scheduling.schedulers[index]).config
@@ -119,7 +111,7 @@ fn copy(scheduling: &mut Scheduling, from: &Scheduler, edit: impl FnOnce(&mut Co
 fn owner_of(scheduling: &mut Scheduling, profile: Sym) -> Option<&mut Config> {
     let owns = |scheduler: &Arc<Scheduler>| scheduler.profile_names().any(|name| name == profile);
     if !scheduling.schedulers.iter().any(owns) {
-        spell_out_defaults(scheduling);
+        scheduling.schedulers = scheduling.with_defaults();
     }
     Arc::make_mut(scheduling.schedulers.iter_mut().find(|it| owns(it))?).config.as_mut()
 }

@@ -58,7 +58,7 @@ pub fn successor(name: &str) -> Option<&'static str> {
 /// Why a `kind: Policy` is refused, and how to carry it over.
 pub fn policy(policy: &Value) -> String {
     let moved = [
-        ("extenders", "\nextenders → extenders"),
+        ("extenders", "\nextenders → extenders, which a KubeSchedulerConfiguration also has"),
         (
             "hardPodAffinitySymmetricWeight",
             "\nhardPodAffinitySymmetricWeight → InterPodAffinity's hardPodAffinityWeight",
