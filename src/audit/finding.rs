@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::drift::Drift;
 use crate::model::policy::Rule;
-use crate::model::{Caveat, Origin, Sym, WorkloadId};
+use crate::model::{Caveat, Origin, Sym, Workload, WorkloadId};
 
 #[derive(Debug, Default)]
 pub struct Audit {
@@ -29,6 +29,28 @@ pub struct Finding {
     pub emphasis: Emphasis,
     /// The workload's manifest.
     pub origin: Option<Origin>,
+}
+
+impl Finding {
+    pub fn general(rule: Rule, message: String) -> Self {
+        Self {
+            rule,
+            workload: None,
+            message,
+            running_pods: None,
+            causes: Vec::new(),
+            emphasis: Emphasis::Usual,
+            origin: None,
+        }
+    }
+
+    pub fn about(workload: &Workload, rule: Rule, message: String) -> Self {
+        Self {
+            workload: Some(workload.id),
+            origin: workload.origin.clone(),
+            ..Self::general(rule, message)
+        }
+    }
 }
 
 /// Where circumstances move a finding off its rule's usual severity.

@@ -1,6 +1,148 @@
 //! What drift does to workloads: two worlds, the rules, their causes and the gate.
 
+mod causes;
+pub mod caveats;
+mod elastic;
+mod expectations;
 mod finding;
 pub mod gate;
+mod judge;
+mod landing;
+mod newcomers;
+mod obstacle;
+mod reach;
+mod rules;
+mod trial;
+mod worlds;
 
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::drift::{self, Drift};
+use crate::model::policy::{Policy, Rule};
+use crate::model::words::{count, named, some_of};
+use crate::model::{Caveat, Cluster, Workload, WorkloadKind};
 pub use finding::*;
+use judge::Judgement;
+use reach::Reach;
+use rules::priority_inverted::Ranking;
+use trial::{Case, Trials};
+use worlds::Worlds;
+
+/// Audits the reference workloads. `progress` is called once for each.
+pub fn run(
+    baseline: Option<&Cluster>,
+    current: &Cluster,
+    mut drifts: Vec<Drift>,
+    references: &[Arc<Workload>],
+    policy: &Policy,
+    progress: &(dyn Fn() + Sync),
+) -> Audit {
+    let first_size = drifts.len();
+    drifts.extend(
+        baseline.into_iter().flat_map(|baseline| drift::lost_sizes(baseline, current, policy)),
+    );
+    let judged = references
+        .iter()
+        .filter(|workload| is_scheduled(workload))
+        .cloned()
+        .sorted_by_key(|workload| workload.id)
+        .collect_vec();
+    let worlds =
+        Worlds::new(baseline, current, &drifts, first_size, policy).with_newcomers(&judged);
+    let reach = Reach::new(&worlds);
+    let ranking = Ranking::new(&worlds, &reach);
+    let judge = |workload| {
+        let case = Case::new(&worlds, &reach, workload);
+        let trials = Trials::new(&case);
+        let now = trials.get(&worlds.only([]));
+        let mut judgement = judge::judge(&trials, &now, &ranking);
+        judgement.findings.extend(expectations::broken_by(&now));
+        progress();
+        judgement
+    };
+    let judgements: Vec<_> = judged.par_iter().map(judge).collect();
+    let mut audit = Audit { caveats: caveats::about(&worlds.current, &judged), ..Audit::default() };
+    audit.findings = expectations::unmatched(
+        &policy.expectations,
+        current,
+        references.iter().map(|workload| workload.id),
+    );
+    drop(worlds);
+    audit.drifts = drifts;
+    conclude(audit, judgements, first_size)
+}
+
+/// Static pods never meet a scheduler, and a Job that has finished will not again.
+fn is_scheduled(workload: &Workload) -> bool {
+    match workload.id.class() {
+        WorkloadKind::StaticPod => false,
+        WorkloadKind::Job => workload.replica_count() > 0,
+        _ => true,
+    }
+}
+
+/// Gathers the judgements, and gives each caveat, and each drift that nothing blames, its finding.
+fn conclude(mut audit: Audit, judgements: Vec<Judgement>, first_size: usize) -> Audit {
+    let over_budget = judgements
+        .iter()
+        .filter(|it| it.over_budget)
+        .map(|it| it.placements.workload)
+        .collect_vec();
+    if !over_budget.is_empty() {
+        let message = "too many changes act together to tell them apart; every one that could be a cause is listed";
+        audit
+            .caveats
+            .push(Caveat { workloads: over_budget, ..Caveat::new("causes-not-narrowed", message) });
+    }
+    let mut modelled = audit.drifts.iter().map(|drift| drift.modelled).collect_vec();
+    for judgement in judgements {
+        judgement.unsimulated.into_iter().for_each(|drift| modelled[drift] = false);
+        audit.findings.extend(judgement.findings);
+        audit.workloads.push(judgement.placements);
+    }
+    let mut blamed = vec![false; audit.drifts.len()];
+    audit
+        .findings
+        .iter()
+        .flat_map(|finding| &finding.causes)
+        .for_each(|cause| blamed[*cause] = true);
+    for (index, drift) in audit.drifts[..first_size].iter().enumerate() {
+        let finding = |rule, message: &str| Finding {
+            causes: vec![index],
+            ..Finding::general(rule, message.to_owned())
+        };
+        audit.findings.extend(match (blamed[index], modelled[index]) {
+            (false, false) => Some(finding(Rule::Unverified, "its effect cannot be simulated")),
+            (false, _) if drift.is_vanished_role() => Some(Finding {
+                emphasis: Emphasis::Raised,
+                ..finding(
+                    Rule::Drift,
+                    "moves no workload, but other software selects on role labels",
+                )
+            }),
+            (false, _) => Some(finding(Rule::Drift, "moves nothing")),
+            (true, _) => None,
+        });
+    }
+    audit.findings.extend(audit.caveats.iter().map(|caveat| Finding {
+        emphasis: if caveat.blind { Emphasis::Raised } else { Emphasis::Usual },
+        ..Finding::general(Rule::Unverified, caveat.message.clone())
+    }));
+    // A lost size is drift only where something blames it.
+    let kept =
+        (0..audit.drifts.len()).filter(|index| *index < first_size || blamed[*index]).collect_vec();
+    for cause in audit.findings.iter_mut().flat_map(|finding| &mut finding.causes) {
+        *cause = kept.partition_point(|index| index < cause);
+    }
+    let drifts = std::mem::take(&mut audit.drifts).into_iter().enumerate();
+    Audit {
+        drifts: drifts
+            .filter(|(index, _)| kept.binary_search(index).is_ok())
+            .map(|(_, drift)| drift)
+            .collect(),
+        ..audit
+    }
+}

@@ -5,11 +5,11 @@
 
 mod completions;
 mod completions_kubectl;
-mod edits;
-mod filter;
-mod explain;
 mod config;
 mod connection;
+mod edits;
+mod explain;
+mod filter;
 mod install_plugin;
 mod output;
 mod policy;

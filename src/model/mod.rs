@@ -19,6 +19,7 @@ mod storage;
 mod sym;
 mod version;
 pub mod well_known;
+pub mod words;
 mod workload;
 
 pub use caveat::*;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::LazyLock;
 
 use super::{Labels, NodeAffinity, SpreadConstraint, Sym};
 
@@ -134,6 +135,15 @@ pub struct ShapePoint {
 }
 
 impl Profile {
+    /// The least that any scheduler does, for pods whose own is unknown.
+    pub fn with_taint_filter() -> &'static Self {
+        static PROFILE: LazyLock<Profile> = LazyLock::new(|| {
+            let filters = vec![Enabled { plugin: Plugin::TaintToleration, weight: 0 }];
+            Profile { plugins: [(Point::Filter, filters)].into(), ..Profile::default() }
+        });
+        &PROFILE
+    }
+
     pub fn at(&self, point: Point) -> &[Enabled] {
         self.plugins.get(&point).map_or(&[], Vec::as_slice)
     }

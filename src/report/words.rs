@@ -1,10 +1,10 @@
 //! Small pieces of text that several reports need.
 
 use std::borrow::Cow;
-use std::fmt::Display;
 
-use itertools::Itertools;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+pub use crate::model::words::{count, some_of};
 
 /// Spells out the characters with which a name could move the cursor, forge a line or reorder text.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -27,26 +27,6 @@ fn is_unprintable(character: char) -> bool {
         || matches!(character,
             '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}'
             | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
-}
-
-/// `1 node`, `3 nodes`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// `a`, `a and b`, `a, b and 4 more`: names at most `most` of the items.
-pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
-    let mut items = items.into_iter();
-    let mut named = items.by_ref().take(most).map(|item| item.to_string()).collect_vec();
-    match items.count() {
-        0 => {}
-        rest => named.push(format!("{rest} more")),
-    }
-    match named.split_last() {
-        Some((last, [])) => last.clone(),
-        Some((last, others)) => format!("{} and {last}", others.join(", ")),
-        None => String::new(),
-    }
 }
 
 /// Cuts text to at most `width` columns, ending in `…` if anything was lost.

@@ -1,5 +1,8 @@
 //! The scheduling cycle, for all the replicas of a workload.
 
+use std::sync::Arc;
+
+use super::footprint::Usage;
 use super::groups::{Groups, Survey};
 use super::plan::Plan;
 use super::preemption::{Candidates, Preemption};
@@ -17,7 +20,7 @@ const MOST_REPLICAS: u32 = 1_000_000;
 pub struct Scheduler<'w> {
     pub(super) state: State<'w>,
     pub(super) tie: TieBreak,
-    preempts: bool,
+    pub(super) preempts: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -68,7 +71,18 @@ impl<'w> Scheduler<'w> {
         self.world().pods_of(workload).for_each(|(resident, _)| self.lift(resident));
     }
 
-    /// Keeps new pods off a node from now on, as a cordon would for a pod that does not tolerate it.
+    /// Puts a pod on a node without asking any filter.
+    pub fn seat(&mut self, pod: &Arc<Pod>, node: NodeId) -> ResidentId {
+        self.state.place(pod, node)
+    }
+
+    /// From now on the pods that are there request nothing. Lift pods before, not after.
+    pub fn ignore_load(&mut self) {
+        self.state.usage = Usage::new(self.world().nodes.count());
+        self.preempts = false;
+    }
+
+    /// The node takes no more pods, and no longer makes a spread domain.
     pub fn close(&mut self, node: NodeId) {
         self.state.open.to_mut().remove(node);
     }

@@ -10,8 +10,9 @@ use super::plugins::volumes::Volumes;
 use super::state::State;
 use super::{Footprint, NodeSet, World};
 use crate::admit::pod::Arrival;
+use crate::model::noise::Noise;
 use crate::model::profile::{Plugin, Point, Profile};
-use crate::model::{Effect, Taint};
+use crate::model::{Effect, WorkloadKind};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Eligibility {
@@ -27,18 +28,13 @@ pub struct Eligibility {
 }
 
 impl Eligibility {
-    /// `is_passing` names the taints that a healthy node would not have.
-    pub fn of(
-        arrival: &Arrival,
-        profile: &Profile,
-        world: &World,
-        is_passing: impl Fn(&Taint) -> bool,
-    ) -> Self {
+    /// `noise` names the taints that a healthy node would not have.
+    pub fn of(arrival: &Arrival, profile: &Profile, world: &World, noise: &Noise) -> Self {
         let (pod, table) = (&arrival.pod, &world.nodes);
         let pinned = pod.node.is_some();
         let filters = |plugin| !pinned && profile.runs(plugin, Point::Filter);
         // The kubelet repeats these checks, and a DaemonSet's controller makes its own.
-        let is_daemon = pod.workload.class() == crate::model::WorkloadKind::DaemonSet;
+        let is_daemon = pod.workload.class() == WorkloadKind::DaemonSet;
         let mut tolerated = table.all();
         for (taint, nodes) in &table.taints {
             let counts = match taint.effect {
@@ -46,7 +42,7 @@ impl Eligibility {
                 Effect::NoSchedule => is_daemon || filters(Plugin::TaintToleration),
                 Effect::PreferNoSchedule => false,
             };
-            if counts && !is_tolerated(taint, &pod.spec) && !is_passing(taint) {
+            if counts && !is_tolerated(taint, &pod.spec) && !noise.is_passing(taint) {
                 tolerated.difference_with(nodes);
             }
         }
@@ -61,7 +57,11 @@ impl Eligibility {
             restrict_by_declaration(enabled.plugin, pod, profile, &mut allowed, world);
         }
         let with_spread_keys = match filters(Plugin::PodTopologySpread) {
-            true => Constraints::of(arrival, &profile.args, world).with_every_key(true, table),
+            true => Constraints::of(arrival, &profile.args, world).with_every_key(
+                true,
+                &table.all(),
+                table,
+            ),
             false => table.all(),
         };
         let mut eligibility = Self {

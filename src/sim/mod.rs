@@ -4,6 +4,7 @@
 //! runs in it. It compiles a pod once into a plan, and places replicas from groups of nodes that score alike.
 
 mod cycle;
+mod each_node;
 mod eligibility;
 mod examine;
 mod failure;

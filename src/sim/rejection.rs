@@ -129,7 +129,8 @@ impl Reason {
                 "node is filtered out by the prefilter result"
             }
             Self::NotNamed(by) => {
-                return format!("node(s) didn't satisfy plugin(s) [{}]", by.iter().join(" ")).into();
+                return format!("node(s) didn't satisfy plugin(s) [{}]", by.iter().join(" "))
+                    .into();
             }
             Self::NoNameInCommon(by) => {
                 return match &by[..] {

@@ -152,7 +152,9 @@ impl Pair<'_> {
         let entry_under = |key| Some((key, self.written.set(key).entry(plugin.name())?));
         let (key, entry) = entry_under(Point::Score.key()).or_else(|| entry_under(MULTI_POINT))?;
         (entry.weight == 0).then(|| {
-            format!("it is listed under {key} without a weight, which means 1: write weight: {former}")
+            format!(
+                "it is listed under {key} without a weight, which means 1: write weight: {former}"
+            )
         })
     }
 

@@ -54,8 +54,8 @@ impl Constraints {
     }
 
     /// The nodes that have the key of every hard constraint, or of every soft one.
-    pub fn with_every_key(&self, hard: bool, nodes: &NodeTable) -> NodeSet {
-        self.those(hard).fold(nodes.open.clone(), |set, constraint| {
+    pub fn with_every_key(&self, hard: bool, among: &NodeSet, nodes: &NodeTable) -> NodeSet {
+        self.those(hard).fold(among.clone(), |set, constraint| {
             &set & &nodes.label(constraint.topology_key).present
         })
     }
@@ -154,8 +154,12 @@ impl<'w> Hard<'w> {
     ) -> Vec<Self> {
         let nodes = &state.world.nodes;
         let compile = |constraint: &SpreadConstraint| {
-            let counter =
-                Counter::new(constraint, pod, constraints.with_every_key(true, nodes), policies);
+            let counter = Counter::new(
+                constraint,
+                pod,
+                constraints.with_every_key(true, &state.open, nodes),
+                policies,
+            );
             let topology = nodes.label(constraint.topology_key);
             let domains = match topology.per_node {
                 true => counter.included.count_ones(..),
@@ -254,9 +258,9 @@ impl<'w> Soft<'w> {
         let nodes = &state.world.nodes;
         constraints.those(false).next()?;
         let scored = if constraints.system_defaults {
-            nodes.open.clone()
+            (*state.open).clone()
         } else {
-            constraints.with_every_key(false, nodes)
+            constraints.with_every_key(false, &state.open, nodes)
         };
         let compile = |constraint: &SpreadConstraint| {
             let (key, label) = (constraint.topology_key, nodes.label(constraint.topology_key));

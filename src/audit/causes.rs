@@ -1,0 +1,126 @@
+//! Which of the drifts that can reach a workload are to blame for a finding, found by asking again.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+/// How many worlds one finding may ask about.
+const BUDGET: usize = 300;
+/// Up to this many candidates, each is tried alone. Beyond, halves that make no difference are dropped whole.
+const FEW: usize = 8;
+
+pub struct OverBudget;
+
+/// `holds` says whether the finding remains with the given candidates undone: with none it does, with all it does not.
+pub fn find(
+    candidates: &[usize],
+    holds: impl FnMut(&[usize]) -> bool,
+) -> Result<Vec<usize>, OverBudget> {
+    let known = [(Vec::new(), true), (candidates.to_vec(), false)].into_iter().collect();
+    let mut search = Search { candidates, holds, known };
+    let mut causes = Vec::new();
+    search.singles(candidates, &mut causes, &|search, group| Ok(!search.holds_without(group)?))?;
+    search.singles(candidates, &mut causes, &|search, group| {
+        search.holds_without(&search.all_but(group))
+    })?;
+    causes = causes.into_iter().sorted().dedup().collect();
+    if search.holds_without(&causes)? {
+        let rest = search.all_but(&causes);
+        causes.extend(search.least_to_add(&causes, &rest)?);
+        causes.sort_unstable();
+    }
+    Ok(causes)
+}
+
+struct Search<'a, F> {
+    candidates: &'a [usize],
+    holds: F,
+    known: FxHashMap<Vec<usize>, bool>,
+}
+
+type Answer = Result<bool, OverBudget>;
+
+impl<F: FnMut(&[usize]) -> bool> Search<'_, F> {
+    fn holds_without(&mut self, undone: &[usize]) -> Answer {
+        let undone = undone.iter().copied().sorted().collect_vec();
+        if self.known.len() > BUDGET {
+            return Err(OverBudget);
+        }
+        Ok(*self.known.entry(undone).or_insert_with_key(|undone| (self.holds)(undone)))
+    }
+
+    fn all_but(&self, sorted: &[usize]) -> Vec<usize> {
+        self.candidates
+            .iter()
+            .copied()
+            .filter(|drift| sorted.binary_search(drift).is_err())
+            .collect()
+    }
+
+    /// Adds each member of `group` that passes `test` on its own.
+    fn singles(
+        &mut self,
+        group: &[usize],
+        found: &mut Vec<usize>,
+        test: &impl Fn(&mut Self, &[usize]) -> Answer,
+    ) -> Result<(), OverBudget> {
+        let size = if self.candidates.len() <= FEW { 1 } else { group.len().div_ceil(2) };
+        for part in group.chunks(size) {
+            match part {
+                _ if !test(self, part)? => {}
+                [drift] => found.push(*drift),
+                _ => self.singles(part, found, test)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// A minimal part of `rest` that removes the finding together with `undone`, as all of it does.
+    fn least_to_add(&mut self, undone: &[usize], rest: &[usize]) -> Result<Vec<usize>, OverBudget> {
+        if !self.holds_without(undone)? {
+            return Ok(Vec::new());
+        }
+        if rest.len() <= 1 {
+            return Ok(rest.to_vec());
+        }
+        let (first, second) = rest.split_at(rest.len() / 2);
+        let from_second = self.least_to_add(&[undone, first].concat(), second)?;
+        let from_first = self.least_to_add(&[undone, &from_second].concat(), first)?;
+        Ok([from_first, from_second].concat())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The causes of a finding that holds when all the drifts of any one of `ways` are in force.
+    fn causes(drifts: usize, ways: &[&[usize]]) -> Option<Vec<usize>> {
+        let holds = |undone: &[usize]| {
+            ways.iter().any(|way| way.iter().all(|drift| !undone.contains(drift)))
+        };
+        find(&(0..drifts).collect_vec(), holds).ok()
+    }
+
+    #[test]
+    fn lists_drifts_that_are_needed_or_enough_and_no_others() {
+        for drifts in [6, 500] {
+            assert_eq!(causes(drifts, &[&[3]]), Some(vec![3]));
+            assert_eq!(causes(drifts, &[&[1, 4]]), Some(vec![1, 4]));
+            assert_eq!(causes(drifts, &[&[0], &[5]]), Some(vec![0, 5]));
+        }
+    }
+
+    #[test]
+    fn extends_the_list_until_undoing_it_is_enough() {
+        for drifts in [6, 500] {
+            let found = causes(drifts, &[&[0], &[1, 2], &[3, 4]]).unwrap();
+            assert!(matches!(found[..], [0, 1 | 2, 3 | 4]), "{found:?}");
+        }
+    }
+
+    #[test]
+    fn gives_up_past_its_budget() {
+        let all = (0..1000).collect_vec();
+        assert_eq!(causes(1000, &[&all]), None);
+    }
+}

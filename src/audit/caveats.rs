@@ -1,0 +1,183 @@
+//! What a simulation does not vouch for, each thing said once, with the workloads that it concerns.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::count;
+use crate::model::profile::{Plugin, Point, Profile};
+use crate::model::well_known::DEFAULT_SCHEDULER;
+use crate::model::{Caveat, Cluster, Kind, ObjectId, Sym, Version, Volume, Workload, WorkloadId};
+use crate::sim::World;
+
+/// Below this many feasible nodes the scheduler never samples.
+const LEAST_SAMPLE: usize = 100;
+
+/// The sources' caveats, and those of simulating these workloads in this world.
+pub fn about(world: &World, workloads: &[Arc<Workload>]) -> Vec<Caveat> {
+    let cluster = &world.cluster;
+    let version = cluster.effective_version();
+    let mut caveats = cluster.caveats.clone();
+    caveats.extend(cluster.scheduling.caveats(version));
+    caveats.extend(of_version(version));
+    let mut by_profile = BTreeMap::<Sym, Vec<WorkloadId>>::new();
+    let mut by_remark = BTreeMap::<(&str, String), Vec<WorkloadId>>::new();
+    for workload in workloads {
+        by_profile
+            .entry(workload.template.spec.scheduler_name.unwrap_or(*DEFAULT_SCHEDULER))
+            .or_default()
+            .push(workload.id);
+        of_workload(workload, cluster)
+            .for_each(|remark| by_remark.entry(remark).or_default().push(workload.id));
+    }
+    for (name, ids) in by_profile {
+        let remarks = match world.profiles.get(name) {
+            Some(profile) => of_profile(profile, world.nodes.count()),
+            None => vec![(
+                "other-scheduler",
+                format!(
+                    "no known profile is called {name}, so where its pods land is not simulated"
+                ),
+            )],
+        };
+        remarks.into_iter().for_each(|remark| by_remark.entry(remark).or_default().extend(&ids));
+    }
+    let remarks = by_remark.into_iter().map(|((code, message), ids)| {
+        let concerns_all = ids.len() == workloads.len() && ids.len() > 1;
+        let workloads =
+            if concerns_all { Vec::new() } else { ids.into_iter().sorted().dedup().collect() };
+        Caveat { workloads, blind: code == "broken-profile", ..Caveat::new(code, message) }
+    });
+    caveats.into_iter().chain(remarks).unique_by(|caveat| caveat.message.clone()).collect()
+}
+
+fn of_version(version: Version) -> Option<Caveat> {
+    let (nearest, verified) = (version.modelled(), Version::NEWEST_VERIFIED);
+    let message = if nearest != version {
+        format!("{version} is outside the versions that are modelled; simulated it as {nearest}")
+    } else if version.minor > verified.minor {
+        format!(
+            "{version} is simulated from its documented changes, unverified; answers were compared with real schedulers up to {verified}"
+        )
+    } else {
+        return None;
+    };
+    Some(Caveat::new("unverified-version", message))
+}
+
+fn of_profile(profile: &Profile, nodes: usize) -> Vec<(&'static str, String)> {
+    let name = profile.name;
+    let extenders = profile.extender_urls.iter().map(|url| {
+        ("extender", format!("the extender at {url} is not asked, and may filter or rank nodes"))
+    });
+    let plugins = profile.plugins.values().flatten().filter_map(|enabled| match enabled.plugin {
+        Plugin::OutOfTree(plugin) if !profile.args.stand_ins.contains_key(&plugin) => Some(plugin),
+        _ => None,
+    });
+    let plugins = plugins.unique().map(|plugin| {
+        ("out-of-tree-plugin", format!("the plugin {plugin} is not simulated; a policy can name a stand-in for it under plugins"))
+    });
+    let assumed = profile.assumed.then(|| {
+        (
+            "assumed-profile",
+            format!(
+                "the plugins of {name} are not published; assumed the defaults with MostAllocated"
+            ),
+        )
+    });
+    let sampling = sample_size(profile, nodes).map(|sample| {
+        ("sampling", format!("all {} are scored here; the real scheduler stops at {sample} feasible ones, so it may pick a lesser node", count(nodes, "node")))
+    });
+    let broken = unprepared(profile).map(|(plugin, step, preparation)| {
+        ("broken-profile", format!("{name} runs {plugin} at {step:?} but not at {preparation:?}, which makes the real scheduler fail pods; simulated it with both"))
+    });
+    extenders.chain(plugins).chain(assumed).chain(sampling).chain(broken).collect()
+}
+
+/// How many feasible nodes the real scheduler would look for, if that is fewer than all.
+fn sample_size(profile: &Profile, nodes: usize) -> Option<usize> {
+    let percentage = match profile.percentage_of_nodes_to_score {
+        0 => 50_usize.saturating_sub(nodes / 125).max(5),
+        stated => stated as usize,
+    };
+    Some((nodes * percentage / 100).max(LEAST_SAMPLE)).filter(|sample| *sample < nodes)
+}
+
+/// Plugins that read what their own earlier step, which the profile has turned off, would have computed.
+fn unprepared(profile: &Profile) -> impl Iterator<Item = (Plugin, Point, Point)> {
+    use Plugin::{
+        InterPodAffinity, NodePorts, NodeResourcesFit, PodTopologySpread, TaintToleration,
+        VolumeBinding, VolumeRestrictions,
+    };
+    let filters = [
+        NodePorts,
+        NodeResourcesFit,
+        VolumeRestrictions,
+        VolumeBinding,
+        PodTopologySpread,
+        InterPodAffinity,
+    ];
+    let scores = [TaintToleration, PodTopologySpread, InterPodAffinity];
+    let steps = filters
+        .map(|plugin| (plugin, Point::Filter, Point::PreFilter))
+        .into_iter()
+        .chain(scores.map(|plugin| (plugin, Point::Score, Point::PreScore)));
+    steps.filter(|&(plugin, step, preparation)| {
+        profile.runs(plugin, step) && !profile.runs(plugin, preparation)
+    })
+}
+
+fn of_workload(
+    workload: &Workload,
+    cluster: &Cluster,
+) -> impl Iterator<Item = (&'static str, String)> {
+    let (spec, namespace) = (&workload.template.spec, workload.id.namespace);
+    let unread = |kind: Kind, is_missing: bool, assumption: &str| {
+        let is_unknown = is_missing && !cluster.coverage.holds_all(kind);
+        is_unknown.then(|| {
+            (
+                "unknown-reference",
+                format!("a {} that pods name is in none of the sources; {assumption}", kind.name()),
+            )
+        })
+    };
+    let lacks_priority = |name: Sym| {
+        spec.priority.is_none()
+            && !name.starts_with("system-")
+            && !cluster.priority_classes.contains_key(&name)
+    };
+    let lacks_claim = |volume: &Volume| matches!(*volume, Volume::Claim(name) if !cluster.storage.claims.contains_key(&ObjectId { namespace, name }));
+    let lacks_class = |name: Sym| !name.is_empty() && !cluster.storage_classes.contains_key(&name);
+    let remarks = [
+        unread(
+            Kind::PriorityClass,
+            spec.priority_class_name.is_some_and(lacks_priority),
+            "assumed priority 0",
+        ),
+        unread(
+            Kind::RuntimeClass,
+            spec.runtime_class_name
+                .is_some_and(|name| !cluster.runtime_classes.contains_key(&name)),
+            "assumed that it adds nothing",
+        ),
+        unread(
+            Kind::PersistentVolumeClaim,
+            workload.template.volumes.iter().any(lacks_claim),
+            "assumed that any node can mount it",
+        ),
+        unread(
+            Kind::StorageClass,
+            workload.claim_templates.iter().any(|(_, claim)| claim.class.is_some_and(lacks_class)),
+            "assumed that it serves any node",
+        ),
+        (!spec.resource_claims.is_empty()).then(|| {
+            (
+                "resource-claims",
+                "devices asked for by resource claims are not allocated, so fewer nodes may do"
+                    .to_owned(),
+            )
+        }),
+    ];
+    remarks.into_iter().flatten()
+}

@@ -1,0 +1,202 @@
+//! Simulating a workload: lifting its pods and placing them again, while everything else stays.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::Landing;
+use super::elastic;
+use super::trial::{Footing, Trial};
+use crate::admit::pod::{Admitted, Revision};
+use crate::model::well_known::POD_TEMPLATE_HASH;
+use crate::model::{Pod, Share, Sym, Workload, WorkloadId};
+use crate::sim::{NodeId, NodeSet, NodeTable, Reason, Run, Scheduler, TieBreak};
+
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// One for each placed replica.
+    pub nodes: Vec<NodeId>,
+    pub preempting: u32,
+    /// The workload of each preempted pod.
+    pub victims: Vec<WorkloadId>,
+    /// A rolling update would have to start with one more pod, and that finds no node.
+    pub surge_blocked: bool,
+    /// The first replica left over, if any, lacks only room in a pool that grows by itself.
+    pub awaits_autoscaler: bool,
+}
+
+/// How a DaemonSet's pods fit beside what runs on each node.
+#[derive(Clone, Debug, Default)]
+pub struct DaemonFit {
+    pub targets: usize,
+    pub stuck: BTreeMap<NodeId, Reason>,
+    pub preempting: BTreeMap<NodeId, Vec<WorkloadId>>,
+}
+
+impl Outcome {
+    pub fn placed(&self) -> u32 {
+        self.nodes.len() as u32
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes.iter().sorted_unstable().dedup().count()
+    }
+
+    pub fn zone_count(&self, nodes: &NodeTable) -> usize {
+        self.nodes
+            .iter()
+            .filter_map(|node| nodes.zones.domain_of(*node))
+            .sorted_unstable()
+            .dedup()
+            .count()
+    }
+
+    pub fn pools(&self, nodes: &NodeTable) -> BTreeMap<Sym, u32> {
+        by_pool(self.nodes.iter().copied(), nodes)
+    }
+}
+
+pub fn by_pool(those: impl Iterator<Item = NodeId>, nodes: &NodeTable) -> BTreeMap<Sym, u32> {
+    let domains =
+        those.filter_map(|node| nodes.pools.domain_of(node)).sorted_unstable().dedup_with_count();
+    domains.map(|(count, domain)| (nodes.pools.values[domain as usize], count as u32)).collect()
+}
+
+/// Whether a rolling update may take no old pod away before a new one runs.
+fn must_surge(workload: &Workload) -> bool {
+    workload.rollout.is_some_and(|rollout| {
+        let replicas = workload.replica_count();
+        let surges = !matches!(rollout.max_surge, Share::Pods(0) | Share::Percent(0));
+        replicas > 0 && surges && rollout.max_unavailable.rounded_down(replicas) == 0
+    })
+}
+
+pub fn place(trial: &Trial, prepare: impl Fn(&mut Scheduler)) -> [Outcome; 2] {
+    let (Footing::Served(admitted), Some(workload), true) =
+        (&trial.footing, &trial.workload, trial.is_placed())
+    else {
+        return Default::default();
+    };
+    let (wanted, surges) = (admitted.count, must_surge(workload));
+    // Unless its constraints tell revisions apart, the first new pod is just one more replica.
+    let next_revision = (surges
+        && admitted.pod().spec.selected_pod_labels().contains(&*POD_TEMPLATE_HASH))
+    .then(|| {
+        let other = Pod {
+            labels: [(*POD_TEMPLATE_HASH, "surge".into())].into_iter().collect(),
+            ..Pod::default()
+        };
+        trial
+            .world
+            .admit(workload, Revision::Of(&other), &trial.case.injected)
+            .map(|next| next.after(0, 1))
+    });
+    let with_surge =
+        admitted.after(0, wanted.saturating_add((surges && next_revision.is_none()).into()));
+    let prepare = |scheduler: &mut Scheduler| {
+        trial.prepare(scheduler);
+        prepare(scheduler);
+    };
+    Scheduler::place_both_ways(&trial.world, &with_surge, prepare).map(
+        |(mut scheduler, mut run)| {
+            let mut left_over = run.stuck.map(|(replica, _)| (admitted, replica));
+            if let (None, Some(Ok(next))) = (left_over, &next_revision) {
+                left_over = scheduler.place(next).stuck.map(|_| (next, wanted));
+            }
+            let awaits_autoscaler = left_over.is_some_and(|(admitted, replica)| {
+                elastic::would_make_room(
+                    trial,
+                    &scheduler,
+                    &admitted.replica(replica, &trial.world.cluster),
+                )
+            });
+            run.placements.retain(|placement| placement.replica < wanted);
+            let victims = run.placements.iter().flat_map(|placement| &placement.victims);
+            Outcome {
+                nodes: run.placements.iter().map(|placement| placement.node).collect(),
+                preempting: run
+                    .placements
+                    .iter()
+                    .filter(|placement| !placement.victims.is_empty())
+                    .count() as u32,
+                victims: victims.map(|victim| scheduler.pod(*victim).workload).collect(),
+                surge_blocked: left_over.is_some_and(|(_, replica)| replica == wanted)
+                    && !awaits_autoscaler,
+                awaits_autoscaler,
+            }
+        },
+    )
+}
+
+/// One run, with the scheduler as it leaves it.
+pub fn run<'w>(
+    trial: &'w Trial,
+    admitted: &Admitted,
+    prepare: impl FnOnce(&mut Scheduler),
+) -> (Scheduler<'w>, Run) {
+    let mut scheduler = Scheduler::new(&trial.world, TieBreak::Apart);
+    trial.prepare(&mut scheduler);
+    prepare(&mut scheduler);
+    let run = scheduler.place(admitted);
+    (scheduler, run)
+}
+
+/// Only a DaemonSet that is new or has itself changed has to fit: a node too full for an old one is load.
+pub fn fit_daemon(trial: &Trial) -> DaemonFit {
+    let (worlds, workload) = (trial.case.worlds, trial.case.workload);
+    let is_in_question = !worlds.own_drifts(workload).is_empty() || workload.origin.is_some();
+    let (Footing::Served(admitted), Some(eligibility)) = (&trial.footing, trial.eligibility())
+    else {
+        return DaemonFit::default();
+    };
+    if !trial.is_daemon_set() || !is_in_question {
+        return DaemonFit::default();
+    }
+    // Its controller makes a pod for a node that is too small, too.
+    let mut targets: NodeSet =
+        &(&eligibility.tolerated & &eligibility.matching) & &eligibility.allowed;
+    targets.intersect_with(&trial.world.nodes.open);
+    targets.difference_with(&trial.world.nodes.restored);
+    let mut scheduler = Scheduler::new(&trial.world, TieBreak::Apart);
+    trial.prepare(&mut scheduler);
+    let coverage = scheduler.try_on_each(admitted.shared(), &targets);
+    let owners = |victims: Vec<usize>| {
+        victims.into_iter().map(|victim| scheduler.pod(victim).workload).collect()
+    };
+    DaemonFit {
+        targets: targets.count_ones(..),
+        stuck: coverage
+            .stuck
+            .into_iter()
+            .map(|(node, rejection)| (node, rejection.reasons[0].clone()))
+            .collect(),
+        preempting: coverage
+            .preempting
+            .into_iter()
+            .map(|(node, victims)| (node, owners(victims)))
+            .collect(),
+    }
+}
+
+/// What reports show of a trial.
+pub fn summary(trial: &Trial) -> Landing {
+    let nodes = &trial.world.nodes;
+    if trial.is_daemon_set() {
+        let (eligible, fit) = (trial.eligible(), trial.daemon_fit());
+        let pools = by_pool(eligible.ones().filter(|node| !fit.stuck.contains_key(node)), nodes);
+        let (wanted, preempting) = (eligible.count_ones(..) as u32, fit.preempting.len() as u32);
+        return Landing { wanted, placed: pools.values().sum(), preempting, pools };
+    }
+    let [_, outcome] = trial.outcomes();
+    let wanted = if matches!(trial.footing, Footing::Absent | Footing::Unsimulated(_)) {
+        0
+    } else {
+        trial.wanted()
+    };
+    Landing {
+        wanted,
+        placed: outcome.placed(),
+        preempting: outcome.preempting,
+        pools: outcome.pools(nodes),
+    }
+}

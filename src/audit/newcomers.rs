@@ -1,0 +1,89 @@
+//! Workloads that do not run yet are placed together, and then count as load like any other.
+//!
+//! Those that the baseline has go first and by its rules, as if they had been running all along.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::worlds::Worlds;
+use crate::admit::pod::{Admitted, Injected, Revision};
+use crate::model::{Pod, Workload, WorkloadKind};
+use crate::sim::{Eligibility, Scheduler, TieBreak, World};
+
+/// Their pods, bound to real nodes. One that fits only by preempting, or not at all, is left out.
+pub fn place(worlds: &Worlds, references: &[Arc<Workload>]) -> Vec<Pod> {
+    let waiting = references.iter().filter(|workload| {
+        let is_due =
+            !matches!(workload.id.class(), WorkloadKind::CronJob | WorkloadKind::StaticPod);
+        // In a cluster that is known with its pods, a workload without any has had its chance.
+        let is_new = workload.origin.is_some() || worlds.current.cluster.pods.is_empty();
+        is_due && is_new && worlds.running(workload.id).next().is_none()
+    });
+    let (mut old, mut new) = (Vec::new(), Vec::new());
+    for workload in waiting {
+        match worlds.template(workload, &worlds.all) {
+            Some(former) => old.push(former),
+            None => new.push(workload.clone()),
+        }
+    }
+    let mut pods = Vec::new();
+    if old.len() + new.len() > 0 && references.len() > 1 {
+        place_in(&worlds.get(&worlds.all), &old, worlds, &mut pods);
+        place_in(&worlds.current, &new, worlds, &mut pods);
+    }
+    pods
+}
+
+fn place_in(world: &World, workloads: &[Arc<Workload>], worlds: &Worlds, pods: &mut Vec<Pod>) {
+    let mut scheduler = Scheduler::new(world, TieBreak::Apart).without_preemption();
+    world.nodes.restored.ones().for_each(|node| scheduler.close(node));
+    for pod in pods.iter() {
+        pod.node
+            .and_then(|name| world.nodes.named(name))
+            .map(|node| scheduler.seat(&Arc::new(pod.clone()), node));
+    }
+    let admitted = workloads
+        .iter()
+        .filter_map(|workload| world.admit(workload, Revision::Next, &Injected::default()).ok());
+    let (daemons, mut queue): (Vec<_>, Vec<_>) = (admitted
+        .sorted_by_key(|admitted| (Reverse(admitted.pod().priority()), admitted.pod().workload)))
+    .partition(|admitted| admitted.pod().workload.class() == WorkloadKind::DaemonSet);
+    let mut seated =
+        daemons.iter().flat_map(|daemon| cover(daemon, &mut scheduler, worlds)).collect_vec();
+    // One that waits for another's pods gets its turn again after those are placed.
+    loop {
+        let before = seated.len();
+        queue.retain_mut(|admitted| {
+            let placements = scheduler.place(admitted).placements;
+            let placed = placements.len() as u32;
+            seated.extend(
+                placements.into_iter().map(|placement| (placement.resident, placement.node)),
+            );
+            *admitted = admitted.after(placed, admitted.count - placed);
+            admitted.count > 0 && !admitted.pod().spec.pod_affinity.required.is_empty()
+        });
+        if queue.is_empty() || seated.len() == before {
+            break;
+        }
+    }
+    let bound = |(resident, node)| Pod {
+        node: Some(world.nodes.get(node).name),
+        ..scheduler.pod(resident).clone()
+    };
+    pods.extend(seated.into_iter().map(bound));
+}
+
+fn cover(daemon: &Admitted, scheduler: &mut Scheduler, worlds: &Worlds) -> Vec<(usize, usize)> {
+    let (world, arrival) = (scheduler.world(), daemon.shared());
+    let Some(profile) = world.profile_for(&arrival.pod.spec) else { return Vec::new() };
+    let mut nodes = Eligibility::of(arrival, profile, world, &worlds.policy.noise).nodes;
+    nodes.difference_with(&world.nodes.restored);
+    scheduler
+        .try_on_each(arrival, &nodes)
+        .stuck
+        .into_iter()
+        .for_each(|(node, _)| nodes.remove(node));
+    nodes.ones().map(|node| (scheduler.seat(&arrival.pod, node), node)).collect()
+}

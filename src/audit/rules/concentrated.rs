@@ -1,0 +1,36 @@
+//! `concentrated`: the replicas land in fewer zones, or on at most half as many nodes.
+
+use super::{Check, moves, staying_until_restart};
+use crate::audit::trial::Trial;
+use crate::audit::{Rule, count};
+
+pub const CHECK: Check = Check {
+    rule: Rule::Concentrated,
+    depends_on_load: true,
+    holds,
+    message,
+    running_pods: staying_until_restart,
+};
+
+fn holds(before: &Trial, after: &Trial) -> bool {
+    moves(before, after, |then, now| {
+        now.zone_count(&after.world.nodes) < then.zone_count(&before.world.nodes)
+            || 2 * now.node_count() <= then.node_count()
+    })
+}
+
+fn message(before: &Trial, after: &Trial) -> String {
+    let extent = |trial: &Trial| {
+        let [_, outcome] = trial.real_outcomes();
+        match (count(outcome.node_count(), "node"), outcome.zone_count(&trial.world.nodes)) {
+            (nodes, 0) => nodes,
+            (nodes, zones) => format!("{nodes} in {}", count(zones, "zone")),
+        }
+    };
+    format!(
+        "{} on {} → {}",
+        count(after.real_outcomes()[1].nodes.len(), "replica"),
+        extent(before),
+        extent(after)
+    )
+}

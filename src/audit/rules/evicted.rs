@@ -1,0 +1,53 @@
+//! `evicted`: a NoExecute taint removes running pods.
+
+use super::Check;
+use crate::audit::trial::Trial;
+use crate::audit::{Rule, count};
+use crate::model::{Effect, Pod, Taint};
+use crate::sim::NodeId;
+
+pub const CHECK: Check =
+    Check { rule: Rule::Evicted, depends_on_load: false, holds, message, running_pods };
+
+/// The taint that evicts the pod first, and after how many seconds.
+fn eviction<'a>(pod: &Pod, node: NodeId, trial: &'a Trial) -> Option<(i64, &'a Taint)> {
+    let taints =
+        trial.world.nodes.get(node).taints.iter().filter(|taint| taint.effect == Effect::NoExecute);
+    let evictions = taints
+        .filter(|taint| !trial.case.worlds.policy.noise.is_passing(taint))
+        .filter_map(|taint| {
+            let matching =
+                pod.spec.tolerations.iter().filter(|toleration| toleration.tolerates(taint));
+            // A toleration without a time limit sorts first, and keeps the pod for good.
+            matching
+                .map(|toleration| toleration.seconds)
+                .min()
+                .unwrap_or(Some(0))
+                .map(|seconds| (seconds.max(0), taint))
+        });
+    evictions.min()
+}
+
+fn evictions<'a>(before: &'a Trial, after: &'a Trial) -> impl Iterator<Item = (i64, &'a Taint)> {
+    let running = after.case.worlds.running(after.case.workload.id);
+    running.filter_map(move |(_, pod, node)| {
+        eviction(pod, node, after).filter(|_| eviction(pod, node, before).is_none())
+    })
+}
+
+fn holds(before: &Trial, after: &Trial) -> bool {
+    evictions(before, after).next().is_some()
+}
+
+fn message(before: &Trial, after: &Trial) -> String {
+    let pods = count(evictions(before, after).count(), "running pod");
+    match evictions(before, after).min() {
+        Some((0, taint)) => format!("{pods} evicted at once by {taint}"),
+        Some((seconds, taint)) => format!("{pods} evicted after {seconds}s by {taint}"),
+        None => pods,
+    }
+}
+
+fn running_pods(_: &Trial) -> Option<String> {
+    Some("Running pods on those nodes are not safe.".to_owned())
+}

@@ -1,0 +1,83 @@
+//! The rules, a file each. One that needs a cause compares a trial with all drift undone to another trial.
+
+mod concentrated;
+mod evicted;
+pub mod misplaced;
+mod narrowed;
+pub mod no_room;
+mod preempts;
+pub mod priority_inverted;
+mod rollout_blocked;
+mod selector_dead;
+mod shifted;
+mod unschedulable;
+mod widened;
+
+use super::landing::Outcome;
+use super::trial::Trial;
+use crate::model::policy::Rule;
+
+pub struct Check {
+    pub rule: Rule,
+    /// Whether other pods' requests can decide it.
+    pub depends_on_load: bool,
+    pub holds: fn(before: &Trial, after: &Trial) -> bool,
+    /// What was and what is, for trials of which it holds.
+    pub message: fn(before: &Trial, after: &Trial) -> String,
+    /// What becomes of the pods that run now.
+    pub running_pods: fn(after: &Trial) -> Option<String>,
+}
+
+pub const UNSCHEDULABLE: &Check = &unschedulable::CHECK;
+/// Nothing hides it.
+pub const EVICTED: &Check = &evicted::CHECK;
+/// Hidden by `unschedulable`.
+pub const PLACEMENT: [&Check; 5] = [
+    &rollout_blocked::CHECK,
+    &preempts::CHECK,
+    &narrowed::CHECK,
+    &widened::CHECK,
+    &selector_dead::CHECK,
+];
+/// Hidden by any other.
+pub const MOVES: [&Check; 2] = [&concentrated::CHECK, &shifted::CHECK];
+
+/// Ties never decide a finding: it must hold however they break on either side.
+fn under_all_ties(
+    before: &[Outcome; 2],
+    after: &[Outcome; 2],
+    holds: impl Fn(&Outcome, &Outcome) -> bool,
+) -> bool {
+    before.iter().all(|before| after.iter().all(|after| holds(before, after)))
+}
+
+/// For rules that compare where the same number of replicas land.
+fn moves(before: &Trial, after: &Trial, holds: impl Fn(&Outcome, &Outcome) -> bool) -> bool {
+    let comparable =
+        |before: &Outcome, after: &Outcome| before.placed() == after.placed() && after.placed() > 0;
+    before.is_placed()
+        && after.is_placed()
+        && under_all_ties(before.real_outcomes(), after.real_outcomes(), |a, b| {
+            comparable(a, b) && holds(a, b)
+        })
+}
+
+fn about_running_pods(after: &Trial, one: &str, many: &str) -> Option<String> {
+    match after.case.worlds.running(after.case.workload.id).count() {
+        0 => None,
+        1 => Some(format!("Its pod {one}.")),
+        count => Some(format!("Its {count} pods {many}.")),
+    }
+}
+
+fn safe_until_restart(after: &Trial) -> Option<String> {
+    about_running_pods(after, "keeps running until it restarts", "keep running until they restart")
+}
+
+fn staying_until_restart(after: &Trial) -> Option<String> {
+    about_running_pods(
+        after,
+        "stays where it is until it restarts",
+        "stay where they are until they restart",
+    )
+}

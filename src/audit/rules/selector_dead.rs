@@ -1,0 +1,90 @@
+//! `selector-dead`: an anti-affinity or spread selector matched pods, and now matches none.
+
+use super::{Check, staying_until_restart};
+use crate::audit::Rule;
+use crate::audit::trial::Trial;
+use crate::model::{Labels, PodTerm, Selector, Sym};
+use crate::sim::term_selects;
+
+pub const CHECK: Check = Check {
+    rule: Rule::SelectorDead,
+    depends_on_load: false,
+    holds,
+    message,
+    running_pods: staying_until_restart,
+};
+
+/// Lists one kind of selector, each as a term.
+type Terms = fn(&Trial) -> Vec<PodTerm>;
+
+const KINDS: [(&str, Terms); 2] = [("anti-affinity", anti_affinity), ("spread", spread)];
+
+fn anti_affinity(trial: &Trial) -> Vec<PodTerm> {
+    trial.pod().into_iter().flat_map(|pod| pod.spec.pod_anti_affinity.terms()).cloned().collect()
+}
+
+fn spread(trial: &Trial) -> Vec<PodTerm> {
+    let constraints = trial.pod().into_iter().flat_map(|pod| &pod.spec.spread);
+    // The scheduler counts nobody for an empty spread selector.
+    let selectors = constraints
+        .map(|constraint| constraint.selector.clone().filter(|selector| !selector.is_empty()));
+    selectors.map(|selector| PodTerm { selector, ..PodTerm::default() }).collect()
+}
+
+/// Whether the term matches a pod that some template of this world makes, or one that something else has labelled.
+fn is_alive(term: &PodTerm, trial: &Trial) -> bool {
+    let (worlds, own) = (trial.case.worlds, trial.case.workload.id);
+    let selects = |namespace: Sym, labels: &Labels| {
+        term_selects(term, own.namespace, namespace, labels, &trial.world)
+    };
+    let removed =
+        trial.undone.ones().filter_map(|index| worlds.drifts[index].workload()).filter_map(|id| {
+            worlds
+                .baseline?
+                .workloads
+                .get(&id)
+                .filter(|_| !worlds.current.cluster.workloads.contains_key(&id))
+                .cloned()
+        });
+    let others = worlds.current.cluster.workloads.values().filter(|workload| workload.id != own);
+    let mut templates =
+        others.filter_map(|workload| worlds.template(workload, &trial.undone)).chain(removed);
+    let has_kept_its_labels = |id| {
+        worlds.drifts_of(id).iter().all(|drift| !worlds.drifts[*drift].field.starts_with("labels/"))
+    };
+    trial.pod().is_some_and(|pod| selects(own.namespace, &pod.labels))
+        || templates.any(|workload| selects(workload.id.namespace, &workload.template.labels))
+        || worlds
+            .current
+            .cluster
+            .pods
+            .iter()
+            .any(|pod| selects(pod.id.namespace, &pod.labels) && has_kept_its_labels(pod.workload))
+}
+
+/// Selectors have no names to pair them by, so one has died when fewer are alive and more are dead.
+fn died(before: &Trial, after: &Trial) -> Option<(&'static str, Option<Selector>)> {
+    KINDS.into_iter().find_map(|(kind, terms)| {
+        let (alive, dead): (Vec<_>, Vec<_>) =
+            terms(after).into_iter().partition(|term| is_alive(term, after));
+        dead.first()?;
+        let (was_alive, was_dead): (Vec<_>, Vec<_>) =
+            terms(before).into_iter().partition(|term| is_alive(term, before));
+        let newly_dead = dead.iter().find(|term| !was_dead.contains(term))?;
+        (alive.len() < was_alive.len() && dead.len() > was_dead.len())
+            .then(|| (kind, newly_dead.selector.clone()))
+    })
+}
+
+fn holds(before: &Trial, after: &Trial) -> bool {
+    died(before, after).is_some()
+}
+
+fn message(before: &Trial, after: &Trial) -> String {
+    match died(before, after) {
+        Some((kind, Some(selector))) => {
+            format!("its {kind} selector {selector} matches no pod, so it keeps nothing apart")
+        }
+        _ => "a constraint has lost its selector, so it keeps nothing apart".to_owned(),
+    }
+}

@@ -1,0 +1,94 @@
+//! `unschedulable`: fewer replicas are placed, no node is eligible, or the pods never reach a scheduler.
+
+use super::{Check, safe_until_restart, under_all_ties};
+use crate::audit::obstacle::{self, because};
+use crate::audit::trial::{Footing, Trial};
+use crate::audit::{Rule, elastic};
+use crate::sim::{NodeId, Reason};
+
+pub const CHECK: Check = Check {
+    rule: Rule::Unschedulable,
+    depends_on_load: true,
+    holds,
+    message,
+    running_pods: safe_until_restart,
+};
+
+fn holds(before: &Trial, after: &Trial) -> bool {
+    let is_new = matches!(before.footing, Footing::Absent);
+    match &after.footing {
+        Footing::Absent => false,
+        _ if !is_new && before.admitted().is_none() => false,
+        Footing::Refused(_) | Footing::Unserved(_) => true,
+        // A DaemonSet is made for nodes that exist, and may well be there before them.
+        _ if after.is_daemon_set() => {
+            (after.really_eligible().is_clear() && !before.really_eligible().is_clear())
+                || newly_stuck(before, after).next().is_some()
+        }
+        _ if after.eligible().is_clear() => {
+            let had_nodes = if is_new { after.wanted() > 0 } else { !before.eligible().is_clear() };
+            had_nodes && !elastic::could_provide_nodes(after)
+        }
+        _ if !after.is_placed()
+            || after
+                .outcomes()
+                .iter()
+                .any(|it| it.placed() == after.wanted() || it.awaits_autoscaler) =>
+        {
+            false
+        }
+        _ => {
+            is_new
+                || under_all_ties(before.outcomes(), after.outcomes(), |before, after| {
+                    after.placed() < before.placed()
+                })
+        }
+    }
+}
+
+fn newly_stuck<'a>(
+    before: &'a Trial,
+    after: &'a Trial,
+) -> impl Iterator<Item = (NodeId, &'a Reason)> {
+    let stuck = after.daemon_fit().stuck.iter().map(|(node, reason)| (*node, reason));
+    stuck.filter(move |(node, reason)| {
+        let only_full = after.world.nodes.elastic.contains(*node)
+            && matches!(reason, Reason::Insufficient { .. });
+        !only_full && !before.daemon_fit().stuck.contains_key(node)
+    })
+}
+
+fn message(before: &Trial, after: &Trial) -> String {
+    let mut lost = before.really_eligible();
+    lost.difference_with(&after.eligible());
+    match &after.footing {
+        Footing::Refused(refusal) => format!("new pods are refused: {refusal}"),
+        Footing::Unserved(name) => format!("no scheduler has the profile {name}"),
+        _ if after.is_daemon_set() => match (
+            newly_stuck(before, after).min_by_key(|(_, reason)| format!("{reason:?}")),
+            after.pod(),
+        ) {
+            (Some((node, reason)), Some(pod)) => {
+                let (stuck, all) = (newly_stuck(before, after).count(), after.daemon_fit().targets);
+                format!(
+                    "does not fit on {stuck} of {all} nodes; {}",
+                    obstacle::phrase(reason, node, pod, after)
+                )
+            }
+            _ => because(
+                format!("{} → 0 nodes", lost.count_ones(..)),
+                obstacle::on_nodes(after, &lost),
+            ),
+        },
+        _ => because(replicas(before, after), obstacle::of_left_over(after, &lost, 0)),
+    }
+}
+
+fn replicas(before: &Trial, after: &Trial) -> String {
+    let placed = |trial: &Trial| format!("{}/{}", trial.outcomes()[1].placed(), trial.wanted());
+    match before.footing {
+        _ if !after.is_placed() || after.wanted() == 0 => "no eligible node".to_owned(),
+        Footing::Absent => format!("new, {} replicas", placed(after)),
+        _ => format!("{} → {} replicas", placed(before), placed(after)),
+    }
+}

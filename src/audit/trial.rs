@@ -1,0 +1,215 @@
+//! One workload in one world. Whatever takes a simulation is worked out when a rule first asks.
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::landing::{self, DaemonFit, Outcome};
+use super::reach::Reach;
+use super::worlds::{Undone, Worlds};
+use crate::admit::pod::{Admitted, Injected, Refusal};
+use crate::model::profile::Profile;
+use crate::model::well_known::DEFAULT_SCHEDULER;
+use crate::model::{Pod, Sym, Workload};
+use crate::sim::{Eligibility, NodeSet, Scheduler, World};
+
+/// What all trials of one workload share.
+pub struct Case<'a> {
+    pub worlds: &'a Worlds<'a>,
+    pub reach: &'a Reach,
+    pub workload: &'a Arc<Workload>,
+    pub injected: Injected,
+}
+
+pub struct Trial<'a> {
+    pub case: &'a Case<'a>,
+    pub undone: Undone,
+    pub world: Arc<World>,
+    /// Absent where the workload does not exist.
+    pub workload: Option<Arc<Workload>>,
+    pub footing: Footing,
+    eligibility: OnceCell<Option<Eligibility>>,
+    outcomes: OnceCell<[Outcome; 2]>,
+    real_outcomes: OnceCell<[Outcome; 2]>,
+    daemon_fit: OnceCell<DaemonFit>,
+}
+
+/// How far the workload's pods get.
+pub enum Footing {
+    Absent,
+    Refused(Refusal),
+    /// No scheduler has the profile that it names.
+    Unserved(Sym),
+    /// It is gated, or its scheduler is not ours to simulate. Only its eligibility is known.
+    Unsimulated(Admitted),
+    Served(Admitted),
+}
+
+/// The trials of one workload, each made once.
+pub struct Trials<'a> {
+    pub case: &'a Case<'a>,
+    made: RefCell<FxHashMap<Undone, Rc<Trial<'a>>>>,
+}
+
+impl<'a> Case<'a> {
+    pub fn new(worlds: &'a Worlds<'a>, reach: &'a Reach, workload: &'a Arc<Workload>) -> Self {
+        Self { worlds, reach, workload, injected: worlds.injected_into(workload) }
+    }
+}
+
+impl<'a> Trials<'a> {
+    /// A trial keeps its world alive, so only this many are remembered.
+    const KEPT: usize = 32;
+
+    pub fn new(case: &'a Case<'a>) -> Self {
+        Self { case, made: RefCell::default() }
+    }
+
+    pub fn get(&self, undone: &Undone) -> Rc<Trial<'a>> {
+        let mut made = self.made.borrow_mut();
+        if made.len() >= Self::KEPT {
+            made.clear();
+        }
+        made.entry(undone.clone()).or_insert_with(|| Rc::new(Trial::new(self.case, undone))).clone()
+    }
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(case: &'a Case<'a>, undone: &Undone) -> Self {
+        let (world, workload) =
+            (case.worlds.get(undone), case.worlds.template(case.workload, undone));
+        let admit = |workload: &Arc<Workload>| {
+            world.admit(workload, world.running_revision(workload.id), &case.injected)
+        };
+        let footing = match workload.as_ref().map(admit) {
+            None => Footing::Absent,
+            Some(Err(refusal)) => Footing::Refused(refusal),
+            Some(Ok(admitted)) => footing_of(admitted, &world, case.reach),
+        };
+        Self {
+            case,
+            undone: undone.clone(),
+            world,
+            workload,
+            footing,
+            eligibility: OnceCell::new(),
+            outcomes: OnceCell::new(),
+            real_outcomes: OnceCell::new(),
+            daemon_fit: OnceCell::new(),
+        }
+    }
+
+    pub fn admitted(&self) -> Option<&Admitted> {
+        match &self.footing {
+            Footing::Served(admitted) | Footing::Unsimulated(admitted) => Some(admitted),
+            _ => None,
+        }
+    }
+
+    pub fn pod(&self) -> Option<&Pod> {
+        self.admitted().map(Admitted::pod)
+    }
+
+    pub fn is_daemon_set(&self) -> bool {
+        self.case.workload.is_daemon_set()
+    }
+
+    /// Whether replicas are placed at all: a DaemonSet's are not, nor those of a scheduler that is not ours.
+    pub fn is_placed(&self) -> bool {
+        matches!(self.footing, Footing::Served(_)) && !self.is_daemon_set()
+    }
+
+    pub fn wanted(&self) -> u32 {
+        self.case.workload.replica_count()
+    }
+
+    pub fn eligibility(&self) -> Option<&Eligibility> {
+        let work_out = || {
+            let (arrival, world) = (self.admitted()?.shared(), &*self.world);
+            let plain = Profile::with_taint_filter();
+            let profile = world.profile_for(&arrival.pod.spec).unwrap_or(plain);
+            Some(Eligibility::of(arrival, profile, world, &self.case.worlds.policy.noise))
+        };
+        self.eligibility.get_or_init(work_out).as_ref()
+    }
+
+    pub fn eligible(&self) -> NodeSet {
+        self.eligibility()
+            .map_or_else(|| self.world.nodes.none(), |eligibility| eligibility.nodes.clone())
+    }
+
+    /// Without the copies of nodes that are gone, and so as long as any other world's set.
+    pub fn real(&self, nodes: &NodeSet) -> NodeSet {
+        let current = &self.case.worlds.current.nodes;
+        current.only(nodes.ones().take_while(|node| *node < current.count()))
+    }
+
+    pub fn really_eligible(&self) -> NodeSet {
+        self.real(&self.eligible())
+    }
+
+    /// Where the replicas land under each tie-break.
+    pub fn outcomes(&self) -> &[Outcome; 2] {
+        self.outcomes.get_or_init(|| landing::place(self, |_| {}))
+    }
+
+    /// As `outcomes`, on nodes that exist. An empty copy of a lost node proves nothing about spreading or room.
+    pub fn real_outcomes(&self) -> &[Outcome; 2] {
+        let restored = &self.world.nodes.restored;
+        if restored.is_clear() {
+            return self.outcomes();
+        }
+        self.real_outcomes.get_or_init(|| {
+            landing::place(self, |scheduler| restored.ones().for_each(|node| scheduler.close(node)))
+        })
+    }
+
+    pub fn daemon_fit(&self) -> &DaemonFit {
+        self.daemon_fit.get_or_init(|| landing::fit_daemon(self))
+    }
+
+    /// Lifts the workload's own pods, and gives other running pods what they would have had in this world.
+    pub fn prepare(&self, scheduler: &mut Scheduler) {
+        let worlds = self.case.worlds;
+        scheduler.lift_workload(self.case.workload.id);
+        let Some(pod) = self.pod() else { return };
+        for other in self.case.reach.neighbours_of(pod, &self.undone, worlds) {
+            let Some(now) = worlds.current.cluster.workloads.get(&other) else { continue };
+            let Some(then) = worlds.template(now, &self.undone) else { continue };
+            for (resident, running, node) in worlds.running(other) {
+                scheduler.lift(resident);
+                scheduler.seat(&Arc::new(as_made_by(running, now, &then)), node);
+            }
+        }
+    }
+}
+
+fn footing_of(admitted: Admitted, world: &World, reach: &Reach) -> Footing {
+    let pod = admitted.pod();
+    let name = pod.spec.scheduler_name.unwrap_or(*DEFAULT_SCHEDULER);
+    match world.profile_for(&pod.spec) {
+        _ if pod.node.is_some() => Footing::Served(admitted),
+        Some(_) if pod.spec.scheduling_gates.is_empty() => Footing::Served(admitted),
+        None if !reach.may_be_served_elsewhere(name, world) => Footing::Unserved(name),
+        _ => Footing::Unsimulated(admitted),
+    }
+}
+
+/// A running pod with the labels and anti-affinity of the former template, where it has those of the present one.
+fn as_made_by(running: &Pod, now: &Workload, then: &Workload) -> Pod {
+    let (now, then, mut pod) = (&now.template, &then.template, running.clone());
+    for key in now
+        .labels
+        .keys()
+        .chain(then.labels.keys())
+        .filter(|key| running.labels.get(*key) == now.labels.get(*key))
+    {
+        pod.labels = pod.labels.with(key, then.labels.get(key));
+    }
+    if running.spec.pod_anti_affinity == now.spec.pod_anti_affinity {
+        Arc::make_mut(&mut pod.spec).pod_anti_affinity = then.spec.pod_anti_affinity.clone();
+    }
+    pod
+}

@@ -1,0 +1,236 @@
+//! The current cluster with any set of drifts undone, under the same load.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
+
+use super::newcomers;
+use crate::admit::pod::{Injected, Revision};
+use crate::drift::{Drift, Subject};
+use crate::model::policy::Policy;
+use crate::model::{Cluster, Pod, Workload, WorkloadId};
+use crate::sim::{Footprint, NodeId, NodeTable, ResidentId, World};
+
+/// Indices of drifts.
+pub type Undone = FixedBitSet;
+
+/// Each world that edits nodes holds a few megabytes on the largest clusters.
+const KEPT_WORLDS: usize = 64;
+
+pub struct Worlds<'a> {
+    pub drifts: &'a [Drift],
+    pub policy: &'a Policy,
+    pub baseline: Option<&'a Cluster>,
+    pub current: Arc<World>,
+    /// Every drift but the lost sizes, which only a second pass undoes.
+    pub all: Undone,
+    /// Pods from this index on do not exist: they stand for workloads that do not run yet.
+    real_pods: usize,
+    by_workload: FxHashMap<WorkloadId, Vec<usize>>,
+    /// For a `requests` drift that running pods already have: their footprint now, and before.
+    resizes: FxHashMap<usize, (WorkloadId, Footprint, Footprint)>,
+    /// The drifts that change a world, rather than only a template.
+    shared: Undone,
+    editing_nodes: Undone,
+    /// The current world as the baseline's version would index it.
+    former_version: OnceLock<World>,
+    worlds: Recent<World>,
+    tables: Recent<NodeTable>,
+}
+
+impl<'a> Worlds<'a> {
+    /// `drifts` from `first_size` on are lost sizes.
+    pub fn new(
+        baseline: Option<&'a Cluster>,
+        current: &Cluster,
+        drifts: &'a [Drift],
+        first_size: usize,
+        policy: &'a Policy,
+    ) -> Self {
+        let those = |test: &dyn Fn(usize, &Drift) -> bool| {
+            let mut set = Undone::with_capacity(drifts.len());
+            set.extend((0..drifts.len()).filter(|index| test(*index, &drifts[*index])));
+            set
+        };
+        let mut by_workload = FxHashMap::<_, Vec<_>>::default();
+        for (index, drift) in drifts.iter().enumerate() {
+            drift
+                .workload()
+                .into_iter()
+                .for_each(|id| by_workload.entry(id).or_default().push(index));
+        }
+        let mut worlds = Self {
+            drifts,
+            policy,
+            baseline,
+            current: Arc::new(World::new(current.clone(), policy).ranking_pods_by_class()),
+            all: those(&|index, _| index < first_size),
+            real_pods: current.pods.len(),
+            by_workload,
+            resizes: FxHashMap::default(),
+            shared: those(&|_, drift| drift.workload().is_none()),
+            editing_nodes: those(&|_, drift| drift.edits_nodes()),
+            former_version: OnceLock::new(),
+            worlds: Recent::default(),
+            tables: Recent::default(),
+        };
+        worlds.resizes =
+            (0..drifts.len()).filter_map(|index| Some((index, worlds.resize_by(index)?))).collect();
+        worlds.shared.extend(worlds.resizes.keys().copied());
+        worlds
+    }
+
+    /// Adds to the load the references that do not run yet, placed together.
+    pub fn with_newcomers(self, references: &[Arc<Workload>]) -> Self {
+        let placed = newcomers::place(&self, references);
+        if placed.is_empty() {
+            return self;
+        }
+        let mut cluster = self.current.cluster.clone();
+        Arc::make_mut(&mut cluster.pods).extend(placed);
+        let current = Arc::new(World::new(cluster, self.policy).ranking_pods_by_class());
+        Self { current, former_version: OnceLock::new(), worlds: Recent::default(), ..self }
+    }
+
+    fn resize_by(&self, index: usize) -> Option<(WorkloadId, Footprint, Footprint)> {
+        let id = self.drifts[index].workload().filter(|_| self.drifts[index].is_requests())?;
+        let workload = self.current.cluster.workloads.get(&id)?;
+        let injected = self.injected_into(workload);
+        let footprint = |workload: &Workload| {
+            let admitted = self.current.admit(workload, Revision::Next, &injected).ok()?;
+            Some(Footprint::of(&admitted.pod().spec, &self.current.behaviour))
+        };
+        let (now, before) =
+            (footprint(workload)?, footprint(&*self.template(workload, &self.only([index]))?)?);
+        let has_them = |(_, pod, _): (_, &Pod, _)| {
+            Footprint::of(&pod.spec, &self.current.behaviour).requests == now.requests
+        };
+        self.running(id).any(has_them).then_some((id, now, before))
+    }
+
+    pub fn only(&self, drifts: impl IntoIterator<Item = usize>) -> Undone {
+        let mut set = Undone::with_capacity(self.drifts.len());
+        set.extend(drifts);
+        set
+    }
+
+    /// The drifts of a workload's own template. One given beside the cluster has none.
+    pub fn own_drifts(&self, workload: &Arc<Workload>) -> &[usize] {
+        let listed = self.current.cluster.workloads.get(&workload.id);
+        if listed.is_some_and(|listed| Arc::ptr_eq(listed, workload)) {
+            self.drifts_of(workload.id)
+        } else {
+            &[]
+        }
+    }
+
+    pub fn drifts_of(&self, workload: WorkloadId) -> &[usize] {
+        self.by_workload.get(&workload).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn resizes_running_pods(&self, drift: usize) -> bool {
+        self.resizes.contains_key(&drift)
+    }
+
+    /// The workload with those of its drifts undone that `undone` holds; nothing if it was new.
+    pub fn template(&self, workload: &Arc<Workload>, undone: &Undone) -> Option<Arc<Workload>> {
+        let mut drifts =
+            self.own_drifts(workload).iter().filter(|drift| undone.contains(**drift)).peekable();
+        if drifts.peek().is_none() {
+            return Some(workload.clone());
+        }
+        let workloads = Arc::new(BTreeMap::from([(workload.id, workload.clone())]));
+        let mut alone = Cluster { workloads, ..Cluster::default() };
+        drifts.for_each(|drift| self.drifts[*drift].undo(&mut alone));
+        alone.workloads.get(&workload.id).cloned()
+    }
+
+    pub fn injected_into(&self, workload: &Workload) -> Injected {
+        let (id, current) = (workload.id, &self.current.cluster);
+        let sides = self.baseline.into_iter().chain([current]);
+        let known = sides.filter_map(|side| Some((&**side.workloads.get(&id)?, side)));
+        self.current.injected_into(id, &known.chain([(workload, current)]).collect::<Vec<_>>())
+    }
+
+    /// The workload's pods that really run, with their nodes.
+    pub fn running(
+        &self,
+        workload: WorkloadId,
+    ) -> impl Iterator<Item = (ResidentId, &Pod, NodeId)> + Clone {
+        let real = self
+            .current
+            .pods_of(workload)
+            .filter(|(id, pod)| *id < self.real_pods && !pod.is_terminating());
+        real.filter_map(|(id, pod)| Some((id, pod, self.current.node_of(id)?)))
+    }
+
+    /// The world's workloads stay the current ones: ask `template` for those.
+    pub fn get(&self, undone: &Undone) -> Arc<World> {
+        let key = undone & &self.shared;
+        if key.is_clear() {
+            self.current.clone()
+        } else {
+            self.worlds.get(&key, || self.build(&key))
+        }
+    }
+
+    fn build(&self, undone: &Undone) -> World {
+        let undo = |drifts: &Undone, cluster: &mut Cluster| {
+            let drifts = drifts.ones().map(|index| &self.drifts[index]);
+            drifts.filter(|drift| drift.workload().is_none()).for_each(|drift| drift.undo(cluster));
+        };
+        let (mut cluster, on_nodes) = (self.current.cluster.clone(), undone & &self.editing_nodes);
+        let table = match on_nodes.is_clear() {
+            true => self.current.nodes.clone(),
+            false => self.tables.get(&on_nodes, || {
+                let mut cluster = cluster.clone();
+                undo(&on_nodes, &mut cluster);
+                NodeTable::new(cluster.nodes)
+            }),
+        };
+        cluster.nodes = table.nodes.clone();
+        undo(&(undone ^ &on_nodes), &mut cluster);
+        let root = match cluster.version == self.current.cluster.version {
+            true => &*self.current,
+            false => self.former_version.get_or_init(|| {
+                let cluster = Cluster { version: cluster.version, ..self.current.cluster.clone() };
+                self.current.derive(cluster, self.current.nodes.clone(), false, self.policy)
+            }),
+        };
+        let of_scheduler = |index: usize| {
+            matches!(self.drifts[index].subject, Subject::Scheduler | Subject::Profile(_))
+        };
+        let mut world = root.derive(cluster, table, !undone.ones().any(of_scheduler), self.policy);
+        for (workload, now, before) in undone.ones().filter_map(|index| self.resizes.get(&index)) {
+            world.resize(*workload, now, before.clone());
+        }
+        world
+    }
+}
+
+/// The values last asked for. Each is built once, outside the lock, however many threads want it.
+struct Recent<T>(Mutex<VecDeque<(Undone, Slot<T>)>>);
+type Slot<T> = Arc<OnceLock<Arc<T>>>;
+
+impl<T> Default for Recent<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> Recent<T> {
+    fn get(&self, key: &Undone, build: impl FnOnce() -> T) -> Arc<T> {
+        let mut recent = self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let known = recent
+            .iter()
+            .position(|(known, _)| known == key)
+            .and_then(|index| recent.remove(index));
+        let (key, slot) = known.unwrap_or_else(|| (key.clone(), Slot::default()));
+        recent.push_front((key, slot.clone()));
+        recent.truncate(KEPT_WORLDS);
+        drop(recent);
+        slot.get_or_init(|| Arc::new(build())).clone()
+    }
+}
