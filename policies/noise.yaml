@@ -1,7 +1,7 @@
 # Node labels and taints that are state rather than configuration. A policy adds to these lists
 # under `noise:`. Each entry is a glob of a key; a taint entry may also be KEY=VALUE.
 
-# Different on every node, so never compared. A label whose value is the node's own name counts too.
+# Different on every node, so never compared. So is a label whose value is the node's own name.
 machineLabels:
   - kubernetes.io/hostname
   - alpha.eksctl.io/instance-id
@@ -19,6 +19,7 @@ machineLabels:
   - topology.k8s.aws/network-node-layer-*
 
 # Changed by upgrades, replacement, start-up or maintenance. Compared only when something selects on them.
+# So is a label that has another value on each of five or more nodes.
 volatileLabels:
   # EKS
   - eks.amazonaws.com/nodegroup-image
@@ -28,6 +29,7 @@ volatileLabels:
   - node.kubernetes.io/exclude-from-external-load-balancers
   - aws-node-termination-handler/*
   - vpc.amazonaws.com/has-trunk-attached
+  - bottlerocket.aws/updater-interface-version
   # Karpenter
   - karpenter.sh/registered
   - karpenter.sh/initialized
@@ -103,7 +105,18 @@ instanceLabels:
   - eks.amazonaws.com/instance-*
   - cloud.google.com/machine-family
   - kubernetes.azure.com/sku-*
+  - cloud.google.com/gke-accelerator*
+  - k8s.amazonaws.com/accelerator
   - feature.node.kubernetes.io/cpu-*
+  - feature.node.kubernetes.io/memory-*
+  - feature.node.kubernetes.io/pci-*
+  - feature.node.kubernetes.io/storage-*
+  - nvidia.com/gpu.compute.*
+  - nvidia.com/gpu.count
+  - nvidia.com/gpu.family
+  - nvidia.com/gpu.machine
+  - nvidia.com/gpu.memory
+  - nvidia.com/gpu.product
 
 # On a node that has not finished starting. What such a node still lacks is not drift.
 startupTaints:

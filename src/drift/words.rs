@@ -22,15 +22,21 @@ pub fn canonical(drifts: &[Drift]) -> (String, String) {
     (before, after)
 }
 
-/// One leaf a line, so that a patch shows only the leaves that differ.
+/// As YAML, with one leaf a line, so that a patch shows only the leaves that differ.
 fn write_entry(text: &mut String, indent: usize, lead: &str, value: &Value) {
     match value {
         Value::Null if indent == 2 => {}
         Value::Object(entries) if !entries.is_empty() => {
-            write_line(text, indent, lead);
+            let mut inner = String::new();
             for (key, value) in entries {
-                write_entry(text, indent + 2, &format!("{}:", key.escape_debug()), value);
+                write_entry(&mut inner, indent + 2, &format!("{}:", key.escape_debug()), value);
             }
+            if lead == "-" {
+                inner.replace_range(indent..=indent, lead);
+            } else {
+                write_line(text, indent, lead);
+            }
+            text.push_str(&inner);
         }
         Value::Array(items) if !items.is_empty() => {
             write_line(text, indent, lead);
@@ -77,6 +83,15 @@ pub fn visible(value: &str) -> &str {
 
 pub fn each<T: Display>(items: impl IntoIterator<Item = T>) -> Vec<String> {
     items.into_iter().map(|item| item.to_string()).collect()
+}
+
+/// The first few, and how many more there are.
+pub fn some_of(items: &[String]) -> String {
+    const MOST: usize = 4;
+    match items.len() {
+        count if count <= MOST + 1 => items.join(", "),
+        count => format!("{} and {} more", items[..MOST].join(", "), count - MOST),
+    }
 }
 
 pub fn nodes(count: usize) -> String {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::field::{Field, Setting};
 use super::order::Side;
-use super::plan::{Plan, Values};
+use super::plan::{Plan, Values, find};
 use super::variant::{Group, is_role, zone_of};
 use crate::drift::change::NodeEdit;
 use crate::drift::manifest;
@@ -34,11 +34,7 @@ pub fn values(field: Field, values: &Values, in_full: bool) -> Value {
 /// What changed, without the pool's name.
 pub fn summary(plan: &Plan) -> String {
     let only = |these: &Values, those: &Values| {
-        these
-            .keys()
-            .filter(|it| !those.keys().any(|other| other.same_as(it)))
-            .cloned()
-            .collect_vec()
+        these.keys().filter(|it| find(those, it).is_none()).cloned().collect_vec()
     };
     let (mut gone, mut new) = (only(&plan.before, &plan.after), only(&plan.after, &plan.before));
     if gone.is_empty() {
@@ -56,7 +52,7 @@ pub fn summary(plan: &Plan) -> String {
         }
         Field::Label(key) => {
             let listed = |settings| {
-                Some(present(settings).join(", ")).filter(|_| !present(settings).is_empty())
+                Some(words::some_of(&present(settings))).filter(|_| !present(settings).is_empty())
             };
             label_difference(&key, listed(&gone).as_deref(), listed(&new).as_deref())
         }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
+use super::plan::MOST_KINDS;
 use super::variant::{Group, Variant, is_role};
 use crate::drift::selected::Selected;
 use crate::model::{Sym, well_known};
@@ -37,9 +38,8 @@ impl<'a> Judge<'a> {
         let (mine, theirs) = (traits(a), traits(b));
         let same_machines = a.pool.elastic
             || b.pool.elastic
-            || a.variants
-                .keys()
-                .cartesian_product(b.variants.keys())
+            || (a.variants.keys().take(MOST_KINDS))
+                .cartesian_product(b.variants.keys().take(MOST_KINDS))
                 .any(|(a, b)| a.hardware_distance(b) == 0);
         // All that is common counts once, as a reason to start from alike.
         let (mut agreed, mut all) = (2 + u32::from(same_machines), 3);

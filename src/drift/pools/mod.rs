@@ -7,10 +7,10 @@ mod likeness;
 mod matching;
 mod order;
 mod plan;
+mod size;
 pub mod stand_ins;
 pub mod variant;
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -93,12 +93,6 @@ impl<'a> Pools<'a> {
             drifts.push(Drift { before: json!(old), after: json!(new), ..drift });
         }
         drifts
-    }
-
-    pub fn lost_sizes(&self) -> Vec<Drift> {
-        let fixed =
-            self.matches.iter().filter(|pool| pool.is_on_both_sides() && !pool.is_elastic());
-        fixed.filter_map(|pool| self.lost_size(pool)).collect()
     }
 
     /// Whether it is drift that one side lacks this pool.
@@ -214,47 +208,6 @@ impl<'a> Pools<'a> {
             Setting::Amount(..) => plan.after.keys().all(|it| it < lost),
             Setting::Labels(_) => false,
         }
-    }
-
-    pub fn lost_size(&self, pool: &Match) -> Option<Drift> {
-        let (then, now) = (pool.before.size(), pool.after.size());
-        let count = then.checked_sub(now).filter(|lost| *lost > 0)?;
-        let mut in_zone = pool.after.members().map(|(_, variant)| variant.zone()).counts();
-        let mut former = pool.before.members().collect_vec();
-        let is_gone = |index: usize| !self.current.uses(self.baseline.node(index).name);
-        let same_machines = former.iter().filter(|it| is_gone(it.0)).count() == count;
-        if same_machines {
-            former.retain(|it| is_gone(it.0));
-        }
-        // Each copy goes to the zone that is furthest below its former count, empty zones first.
-        let mut zones = former
-            .into_iter()
-            .into_group_map_by(|it| it.1.zone())
-            .into_iter()
-            .sorted_by_key(|it| it.0)
-            .collect_vec();
-        let before = pool.before.members().map(|(_, variant)| variant.zone()).counts();
-        let restored = (0..count).filter_map(|_| {
-            let (zone, models) =
-                zones.iter_mut().filter(|it| !it.1.is_empty()).min_by_key(|(zone, _)| {
-                    let present = in_zone.get(zone).copied().unwrap_or(0);
-                    (present > 0, Reverse(before[zone] as isize - present as isize))
-                })?;
-            *in_zone.entry(*zone).or_default() += 1;
-            let left = |variant: &Variant| {
-                pool.after.members().filter(|it| it.1.setup_distance(variant) == 0).take(1).count()
-            };
-            let model =
-                models.iter().dedup_by(|a, b| a.1 == b.1).min_by_key(|it| left(it.1)).copied()?;
-            models.retain(|it| it.0 != model.0);
-            Some(self.restored(model, pool.after.pool, same_machines))
-        });
-        let change = PoolChange { restored: restored.collect(), ..PoolChange::default() };
-        let mut drift =
-            self.about(pool, "size", &format!("size  {then} → {}", words::nodes(now)), change);
-        drift.remedy.advice =
-            format!("scale {} back to {}", describe::place(pool.after.pool), words::nodes(then));
-        Some(Drift { before: json!(then), after: json!(now), ..drift })
     }
 
     fn restored(

@@ -10,6 +10,9 @@ use super::matching::Match;
 use super::order::Side;
 use super::variant::{Group, Variant, differing};
 
+/// Past this many, values or variants are as good as one for each node, and likeness says nothing.
+pub const MOST_KINDS: usize = 32;
+
 /// The nodes on one side that have one value.
 #[derive(Default)]
 pub struct Holders<'a> {
@@ -46,20 +49,14 @@ impl<'a> Plan<'a> {
     /// None if both sides have the same set of values.
     pub fn new(pool: &'a Match, field: Field, current: &Side) -> Option<Self> {
         let (before, after) = (values(&pool.before, field), values(&pool.after, field));
-        let covers =
-            |a: &Values, b: &Values| b.keys().all(|it| a.keys().any(|known| known.same_as(it)));
+        let covers = |a: &Values, b: &Values| b.keys().all(|it| find(a, it).is_some());
         if covers(&before, &after) && covers(&after, &before) {
             return None;
         }
         let mut seating = Seating::new(pool, field, &before, current);
         seating.seat_strangers();
-        let vanished = (0..before.len())
-            .filter(|&value| !after.keys().any(|it| it.same_as(seating.values[value].0)));
-        let orphans = vanished
-            .collect_vec()
-            .into_iter()
-            .filter(|&value| !seating.refill(value))
-            .collect_vec();
+        let vanished = before.keys().positions(|it| find(&after, it).is_none());
+        let orphans = vanished.filter(|&value| !seating.refill(value)).collect_vec();
         let former = |value: usize| seating.values[value].0.clone();
         let moves = seating.seats.iter().filter(|seat| seat.moved).filter_map(|seat| {
             Some(Move {
@@ -71,6 +68,12 @@ impl<'a> Plan<'a> {
         let (moves, orphans) = (moves.collect(), orphans.into_iter().map(former).collect());
         Some(Self { field, before, after, moves, orphans })
     }
+}
+
+/// The one of `values` that is this setting, or for an amount the same within 1%.
+pub fn find<'a>(values: &'a Values, setting: &Setting) -> Option<&'a Setting> {
+    let (above, below) = (values.range(setting..).next(), values.range(..setting).next_back());
+    above.into_iter().chain(below).map(|it| it.0).find(|it| it.same_as(setting))
 }
 
 fn values(group: &Group, field: Field) -> Values<'_> {
@@ -99,7 +102,8 @@ impl<'a> Seating<'a> {
         let mut seats = Vec::new();
         for (variant, nodes) in &pool.after.variants {
             let setting = field.of(variant);
-            let value = values.iter().position(|it| it.0.same_as(&setting));
+            let value =
+                find(before, &setting).map(|it| values.partition_point(|known| known.0 < it));
             value.into_iter().for_each(|value| counts[value] += nodes.len());
             seats.extend(nodes.iter().map(|&node| Seat { node, variant, value, moved: false }));
         }
@@ -113,7 +117,7 @@ impl<'a> Seating<'a> {
 
     /// How unlike a node is to the baseline's nodes with one value: in hardware, then in all else.
     fn distance(&self, variant: &Variant, value: usize) -> (usize, usize) {
-        let models = self.values[value].1.variants.iter();
+        let models = self.values[value].1.variants.iter().take(MOST_KINDS);
         let distances = models.map(|model| match self.field {
             Field::Zones => (
                 usize::from(variant.zone() != model.zone()),
@@ -131,8 +135,13 @@ impl<'a> Seating<'a> {
     /// Gives each node whose value the baseline lacked the value of the baseline nodes most like it.
     fn seat_strangers(&mut self) {
         let mut distances = BTreeMap::new();
+        let mut short = (0..self.values.len()).filter(|&it| self.counts[it] == 0).collect_vec();
         for index in 0..self.seats.len() {
             let Seat { variant, value: None, .. } = self.seats[index] else { continue };
+            if self.values.len() > MOST_KINDS {
+                self.seat(index, short.pop().unwrap_or(index % self.values.len()));
+                continue;
+            }
             let all = 0..self.values.len();
             let distances: &Vec<_> = distances.entry(variant).or_insert_with(|| {
                 all.clone().map(|value| self.distance(variant, value)).collect()
@@ -146,6 +155,9 @@ impl<'a> Seating<'a> {
 
     /// Brings a vanished value up to its share, from values that have nodes to spare. False if it gets none.
     fn refill(&mut self, value: usize) -> bool {
+        if self.counts[value] >= self.shares[value] || self.values.len() > MOST_KINDS {
+            return self.counts[value] > 0;
+        }
         let mut distances = BTreeMap::new();
         let candidates = self.seats.iter().enumerate().filter_map(|(index, seat)| {
             let own = seat.value.filter(|own| *own != value)?;

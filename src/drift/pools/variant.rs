@@ -45,10 +45,10 @@ impl Lens {
         let nodes = || clusters.iter().flat_map(|cluster| cluster.nodes.iter());
         let mut classes = FxHashMap::default();
         for cluster in clusters {
-            for (key, is_own_name) in label_keys(cluster) {
+            for (key, guess) in guess_classes(cluster) {
                 let class = classes.entry(key).or_insert_with(|| policy.noise.class_of(key));
-                if is_own_name && *class == LabelClass::Plain {
-                    *class = LabelClass::Machine;
+                if *class == LabelClass::Plain {
+                    *class = guess;
                 }
             }
         }
@@ -151,18 +151,27 @@ impl Lens {
     }
 }
 
-/// Each key, and whether its value is always the name of the node.
-fn label_keys(cluster: &Cluster) -> FxHashMap<Sym, bool> {
-    let mut keys = FxHashMap::default();
+/// What its values say about each label, for those that no list knows: the node's own name makes a
+/// machine label, and another value on each of many nodes is some kind of serial number.
+fn guess_classes(cluster: &Cluster) -> impl Iterator<Item = (Sym, LabelClass)> {
+    const MANY: usize = 5;
+    let mut keys: FxHashMap<Sym, (usize, usize, FxHashSet<Sym>)> = FxHashMap::default();
     for node in cluster.nodes.iter() {
         let hostname = node.labels.get(*well_known::HOSTNAME);
         for (key, value) in node.labels.iter() {
-            // Only a name in two places can be told from a label that happens to equal one.
-            let own = (value == node.name || Some(value) == hostname) && value != node.pool.name;
-            *keys.entry(key).or_insert(true) &= own;
+            let (holders, namesakes, values) = keys.entry(key).or_default();
+            let is_name =
+                (value == node.name || Some(value) == hostname) && value != node.pool.name;
+            *holders += 1;
+            *namesakes += usize::from(is_name);
+            values.insert(value);
         }
     }
-    keys
+    keys.into_iter().map(|(key, (holders, namesakes, values))| match holders {
+        _ if namesakes == holders => (key, LabelClass::Machine),
+        MANY.. if values.len() == holders => (key, LabelClass::Volatile),
+        _ => (key, LabelClass::Plain),
+    })
 }
 
 pub fn is_role(key: Sym) -> bool {

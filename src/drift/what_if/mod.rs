@@ -4,6 +4,8 @@ mod losses;
 mod nodes;
 mod set;
 mod target;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use std::sync::Arc;
