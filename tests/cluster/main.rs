@@ -10,4 +10,5 @@ pub mod oracle;
 mod differential;
 mod harness_itself;
 mod live_audit;
+mod live_config;
 mod sequence;

@@ -16,6 +16,8 @@ use crate::collect::scheduler::{DEFAULT_SECURE_PORT, Document, Evidence};
 use crate::model::ObjectId;
 use crate::model::scheduler::Source;
 
+const ROLE: &str = "rbac --configz";
+
 #[derive(Clone, Debug)]
 pub enum Configz {
     /// Its certificate must be signed by the cluster's authority, unless `insecure`.
@@ -62,7 +64,7 @@ impl Configz {
                 let port = launch.map_or(DEFAULT_SECURE_PORT, |launch| launch.secure_port);
                 let url = api.in_time(forward(api, *id, port)).await;
                 let url = url.map_err(|failure| {
-                    api.error(&format!("forward a port to the pod {id}"), failure)
+                    api.error(&format!("forward a port to the pod {id}"), failure.explained(ROLE))
                 })?;
                 // The certificate is self-signed, and the tunnel through the API server vouches for the other end.
                 ask(api, cluster, url, true).await?
@@ -97,7 +99,7 @@ async fn ask(
             }
             _ => "",
         };
-        scheduler.error("get /configz", format!("{failure}{hint}"))
+        scheduler.error("get /configz", failure.explained(ROLE) + hint)
     })
 }
 

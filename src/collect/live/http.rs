@@ -205,6 +205,16 @@ impl Failure {
         self.code().map_or_else(|| self.to_string(), |code| code.to_string())
     }
 
+    /// With the command that prints the role which would have been allowed, if that was the trouble.
+    pub fn explained(&self, command: &str) -> String {
+        match self.code() {
+            Some(StatusCode::FORBIDDEN) => {
+                format!("{self}\n`schedrift {command}` prints the permissions needed")
+            }
+            _ => self.to_string(),
+        }
+    }
+
     fn worth_a_retry_after(&self, pause: Duration) -> Option<Duration> {
         match self {
             Self::Status { code, retry_after, .. } if is_passing(*code) => {
@@ -222,6 +232,12 @@ fn is_passing(code: StatusCode) -> bool {
 
 impl From<kube::Error> for Failure {
     fn from(error: kube::Error) -> Self {
+        // A port-forward goes through kube's own API, which has read the server's Status already.
+        if let kube::Error::Api(status) = &error
+            && let Ok(code) = StatusCode::from_u16(status.code)
+        {
+            return Self::Status { code, message: status.message.clone(), retry_after: None };
+        }
         let cause = describe(&error);
         let is_refused = |cause: &(dyn std::error::Error + 'static)| {
             cause
@@ -246,9 +262,6 @@ impl Display for Failure {
                 match *code {
                     StatusCode::UNAUTHORIZED => {
                         f.write_str("; the credentials were not accepted, so log in again")
-                    }
-                    StatusCode::FORBIDDEN => {
-                        f.write_str("\n`schedrift rbac` prints the permissions needed")
                     }
                     StatusCode::GONE => {
                         f.write_str("; the list expired each time before it was read to the end")

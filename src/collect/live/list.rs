@@ -25,7 +25,9 @@ pub struct Lister<'a> {
 impl Lister<'_> {
     /// The objects, with a coverage that says whether they are all.
     pub async fn list(&self, kind: Kind) -> Result<Collection, Error> {
-        let fatal = |failure| self.api.error(&format!("list {}", resource(kind)), failure);
+        let fatal = |failure: Failure| {
+            self.api.error(&format!("list {}", resource(kind)), failure.explained("rbac"))
+        };
         let may_lack = kind != Kind::Node || !self.needs_nodes;
         let mut cause = match self.whole(kind, None).await {
             Ok(mut objects) => {

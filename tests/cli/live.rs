@@ -1,0 +1,6 @@
+//! Reading a live cluster, against scripted servers.
+
+mod access;
+mod discovery;
+mod faults;
+mod server;

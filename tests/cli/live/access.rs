@@ -1,0 +1,186 @@
+//! The cluster and the credentials are chosen as kubectl chooses them, and used only to read.
+
+use serde_json::{Value, json};
+
+use super::server::{Reply, Server, TOKEN, list};
+use crate::support::{BINARY, Run, Sandbox};
+
+fn run_with(sandbox: &Sandbox, variables: &[(&str, &str)], arguments: &str) -> Run {
+    let mut command = sandbox.command(BINARY);
+    command.envs(variables.iter().copied()).args(arguments.split(' '));
+    Run::of(command, "")
+}
+
+#[test]
+fn kubeconfigs_merge_and_the_report_names_the_context() {
+    let (first, second, sandbox) = (Server::healthy(), Server::healthy(), Sandbox::new());
+    sandbox
+        .write("a", first.kubeconfig("east").to_string())
+        .write("b", second.kubeconfig("west").to_string());
+    let paths = std::env::join_paths(["absent", "a", "b"]).unwrap().into_string().unwrap();
+    let read = |flags| {
+        let report =
+            run_with(&sandbox, &[("KUBECONFIG", &paths)], &format!("config -o json{flags}"))
+                .exits(0)
+                .json();
+        assert_eq!(report["version"], "v1.33.2");
+        (
+            report["cluster"].clone(),
+            first.requests("/version").len(),
+            second.requests("/version").len(),
+        )
+    };
+    assert_eq!(read(""), (json!("east"), 1, 0));
+    assert_eq!(read(" --context west"), (json!("west"), 1, 1));
+    assert_eq!(read(" --from live:west --context east"), (json!("west"), 1, 2));
+    assert_eq!(read(" --kubeconfig b"), (json!("west"), 1, 3));
+}
+
+#[test]
+fn the_home_folder_is_the_default() {
+    let server = Server::healthy();
+    run_with(&server.sandbox(), &[("KUBECONFIG", "")], "config").exits(0);
+    assert_eq!(server.requests("/version")[0].headers["authorization"], format!("Bearer {TOKEN}"));
+}
+
+#[test]
+fn a_kubeconfig_that_leads_nowhere_says_why() {
+    let server = Server::healthy();
+    let sandbox = server.sandbox();
+    sandbox.run("config --context prd").refuses(&["no context prd", "did you mean prod?"]);
+    sandbox.run("config --kubeconfig absent").refuses(&["absent"]);
+    server
+        .sandbox_with(|it| it["current-context"] = json!(""))
+        .run("config")
+        .refuses(&["--context"]);
+    Sandbox::new().run("config").refuses(&["no cluster to read", "--from"]);
+    assert!(server.requests("").is_empty());
+}
+
+#[test]
+fn a_broken_kubeconfig_is_neither_quoted_nor_replaced_by_the_service_account() {
+    let (server, sandbox) = (Server::healthy(), Sandbox::new());
+    sandbox.write(".kube/config", format!("users:\n- name: a\n  user: {TOKEN}\n"));
+    let port = server.address.port().to_string();
+    let in_a_pod = [("KUBERNETES_SERVICE_HOST", "127.0.0.1"), ("KUBERNETES_SERVICE_PORT", &port)];
+    let run =
+        run_with(&sandbox, &in_a_pod, "config").refuses(&["cannot read the kubeconfig", "line 3"]);
+    assert!(!run.stderr.contains(TOKEN) && server.requests("").is_empty(), "{run:#?}");
+}
+
+#[test]
+fn every_request_impersonates() {
+    let server = Server::healthy();
+    server.sandbox().run("snapshot --as jo --as-group dev --as-group ops").exits(0);
+    for request in server.requests("") {
+        assert_eq!(request.headers["impersonate-user"], "jo");
+        assert_eq!(request.headers["impersonate-group"], "dev,ops");
+    }
+}
+
+#[cfg(unix)]
+fn with_plugin(server: &Server, script: &str) -> Sandbox {
+    let api_version = "client.authentication.k8s.io/v1";
+    let exec = json!({"apiVersion": api_version, "command": "sh", "args": ["-c", script], "interactiveMode": "Never"});
+    server.sandbox_with(|kubeconfig| kubeconfig["users"][0]["user"] = json!({"exec": exec}))
+}
+
+#[test]
+#[cfg(unix)]
+fn a_credential_plugin_runs_once() {
+    for expiry in [Value::Null, json!("2999-01-01T00:00:00Z")] {
+        let server = Server::healthy();
+        let credential = json!({"kind": "ExecCredential", "status": {"token": "minted", "expirationTimestamp": expiry}});
+        let sandbox = with_plugin(&server, &format!("echo ran >> runs; echo '{credential}'"));
+        sandbox.run("snapshot").exits(0);
+        assert_eq!(sandbox.read("runs"), "ran\n");
+        assert!(
+            server.requests("").iter().all(|it| it.headers["authorization"] == "Bearer minted")
+        );
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_failing_credential_plugin_is_quoted_without_its_output() {
+    for (script, cause) in
+        [("echo session expired >&2; exit 3", "session expired"), ("true", "no ExecCredential")]
+    {
+        let sandbox = with_plugin(&Server::healthy(), &format!("echo {TOKEN}; {script}"));
+        assert!(!sandbox.run("config").refuses(&["log in", cause]).stderr.contains(TOKEN));
+    }
+}
+
+#[test]
+fn the_kubeconfigs_proxy_is_used_and_the_environments_not_for_this_machine() {
+    let (server, proxy) = (Server::healthy(), Server::healthy());
+    run_with(&server.sandbox(), &[("HTTPS_PROXY", &proxy.url())], "config").exits(0);
+    assert!(proxy.requests("").is_empty());
+    let sandbox =
+        server.sandbox_with(|it| it["clusters"][0]["cluster"]["proxy-url"] = proxy.url().into());
+    run_with(&sandbox, &[("NO_PROXY", "127.0.0.1")], "config").exits(0);
+    assert_eq!(proxy.requests(&server.address.to_string())[0].method, "CONNECT");
+    assert_eq!(server.requests("/version").len(), 1);
+}
+
+#[test]
+fn live_is_read_once_however_often_it_is_named() {
+    let server = Server::healthy();
+    server.sandbox().run("diff --baseline live --from live").exits(0);
+    assert_eq!(server.requests("/nodes").len(), 1);
+}
+
+#[test]
+fn the_role_allows_exactly_what_is_listed() {
+    let server = Server::healthy();
+    let sandbox = server.sandbox();
+    sandbox.run("snapshot").exits(0);
+    let name_in_role = |path: &str| {
+        let group = path.strip_prefix("/apis/").and_then(|rest| rest.split('/').next());
+        format!("{}/{}", group.unwrap_or_default(), path.rsplit('/').next().unwrap())
+    };
+    let mut asked: Vec<_> =
+        server.requests("/api").iter().map(|it| name_in_role(&it.path)).collect();
+    let role = sandbox.run("rbac").exits(0).stdout;
+    let parsed: Value = serde_saphyr::from_str(&role).unwrap();
+    let mut allowed = Vec::new();
+    for rule in
+        parsed["rules"].as_array().unwrap().iter().filter(|it| it["verbs"] == json!(["list"]))
+    {
+        let (group, resources) =
+            (rule["apiGroups"][0].as_str().unwrap(), rule["resources"].as_array().unwrap());
+        allowed.extend(resources.iter().map(|it| format!("{group}/{}", it.as_str().unwrap())));
+    }
+    asked.sort();
+    allowed.sort();
+    assert_eq!(asked, allowed);
+    assert!(server.requests("").iter().all(|request| request.method == "GET"));
+    assert!(!role.contains("secrets") && !allowed.contains(&"/configmaps".into()));
+}
+
+#[test]
+fn someone_confined_to_a_namespace_reads_that_one_with_a_caveat() {
+    let server = Server::with("/pods", |request| match request.path.as_str() {
+        "/api/v1/namespaces/shop/pods" => {
+            let metadata = json!({"name": "web", "namespace": "shop", "uid": "u"});
+            Reply::Json(list(
+                [json!({"metadata": metadata, "spec": {"containers": [{"name": "app"}]}})],
+                "",
+            ))
+        }
+        _ => Reply::Status(403),
+    });
+    let in_shop =
+        server.sandbox_with(|it| it["contexts"][0]["context"]["namespace"] = json!("shop"));
+    for run in [
+        server.sandbox().run("explain pod/web -n shop -o json"),
+        in_shop.run("explain pod/web -o json"),
+    ] {
+        let report = run.exits(0).json();
+        assert_eq!(report["items"][0]["workload"], "shop/Pod/web");
+        assert!(
+            report["caveats"].to_string().contains("403 Forbidden outside namespace shop"),
+            "{report}"
+        );
+    }
+}
