@@ -1,6 +1,7 @@
 //! Tests of the binary as its users run it, with a module for each topic.
 
 mod config;
+mod drift;
 mod frame;
 mod installation;
 mod live;

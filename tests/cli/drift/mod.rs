@@ -1,0 +1,13 @@
+//! Clusters that change, audited from outside: what must be found, and what must pass in silence.
+
+mod baselines;
+mod check;
+mod churn;
+mod incidents;
+mod pools;
+mod properties;
+mod provider;
+mod render;
+mod rules;
+mod what_if;
+mod world;

@@ -1,0 +1,182 @@
+//! What must hold for any cluster and any changes, tried on seeded random ones.
+
+use fastrand::Rng;
+
+use super::check::{alarms, audit, drift_ids, sandbox};
+use super::provider::Provider;
+use super::render::{HOSTNAME, ZONE, list};
+use super::world::World;
+
+/// A change to make, with the id of the drift that it is.
+type Change = (&'static str, fn(&mut World));
+
+const CHANGES: [Change; 16] = [
+    ("pool/db:label/storage", |it| _ = it.pool("db").label("storage=ssd")),
+    ("pool/db:taint/dedicated", |it| _ = it.pool("db").untaint()),
+    ("pool/db:allocatable/memory", |it| _ = it.pool("db").offers("memory", "24Gi")),
+    ("pool/db:zones", |it| _ = it.pool("db").zones("ab")),
+    ("pool/general:label/team", |it| _ = it.pool("general").only(0..2).label("team=shop")),
+    ("pool/general:taint/trial", |it| _ = it.pool("general").only(1..3).taint("trial:NoExecute")),
+    ("pool/general:allocatable/cpu", |it| _ = it.pool("general").offers("cpu", "4")),
+    ("pool/spot:label/lifecycle", |it| _ = it.pool("spot").label("lifecycle-")),
+    ("pool/edge:exists", |it| _ = it.add_pool("edge", 2).taint("edge:NoSchedule")),
+    ("workload/data/StatefulSet/postgres:requests", |it| {
+        _ = it.app("postgres").requests("{memory: 28Gi}")
+    }),
+    ("workload/shop/Deployment/web:hostPorts", |it| _ = it.app("web").host_port(443)),
+    ("workload/shop/Deployment/web:podAntiAffinity", |it| {
+        _ = it.app("web").apart_from("web", ZONE)
+    }),
+    ("workload/ops/DaemonSet/agent:tolerations", |it| _ = it.app("agent").spec("tolerations: []")),
+    ("workload/shop/Deployment/extra:exists", |it| _ = it.add_app("shop/Deployment/extra", 2, "-")),
+    ("priorityclass/batch:value", |it| it.priority_class("batch", 500)),
+    ("scheduler/default-scheduler:score/NodeAffinity", |it| {
+        it.scheduler("plugins: {score: {disabled: [{name: NodeAffinity}]}}");
+    }),
+];
+
+/// Set SCHEDRIFT_TEST_SEEDS to try more than a quick run does.
+fn seeds() -> impl Iterator<Item = (u64, Rng)> {
+    let count = std::env::var("SCHEDRIFT_TEST_SEEDS").map_or(24, |count| count.parse().unwrap());
+    (0..count).map(|seed| (seed, Rng::with_seed(seed)))
+}
+
+fn cluster(rng: &mut Rng) -> World {
+    let mut world = World::on(rng.choice(Provider::ALL).unwrap());
+    world.version = rng.choice(["v1.29.4", "v1.32.0", "v1.34.1"]).unwrap();
+    world.resize("general", rng.usize(3..10));
+    world.pool("general").only(0..rng.usize(0..3)).label("rack=old").offers("memory", "16Gi");
+    world.add_pool("spot", rng.usize(1..5)).label("lifecycle=spot");
+    world.priority_class("batch", -10);
+    world.app("agent").runs_on("general db spot");
+    world.app("postgres").disks = rng.bool();
+    world.app("web").replicas = rng.usize(1..9);
+    for number in 0..rng.usize(1..5) {
+        let app =
+            world.add_app(&format!("shop/Deployment/app{number}"), rng.usize(0..4), "general");
+        app.requests(&format!(
+            "{{cpu: {}m, memory: {}Mi}}",
+            rng.u32(1..9) * 100,
+            rng.u32(1..9) * 256
+        ));
+        match rng.u8(0..6) {
+            0 => app.spread_by(ZONE),
+            1 => app.apart_from(&format!("app{number}"), HOSTNAME),
+            2 => app.spec("nodeSelector: {lifecycle: spot}").runs_on("spot"),
+            3 => app.spec("priorityClassName: batch"),
+            4 => app.runs_on("spot").spec(
+                "affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [
+                   {weight: 50, preference: {matchExpressions: [{key: lifecycle, operator: Exists}]}}]}}",
+            ),
+            _ => app,
+        };
+    }
+    world
+}
+
+fn some_changes(rng: &mut Rng) -> Vec<Change> {
+    let count = rng.usize(1..6);
+    rng.choose_multiple(CHANGES, count)
+}
+
+fn changed<'a>(before: &World, changes: impl IntoIterator<Item = &'a Change>) -> World {
+    let mut after = before.later();
+    changes.into_iter().for_each(|(_, change)| change(&mut after));
+    after
+}
+
+fn alarms_between(before: &World, after: &World) -> Vec<String> {
+    alarms(&audit(&sandbox(before, after), "--baseline before.json --from after.json"))
+}
+
+#[test]
+fn a_cluster_never_drifts_from_itself_or_its_snapshots() {
+    for (seed, mut rng) in seeds() {
+        let world = changed(&cluster(&mut rng), &some_changes(&mut rng));
+        let sandbox = sandbox(&world, &World { generation: 9, ..world.clone() });
+        sandbox.run("snapshot --from before.json --output-file full.yaml").exits(0);
+        sandbox.run("snapshot --from full.yaml --output-file config.yaml --config-only").exits(0);
+        for sides in [
+            "before.json --from after.json",
+            "full.yaml --from before.json",
+            "config.yaml --from after.json",
+        ] {
+            let report = audit(&sandbox, &format!("--baseline {sides}"));
+            assert_eq!(
+                [drift_ids(&report), alarms(&report)].concat(),
+                [""; 0],
+                "seed {seed}, {sides}"
+            );
+        }
+    }
+}
+
+#[test]
+fn order_and_node_names_change_no_finding() {
+    for (seed, mut rng) in seeds() {
+        let before = cluster(&mut rng);
+        let after = changed(&before, &some_changes(&mut rng));
+        let sandbox = sandbox(&before, &after);
+        let expected = alarms(&audit(&sandbox, "--baseline before.json --from after.json"));
+        for (name, world) in [("before.json", before), ("after.json", after)] {
+            let mut items = World { generation: rng.u32(3..1000), ..world }.items();
+            rng.shuffle(&mut items);
+            sandbox.write(name, list(items));
+        }
+        let found = alarms(&audit(&sandbox, "--baseline before.json --from after.json"));
+        assert_eq!(found, expected, "seed {seed}");
+    }
+}
+
+/// The causes are undone in the input, so that the tool's own undoing is not what checks it.
+#[test]
+fn undoing_the_causes_of_a_finding_removes_it() {
+    let mut checked = 0;
+    for (seed, mut rng) in seeds() {
+        let (before, changes) = (cluster(&mut rng), some_changes(&mut rng));
+        for alarm in alarms_between(&before, &changed(&before, &changes)) {
+            let (finding, causes) = alarm.split_once(": ").unwrap();
+            let is_cause = |id: &str| causes.split(' ').any(|cause| cause == id);
+            let others = changes.iter().filter(|(id, _)| !is_cause(id));
+            let left = alarms_between(&before, &changed(&before, others));
+            let stays = left.iter().any(|it| it.starts_with(&format!("{finding}:")));
+            assert!(!stays, "seed {seed}: without the causes of {alarm} there is still {left:?}");
+            checked += 1;
+        }
+    }
+    assert!(checked > 20, "only {checked} findings came up");
+}
+
+#[test]
+fn accepting_a_drift_takes_in_that_one_and_no_other() {
+    for (seed, mut rng) in seeds() {
+        let before = cluster(&mut rng);
+        let mut after = changed(&before, &some_changes(&mut rng));
+        if rng.bool() {
+            after.rename("spot", "spot-2");
+        }
+        let sides = if rng.bool() { [&before, &after] } else { [&after, &before] };
+        let sandbox = sandbox(sides[0], sides[1]);
+        let kind = if rng.bool() { "--config-only" } else { "" };
+        sandbox
+            .run(&format!("snapshot --from before.json --output-file base.yaml {kind}"))
+            .exits(0);
+        let drift = || {
+            drift_ids(&sandbox.run("diff --baseline base.yaml --from after.json -o json").json())
+        };
+        let mut left = drift();
+        while !left.is_empty() {
+            let id = left.remove(rng.usize(..left.len()));
+            sandbox
+                .run(&format!("snapshot --from after.json --update base.yaml --accept {id}"))
+                .exits(0);
+            // Once its new name is accepted, a pool's other drifts go by that name.
+            let unnamed = |ids: &[String]| {
+                ids.iter().map(|it| it.replace("spot-2", "spot")).collect::<Vec<_>>()
+            };
+            let now = drift();
+            assert_eq!(unnamed(&now), unnamed(&left), "seed {seed}, after accepting {id}");
+            left = now;
+        }
+    }
+}
