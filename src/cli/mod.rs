@@ -16,8 +16,10 @@ mod policy;
 mod rbac;
 mod rules;
 mod schema;
+mod simulate;
 mod snapshot;
 mod sources;
+mod what_if;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -29,6 +31,7 @@ use output::Context;
 #[derive(Subcommand)]
 enum Command {
     Explain(explain::Args),
+    Simulate(simulate::Args),
     Snapshot(snapshot::Args),
     Config(config::Args),
     Rules(rules::Args),
@@ -41,6 +44,7 @@ enum Command {
 fn dispatch(command: Command, context: &Context) -> Result<Outcome, Error> {
     match command {
         Command::Explain(args) => explain::run(args, context),
+        Command::Simulate(args) => simulate::run(args, context),
         Command::Snapshot(args) => snapshot::run(args, context),
         Command::Config(args) => config::run(args, context),
         Command::Rbac(args) => rbac::run(args, context),

@@ -16,8 +16,10 @@ const KINDS: &[(&str, Describe)] = &[
     ("audit", Document::<report::audit::AuditReport>::schema),
     ("config", Document::<report::config::ConfigReport>::schema),
     ("diff", Document::<report::diff::DiffReport>::schema),
+    ("explain", Document::<report::explain::ExplainReport>::schema),
     ("policy", PolicyFile::schema),
     ("rules", Document::<report::rules::Rules>::schema),
+    ("simulate", Document::<report::simulate::SimulateReport>::schema),
     ("snapshot", format::snapshot::Snapshot::schema),
 ];
 

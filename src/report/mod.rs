@@ -8,6 +8,7 @@ mod document;
 pub mod explain;
 mod page;
 pub mod rules;
+pub mod simulate;
 mod words;
 
 pub use change::*;

@@ -102,6 +102,27 @@ impl Admitted {
         Self { count: 1, shared, identity: None }
     }
 
+    /// As `existing`, still tied to its node if it was never the scheduler's to place anywhere.
+    pub fn recreated(pod: &Pod, cluster: &Cluster) -> Self {
+        let template = cluster.workloads.get(&pod.workload).filter(|it| !it.inferred);
+        let named = template.and_then(|it| it.template.node_name);
+        Self::existing(pod, cluster).edited(|again| match pod.workload.class() {
+            WorkloadKind::DaemonSet => again.daemon_node = pod.daemon_node.or(pod.node),
+            WorkloadKind::StaticPod => again.node = pod.node,
+            _ => again.node = named,
+        })
+    }
+
+    /// The same replicas with a change that admission has not seen.
+    pub fn edited(mut self, edit: impl FnOnce(&mut Pod)) -> Self {
+        edit(Arc::make_mut(&mut self.shared.pod));
+        self
+    }
+
+    pub fn keeps_to_limit_ranges(&self, cluster: &Cluster) -> bool {
+        limit_range::enforce(&self.pod().spec, self.pod().id.namespace, cluster).is_ok()
+    }
+
     /// A replica without the volumes and labels that are its alone.
     pub fn shared(&self) -> &Arrival {
         &self.shared

@@ -1,5 +1,7 @@
 //! What `explain` prints.
 
+pub(super) mod funnel;
+
 use std::collections::BTreeMap;
 
 use itertools::Itertools;

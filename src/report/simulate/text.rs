@@ -1,0 +1,277 @@
+//! A simulation for a terminal: the verdict, what goes wrong, what lands where, and how full the pools get.
+
+use itertools::Itertools;
+
+use super::{Budget, Effect, Fill, Item, Origin, Pool, SimulateReport, Spread, Usage};
+use crate::model::Sym;
+use crate::model::well_known::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS};
+use crate::report::explain::funnel::{self, tally};
+use crate::report::{Document, Line, Page, Tone, View, count, shorten, some_of};
+
+const SCREEN_HEIGHT: usize = 40;
+
+pub fn text(document: &Document<SimulateReport>, view: View) -> String {
+    let draw = |most| {
+        let mut screen = Screen { page: Page::new(view), most };
+        screen.report(&document.body);
+        screen.page.blank();
+        screen.page.caveats(&document.caveats);
+        screen.page
+    };
+    let limits = if view.verbose { &[][..] } else { &[24, 12, 8, 6, 4, 3, 2][..] };
+    let fitting = limits.iter().map(|most| draw(*most)).find(|it| it.height() <= SCREEN_HEIGHT);
+    fitting.unwrap_or_else(|| draw(if view.verbose { usize::MAX } else { 1 })).finish()
+}
+
+struct Screen {
+    page: Page,
+    /// The most entries in one section.
+    most: usize,
+}
+
+impl Screen {
+    fn report(&mut self, report: &SimulateReport) {
+        self.banner(report);
+        self.pending(&report.items);
+        self.section(Tone::Warning, "Disruption budgets", &report.budgets, |page, budget| {
+            entry(page, &budget.budget, &budget_effect(budget));
+        });
+        self.section(
+            Tone::Warning,
+            "Lost: no controller brings them back",
+            &report.lost,
+            |page, it| {
+                entry(page, &it.pod, &format!("was on {}", it.node));
+            },
+        );
+        let preemptions = report.preemptions.iter().into_group_map_by(|it| it.by);
+        let order = report.preemptions.iter().map(|it| it.by).unique().collect_vec();
+        self.section(Tone::Warning, "Preemptions", &order, |page, by| {
+            let victims = preemptions[by].iter().map(|it| format!("{} on {}", it.victim, it.node));
+            let most = if page.view.verbose { usize::MAX } else { 2 };
+            entry(page, by, &format!("evicts {}", some_of(victims, most)));
+        });
+        self.placed(report);
+        report.fills.iter().for_each(|fill| self.fill(fill, report.cluster.nodes));
+        self.pools(&report.pools);
+        let waiting = unplaced(&report.already_pending);
+        if waiting > 0 {
+            self.page.blank();
+            let pods = count(waiting, "other pod");
+            self.page.wrapped(
+                "",
+                format!("Pending before, and still: {pods} (explain --pending says why)."),
+            );
+        }
+    }
+
+    fn banner(&mut self, report: &SimulateReport) {
+        let wanted: usize = report.items.iter().map(|item| item.replicas as usize).sum();
+        let is_blocked = report.budgets.iter().any(|budget| budget.effect == Effect::Blocks);
+        let placements = match (unplaced(&report.items), wanted) {
+            (_, 0) => None,
+            (0, 1) => Some("the pod finds a node".to_owned()),
+            (0, all) => Some(format!("all {all} pods find a node")),
+            (1, all) => Some(format!("1 of {} stays Pending", count(all, "pod"))),
+            (some, all) => Some(format!("{some} of {all} pods stay Pending")),
+        };
+        let nonzero = |number: usize, what: &str| {
+            (number > 0).then(|| format!("{} {what}", count(number, "pod")))
+        };
+        let rescued = report.already_pending.iter().map(|item| item.placed as usize).sum();
+        let fills =
+            report.fills.iter().map(|it| format!("room for {} more of {}", it.more, it.workload));
+        let parts = [
+            placements,
+            is_blocked.then(|| "a budget blocks the drain".to_owned()),
+            nonzero(report.preemptions.len(), "preempted"),
+            nonzero(report.lost.len(), "lost"),
+            nonzero(rescued, "no longer Pending"),
+        ];
+        let parts = parts.into_iter().flatten().chain(fills.take(2)).join("; ");
+        let verdict = match report.passed {
+            false => Line::of(Tone::Error, "PENDING"),
+            true if is_blocked => Line::of(Tone::Warning, "BLOCKED"),
+            true => Line::of(Tone::Good, "OK"),
+        };
+        let under = Line::indent(verdict.width() + 2);
+        let headline = if parts.is_empty() { "no pod has to move" } else { &parts };
+        self.page.banner(verdict, headline, &report.cluster.compared_with(None));
+        if !report.edits.is_empty() {
+            self.page.wrapped(under, format!("What if: {}", report.edits.join("; ")));
+        }
+    }
+
+    fn section<T>(&mut self, tone: Tone, title: &str, all: &[T], draw: impl Fn(&mut Page, &T)) {
+        if !all.is_empty() {
+            self.page.blank();
+            self.page.line(Line::of(tone, title));
+            all.iter().take(self.most).for_each(|it| draw(&mut self.page, it));
+            self.and_more(all.len());
+        }
+    }
+
+    fn and_more(&mut self, all: usize) {
+        if all > self.most {
+            let more = format!("  and {} more (-v lists them)", all - self.most);
+            self.page.line(Line::of(Tone::Dim, more));
+        }
+    }
+
+    fn pending(&mut self, items: &[Item]) {
+        let stuck = items.iter().filter(|item| !item.pending.is_empty());
+        let stuck = stuck.sorted_by_key(|item| item.placed > 0 || item.untouched > 0).collect_vec();
+        self.section(Tone::Error, "Pending", &stuck, |page, item| {
+            let waiting = item.replicas - item.placed;
+            let elsewhere = if item.origin == Origin::Scaled { 0 } else { item.untouched };
+            let share =
+                format!("{waiting} of {}", count((item.replicas + elsewhere) as usize, "pod"));
+            entry(page, item.workload, &share);
+            let most = if page.view.verbose { usize::MAX } else { 2 };
+            for pending in item.pending.iter().unique_by(|it| &it.reason).take(most) {
+                page.wrapped(Line::indent(4), &pending.reason);
+            }
+        });
+    }
+
+    fn placed(&mut self, report: &SimulateReport) {
+        let all = report.items.iter().chain(&report.already_pending);
+        let placed = all.filter(|item| item.placed > 0).collect_vec();
+        let moves = placed.iter().flat_map(|item| &item.moves).filter(|it| it.to.is_some());
+        let shows_moves = moves.count() <= self.most;
+        self.section(Tone::Good, "Placed", &placed, |page, item| {
+            let note = match item.origin {
+                Origin::Preempted => " after preemption",
+                Origin::Pending => ", Pending before",
+                _ => "",
+            };
+            let pods = count(item.placed as usize, "pod");
+            entry(
+                page,
+                item.workload,
+                &format!("{pods}{note}: {}", whereabouts(&item.spread, page)),
+            );
+            for (moved, to) in item.moves.iter().filter_map(|it| Some((it, it.to?))) {
+                if shows_moves {
+                    let lead = Line::indent(4).with(Tone::Dim, moved.pod).plain("  ");
+                    page.hanging(lead, 6, Line::of(Tone::Dim, format!("{} → {to}", moved.from)));
+                }
+            }
+        });
+    }
+
+    fn fill(&mut self, fill: &Fill, nodes: usize) {
+        self.page.blank();
+        let total = fill.replicas as usize + fill.more;
+        let title = format!("{} can grow from {} to {total}", fill.workload, fill.replicas);
+        self.page.wrapped("", Line::of(Tone::Strong, title));
+        if fill.more > 0 {
+            self.page.wrapped(
+                "  ",
+                format!("{} more: {}", fill.more, whereabouts(&fill.spread, &self.page)),
+            );
+        }
+        self.page.wrapped("  The next one: ", &fill.reason);
+        if !fill.funnel.is_empty() {
+            funnel::draw(&mut self.page, &fill.funnel, nodes);
+        }
+    }
+
+    fn pools(&mut self, pools: &[Pool]) {
+        let changed = pools.iter().filter(|it| self.page.view.verbose || it.before != it.after);
+        let mut changed = changed.collect_vec();
+        if changed.is_empty() {
+            return;
+        }
+        if changed.len() > self.most {
+            changed.sort_by_key(|pool| {
+                std::cmp::Reverse(percent(&pool.after, *CPU).max(percent(&pool.after, *MEMORY)))
+            });
+        }
+        // One further resource fits on a line, and a GPU matters more than pod slots.
+        let is_notable = |resource: &&Sym| {
+            ![*CPU, *MEMORY, *PODS, *EPHEMERAL_STORAGE].contains(resource)
+                && changed.iter().any(|it| {
+                    percent(&it.before, **resource) != percent(&it.after, **resource)
+                        && percent(&it.before, **resource).max(percent(&it.after, **resource))
+                            > Some(0)
+                })
+        };
+        let offered = changed.iter().flat_map(|it| it.after.resources.keys());
+        let resources =
+            [*CPU, *MEMORY, offered.unique().find(is_notable).copied().unwrap_or(*PODS)];
+        const CELL: usize = 13;
+        let room = self.page.view.width.saturating_sub(4 * CELL + 6).max(8);
+        let first = changed.iter().map(|it| it.name.len()).max().unwrap_or(0).clamp(8, room) + 4;
+        let row = |lead: Line, tone, cells: Vec<String>| {
+            let cells = cells.into_iter().enumerate();
+            cells.fold(lead, |line, (at, cell)| line.pad_to(first + at * CELL).with(tone, cell))
+        };
+        let names = resources.iter().map(|it| shorten(it, CELL + 1).into_owned());
+        self.page.blank();
+        let header = ["nodes".to_owned()].into_iter().chain(names).collect();
+        self.page.line(row(Line::of(Tone::Strong, "Pools"), Tone::Dim, header));
+        for Pool { name, before, after } in changed.iter().take(self.most) {
+            let share =
+                |usage, it| percent(usage, it).map_or("-".to_owned(), |it| format!("{it}%"));
+            let shares = resources.map(|it| change(share(before, it), share(after, it)));
+            let nodes = change(before.nodes.to_string(), after.nodes.to_string());
+            let lead = Line::indent(2).plain(shorten(name, room));
+            self.page.line(row(lead, Tone::Plain, [nodes].into_iter().chain(shares).collect()));
+        }
+        self.and_more(changed.len());
+    }
+}
+
+fn entry(page: &mut Page, name: impl std::fmt::Display, about: &str) {
+    page.hanging("  ", 4, Line::of(Tone::Strong, name).plain("  ").plain(about));
+}
+
+fn unplaced(items: &[Item]) -> usize {
+    items.iter().map(|item| item.replicas.saturating_sub(item.placed) as usize).sum()
+}
+
+/// By pool, then by zone.
+fn whereabouts(spread: &Spread, page: &Page) -> String {
+    let pools = match spread.pools.keys().exactly_one() {
+        Ok(only) => format!("pool {only}"),
+        Err(_) => tally(&spread.pools, page),
+    };
+    match (spread.nodes.keys().exactly_one(), spread.zones.is_empty()) {
+        (Ok(node), _) => format!(
+            "{node} ({})",
+            [pools].into_iter().chain(spread.zones.keys().map(Sym::to_string)).join(", ")
+        ),
+        (_, true) => pools,
+        (_, false) => format!("{pools}; {}", tally(&spread.zones, page)),
+    }
+}
+
+fn budget_effect(budget: &Budget) -> String {
+    let (allowed, pods) =
+        (count(budget.allowed as usize, "disruption"), count(budget.pods.len(), "pod"));
+    let stranded = format!(
+        "it allows {allowed}, and {} of its {pods} to evict cannot come back",
+        budget.unplaced
+    );
+    match budget.effect {
+        _ if budget.overlaps => {
+            "blocks the drain: a pod under two budgets cannot be evicted".to_owned()
+        }
+        Effect::Blocks if budget.allowed == 0 => {
+            format!("blocks the drain: it allows no disruption, and {pods} must go")
+        }
+        Effect::Blocks => format!("blocks the drain: {stranded}"),
+        Effect::MayBlock => format!("may block the drain: {stranded}"),
+        Effect::Slows => format!("slows the drain: its {pods} go {} at a time", budget.allowed),
+    }
+}
+
+fn percent(usage: &Usage, resource: Sym) -> Option<i128> {
+    let share = usage.resources.get(&resource)?;
+    Some(i128::from(share.requested) * 100 / i128::from(share.allocatable))
+}
+
+fn change(before: String, after: String) -> String {
+    if before == after { after } else { format!("{before} → {after}") }
+}

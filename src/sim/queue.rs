@@ -1,0 +1,171 @@
+//! The scheduling queue: workloads compete by priority, failed pods are tried again, and victims come back.
+//!
+//! It ends, because a pod is tried again only after another was placed, and a victim ranks below its preemptor.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::{NodeId, Obstacle, Placement, ResidentId, Run, Scheduler};
+use crate::admit::pod::Admitted;
+use crate::model::{Pod, WorkloadKind};
+
+#[derive(Default)]
+pub struct Queue {
+    pub entries: Vec<Entry>,
+    /// In the order in which they happened.
+    pub evictions: Vec<Eviction>,
+    /// The cluster's pods that are preempted do not come back.
+    forgets_victims: bool,
+    active: BinaryHeap<(i32, Reverse<usize>, Batch)>,
+    parked: Vec<Parked>,
+    arrivals: usize,
+    /// The entry of each pod placed so far, in the order of their ids.
+    owners: Vec<(ResidentId, usize)>,
+}
+
+/// Pods that are alike, and what became of them.
+pub struct Entry {
+    pub admitted: Admitted,
+    /// By replica, the cluster's pod that it stands for. Empty for pods that do not exist yet.
+    pub pods: Vec<ResidentId>,
+    /// Those that still hold.
+    pub placements: Vec<Placement>,
+    /// The first replica that is left waiting, and why.
+    pub stuck: Option<(u32, Obstacle)>,
+}
+
+pub struct Eviction {
+    pub victim: ResidentId,
+    pub node: NodeId,
+    /// The preemptor's entry.
+    pub by: usize,
+    /// Whether a controller makes another.
+    pub returns: bool,
+}
+
+/// Consecutive replicas of an entry.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Batch {
+    entry: usize,
+    first: u32,
+    count: u32,
+}
+
+struct Parked {
+    batch: Batch,
+    obstacle: Obstacle,
+    /// How many pods had been placed, and how many evicted, when it failed.
+    seen: (usize, usize),
+}
+
+impl Queue {
+    /// For judging a workload alone.
+    pub fn forgetting_victims() -> Self {
+        Self { forgets_victims: true, ..Self::default() }
+    }
+
+    /// Among pods of one priority, the first pushed goes first.
+    pub fn push(&mut self, admitted: Admitted, pods: Vec<ResidentId>) {
+        let batch = Batch { entry: self.entries.len(), first: 0, count: admitted.count };
+        self.entries.push(Entry { admitted, pods, placements: Vec::new(), stuck: None });
+        self.activate(batch);
+    }
+
+    /// Places pods until none that waits could be placed.
+    pub fn run(&mut self, scheduler: &mut Scheduler) {
+        while !self.active.is_empty() {
+            while let Some((_, _, batch)) = self.active.pop() {
+                self.attempt(batch, scheduler);
+            }
+            for parked in std::mem::take(&mut self.parked) {
+                match self.is_worth_retrying(&parked, scheduler) {
+                    true => self.activate(parked.batch),
+                    false => self.parked.push(parked),
+                }
+            }
+        }
+        self.parked.sort_by_key(|parked| parked.batch);
+        for Parked { batch, obstacle, .. } in self.parked.drain(..) {
+            self.entries[batch.entry].stuck.get_or_insert((batch.first, obstacle));
+        }
+    }
+
+    fn activate(&mut self, batch: Batch) {
+        self.arrivals += 1;
+        let priority = self.entries[batch.entry].admitted.pod().priority();
+        self.active.push((priority, Reverse(self.arrivals), batch));
+    }
+
+    fn attempt(&mut self, batch: Batch, scheduler: &mut Scheduler) {
+        let admitted = self.entries[batch.entry].admitted.after(batch.first, batch.count);
+        let Run { placements, stuck } = scheduler.place(&admitted);
+        let (mut next, mut gaps) = (batch.first, Vec::new());
+        for mut placement in placements {
+            placement.replica += batch.first;
+            gaps.extend((next < placement.replica).then_some(next..placement.replica));
+            next = placement.replica + 1;
+            self.record(batch.entry, placement, scheduler);
+        }
+        let Some((_, obstacle)) = stuck else { return };
+        // A replica passed over in mid-run has not seen the placements after it.
+        let gaps = gaps.into_iter().map(|gap| (gap, (0, 0)));
+        let rest = (next..batch.first + batch.count, (self.owners.len(), self.evictions.len()));
+        for (replicas, seen) in gaps.chain([rest]).filter(|(replicas, _)| !replicas.is_empty()) {
+            let batch = Batch { first: replicas.start, count: replicas.len() as u32, ..batch };
+            self.parked.push(Parked { batch, obstacle, seen });
+        }
+    }
+
+    fn record(&mut self, entry: usize, placement: Placement, scheduler: &mut Scheduler) {
+        // The pending pod that it stands for may have held space through a nomination.
+        if let Some(pod) = self.entries[entry].pods.get(placement.replica as usize) {
+            scheduler.lift(*pod);
+        }
+        for &victim in &placement.victims {
+            let returns = comes_back(scheduler.pod(victim));
+            self.evictions.push(Eviction { victim, node: placement.node, by: entry, returns });
+            self.requeue(victim, returns, scheduler);
+        }
+        self.owners.push((placement.resident, entry));
+        self.entries[entry].placements.push(placement);
+    }
+
+    fn requeue(&mut self, victim: ResidentId, returns: bool, scheduler: &Scheduler) {
+        match self.owners.binary_search_by_key(&victim, |(resident, _)| *resident) {
+            Ok(position) => {
+                let entry = self.owners[position].1;
+                let placements = &mut self.entries[entry].placements;
+                let revoked = placements.extract_if(.., |it| it.resident == victim).next();
+                if let Some(Placement { replica, .. }) = revoked.filter(|_| returns) {
+                    self.activate(Batch { entry, first: replica, count: 1 });
+                }
+            }
+            Err(_) if returns && !self.forgets_victims => {
+                let again = Admitted::recreated(scheduler.pod(victim), &scheduler.world().cluster);
+                self.push(again, vec![victim]);
+            }
+            Err(_) => {}
+        }
+    }
+
+    /// An eviction can help any pod. A placement helps only one that needs company, or an even spread.
+    fn is_worth_retrying(&self, parked: &Parked, scheduler: &Scheduler) -> bool {
+        let spec = &self.entries[parked.batch.entry].admitted.pod().spec;
+        let profile = scheduler.world().profile_for(spec);
+        let defaults = profile.into_iter().flat_map(|it| &it.args.default_constraints).flatten();
+        let counts_others = !spec.pod_affinity.required.is_empty()
+            || spec.spread.iter().chain(defaults).any(|constraint| constraint.is_hard());
+        let (placed, evicted) = parked.seen;
+        evicted < self.evictions.len() || (counts_others && placed < self.owners.len())
+    }
+}
+
+/// A terminating pod has been replaced already, and nothing replaces a bare one.
+fn comes_back(pod: &Pod) -> bool {
+    match pod.workload.class() {
+        _ if pod.is_terminating() => false,
+        WorkloadKind::Pod => pod.controller.is_some(),
+        WorkloadKind::StaticPod => false,
+        _ => true,
+    }
+}
