@@ -42,7 +42,7 @@ pub struct Object {
 }
 
 /// Whatever is larger than a pod is boxed: pods are nearly all of a collection.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Body {
     Pod(PodBody),
     Node { node: Arc<Node>, kubelet: Option<Version> },
@@ -62,7 +62,7 @@ pub enum Body {
     Attachment(Attachment),
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct PodBody {
     pub template: Template,
     pub claim_templates: Vec<(Sym, Claim)>,
@@ -85,6 +85,22 @@ pub enum Presence {
     Finished,
 }
 
+impl Object {
+    pub(super) fn warning(&self, line: usize, text: &str) -> String {
+        format!("{}:{line}: {} {}: {text}", self.origin.file, self.kind, self.id.name)
+    }
+}
+
+impl Body {
+    pub(super) fn template(&self) -> Option<&Template> {
+        match self {
+            Self::Pod(pod) => Some(&pod.template),
+            Self::Workload(workload) => Some(&workload.template),
+            _ => None,
+        }
+    }
+}
+
 impl Collection {
     /// Adds the objects of another part of the same source.
     pub fn append(&mut self, later: Self) {
@@ -95,10 +111,6 @@ impl Collection {
         self.scheduler.append(later.scheduler);
         self.snapshots.extend(later.snapshots);
         self.warnings.extend(later.warnings);
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.objects.is_empty() && self.snapshots.is_empty() && self.scheduler.is_empty()
     }
 
     /// Shapes and label sets are shared as they arrive, so that memory never holds a copy a pod.

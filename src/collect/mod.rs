@@ -8,6 +8,7 @@ mod recognise;
 pub mod scheduler;
 mod spelling;
 mod stream;
+mod validity;
 
 use std::fmt;
 
@@ -44,3 +45,6 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+#[cfg(test)]
+mod tests;

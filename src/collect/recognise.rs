@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::collection::{Body, Object, Presence};
 use super::scheduler::Process;
-use super::{Error, api, spelling};
+use super::{Error, api, spelling, validity};
 use crate::format::{self, Header, Malformed, Piece, Role, Shape, snapshot};
 use crate::model::{Cluster, Kind, ObjectId, Sym};
 
@@ -54,6 +54,8 @@ pub enum Found {
     Warning(String),
 }
 
+/// The API server takes 3 MiB of compact JSON, and indentation multiplies that.
+const LARGEST_OBJECT: usize = 16 << 20;
 const CONFIGURATION_KINDS: [&str; 3] =
     ["KubeSchedulerConfiguration", "SchedulerConfiguration", "Policy"];
 
@@ -101,6 +103,7 @@ pub fn object(
         let name = api::name_in(piece).map_or(String::new(), |name| format!(" {name}"));
         Error { object: Some(format!("{kind}{name}")), ..source.error(error) }
     };
+    check_size(piece).map_err(named)?;
     let (object, runs_scheduler) = api::read(kind, piece, source).map_err(named)?;
     if runs_scheduler && kind != Kind::ReplicaSet {
         found
@@ -108,8 +111,22 @@ pub fn object(
     }
     if !matches!(source.setting, Setting::Page(_)) && may_be_handwritten(&object) {
         found.extend(spelling::check(&object, piece).into_iter().map(Found::Warning));
+        if let Some(fault) = object.body.template().and_then(|it| validity::fault(&it.spec)) {
+            let warning = format!("the API server would refuse this: {fault}");
+            found.push(Found::Warning(object.warning(piece.line, &warning)));
+        }
     }
     found.push(Found::Object(object));
+    Ok(())
+}
+
+fn check_size(piece: &Piece) -> Result<(), Malformed> {
+    if piece.text.len() > LARGEST_OBJECT {
+        return Err(Malformed::at(
+            piece.line,
+            format!("it is larger than {} MiB", LARGEST_OBJECT >> 20),
+        ));
+    }
     Ok(())
 }
 
@@ -164,6 +181,7 @@ fn other(piece: &Piece, header: &Header, source: &Source) -> Result<Option<Found
     }
     let is_wrapper = kind.is_empty() && (header.has("componentconfig") || header.has("cluster"));
     if is_wrapper || CONFIGURATION_KINDS.contains(&kind) {
+        check_size(piece)?;
         return Ok(Some(Found::Configuration(piece.parse()?, piece.line)));
     }
     if kind == "ConfigMap" && mentions_configuration(piece) {

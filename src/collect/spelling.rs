@@ -126,10 +126,8 @@ pub fn check(object: &Object, piece: &Piece) -> Vec<String> {
     };
     let mut warnings = Vec::new();
     block.visit(&piece.parse().unwrap_or_default(), &mut |key, advice| {
-        let (file, line) = (object.origin.file, piece.line_of_key(key));
-        let (kind, name) = (object.kind, object.id.name);
-        warnings
-            .push(format!("{file}:{line}: {kind} {name}: the field `{key}` is ignored{advice}"));
+        let warning = format!("the field `{key}` is ignored{advice}");
+        warnings.push(object.warning(piece.line_of_key(key), &warning));
     });
     warnings
 }

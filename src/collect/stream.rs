@@ -9,6 +9,8 @@ use super::recognise::{self, Found, Setting, Source};
 use crate::format::{Header, Input, Malformed, Piece, Splitter};
 
 const BATCH_BYTES: usize = 1 << 20;
+/// Several times what the largest supported cluster holds.
+const MOST_OBJECTS: usize = 2_000_000;
 
 /// What a stream held besides its objects.
 #[derive(Default)]
@@ -84,6 +86,10 @@ impl Store<'_> {
     fn add(&mut self, found: Found) -> Result<(), Error> {
         let place = |line| format!("{}:{line}", self.source.file);
         match found {
+            Found::Object(_) if self.into.objects.len() >= MOST_OBJECTS => {
+                let cause = format!("the source holds more than {MOST_OBJECTS} objects");
+                return Err(self.source.error(Malformed::new(cause)));
+            }
             Found::Object(object) => {
                 if object.dumped && !matches!(self.source.setting, Setting::Page(_)) {
                     self.into.coverage.complete.insert(object.kind);

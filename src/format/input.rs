@@ -1,7 +1,7 @@
 //! Whatever way a file was saved, to a stream of UTF-8. The content decides, never the file's ending.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Take};
 use std::path::Path;
 
 use encoding_rs::{UTF_16BE, UTF_16LE};
@@ -14,12 +14,16 @@ pub type Input<'a> = Box<dyn BufRead + Send + 'a>;
 type Bytes<'a> = Box<dyn Read + Send + 'a>;
 
 const BUFFER: usize = 256 << 10;
+/// Dumps pack up to about a hundredfold, and gzip's own limit is 1,032.
+const MOST_EXPANSION: u64 = 500;
+/// What may be unpacked before that ratio counts.
+const FREE_EXPANSION: u64 = 32 << 20;
 
 /// Unpacks gzip, decodes UTF-16 and drops a byte-order mark.
 pub fn decode<'a>(bytes: impl Read + Send + 'a) -> io::Result<Input<'a>> {
     let (mut start, mut bytes) = peek(Box::new(bytes))?;
     if start.starts_with(&[0x1f, 0x8b]) {
-        (start, bytes) = peek(Box::new(MultiGzDecoder::new(bytes)))?;
+        (start, bytes) = peek(Box::new(Unpacked::new(bytes)))?;
     }
     let encoding = match start[..] {
         [0xff, 0xfe, 0, 0] | [0, 0, 0xfe, 0xff] => {
@@ -61,4 +65,32 @@ fn peek(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
     let mut start = Vec::new();
     bytes.by_ref().take(4).read_to_end(&mut start)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
+}
+
+/// Unpacks gzip, but not a small file that would keep us busy for hours.
+struct Unpacked<'a> {
+    decoder: MultiGzDecoder<Take<Bytes<'a>>>,
+    produced: u64,
+}
+
+impl<'a> Unpacked<'a> {
+    fn new(packed: Bytes<'a>) -> Self {
+        // `take` counts down what has been read.
+        Self { decoder: MultiGzDecoder::new(packed.take(u64::MAX)), produced: 0 }
+    }
+}
+
+impl Read for Unpacked<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.decoder.read(buffer)?;
+        self.produced += count as u64;
+        let consumed = u64::MAX - self.decoder.get_ref().limit();
+        if self.produced > FREE_EXPANSION + consumed * MOST_EXPANSION {
+            let cause = format!(
+                "it unpacks to more than {MOST_EXPANSION} times its size; if that is meant, unpack it first"
+            );
+            return Err(io::Error::other(cause));
+        }
+        Ok(count)
+    }
 }

@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 
 use serde::de::{DeserializeOwned, DeserializeSeed};
 use serde_saphyr::budget::BudgetBreach;
+use serde_saphyr::granit_parser::{Event, Parser};
 use serde_saphyr::{
     DuplicateKeyPolicy, Error as YamlError, MessageFormatter, NonFiniteFloatPolicy, Options,
     UserMessageFormatter,
@@ -88,9 +89,13 @@ pub(super) fn run<'de, S: DeserializeSeed<'de>>(
 
 /// Whether a YAML text defines an anchor, to which later text may refer.
 pub(super) fn has_anchor(text: &str) -> bool {
-    use serde_saphyr::granit_parser::{Event, Parser};
     let mut events = Parser::new_from_str(text).map_while(Result::ok);
     events.any(|(event, _)| !matches!(event, Event::Alias(_)) && event.anchor_id().is_some())
+}
+
+/// Whether a YAML text is well formed by itself, with an anchor for each alias.
+pub(super) fn stands_alone(text: &str) -> bool {
+    Parser::new_from_str(text).all(|event| event.is_ok())
 }
 
 /// The library's default budgets refuse a List of a few hundred pods. Size is limited where the text

@@ -136,6 +136,9 @@ pub fn read(kind: Kind, piece: &Piece, source: &Source) -> Result<(Object, bool)
     if name.is_empty() {
         return Err(Malformed::at(piece.line, "it has no name"));
     }
+    if [name, namespace].iter().any(|text| text.contains('{')) {
+        return Err(Malformed::at(piece.line, "its name is an unrendered template"));
+    }
     let namespace = if kind.is_namespaced() { namespace } else { Sym::default() };
     let object = Object {
         kind,

@@ -5,6 +5,7 @@ mod json;
 mod piece;
 mod yaml;
 
+use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
 use std::sync::Arc;
 
@@ -39,6 +40,10 @@ struct Document {
     had_items: bool,
     /// JSON: how many brackets are open. YAML: the column of the items' dashes.
     depth: usize,
+    /// YAML items that were read ahead, each with its line.
+    held: VecDeque<(Vec<u8>, usize)>,
+    /// Its items have anchors, but none has needed another's.
+    anchors_are_local: bool,
 }
 
 /// Input with a line count, and room to look ahead.
@@ -93,7 +98,17 @@ impl<'a> Splitter<'a> {
 
 impl Document {
     fn new(syntax: Syntax, line: usize) -> Self {
-        Self { syntax, text: Vec::new(), line, gap: (0, 0), list: None, had_items: false, depth: 0 }
+        Self {
+            syntax,
+            text: Vec::new(),
+            line,
+            gap: (0, 0),
+            list: None,
+            had_items: false,
+            depth: 0,
+            held: VecDeque::new(),
+            anchors_are_local: false,
+        }
     }
 
     /// Notes what the List has said of itself so far. `closing` makes its text a whole document.

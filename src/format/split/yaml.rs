@@ -1,19 +1,24 @@
 //! Finds where YAML documents and the items of a block-style List end, by indentation alone.
 //!
-//! An item that defines an anchor ends the splitting: later items may refer to it, so they stay in
-//! the document with it.
+//! An item that refers to an anchor in another ends the splitting: from that anchor on, the items
+//! stay in the document together.
 
 use super::{BYTE_ORDER_MARK, Document, LOGS_START, Piece, Stream};
 use crate::format::Malformed;
-use crate::format::parse::has_anchor;
+use crate::format::parse::{has_anchor, stands_alone};
 
 /// Enough of a line to see what it starts.
 const LOOK: usize = 32;
+/// If no alias has left its item this far after the first anchor, none is expected to.
+const ANCHOR_TRIAL: usize = 8 << 20;
 
 /// The next item of the document's list, or nothing once the document has been read to its end.
 pub fn next_item(stream: &mut Stream, document: &mut Document) -> Result<Option<Piece>, Malformed> {
     let mut after_items_key = false;
     loop {
+        if let Some((text, line)) = document.held.pop_front() {
+            return Ok(Some(item(document, text, line)));
+        }
         let ahead = stream.peek(LOOK)?;
         let (ended, dash, blank) = (ends_document(ahead), dash_column(ahead), is_blank(ahead));
         if let Some(column) = dash.filter(|_| after_items_key && !defines_anchor(&document.text)) {
@@ -23,12 +28,16 @@ pub fn next_item(stream: &mut Stream, document: &mut Document) -> Result<Option<
         if document.list.is_some() {
             let line = stream.line;
             if dash == Some(document.depth) {
-                let mut text = read_item(stream, document.depth)?;
-                if !defines_anchor(&text) {
-                    text[document.depth] = b' ';
-                    return Ok(Some(document.item(text, line)));
+                let text = read_item(stream, document.depth)?;
+                if document.anchors_are_local || !defines_anchor(&text) {
+                    return Ok(Some(item(document, text, line)));
                 }
-                document.text.append(&mut text);
+                document.held.push_back((text, line));
+                document.anchors_are_local = try_anchors(stream, document)?;
+                if document.anchors_are_local {
+                    continue;
+                }
+                document.text.extend(document.held.drain(..).flat_map(|(text, _)| text));
             }
             document.end_items(line);
             after_items_key = false;
@@ -45,6 +54,27 @@ pub fn next_item(stream: &mut Stream, document: &mut Document) -> Result<Option<
         let is_key = document.text[start..].strip_prefix(b"items:").is_some_and(is_blank);
         after_items_key = !document.had_items && (is_key || (after_items_key && blank));
     }
+}
+
+fn item(document: &Document, mut text: Vec<u8>, line: usize) -> Piece {
+    text[document.depth] = b' ';
+    document.item(text, line)
+}
+
+/// Holds back items until one needs an earlier one's anchor, and says whether none did.
+fn try_anchors(stream: &mut Stream, document: &mut Document) -> Result<bool, Malformed> {
+    let mut size = 0;
+    while size < ANCHOR_TRIAL && dash_column(stream.peek(LOOK)?) == Some(document.depth) {
+        let line = stream.line;
+        let text = read_item(stream, document.depth)?;
+        let is_local = !text.contains(&b'*') || stands_alone(&String::from_utf8_lossy(&text));
+        size += text.len();
+        document.held.push_back((text, line));
+        if !is_local {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 fn read_item(stream: &mut Stream, column: usize) -> Result<Vec<u8>, Malformed> {
