@@ -97,7 +97,10 @@ impl Shared {
                 ("200 OK", json!({"NodeNameToMetaVictims": candidates}))
             }
             ("PATCH", [.., "pods", pod, "status"]) => {
-                self.note(pod, |attempt| attempt.status = body["status"].clone());
+                // A patch that only clears a nomination can come first, and ends nothing.
+                if body["status"]["conditions"].is_array() {
+                    self.note(pod, |attempt| attempt.status = body["status"].clone());
+                }
                 ("200 OK", json!({"apiVersion": "v1", "kind": "Pod"}))
             }
             ("DELETE", _) => ("200 OK", json!({"apiVersion": "v1", "kind": "Pod"})),
