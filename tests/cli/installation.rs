@@ -3,6 +3,22 @@
 use crate::support::{BINARY, Run, Sandbox};
 
 #[test]
+fn every_commands_help_has_examples_of_it() {
+    let sandbox = Sandbox::new();
+    let help = sandbox.run("--help").exits(0).stdout;
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let entries =
+        listed.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+    let names: Vec<_> = entries.filter_map(|line| line.split_whitespace().next()).collect();
+    assert!(names.contains(&"audit"), "{help}");
+    for name in names.into_iter().filter(|name| *name != "help") {
+        let help = sandbox.run(&format!("{name} --help")).exits(0).stdout;
+        let (_, examples) = help.split_once("\nExamples:\n").unwrap_or_default();
+        assert!(examples.contains(&format!("schedrift {name}")), "{help}");
+    }
+}
+
+#[test]
 fn each_shell_gets_the_commands_and_their_flags() {
     for shell in ["bash", "zsh", "fish", "powershell"] {
         let script = Sandbox::new().run(&format!("completions {shell}")).exits(0).stdout;

@@ -64,7 +64,7 @@ spec:
 ";
 
 /// The StatefulSet as a chart would render it: no namespace, no replica count, a new image.
-const RENDERED: &str = "
+pub const RENDERED: &str = "
 apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: postgres}
@@ -145,7 +145,7 @@ fn kubectl_runs_and_completes_the_plugin() {
 }
 
 /// Three pools of three nodes, with every pod running.
-fn running_cluster() -> ControlPlane {
+pub fn running_cluster() -> ControlPlane {
     let plane = ControlPlane::start();
     for (pool, zone) in itertools::iproduct!(["general", "batch", "db"], ["a", "b", "c"]) {
         plane.api.create(&node(pool, zone, &plane.version));

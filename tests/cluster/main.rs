@@ -8,6 +8,7 @@ pub mod harness;
 pub mod oracle;
 
 mod differential;
+mod examples;
 mod harness_itself;
 mod live_audit;
 mod live_config;
