@@ -53,7 +53,11 @@ fn table(changes: &[Change], view: View) -> Table {
         .set_width(view.width.try_into().unwrap_or(u16::MAX))
         .set_header(&["CHANGE", "BEFORE", "AFTER", "NODES"][..columns]);
     for change in changes {
-        let (before, after) = differences(&change.before, &change.after);
+        let (before, after) = if view.verbose {
+            (change.before.clone(), change.after.clone())
+        } else {
+            differences(&change.before, &change.after)
+        };
         let nodes =
             Some(change.nodes.len()).filter(|&nodes| nodes > 0).map(|nodes| nodes.to_string());
         let row =
