@@ -3,10 +3,14 @@
 //! A command is a module with `Args` and `run(args, &Context) -> Result<Outcome, Error>`, and a line
 //! in each of the two lists below.
 
+mod audit;
+mod audit_output;
 mod completions;
 mod completions_kubectl;
 mod config;
 mod connection;
+mod demo;
+mod diff;
 mod edits;
 mod explain;
 mod filter;
@@ -30,10 +34,13 @@ use output::Context;
 
 #[derive(Subcommand)]
 enum Command {
+    Audit(audit::Args),
+    Diff(diff::Args),
     Explain(explain::Args),
     Simulate(simulate::Args),
     Snapshot(snapshot::Args),
     Config(config::Args),
+    Demo(demo::Args),
     Rules(rules::Args),
     Completions(completions::Args),
     InstallPlugin(install_plugin::Args),
@@ -43,6 +50,9 @@ enum Command {
 
 fn dispatch(command: Command, context: &Context) -> Result<Outcome, Error> {
     match command {
+        Command::Audit(args) => audit::run(args, context),
+        Command::Diff(args) => diff::run(args, context),
+        Command::Demo(args) => demo::run(args, context),
         Command::Explain(args) => explain::run(args, context),
         Command::Simulate(args) => simulate::run(args, context),
         Command::Snapshot(args) => snapshot::run(args, context),

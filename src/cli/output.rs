@@ -47,6 +47,11 @@ impl Context {
         super::policy::load(self.policy.as_deref())
     }
 
+    /// The policy that `--policy` names, if it is given.
+    pub fn chosen_policy(&self) -> Result<Option<Policy>, Error> {
+        self.policy.is_some().then(|| self.policy()).transpose()
+    }
+
     /// Prints a document as JSON or YAML, or as the text that `text` makes of it.
     pub fn emit<T: Serialize>(
         &self,

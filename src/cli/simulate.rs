@@ -81,7 +81,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
     };
     let (simulation, before) =
         rayon::join(|| ManuallyDrop::new(simulate(&scenario, &world)), before);
-    let side = Side::of(&world.cluster, None);
+    let side = Side::of(&world.cluster);
     let report = SimulateReport::of(&simulation, before, side, edited.steps);
     let passed = report.passed;
     let concerned = simulation.results.iter().filter(|it| it.origin != Origin::Given);

@@ -70,7 +70,12 @@ pub struct Location {
 }
 
 impl Side {
-    pub fn of(cluster: &Cluster, overlay: Option<Overlay>) -> Self {
+    pub fn of(cluster: &Cluster) -> Self {
+        let overlays = &cluster.overlays;
+        let overlay = (!overlays.is_empty()).then(|| Overlay {
+            replaced: overlays.iter().map(|it| it.replaced).sum(),
+            added: overlays.iter().map(|it| it.added).sum(),
+        });
         Self {
             name: cluster.name.clone(),
             version: cluster.effective_version().to_string(),

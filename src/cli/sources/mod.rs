@@ -155,6 +155,13 @@ impl Baseline {
         Self { baseline: vec![Source::Path(path.to_owned())], ..Self::default() }
     }
 
+    pub fn first_file(&self) -> Option<&Path> {
+        self.baseline.iter().find_map(|source| match source {
+            Source::Path(path) if path.is_file() => Some(path.as_path()),
+            _ => None,
+        })
+    }
+
     pub fn is_given(&self) -> bool {
         !self.baseline.is_empty()
     }

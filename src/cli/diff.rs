@@ -1,0 +1,69 @@
+//! `diff`: drift alone, with nothing simulated.
+
+use std::mem::ManuallyDrop;
+
+use super::filter::Filter;
+use super::output;
+use super::sources::{self, Baseline, Current};
+use super::{Context, Error, Outcome};
+use crate::drift;
+use crate::report::diff::{DiffReport, text, unified};
+use crate::report::{Change, Document, Side};
+
+/// List what drifted, without simulating
+#[derive(clap::Args)]
+#[command(mut_arg("baseline", |flag| flag.required(true)), after_help = "\
+Examples:
+  schedrift diff --baseline baseline.yaml                       # the cluster against its baseline
+  schedrift diff --baseline old.yaml --from new.yaml -o unified # two files, as a patch
+  schedrift diff --baseline baseline.yaml --only 'pool/*'       # node pools alone
+
+Exit 1 if anything drifted.")]
+pub struct Args {
+    /// The report's format
+    #[arg(short, long, value_enum, default_value_t)]
+    output: Format,
+    #[command(flatten)]
+    sides: Baseline,
+    #[command(flatten)]
+    current: Current,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Yaml,
+    Unified,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
+    let mut policy = context.policy()?;
+    args.filter.narrow(&mut policy);
+    let loaded = sources::load(&args.current, Some(&args.sides), None, &policy, context)?;
+    // Freeing a large cluster takes longer than comparing it, and the process is about to end.
+    let loaded = ManuallyDrop::new(loaded);
+    let baseline = loaded.baseline.as_ref().ok_or("diff needs --baseline")?;
+    let drifts = drift::compare(baseline, &loaded.current, &policy);
+    let report = DiffReport {
+        baseline: Side::of(baseline),
+        current: Side::of(&loaded.current),
+        drift: drifts.iter().map(Change::from).collect(),
+    };
+    let document = Document::new(report, loaded.current.caveats.clone());
+    match args.output {
+        Format::Text => context.emit(output::Format::Text, &document, text)?,
+        Format::Json => context.emit(output::Format::Json, &document, text)?,
+        Format::Yaml => context.emit(output::Format::Yaml, &document, text)?,
+        Format::Unified => {
+            // A patch has no place for them.
+            document.caveats.iter().for_each(|caveat| context.warn(&caveat.message));
+            context.print(&unified(&document.body, drift::canonical(&drifts), context.view))?;
+        }
+    }
+    let is_blind = document.caveats.iter().any(|caveat| caveat.blind);
+    Ok(Outcome::clean_if(drifts.is_empty() && !is_blind))
+}
