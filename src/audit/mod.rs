@@ -1,6 +1,6 @@
 //! What drift does to workloads: two worlds, the rules, their causes and the gate.
 
-mod causes;
+pub mod causes;
 pub mod caveats;
 mod elastic;
 mod expectations;
@@ -13,7 +13,7 @@ mod obstacle;
 mod reach;
 mod rules;
 mod trial;
-mod worlds;
+pub mod worlds;
 
 use std::sync::Arc;
 

@@ -107,7 +107,7 @@ impl NodeEdit {
 
 impl Node {
     /// A copy under another name, which its hostname and other per-machine labels follow.
-    pub(super) fn renamed(&self, name: Sym) -> Self {
+    pub fn renamed(&self, name: Sym) -> Self {
         if name == self.name {
             return self.clone();
         }

@@ -18,7 +18,7 @@ use crate::model::{Cluster, ObjectId, Origin, Sym, WorkloadId};
 pub use change::Change;
 use change::PoolEvent;
 use selected::Selected;
-pub use words::canonical;
+pub use words::{canonical, kubectl};
 
 /// Every drift that the policy does not ignore, sorted by id.
 pub fn compare(baseline: &Cluster, current: &Cluster, policy: &Policy) -> Vec<Drift> {
