@@ -15,8 +15,8 @@ use serde_json::Value;
 
 use crate::model::policy::Policy;
 use crate::model::{Cluster, ObjectId, Origin, Sym, WorkloadId};
-pub use change::Change;
 use change::PoolEvent;
+pub use change::{Change, NodeEdit};
 use selected::Selected;
 pub use words::{canonical, kubectl};
 

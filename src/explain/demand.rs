@@ -1,10 +1,22 @@
 //! The pods that a question is about, and the running ones that they stand in for.
 
+use std::sync::Arc;
+
 use crate::admit::pod::{Admitted, Refusal};
 use crate::model::noise::Noise;
 use crate::model::profile::Profile;
-use crate::model::{ObjectId, Workload, WorkloadKind};
-use crate::sim::{Eligibility, NodeSet, Queue, ResidentId, Scheduler, TieBreak, World};
+use crate::model::{ObjectId, Pod, Workload, WorkloadId, WorkloadKind};
+use crate::sim::{Eligibility, NodeSet, ResidentId, Scheduler, TieBreak, World};
+
+/// What to explain.
+#[derive(Clone)]
+pub enum Subject {
+    Workload(Arc<Workload>),
+    /// One of the cluster's pods, as it is.
+    Pod(ResidentId),
+    /// The pod that this template would make in place of one of the cluster's, with the same volumes.
+    Successor(ResidentId, Arc<Workload>),
+}
 
 #[derive(Clone)]
 pub struct Demand {
@@ -14,32 +26,72 @@ pub struct Demand {
     pub per_node: bool,
 }
 
-impl Demand {
-    pub fn of_workload(workload: &Workload, world: &World) -> Result<Self, Refusal> {
-        Ok(Self {
-            admitted: admit(workload, world)?,
-            lifted: own_pods(workload, world),
-            per_node: workload.is_daemon_set(),
-        })
+impl Subject {
+    pub fn id(&self, world: &World) -> WorkloadId {
+        match self {
+            Self::Workload(workload) => workload.id,
+            Self::Pod(pod) | Self::Successor(pod, _) => id_of(&world.cluster.pods[*pod]),
+        }
     }
 
-    pub fn of_pod(pod: ResidentId, world: &World) -> Self {
+    pub fn pod(&self) -> Option<ResidentId> {
+        match self {
+            Self::Workload(_) => None,
+            Self::Pod(pod) | Self::Successor(pod, _) => Some(*pod),
+        }
+    }
+
+    /// Itself, or the workload that its pod belongs to.
+    pub fn workload<'a>(&'a self, world: &'a World) -> Option<&'a Arc<Workload>> {
+        match self {
+            Self::Workload(workload) | Self::Successor(_, workload) => Some(workload),
+            Self::Pod(pod) => world.cluster.workloads.get(&world.cluster.pods[*pod].workload),
+        }
+    }
+
+    /// The same subject, made anew from another version of its workload.
+    pub fn made_from(&self, workload: Arc<Workload>) -> Self {
+        match self.pod() {
+            Some(pod) if workload.inferred => Self::Pod(pod),
+            Some(pod) => Self::Successor(pod, workload),
+            None => Self::Workload(workload),
+        }
+    }
+}
+
+/// `NS/Pod/NAME`.
+pub fn id_of(pod: &Pod) -> WorkloadId {
+    WorkloadId { namespace: pod.id.namespace, kind: "Pod".into(), name: pod.id.name }
+}
+
+impl Demand {
+    pub fn of(subject: &Subject, world: &World) -> Result<Self, Refusal> {
+        match subject {
+            Subject::Workload(workload) => Self::of_workload(workload, world),
+            Subject::Pod(pod) => Ok(Self::of_pod(*pod, world)),
+            Subject::Successor(pod, workload) => {
+                let (demand, fresh) = (Self::of_pod(*pod, world), admit(workload, world)?);
+                let admitted = demand.admitted.edited(|pod| {
+                    pod.spec = fresh.pod().spec.clone();
+                    pod.labels = fresh.pod().labels.or(&pod.labels);
+                    pod.nominated_node = None;
+                });
+                Ok(Self { admitted, ..demand })
+            }
+        }
+    }
+
+    pub fn of_workload(workload: &Workload, world: &World) -> Result<Self, Refusal> {
+        let lifted = own_pods(workload, world);
+        if let (WorkloadKind::StaticPod, Some(pod)) = (workload.id.class(), lifted.first()) {
+            return Ok(Self::of_pod(*pod, world));
+        }
+        Ok(Self { admitted: admit(workload, world)?, lifted, per_node: workload.is_daemon_set() })
+    }
+
+    fn of_pod(pod: ResidentId, world: &World) -> Self {
         let admitted = Admitted::recreated(&world.cluster.pods[pod], &world.cluster);
         Self { admitted, lifted: vec![pod], per_node: false }
-    }
-
-    /// The pod as its workload's template would make it now, with the volumes that it has.
-    pub fn of_successor(pod: ResidentId, world: &World) -> Result<Self, Refusal> {
-        let demand = Self::of_pod(pod, world);
-        let Some(workload) = world.cluster.workloads.get(&demand.admitted.pod().workload) else {
-            return Ok(demand);
-        };
-        let fresh = admit(workload, world)?;
-        let admitted = demand.admitted.edited(|pod| {
-            pod.spec = fresh.pod().spec.clone();
-            pod.labels = fresh.pod().labels.or(&pod.labels);
-        });
-        Ok(Self { admitted, ..demand })
     }
 
     pub fn scheduler<'w>(&self, world: &'w World) -> Scheduler<'w> {
@@ -49,38 +101,34 @@ impl Demand {
     }
 
     /// What its controller would hand to the scheduler.
-    pub fn batches(&self, world: &World) -> Vec<Admitted> {
+    pub fn into_batches(self, world: &World) -> Vec<Admitted> {
         if !self.per_node {
-            return vec![self.admitted.clone()];
+            return vec![self.admitted];
         }
         let nodes = self.daemon_nodes(world);
         nodes.ones().map(|node| self.admitted.for_node(world.nodes.get(node).name)).collect()
     }
 
-    /// Places all its pods, with nothing else in the queue.
-    pub fn place(&self, scheduler: &mut Scheduler) -> Queue {
-        let mut queue = Queue::forgetting_victims();
-        for batch in self.batches(scheduler.world()) {
-            queue.push(batch, Vec::new());
+    /// The nodes that take its pods, if every pod gets one. A workload scaled to zero is tried with one.
+    pub fn fits(&self, mut scheduler: Scheduler) -> Option<NodeSet> {
+        let world = scheduler.world();
+        if self.per_node {
+            let nodes = self.daemon_nodes(world);
+            let first = self.admitted.for_node(world.nodes.get(nodes.minimum()?).name);
+            let all_have_room =
+                scheduler.try_on_each(self.admitted.shared(), &nodes).stuck.is_empty();
+            // Only a placement meets gates, and a scheduler that is not there.
+            return (all_have_room && scheduler.place(&first).stuck.is_none()).then_some(nodes);
         }
-        queue.run(scheduler);
-        queue
-    }
-
-    /// The nodes that take its pods, if all are placed and nobody is evicted.
-    pub fn fits(&self, scheduler: Scheduler) -> Option<NodeSet> {
-        let mut scheduler = scheduler.without_preemption();
-        let entries = self.place(&mut scheduler).entries;
-        let nodes = entries.iter().flat_map(|entry| &entry.placements).map(|it| it.node);
-        let all_placed = !entries.is_empty() && entries.iter().all(|entry| entry.stuck.is_none());
-        all_placed.then(|| scheduler.world().nodes.only(nodes))
+        let run = scheduler.place(&self.admitted.after(0, self.admitted.count.max(1)));
+        run.stuck.is_none().then(|| world.nodes.only(run.placements.iter().map(|it| it.node)))
     }
 
     /// The DaemonSet controller looks at taints and node affinity, and leaves the rest to the scheduler.
-    fn daemon_nodes(&self, world: &World) -> NodeSet {
+    pub fn daemon_nodes(&self, world: &World) -> NodeSet {
         let eligibility =
             Eligibility::of(self.admitted.shared(), &Profile::default(), world, &Noise::default());
-        &eligibility.tolerated & &eligibility.matching
+        &(&eligibility.tolerated & &eligibility.matching) & &world.nodes.open
     }
 }
 

@@ -8,7 +8,6 @@ use itertools::Itertools;
 use super::specifics::Specifics;
 use crate::model::Sym;
 use crate::model::profile::{Plugin, Point};
-use crate::model::well_known::UNSCHEDULABLE;
 use crate::sim::{NodeId, Reason, Rejection};
 
 #[derive(Clone, Default)]
@@ -45,7 +44,7 @@ impl Funnel {
             pin.unwrap_or(&all[0])
         };
         let distance = |node: &NodeId| {
-            let all = verdicts[*node].rejections.iter().filter(|it| !is_cordon_taint(it));
+            let all = specifics.objections(*node);
             let lasting = all.clone().filter(|it| !it.is_resolvable(&world.behaviour)).count();
             let furthest = Reverse(position(leading(*node).plugin));
             (is_anothers(*node), lasting, all.clone().count(), furthest, all.map(shortage).max())
@@ -68,11 +67,6 @@ impl Funnel {
     pub fn closest(&self) -> Option<&Stage> {
         self.stages.iter().find(|stage| stage.nodes.first() == self.misses.first())
     }
-}
-
-/// A cordon is a flag and a taint, and counts as one objection.
-fn is_cordon_taint(rejection: &Rejection) -> bool {
-    matches!(&rejection.reasons[..], [Reason::Taint(taint)] if taint.key == *UNSCHEDULABLE)
 }
 
 /// The missing shares of the requests, added up, in millionths.

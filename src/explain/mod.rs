@@ -1,52 +1,124 @@
 //! Why a pod lands where it does or nowhere, and what happens when many compete.
 
+pub mod blame;
 mod demand;
+pub mod fixes;
 mod funnel;
+pub mod pending;
 pub mod simulation;
 mod specifics;
 mod words;
 
-use crate::admit::pod::{Refusal, Revision};
-use crate::model::{Pod, Sym};
-use crate::model::{Workload, WorkloadId};
-use crate::sim::Outcome;
-use crate::sim::{Examination, Scheduler, TieBreak, World};
-pub use funnel::{Funnel, Stage};
 use itertools::Itertools;
-use specifics::Specifics;
 
-pub struct Explanation {
-    pub workload: WorkloadId,
-    pub examination: Result<Examination, Refusal>,
+use crate::admit::pod::{Arrival, Refusal};
+use crate::model::{Pod, Sym};
+use crate::sim::{Examination, NodeId, Outcome, Scheduler, World};
+use demand::Demand;
+pub use demand::{Subject, id_of};
+pub use funnel::{Funnel, Stage};
+pub use specifics::Specifics;
+
+/// One subject judged alone, told through the replica that fares worst.
+pub struct Explanation<'w> {
+    demand: Demand,
+    /// As that replica finds it.
+    pub scheduler: Scheduler<'w>,
+    pub arrival: Arrival,
+    pub examination: Examination,
+    pub tally: Tally,
 }
 
-pub fn explain(workload: &Workload, world: &World) -> Explanation {
-    let injected = world.injected_into(workload.id, &[(workload, &world.cluster)]);
-    let examination = world.admit(workload, Revision::Next, &injected).map(|admitted| {
-        let mut scheduler = Scheduler::new(world, TieBreak::Apart);
-        scheduler.lift_workload(workload.id);
-        scheduler.examine(&admitted.replica(0, &world.cluster))
+/// How all the replicas fare.
+#[derive(Default)]
+pub struct Tally {
+    pub replicas: u32,
+    /// The node of each that gets one.
+    pub nodes: Vec<NodeId>,
+    /// The pods that they evict between them.
+    pub evictions: usize,
+}
+
+pub fn explain<'w>(subject: &Subject, world: &'w World) -> Result<Explanation<'w>, Refusal> {
+    let demand = Demand::of(subject, world)?;
+    let (mut scheduler, arrival, mut tally) =
+        if demand.per_node { worst_node(&demand, world) } else { worst_replica(&demand, world) };
+    let examination = scheduler.examine(&arrival);
+    match &examination.outcome {
+        Outcome::Gated | Outcome::NoScheduler => tally.nodes.clear(),
+        // Equally cheap preemptions are a tie, so the tally follows the one that is told.
+        Outcome::Preempts { preemption, .. } if tally.replicas == 1 => {
+            (tally.nodes, tally.evictions) = (vec![preemption.node], preemption.victims.len());
+        }
+        _ => {}
+    }
+    Ok(Explanation { demand, scheduler, arrival, examination, tally })
+}
+
+/// The first replica that gets no node, else the first that preempts, else the first.
+fn worst_replica<'w>(demand: &Demand, world: &'w World) -> (Scheduler<'w>, Arrival, Tally) {
+    let (admitted, mut scheduler) = (&demand.admitted, demand.scheduler(world));
+    let run = scheduler.place(admitted);
+    let tally = Tally {
+        replicas: admitted.count,
+        nodes: run.placements.iter().map(|it| it.node).collect(),
+        evictions: run.placements.iter().map(|it| it.victims.len()).sum(),
+    };
+    let replica = run.stuck.map(|(replica, _)| replica).unwrap_or_else(|| {
+        let preempting = run.placements.iter().find(|it| !it.victims.is_empty());
+        let replica = preempting.map_or(0, |it| it.replica);
+        scheduler = demand.scheduler(world);
+        scheduler.place(&admitted.after(0, replica));
+        replica
     });
-    Explanation { workload: workload.id, examination }
+    (scheduler, admitted.replica(replica, &world.cluster), tally)
+}
+
+/// A DaemonSet's pod for a node that has no room. If all have room, its pod for no node in particular.
+fn worst_node<'w>(demand: &Demand, world: &'w World) -> (Scheduler<'w>, Arrival, Tally) {
+    let (mut scheduler, mut nodes) = (demand.scheduler(world), demand.daemon_nodes(world));
+    let coverage = scheduler.try_on_each(demand.admitted.shared(), &nodes);
+    let replicas = nodes.count_ones(..) as u32;
+    coverage.stuck.iter().for_each(|(node, _)| nodes.remove(*node));
+    let evictions = coverage.preempting.iter().map(|(_, victims)| victims.len()).sum();
+    let stuck = coverage.stuck.first().map(|it| it.0);
+    let admitted = match stuck.or(coverage.preempting.first().map(|it| it.0)) {
+        Some(node) => &demand.admitted.for_node(world.nodes.get(node).name),
+        None => &demand.admitted,
+    };
+    let tally = Tally { replicas, nodes: nodes.ones().collect(), evictions };
+    (scheduler, admitted.replica(0, &world.cluster), tally)
+}
+
+impl<'w> Explanation<'w> {
+    pub fn specifics(&self) -> Specifics<'_, 'w> {
+        Specifics::new(&self.scheduler, &self.arrival.pod, &self.examination)
+    }
+
+    pub fn is_placed(&self) -> bool {
+        match &self.examination.outcome {
+            Outcome::Fits { .. } | Outcome::Preempts { .. } => true,
+            Outcome::Pinned { node, rejections } => node.is_some() && rejections.is_empty(),
+            _ => false,
+        }
+    }
+
+    /// Each node gets a pod, so that no score decides anything.
+    pub fn is_per_node(&self) -> bool {
+        self.demand.per_node
+    }
 }
 
 /// Equal for pods that the scheduler cannot tell apart. A pod with claims is like no other.
 pub fn likeness(pod: &Pod) -> impl Eq + std::hash::Hash + use<> {
     let name = (!pod.volumes.is_empty()).then_some(pod.id.name);
     let shape = std::sync::Arc::as_ptr(&pod.spec) as usize;
-    (
-        pod.workload,
-        pod.controller,
-        shape,
-        pod.labels.clone(),
-        name,
-        pod.daemon_node,
-        pod.nominated_node,
-    )
+    let pins = (pod.daemon_node, pod.nominated_node);
+    (pod.workload, pod.controller, shape, pod.labels.clone(), name, pins)
 }
 
 /// Why a pod that no filter has looked at gets no node.
-fn unfiltered_reason(specifics: &Specifics) -> Option<String> {
+pub fn unfiltered_reason(specifics: &Specifics) -> Option<String> {
     let spec = &specifics.pod.spec;
     match &specifics.examination.outcome {
         Outcome::Gated => {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::words::{amount, domain, either};
 use crate::model::profile::Plugin;
-use crate::model::well_known::{BETA_ZONE, PODS, ZONE};
+use crate::model::well_known::{BETA_ZONE, PODS, UNSCHEDULABLE, ZONE};
 use crate::model::{
     HostPort, Node, NodeTerm, ObjectId, Pod, PodSpec, PodTerm, Requirement, Selector, Sym, Taint,
 };
@@ -33,6 +33,31 @@ impl<'a, 'w> Specifics<'a, 'w> {
 
     pub fn world(&self) -> &'w World {
         self.scheduler.world()
+    }
+
+    /// Every filter that the node fails. A cordon is a flag and a taint, and counts as one.
+    pub fn objections(
+        &self,
+        node: NodeId,
+    ) -> impl Iterator<Item = &'a Rejection> + Clone + use<'a> {
+        let all = &self.examination.nodes[node].rejections;
+        let is_cordoned = all.iter().any(|it| it.reasons[0] == Reason::Cordoned);
+        let real = self.world().nodes.get(node);
+        let has_other_taints = untolerated(&self.pod.spec, real).any(|it| it.key != *UNSCHEDULABLE);
+        let is_cordon_taint = move |it: &Rejection| {
+            is_cordoned && !has_other_taints && matches!(it.reasons[0], Reason::Taint(_))
+        };
+        let told = if self.is_beyond_any_node(node) { 1 } else { all.len() };
+        all[..told].iter().filter(move |it| !is_cordon_taint(it))
+    }
+
+    /// Whether a PreFilter turned the pod down, so that nothing about this node was asked.
+    pub fn is_beyond_any_node(&self, node: NodeId) -> bool {
+        use Reason::{Claim, ConflictingTerms, NoNameInCommon};
+        let first = self.examination.nodes[node].rejections.first();
+        first.is_some_and(|it| {
+            matches!(it.reasons[0], Claim(_) | ConflictingTerms | NoNameInCommon(_))
+        })
     }
 
     /// The objection without what differs from node to node, so that nodes can be grouped by it.

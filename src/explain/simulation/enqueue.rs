@@ -38,7 +38,7 @@ impl Simulation<'_> {
         for workload in scaled.filter_map(|id| world.cluster.workloads.get(id)) {
             self.push_all(workload, missing_replicas(workload, world), Origin::Scaled, ledger);
         }
-        let batches = |it: &Arc<Workload>| Ok(Demand::of_workload(it, world)?.batches(world));
+        let batches = |it: &Arc<Workload>| Ok(Demand::of_workload(it, world)?.into_batches(world));
         let batches: Vec<_> = scenario.workloads.par_iter().map(batches).collect();
         for (workload, batches) in scenario.workloads.iter().zip(batches) {
             self.push_all(workload, batches, Origin::Given, ledger);

@@ -1,20 +1,35 @@
 //! What `explain` prints.
 
+mod answer;
 pub(super) mod funnel;
+mod overview;
+mod scores;
+mod text;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Report;
-use crate::explain::Explanation;
+use super::{Change, Report, Side};
 use crate::model::{Sym, WorkloadId};
-use crate::sim::{NodeVerdict, Outcome, World};
+pub use answer::Question;
+pub use text::text;
 
+/// Each item is judged alone, with its own running pods lifted.
 #[derive(Serialize, JsonSchema)]
 pub struct ExplainReport {
+    /// Every item can be placed.
+    pub passed: bool,
+    /// After the edits.
+    pub cluster: Side,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Side>,
+    /// What each what-if edit did.
+    pub edits: Vec<String>,
+    /// The changes that items name as `causes`.
+    pub drift: Vec<Change>,
     pub items: Vec<Item>,
 }
 
@@ -24,20 +39,153 @@ impl Report for ExplainReport {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Item {
-    workload: WorkloadId,
-    pub verdict: &'static str,
-    best: Vec<Sym>,
+    /// NAMESPACE/KIND/NAME; a pod's kind is Pod.
+    pub workload: WorkloadId,
+    /// Shared by Pending pods that are alike.
+    #[serde(flatten)]
+    pub answer: Arc<Answer>,
+}
+
+/// Of several replicas, it is about the first that gets no node, else the first that preempts, else the first.
+#[derive(Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Answer {
+    verdict: Verdict,
+    /// For people: why it gets no node. Where filters say no, the objections of the node that came closest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    /// When no node fits, that version's FailedScheduling text; when refused, the API server's words.
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<String>,
+    replicas: u32,
+    placed: u32,
+    /// The node that a running pod is on now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    running_on: Option<Sym>,
+    /// The node that the real scheduler has promised a Pending pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nominated: Option<Sym>,
+    /// Every node tied for the top score.
+    best: Vec<Sym>,
     #[serde(skip_serializing_if = "Option::is_none")]
     preemption: Option<Preemption>,
+    /// The smallest changes with which, in a simulation, every replica is placed and nobody evicted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    fixes: Vec<Fix>,
+    /// With a baseline, for what cannot be placed: the ids of the drift to blame.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub causes: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    queue: Option<Queue>,
+    /// The real scheduler's last word on a Pending pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    observed: Option<Observed>,
+    funnel: Vec<funnel::Stage>,
+    /// Every node, or only the one given with --node. With --pending, none but that.
     nodes: Vec<Node>,
+    #[serde(skip)]
+    wording: Wording,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Verdict {
+    Unschedulable,
+    /// Admission would not create the pod.
+    #[default]
+    Refused,
+    Gated,
+    /// No known profile has its schedulerName.
+    NoScheduler,
+    /// It has a nodeName. It has a `reason` too if that node would not run it.
+    Pinned,
+    Preempts,
+    Schedulable,
+}
+
+/// What only the text needs.
+#[derive(Default)]
+struct Wording {
+    /// The reason without names and figures, to group by.
+    gist: String,
+    /// The node that the reason is about, or that the pod is pinned to.
+    nearest: Option<Sym>,
+    /// Which of several replicas is told, where they have names.
+    replica: Option<Sym>,
+    /// A whole DaemonSet.
+    per_node: bool,
+    /// Where the replicas land.
+    spread: Option<super::simulate::Spread>,
+    evictions: usize,
+    sought_fixes: bool,
+    scoreboard: Option<scores::Scoreboard>,
+    /// `nodes` holds the one given with --node.
+    asked: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
 struct Preemption {
     node: Sym,
+    /// NAMESPACE/NAME, the most important first.
     victims: Vec<String>,
+    /// The PodDisruptionBudgets that the evictions break, as NAMESPACE/NAME.
+    budgets: Vec<String>,
+    /// The pod's own, then each victim's.
+    #[serde(skip)]
+    priorities: (i32, Vec<i32>),
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Fix {
+    /// The kind of each change that it takes.
+    changes: Vec<FixKind>,
+    /// For people; its wording may change.
+    summary: String,
+    /// Quoted for a POSIX shell. Empty where a manifest or a node pool has to be edited.
+    commands: Vec<String>,
+    /// Where the pods then land. An added node is called POOL-new-N.
+    nodes: Vec<Sym>,
+}
+
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum FixKind {
+    Recreate,
+    RemoveGates,
+    Uncordon,
+    Label,
+    AddNodes,
+    LowerRequest,
+    Tolerate,
+    NodeSelector,
+    NodeAffinity,
+    SoftenSpread,
+    SoftenAntiAffinity,
+}
+
+/// Where in the scheduler it waits, or would. No API shows this: it is inferred.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Queue {
+    name: QueueName,
+    /// For people: the events that have it tried again.
+    woken_by: Vec<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum QueueName {
+    Active,
+    Backoff,
+    Unschedulable,
+    Gated,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Observed {
+    message: Sym,
+    /// The simulation gives the same reasons for the same numbers of nodes.
+    agrees: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -45,69 +193,28 @@ struct Node {
     name: Sym,
     feasible: bool,
     total: i64,
+    /// Weighted, by plugin.
     scores: BTreeMap<&'static str, i64>,
+    /// Every failing filter; the scheduler reports only the first.
     rejections: Vec<Rejection>,
 }
 
 #[derive(Serialize, JsonSchema)]
 struct Rejection {
     plugin: &'static str,
+    /// In the scheduler's words.
     reason: String,
+    /// For people: which taint, how much is missing, which pod is in the way.
+    detail: String,
 }
 
-impl Item {
-    pub fn of(explanation: Explanation, world: &World) -> Self {
-        let mut item = Self {
-            workload: explanation.workload,
-            verdict: "refused",
-            best: Vec::new(),
-            message: None,
-            preemption: None,
-            nodes: Vec::new(),
-        };
-        let examination = match explanation.examination {
-            Ok(examination) => examination,
-            Err(refusal) => return Self { message: Some(refusal.0), ..item },
-        };
-        let name = |node| world.nodes.get(node).name;
-        let node = |(node, verdict): (usize, &NodeVerdict)| Node {
-            name: name(node),
-            feasible: verdict.is_feasible(),
-            total: verdict.total(),
-            scores: verdict.scores.iter().map(|(plugin, score)| (plugin.name(), *score)).collect(),
-            rejections: (verdict.rejections.iter())
-                .map(|it| Rejection {
-                    plugin: it.plugin.name(),
-                    reason: it
-                        .reasons
-                        .iter()
-                        .map(|reason| reason.message(&world.behaviour))
-                        .join(", "),
-                })
-                .collect(),
-        };
-        item.nodes = examination.nodes.iter().enumerate().map(node).collect();
-        item.verdict = match examination.outcome {
-            Outcome::Fits { best } => {
-                item.best = best.into_iter().map(name).collect();
-                "schedulable"
-            }
-            Outcome::Preempts { message, preemption } => {
-                let victims =
-                    preemption.victims.iter().map(|pod| world.cluster.pods[*pod].id.to_string());
-                item.preemption =
-                    Some(Preemption { node: name(preemption.node), victims: victims.collect() });
-                item.message = Some(message);
-                "preempts"
-            }
-            Outcome::Unschedulable { message } => {
-                item.message = Some(message);
-                "unschedulable"
-            }
-            Outcome::Gated => "gated",
-            Outcome::NoScheduler => "no-scheduler",
-            Outcome::Pinned { .. } => "pinned",
-        };
-        item
+impl Answer {
+    pub fn is_placed(&self) -> bool {
+        self.reason.is_none()
+    }
+
+    /// Scores decide where it goes.
+    pub fn is_scored(&self) -> bool {
+        self.wording.scoreboard.is_some()
     }
 }

@@ -14,6 +14,7 @@ use crate::explain::simulation::{self as analysis, PoolUsage, Simulation};
 use crate::model::{Node, Sym, WorkloadId};
 use crate::sim::{NodeId, Obstacle, World};
 pub use text::text;
+pub(super) use text::whereabouts;
 
 /// One way in which the queue can end. The real scheduler breaks ties at random, so its nodes may differ.
 #[derive(Serialize, JsonSchema)]
@@ -73,7 +74,7 @@ enum Origin {
 
 /// Counts of pods.
 #[derive(Serialize, JsonSchema)]
-struct Spread {
+pub(super) struct Spread {
     nodes: BTreeMap<Sym, usize>,
     pools: BTreeMap<Sym, usize>,
     /// Nodes without a zone are left out.
@@ -258,7 +259,7 @@ impl Item {
 }
 
 impl Spread {
-    fn of(nodes: &[NodeId], world: &World) -> Self {
+    pub(super) fn of(nodes: &[NodeId], world: &World) -> Self {
         let by = |name: fn(&Node) -> Option<Sym>| {
             let mut counts = BTreeMap::new();
             for name in nodes.iter().filter_map(|node| name(world.nodes.get(*node))) {

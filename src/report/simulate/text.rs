@@ -232,7 +232,7 @@ fn unplaced(items: &[Item]) -> usize {
 }
 
 /// By pool, then by zone.
-fn whereabouts(spread: &Spread, page: &Page) -> String {
+pub(in crate::report) fn whereabouts(spread: &Spread, page: &Page) -> String {
     let pools = match spread.pools.keys().exactly_one() {
         Ok(only) => format!("pool {only}"),
         Err(_) => tally(&spread.pools, page),

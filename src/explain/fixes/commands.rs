@@ -1,0 +1,113 @@
+//! The kubectl commands that carry a fix out.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::change::may_overcommit;
+use super::{Change, Proposal};
+use crate::drift::kubectl;
+use crate::explain::Subject;
+use crate::explain::words::quantity;
+use crate::model::{Pod, Taint, Workload, WorkloadKind};
+use crate::sim::World;
+
+struct Targets<'a> {
+    proposal: &'a Proposal,
+    world: &'a World,
+    /// The subject, if it is a Pending pod.
+    pod: Option<&'a Pod>,
+    /// The object in the cluster whose template can be edited.
+    owner: Option<&'a Workload>,
+}
+
+/// None at all unless each change has one: half a fix was not proved.
+pub(super) fn of(proposal: &Proposal, subject: &Subject, world: &World) -> Vec<String> {
+    use WorkloadKind::{DaemonSet, Deployment, StatefulSet};
+    let owner = subject.workload(world).filter(|it| {
+        let listed = world.cluster.workloads.get(&it.id);
+        matches!(it.id.class(), Deployment | StatefulSet | DaemonSet)
+            && listed.is_some_and(|listed| std::sync::Arc::ptr_eq(listed, it) && !it.inferred)
+    });
+    let pod = subject.pod().map(|pod| &world.cluster.pods[pod]).filter(|pod| pod.node.is_none());
+    let targets = Targets { proposal, world, pod, owner: owner.map(|it| &**it) };
+    let each = proposal.changes.iter().enumerate().map(|(at, it)| targets.command(at, it));
+    let Some(mut commands) = each.collect::<Option<Vec<_>>>() else { return Vec::new() };
+    // A StatefulSet's rollout waits for its Pending pod, however long.
+    let edits_template = |it: &Change| {
+        matches!(it, Change::LowerRequest { .. } | Change::Tolerate(_) | Change::Select(..))
+    };
+    if owner.is_some_and(|it| it.id.class() == StatefulSet)
+        && proposal.changes.iter().any(edits_template)
+    {
+        commands.extend(targets.on_pod("delete", &[]));
+    }
+    commands
+}
+
+impl Targets<'_> {
+    fn command(&self, position: usize, change: &Change) -> Option<String> {
+        let in_template = |spec: Value| json!({"spec": {"template": {"spec": spec}}});
+        match *change {
+            Change::Recreate => self.on_pod("delete", &[]),
+            Change::RemoveGates => {
+                let patch = json!({"spec": {"schedulingGates": null}}).to_string();
+                self.on_pod("patch", &["-p", &patch])
+            }
+            Change::Uncordon => Some(self.on_nodes("uncordon", change, &[])),
+            Change::Label(key, Some(value)) => {
+                Some(self.on_nodes("label", change, &[&format!("{key}={value}"), "--overwrite"]))
+            }
+            Change::Label(key, None) => Some(self.on_nodes("label", change, &[&format!("{key}-")])),
+            Change::LowerRequest { container, resource, to, .. } => {
+                self.owner?.template.spec.containers.iter().find(|it| it.name == container)?;
+                let amount = format!("{resource}={}", quantity(resource, to));
+                let mut flags = vec!["-c", &container, "--requests", &amount];
+                if !may_overcommit(resource) {
+                    flags.extend(["--limits", &amount]);
+                }
+                self.on_owner(&["set", "resources"], &flags)
+            }
+            Change::Tolerate(Taint { key, value, effect }) => {
+                let toleration = json!({"key": key, "value": value, "effect": effect});
+                let mut earlier = self.proposal.changes[..position].iter();
+                if self.owner?.template.spec.tolerations.is_empty()
+                    && !earlier.any(|it| matches!(it, Change::Tolerate(_)))
+                {
+                    let patch = in_template(json!({"tolerations": [toleration]}));
+                    return self.on_owner(&["patch"], &["-p", &patch.to_string()]);
+                }
+                let path = "/spec/template/spec/tolerations/-";
+                let patch = json!([{"op": "add", "path": path, "value": toleration}]);
+                self.on_owner(&["patch"], &["--type=json", "-p", &patch.to_string()])
+            }
+            Change::Select(key, value) => {
+                let patch = in_template(json!({"nodeSelector": {key.as_str(): value}}));
+                self.on_owner(&["patch"], &["-p", &patch.to_string()])
+            }
+            Change::AddNodes(_)
+            | Change::DropRequirement(_)
+            | Change::SoftenSpread(_)
+            | Change::SoftenAntiAffinity(_) => None,
+        }
+    }
+
+    fn on_pod(&self, verb: &str, flags: &[&str]) -> Option<String> {
+        let id = self.pod?.id;
+        Some(kubectl([&[verb, &format!("pod/{}", id.name), "-n", &id.namespace], flags].concat()))
+    }
+
+    fn on_owner(&self, verb: &[&str], flags: &[&str]) -> Option<String> {
+        let id = self.owner?.id;
+        let name = format!("{}/{}", id.kind.to_lowercase(), id.name);
+        Some(kubectl([verb, &[&name, "-n", &id.namespace], flags].concat()))
+    }
+
+    fn on_nodes(&self, verb: &str, change: &Change, flags: &[&str]) -> String {
+        let nodes = self.proposal.nodes.iter().map(|node| self.world.nodes.get(*node));
+        let names = nodes.filter(|it| change.would_alter(it)).map(|it| format!("node/{}", it.name));
+        let names = names.collect_vec();
+        kubectl(
+            [verb].into_iter().chain(names.iter().map(String::as_str)).chain(flags.iter().copied()),
+        )
+    }
+}

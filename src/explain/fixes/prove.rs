@@ -1,0 +1,179 @@
+//! Simulates a proposal, and finds the least of it that is enough.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::{Change, Proposal};
+use crate::explain::demand::Demand;
+use crate::model::policy::Policy;
+use crate::model::well_known::CPU;
+use crate::model::{Node, Pod, Sym, WorkloadKind};
+use crate::sim::{NodeId, NodeTable, World};
+
+/// More than this is no small change.
+const MOST_NEW_NODES: usize = 256;
+
+#[derive(Clone, Copy)]
+pub(super) struct Prover<'a> {
+    pub demand: &'a Demand,
+    pub world: &'a World,
+    pub policy: &'a Policy,
+}
+
+impl Prover<'_> {
+    /// The proposal with its nodes and amounts settled, and the nodes on which the pods then land.
+    pub fn prove(&self, mut proposal: Proposal) -> Option<(Proposal, Vec<Sym>)> {
+        proposal.nodes = self.reach(&proposal);
+        let lowered = proposal.changes.iter().positions(|it| room_to_lower(it).is_some());
+        let lowered = lowered.collect_vec();
+        // LimitRanges are asked at the end: they refuse too little, and these searches start from the least.
+        lowered.iter().for_each(|at| lower_to(&mut proposal.changes[*at], 1));
+
+        let with_first = |count: usize| {
+            let fewer = Proposal { nodes: proposal.nodes[..count].to_vec(), ..proposal.clone() };
+            self.places(&fewer, &self.world_with(&fewer)).is_some()
+        };
+        let count =
+            if proposal.nodes.is_empty() { 0 } else { least(proposal.nodes.len(), with_first)? };
+        proposal.nodes.truncate(count);
+
+        let world = self.world_with(&proposal);
+        for at in lowered {
+            let steps = room_to_lower(&proposal.changes[at])?;
+            let is_enough = |cut: usize| {
+                lower_to(&mut proposal.changes[at], steps + 1 - cut);
+                self.places(&proposal, &world).is_some()
+            };
+            let cut = least(steps, is_enough)?;
+            lower_to(&mut proposal.changes[at], steps + 1 - cut);
+        }
+        let nodes = self.places(&proposal, &world)?;
+        let is_admitted = proposal.changes.iter().all(|it| room_to_lower(it).is_none())
+            || self.demand_with(&proposal).admitted.keeps_to_limit_ranges(&world.cluster);
+        is_admitted.then_some((proposal, nodes))
+    }
+
+    /// All the nodes that it might take, in the order in which to take them.
+    fn reach(&self, proposal: &Proposal) -> Vec<NodeId> {
+        let (table, promising) = (&self.world.nodes, proposal.nodes.iter().copied());
+        if proposal.changes.iter().any(Change::adds_nodes) {
+            let models = promising.unique_by(|node| table.get(*node).zone()).collect_vec();
+            let most = models.len() * self.demand.admitted.count.max(1) as usize;
+            return models.into_iter().cycle().take(most.min(MOST_NEW_NODES)).collect();
+        }
+        if !proposal.changes.iter().any(Change::edits_nodes) {
+            return Vec::new();
+        }
+        // Another replica may need another node of the same pools, as when each has a zonal volume.
+        let pools = promising.clone().map(|node| table.get(node).pool).unique().collect_vec();
+        let others = table.those(|node| {
+            pools.contains(&node.pool) && proposal.changes.iter().any(|it| it.would_alter(node))
+        });
+        promising.chain(others.ones()).unique().collect()
+    }
+
+    fn world_with(&self, proposal: &Proposal) -> World {
+        if proposal.nodes.is_empty() {
+            return self.world.clone();
+        }
+        let mut cluster = self.world.cluster.clone();
+        let nodes = Arc::make_mut(&mut cluster.nodes);
+        for (index, &id) in proposal.nodes.iter().enumerate() {
+            if !proposal.changes.iter().any(Change::adds_nodes) {
+                proposal
+                    .changes
+                    .iter()
+                    .for_each(|it| it.apply_to_node(Arc::make_mut(&mut nodes[id])));
+                continue;
+            }
+            let model = self.world.nodes.get(id);
+            let name = format!("{}-new-{}", model.pool.name, index + 1).into();
+            let mut node = Node { cordoned: false, images: Arc::default(), ..model.renamed(name) };
+            node.taints.retain(|taint| !self.policy.noise.is_passing(taint));
+            nodes.push(Arc::new(node));
+            if let Some(drivers) = self.world.cluster.storage.csi_nodes.get(&model.name)
+                && self.mounts_volumes()
+            {
+                Arc::make_mut(&mut cluster.storage).csi_nodes.insert(name, drivers.clone());
+            }
+        }
+        let table = Arc::new(NodeTable::new(cluster.nodes.clone()));
+        self.world.derive(cluster, table, true, self.policy)
+    }
+
+    /// Copying a large cluster's storage is slow, and of no use to a pod without volumes.
+    fn mounts_volumes(&self) -> bool {
+        !self.demand.admitted.replica(0, &self.world.cluster).pod.volumes.is_empty()
+    }
+
+    fn demand_with(&self, proposal: &Proposal) -> Demand {
+        let admitted = self.demand.admitted.clone().edited(|pod| {
+            proposal.changes.iter().for_each(|it| it.apply_to_pod(Arc::make_mut(&mut pod.spec)));
+        });
+        Demand { admitted, ..self.demand.clone() }
+    }
+
+    fn places(&self, proposal: &Proposal, world: &World) -> Option<Vec<Sym>> {
+        let demand = self.demand_with(proposal);
+        let mut scheduler = demand.scheduler(world).without_preemption();
+        // A new node is not empty: it gets the DaemonSet pods that its model has.
+        for (new, model) in (self.world.nodes.count()..world.nodes.count()).zip(&proposal.nodes) {
+            let residents = scheduler.on_node(*model).map(|it| scheduler.pod(it));
+            let agents = residents.filter(|pod| is_agent(pod)).cloned().collect_vec();
+            for agent in agents {
+                scheduler.seat(&Arc::new(agent), new);
+            }
+        }
+        Some(demand.fits(scheduler)?.ones().map(|node| world.nodes.get(node).name).collect())
+    }
+}
+
+fn is_agent(pod: &Pod) -> bool {
+    matches!(pod.workload.class(), WorkloadKind::DaemonSet | WorkloadKind::StaticPod)
+        && !pod.is_terminating()
+}
+
+/// The amounts that people would write.
+fn step(resource: Sym, from: i64) -> i64 {
+    const MEBI: i64 = 1 << 20;
+    match from {
+        _ if resource == *CPU => 10,
+        _ if from > 10 * 1024 * MEBI => 256 * MEBI,
+        _ if from > MEBI => MEBI,
+        _ => 1,
+    }
+}
+
+/// How many whole steps there are below a request.
+fn room_to_lower(change: &Change) -> Option<usize> {
+    match *change {
+        Change::LowerRequest { resource, from, .. } => {
+            Some(((from - 1).max(0) / step(resource, from)) as usize)
+        }
+        _ => None,
+    }
+}
+
+fn lower_to(change: &mut Change, steps: usize) {
+    if let Change::LowerRequest { resource, from, to, .. } = change {
+        *to = steps as i64 * step(*resource, *from);
+    }
+}
+
+/// The least number from 1 to `most` that is enough, supposing that more is never worse.
+fn least(most: usize, mut is_enough: impl FnMut(usize) -> bool) -> Option<usize> {
+    if most == 0 {
+        return None;
+    } else if is_enough(1) {
+        return Some(1);
+    } else if most == 1 || !is_enough(most) {
+        return None;
+    }
+    let (mut too_little, mut enough) = (1, most);
+    while enough - too_little > 1 {
+        let middle = too_little.midpoint(enough);
+        *(if is_enough(middle) { &mut enough } else { &mut too_little }) = middle;
+    }
+    Some(enough)
+}

@@ -1,0 +1,203 @@
+//! From an explanation to the answer that is printed.
+
+use itertools::Itertools;
+
+use super::scores::Scoreboard;
+use super::{
+    Answer, Fix, FixKind, Node, Observed, Preemption, Queue, QueueName, Rejection, Verdict, funnel,
+};
+use crate::explain::fixes::{self, Change};
+use crate::explain::pending::{self, Waiting};
+use crate::explain::{Explanation, Funnel, Specifics, Subject, explain, unfiltered_reason};
+use crate::model::Pod;
+use crate::model::policy::Policy;
+use crate::report::simulate::Spread;
+use crate::sim::{self, NodeId, Outcome, World};
+
+/// What is asked about a subject.
+#[derive(Clone, Copy)]
+pub struct Question<'a> {
+    pub world: &'a World,
+    pub policy: &'a Policy,
+    /// Why not here?
+    pub node: Option<NodeId>,
+    pub lists_nodes: bool,
+    pub seeks_fixes: bool,
+    /// The cluster has no what-if edits, so the real scheduler's messages are about it.
+    pub is_real: bool,
+}
+
+impl Question<'_> {
+    pub fn answer(&self, subject: &Subject) -> Answer {
+        let pod = subject.pod().map(|pod| &self.world.cluster.pods[pod]);
+        let mut answer = Answer { running_on: pod.and_then(|pod| pod.node), ..Answer::default() };
+        match explain(subject, self.world) {
+            Ok(explanation) => {
+                let funnel = Funnel::of(&explanation.specifics());
+                answer.tell_outcome(&explanation);
+                answer.tell_reason(&explanation, &funnel);
+                self.tell_nodes(&mut answer, &explanation);
+                self.tell_wait(&mut answer, &explanation, &funnel, pod);
+                if self.seeks_fixes {
+                    let fixes = fixes::find(subject, &explanation, &funnel, self.policy);
+                    answer.fixes = fixes.into_iter().map(Fix::from).collect();
+                }
+                answer.wording.sought_fixes = self.seeks_fixes;
+                answer.funnel = funnel::stages(&funnel);
+            }
+            Err(refusal) => {
+                let whole = subject.workload(self.world).filter(|_| pod.is_none());
+                answer.replicas = whole.map_or(1, |workload| workload.replica_count());
+                answer.wording.gist.clone_from(&refusal.0);
+                (answer.reason, answer.message) = (Some(refusal.0.clone()), Some(refusal.0));
+            }
+        }
+        answer
+    }
+
+    fn tell_nodes(&self, answer: &mut Answer, explanation: &Explanation) {
+        let (specifics, count) = (explanation.specifics(), explanation.examination.nodes.len());
+        let listed = match self.node {
+            Some(node) => node..count.min(node + 1),
+            None => 0..if self.lists_nodes { count } else { 0 },
+        };
+        answer.nodes = listed.map(|node| Node::of(node, &specifics)).collect();
+        answer.wording.asked = self.node.is_some();
+        if !explanation.is_per_node() {
+            let own = answer.running_on.and_then(|name| self.world.nodes.named(name));
+            answer.wording.scoreboard = Scoreboard::of(&specifics, self.node.or(own));
+        }
+    }
+
+    fn tell_wait(
+        &self,
+        answer: &mut Answer,
+        explanation: &Explanation,
+        funnel: &Funnel,
+        pod: Option<&Pod>,
+    ) {
+        if answer.running_on.is_some() {
+            return;
+        }
+        let real = pod.filter(|_| self.is_real);
+        answer.nominated = pod.and_then(|pod| pod.nominated_node);
+        answer.observed = real.and_then(|pod| pod.scheduler_message).map(|message| Observed {
+            message,
+            agrees: pending::agrees(&message, &explanation.examination.outcome),
+        });
+        answer.queue = pending::waiting(explanation, real).map(|waiting| {
+            let (name, woken_by) = match waiting {
+                Waiting::Active => (QueueName::Active, Vec::new()),
+                Waiting::Backoff => (QueueName::Backoff, vec!["its backoff ends"]),
+                Waiting::Gated => (QueueName::Gated, vec!["its last gate is removed"]),
+                Waiting::Unschedulable => {
+                    (QueueName::Unschedulable, pending::waking_events(funnel))
+                }
+            };
+            Queue { name, woken_by }
+        });
+    }
+}
+
+impl Answer {
+    fn tell_outcome(&mut self, explanation: &Explanation) {
+        let (world, tally) = (explanation.scheduler.world(), &explanation.tally);
+        let (pod, name) = (&explanation.arrival.pod, |node: &NodeId| world.nodes.get(*node).name);
+        (self.replicas, self.placed) = (tally.replicas, tally.nodes.len() as u32);
+        self.wording.spread = Some(Spread::of(&tally.nodes, world));
+        self.wording.evictions = tally.evictions;
+        self.wording.per_node = explanation.is_per_node();
+        self.wording.replica =
+            (tally.replicas > 1 && pod.id.name != pod.workload.name).then_some(pod.id.name);
+        self.verdict = match &explanation.examination.outcome {
+            Outcome::Fits { best } => {
+                self.best = best.iter().map(name).collect();
+                Verdict::Schedulable
+            }
+            Outcome::Preempts { message, preemption } => {
+                self.message = Some(message.clone());
+                self.preemption = Some(Preemption::of(preemption, explanation));
+                Verdict::Preempts
+            }
+            Outcome::Unschedulable { message } => {
+                self.message = Some(message.clone());
+                Verdict::Unschedulable
+            }
+            Outcome::Gated => Verdict::Gated,
+            Outcome::NoScheduler => Verdict::NoScheduler,
+            Outcome::Pinned { .. } => {
+                self.wording.nearest = pod.node;
+                Verdict::Pinned
+            }
+        };
+    }
+
+    fn tell_reason(&mut self, explanation: &Explanation, funnel: &Funnel) {
+        if explanation.is_placed() {
+            return;
+        }
+        let specifics = explanation.specifics();
+        let Some(&nearest) = funnel.misses.first() else {
+            self.wording.gist = unfiltered_reason(&specifics).unwrap_or("no node is left".into());
+            self.reason = Some(self.wording.gist.clone());
+            return;
+        };
+        let objections = specifics.objections(nearest);
+        self.wording.gist = objections.clone().map(|it| specifics.gist(nearest, it)).join("; ");
+        self.reason =
+            Some(objections.map(|it| specifics.detail(&[nearest], it)).unique().join("; "));
+        self.wording.nearest = (!specifics.is_beyond_any_node(nearest))
+            .then(|| specifics.world().nodes.get(nearest).name);
+    }
+}
+
+impl Preemption {
+    fn of(preemption: &sim::Preemption, explanation: &Explanation) -> Self {
+        let scheduler = &explanation.scheduler;
+        let victims = preemption.victims.iter().map(|victim| scheduler.pod(*victim));
+        Self {
+            node: scheduler.world().nodes.get(preemption.node).name,
+            victims: victims.clone().map(|pod| pod.id.to_string()).collect(),
+            budgets: preemption.broken_budgets.iter().map(ToString::to_string).collect(),
+            priorities: (explanation.arrival.pod.priority(), victims.map(Pod::priority).collect()),
+        }
+    }
+}
+
+impl Node {
+    fn of(node: NodeId, specifics: &Specifics) -> Self {
+        let (world, verdict) = (specifics.world(), &specifics.examination.nodes[node]);
+        let rejections = verdict.rejections.iter().map(|it| Rejection {
+            plugin: it.plugin.name(),
+            reason: it.reasons.iter().map(|reason| reason.message(&world.behaviour)).join(", "),
+            detail: specifics.detail(&[node], it),
+        });
+        Self {
+            name: world.nodes.get(node).name,
+            feasible: verdict.is_feasible(),
+            total: verdict.total(),
+            scores: verdict.scores.iter().map(|(plugin, score)| (plugin.name(), *score)).collect(),
+            rejections: rejections.collect(),
+        }
+    }
+}
+
+impl From<fixes::Fix> for Fix {
+    fn from(fix: fixes::Fix) -> Self {
+        let changes = fix.changes.iter().map(|change| match change {
+            Change::Recreate => FixKind::Recreate,
+            Change::RemoveGates => FixKind::RemoveGates,
+            Change::Uncordon => FixKind::Uncordon,
+            Change::Label(..) => FixKind::Label,
+            Change::AddNodes(_) => FixKind::AddNodes,
+            Change::LowerRequest { .. } => FixKind::LowerRequest,
+            Change::Tolerate(_) => FixKind::Tolerate,
+            Change::Select(..) => FixKind::NodeSelector,
+            Change::DropRequirement(_) => FixKind::NodeAffinity,
+            Change::SoftenSpread(_) => FixKind::SoftenSpread,
+            Change::SoftenAntiAffinity(_) => FixKind::SoftenAntiAffinity,
+        });
+        let changes = changes.collect();
+        Self { changes, summary: fix.summary, commands: fix.commands, nodes: fix.nodes }
+    }
+}
