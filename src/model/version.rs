@@ -38,7 +38,9 @@ behaviours! { |v|
     /// Victims are sorted by importance again after budgets reordered them.
     victims_sorted_again: !(v.is_before(29, 14) || (v.minor == 30 && v.is_before(30, 10)) || (v.minor == 31 && v.is_before(31, 3)));
     /// Nodes that a PreFilter left out count as "filtered out by the prefilter result".
-    narrowed_nodes_filtered_out: v.minor == 30 && v.is_before(30, 3);
+    narrowed_nodes_filtered_out: (v.minor, v.patch) == (29, Some(5)) || (v.minor == 30 && v.is_before(30, 2));
+    /// Preemption tries the nodes that a PreFilter left out.
+    preemption_tries_narrowed_nodes: v.is_before(29, 5);
     /// Nodes that a PreFilter left out count under the plugins that did it.
     narrowed_nodes_name_plugins: v.minor >= 32;
     /// NodeAffinity has no score for a pod without preferred terms.

@@ -122,13 +122,10 @@ impl<'w> Scheduler<'w> {
 
     /// The profile that would schedule the pod.
     pub(super) fn profile_for(&self, pod: &Pod) -> Result<&'w Profile, Obstacle> {
-        let profile = self.world().profile_for(&pod.spec);
-        let honours_gates =
-            profile.is_none_or(|profile| profile.runs(Plugin::SchedulingGates, Point::PreEnqueue));
-        if honours_gates && !pod.spec.scheduling_gates.is_empty() {
-            return Err(Obstacle::Gated);
-        }
-        profile.ok_or(Obstacle::NoScheduler)
+        let profile = self.world().profile_for(&pod.spec).ok_or(Obstacle::NoScheduler)?;
+        let is_gated = !pod.spec.scheduling_gates.is_empty()
+            && profile.runs(Plugin::SchedulingGates, Point::PreEnqueue);
+        if is_gated { Err(Obstacle::Gated) } else { Ok(profile) }
     }
 
     fn place_after(&mut self, first_survey: &mut Option<Survey>, admitted: &Admitted) -> Run {

@@ -184,7 +184,11 @@ impl<'w> Scheduler<'w> {
                 Some(_) => {}
                 None => filters.add_rejection(rejection, behaviour),
             }
-            if left_out.is_some() || !may_preempt || !rejection.is_resolvable(behaviour) {
+            let might_help = match left_out {
+                Some(_) => behaviour.preemption_tries_narrowed_nodes,
+                None => rejection.is_resolvable(behaviour),
+            };
+            if !may_preempt || !might_help {
                 futile.add(NOT_HELPFUL);
                 continue;
             }
