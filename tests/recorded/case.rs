@@ -167,17 +167,31 @@ pub fn explain(
     let mut command = Command::new(env!("CARGO_BIN_EXE_schedrift"));
     command.current_dir(folder).args(["explain", "-o", "json", "--kubernetes-version", version]);
     let list = |items: &[Value]| Some(json!({"apiVersion": "v1", "kind": "List", "items": items}));
+    let dump = list(cluster).into_iter().chain(empty_lists());
     for (flag, file, content) in [
-        ("--from", "cluster.json", list(cluster)),
-        ("-f", "pods.json", list(pods)),
-        ("--scheduler-config", "config.json", config.cloned()),
+        ("--from", "cluster.json", Some(dump.map(|it| format!("{it}\n")).collect())),
+        ("-f", "pods.json", list(pods).map(|it| it.to_string())),
+        ("--scheduler-config", "config.json", config.map(Value::to_string)),
     ] {
         if let Some(content) = content {
-            fs::write(folder.join(file), serde_json::to_vec(&content).unwrap()).unwrap();
+            fs::write(folder.join(file), content).unwrap();
             command.args([flag, file]);
         }
     }
     command
+}
+
+/// A dump with no object of a kind leaves that kind unknown. These say that it was read, too.
+fn empty_lists() -> [Value; 6] {
+    [
+        ("v1", "ReplicationController"),
+        ("apps/v1", "ReplicaSet"),
+        ("apps/v1", "StatefulSet"),
+        ("v1", "PersistentVolume"),
+        ("v1", "PersistentVolumeClaim"),
+        ("storage.k8s.io/v1", "StorageClass"),
+    ]
+    .map(|(group, kind)| json!({"apiVersion": group, "kind": format!("{kind}List"), "items": []}))
 }
 
 /// By workload id. If the command fails, its complaint is printed and there are no answers.
