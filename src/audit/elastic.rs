@@ -40,6 +40,12 @@ pub fn could_provide_nodes(trial: &Trial) -> bool {
     else {
         return false;
     };
+    // With pods that wait and none that runs, the autoscaler has had its chance.
+    let id = trial.case.workload.id;
+    let is_waiting = worlds.current.pods_of(id).any(|(_, pod)| pod.node.is_none());
+    if is_waiting && worlds.running(id).next().is_none() {
+        return false;
+    }
     let (spec, noise) = (&arrival.pod.spec, &worlds.policy.noise);
     let selector = Selector::from_labels(&spec.node_selector);
     let terms = spec.node_affinity.required.iter().flatten().map(|term| &term.labels);

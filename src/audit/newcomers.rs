@@ -17,8 +17,11 @@ pub fn place(worlds: &Worlds, references: &[Arc<Workload>]) -> Vec<Pod> {
     let waiting = references.iter().filter(|workload| {
         let is_due =
             !matches!(workload.id.class(), WorkloadKind::CronJob | WorkloadKind::StaticPod);
-        // In a cluster that is known with its pods, a workload without any has had its chance.
-        let is_new = workload.origin.is_some() || worlds.current.cluster.pods.is_empty();
+        // In a cluster that is known with its pods, an old workload without any has had its chance.
+        let mut drifts = worlds.own_drifts(workload).iter();
+        let is_new = workload.origin.is_some()
+            || worlds.current.cluster.pods.is_empty()
+            || drifts.any(|drift| worlds.drifts[*drift].is_added_workload());
         is_due && is_new && worlds.running(workload.id).next().is_none()
     });
     let (mut old, mut new) = (Vec::new(), Vec::new());
@@ -73,6 +76,15 @@ fn place_in(world: &World, workloads: &[Arc<Workload>], worlds: &Worlds, pods: &
         ..scheduler.pod(resident).clone()
     };
     pods.extend(seated.into_iter().map(bound));
+}
+
+/// Brings back the pods of a workload that is gone, for one that must run beside them.
+pub fn bring_back(removed: &Workload, scheduler: &mut Scheduler, worlds: &Worlds) {
+    match scheduler.world().admit(removed, Revision::Next, &Injected::default()) {
+        Ok(admitted) if removed.is_daemon_set() => drop(cover(&admitted, scheduler, worlds)),
+        Ok(admitted) => drop(scheduler.place(&admitted)),
+        Err(_) => {}
+    }
 }
 
 fn cover(daemon: &Admitted, scheduler: &mut Scheduler, worlds: &Worlds) -> Vec<(usize, usize)> {

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::landing::{self, DaemonFit, Outcome};
+use super::newcomers;
 use super::reach::Reach;
 use super::worlds::{Undone, Worlds};
 use crate::admit::pod::{Admitted, Injected, Refusal};
 use crate::model::profile::Profile;
 use crate::model::well_known::DEFAULT_SCHEDULER;
 use crate::model::{Pod, Sym, Workload};
-use crate::sim::{Eligibility, NodeSet, Scheduler, World};
+use crate::sim::{Eligibility, NodeSet, Scheduler, World, term_selects};
 
 /// What all trials of one workload share.
 pub struct Case<'a> {
@@ -176,13 +177,25 @@ impl<'a> Trial<'a> {
         scheduler.lift_workload(self.case.workload.id);
         let Some(pod) = self.pod() else { return };
         for other in self.case.reach.neighbours_of(pod, &self.undone, worlds) {
-            let Some(now) = worlds.current.cluster.workloads.get(&other) else { continue };
+            let Some(now) = worlds.current.cluster.workloads.get(&other) else {
+                let removed = worlds.baseline.and_then(|baseline| baseline.workloads.get(&other));
+                if let Some(removed) = removed.filter(|it| self.needs_company_of(pod, it)) {
+                    newcomers::bring_back(removed, scheduler, worlds);
+                }
+                continue;
+            };
             let Some(then) = worlds.template(now, &self.undone) else { continue };
             for (resident, running, node) in worlds.running(other) {
                 scheduler.lift(resident);
                 scheduler.seat(&Arc::new(as_made_by(running, now, &then)), node);
             }
         }
+    }
+
+    fn needs_company_of(&self, pod: &Pod, other: &Workload) -> bool {
+        let (namespace, labels) = (other.id.namespace, &other.template.labels);
+        let mut terms = pod.spec.pod_affinity.required.iter();
+        terms.any(|term| term_selects(term, pod.id.namespace, namespace, labels, &self.world))
     }
 }
 

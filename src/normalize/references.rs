@@ -66,7 +66,8 @@ fn supply_storage(side: &mut Cluster, support: &Cluster) {
 fn as_workload(object: &Object) -> Option<Workload> {
     let workload = match &object.body {
         Body::Pod(pod) => {
-            let mut bare = Workload { controller: object.controller, ..bare_pod(pod.clone()) };
+            let (controller, nominated_node) = (object.controller, pod.nominated_node);
+            let mut bare = Workload { controller, nominated_node, ..bare_pod(pod.clone()) };
             // A dumped pod was admitted already, and its node was the scheduler's choice.
             if object.dumped {
                 (bare.inferred, bare.template.node_name) = (true, None);

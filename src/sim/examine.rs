@@ -167,13 +167,15 @@ impl<'w> Scheduler<'w> {
             ineligible.is_none() && plan.profile.runs(Plugin::DefaultPreemption, Point::PostFilter);
         let (mut filters, mut futile, mut options) =
             (Reasons::default(), Reasons::default(), Vec::new());
+        // The filters run on it first, whatever the PreFilters name.
+        let nominated = plan.pod.nominated_node.and_then(|name| world.nodes.named(name));
         for (node, verdict) in nodes.iter().enumerate() {
             let rejection = &verdict.rejections[0];
             let left_out = pre_filter
                 .as_ref()
                 .ok()
                 .and_then(Option::as_ref)
-                .filter(|narrowing| !narrowing.nodes.contains(node));
+                .filter(|narrowing| !narrowing.nodes.contains(node) && Some(node) != nominated);
             match left_out {
                 Some(Narrowing { by, .. })
                     if behaviour.narrowed_nodes_name_plugins

@@ -31,7 +31,6 @@ pub struct Plan<'w> {
 }
 
 /// The filters that count other pods. Each is absent where the profile or the pod does not use it.
-#[derive(Clone)]
 pub struct Neighbours<'w> {
     ports: Option<Ports>,
     pub spread: Vec<Hard<'w>>,
@@ -195,11 +194,12 @@ impl<'w> Plan<'w> {
         if nominees.is_empty() {
             return judge(self, state);
         }
-        let without = self.neighbours.clone();
+        let ports = self.neighbours.ports.clone();
         nominees.iter().for_each(|nominee| self.set_present(*nominee, node, true, state));
         let verdict = judge(self, state);
-        nominees.iter().for_each(|nominee| state.set_present(*nominee, false));
-        self.neighbours = without;
+        nominees.iter().for_each(|nominee| self.set_present(*nominee, node, false, state));
+        // Taking a pod away again frees a port even if another pod holds it too.
+        self.neighbours.ports = ports;
         verdict.or_else(|| judge(self, state))
     }
 
@@ -223,6 +223,9 @@ impl<'w> Plan<'w> {
             .iter_mut()
             .for_each(|constraint| constraint.count_trial(other, node, sign));
         self.neighbours.count(&self.pod, other, node, sign, state.world);
+        if let Some(volumes) = &mut self.volumes {
+            volumes.restrictions.count_trial(other, sign);
+        }
     }
 
     /// Counts a replica of the pod itself.

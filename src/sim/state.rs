@@ -194,9 +194,14 @@ impl<'w> State<'w> {
     /// The pending pods for which a node holds space that `pod` may not take.
     pub fn nominees(&self, node: NodeId, pod: &Pod) -> Vec<ResidentId> {
         let nominees = self.world.load.nominees.get(&node).into_iter().flatten().copied();
-        let ahead =
-            |id: &ResidentId| self.priority(*id) >= pod.priority() && self.pod(*id).id != pod.id;
-        nominees.filter(|id| !self.withdrawn.contains(id) && ahead(id)).collect()
+        // The scheduler knows only the nominations of the pods in its own queue.
+        let is_ahead = |id: &ResidentId| {
+            let other = self.pod(*id);
+            self.priority(*id) >= pod.priority()
+                && other.id != pod.id
+                && self.world.profile_for(&other.spec).is_some()
+        };
+        nominees.filter(|id| !self.withdrawn.contains(id) && is_ahead(id)).collect()
     }
 }
 

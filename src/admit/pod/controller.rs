@@ -76,6 +76,7 @@ pub(super) fn make_pod(workload: &Workload, cluster: &Cluster, revision: Revisio
         spec: template.spec.clone(),
         volumes: template.volumes.clone(),
         node: template.node_name,
+        nominated_node: workload.nominated_node,
         ..Pod::default()
     };
     Made { pod, selector }

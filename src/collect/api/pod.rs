@@ -100,7 +100,8 @@ impl Status {
     /// Records only what differs from the spec, so that pods at rest still share one shape.
     fn note_resizes(&self, spec: &mut model::PodSpec) {
         let statuses = self.container_statuses.iter().chain(&self.init_container_statuses);
-        for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
+        let sidecars = spec.init_containers.iter_mut().filter(|container| container.sidecar);
+        for container in spec.containers.iter_mut().chain(sidecars) {
             let status = statuses.clone().find(|status| status.name == container.name);
             container.resize = status.and_then(|status| status.resize(&container.requests));
         }

@@ -37,6 +37,7 @@ impl From<&Workload> for StoredWorkload {
     fn from(workload: &Workload) -> Self {
         let Workload {
             id: _,
+            nominated_node: _,
             labels,
             template,
             replicas,
@@ -69,6 +70,7 @@ impl From<&Workload> for StoredWorkload {
 impl StoredWorkload {
     pub fn restore(self, id: WorkloadId, file: Sym) -> Workload {
         Workload {
+            nominated_node: None,
             id,
             labels: self.labels,
             template: Template {

@@ -151,9 +151,9 @@ fn a_taint_on_some_nodes_matters_only_if_the_rest_are_too_few() {
     let mut before = World::eks();
     before.app("web").apart_from("web", HOSTNAME).replicas = 3;
     let mut after = before.later();
-    after.pool("general").only(3..6).taint("dedicated=trial:NoSchedule");
+    after.pool("general").only(4..6).taint("dedicated=trial:NoSchedule");
     harmless(&before, &after, &["pool/general:taint/dedicated"]);
-    after.pool("general").only(2..3).taint("dedicated=trial:NoSchedule");
+    after.pool("general").only(2..4).taint("dedicated=trial:NoSchedule");
     finds(&before, &after, &["unschedulable web: pool/general:taint/dedicated"]);
 }
 
@@ -200,18 +200,12 @@ fn a_pool_loses_a_zone_or_its_zone_labels() {
     let mut before = World::on(Provider::Gke);
     before.add_app("shop/Deployment/api", 3, "general").spread_by(ZONE);
     let mut after = before.later();
-    after.pool("general").zones("ab");
-    finds(
-        &before,
-        &after,
-        &["narrowed web: pool/general:zones", "narrowed api: pool/general:zones"],
-    );
-    after.pool("general").zones("");
-    finds(
-        &before,
-        &after,
-        &["narrowed web: pool/general:zones", "unschedulable api: pool/general:zones"],
-    );
+    // The tainted db node keeps zone c a spread domain, which api cannot fill.
+    for zones in ["ab", ""] {
+        after.pool("general").zones(zones);
+        let found = ["narrowed web: pool/general:zones", "unschedulable api: pool/general:zones"];
+        finds(&before, &after, &found);
+    }
 }
 
 #[test]

@@ -28,8 +28,8 @@ fn a_taint_that_only_lowers_scores_shifts_replicas() {
     let mut before = World::eks();
     before.add_pool("spare", 6);
     let mut after = before.later();
-    after.pool("general").taint("old:PreferNoSchedule");
-    finds(&before, &after, &["shifted web: pool/general:taint/old"]);
+    after.pool("spare").taint("old:PreferNoSchedule");
+    finds(&before, &after, &["shifted web: pool/spare:taint/old"]);
 }
 
 #[test]

@@ -164,6 +164,15 @@ impl Generator {
         [claim, reserved.into()]
     }
 
+    /// No provisioner runs here, so a claim that one would bind at once would wait for ever.
+    fn ephemeral_spec(&self, gibibytes: usize) -> Value {
+        let mut spec = self.claim_spec(gibibytes);
+        if spec["storageClassName"] == "at-once" {
+            spec["storageClassName"] = "undefined".into();
+        }
+        spec
+    }
+
     fn claim_spec(&self, gibibytes: usize) -> Value {
         let dice = &self.dice;
         let class = match dice.chance(0.08) {
@@ -187,7 +196,7 @@ impl Generator {
             let mut volume = match dice.between(0, if for_probe { 39 } else { 24 }) {
                 0..=16 => claim(format!("bound-{}", dice.between(0, BOUND_CLAIMS - 1))),
                 17..=21 => self.inline_disk(),
-                22..=26 => json!({"ephemeral": {"volumeClaimTemplate": {"spec": self.claim_spec(1 + index * 3)}}}),
+                22..=26 => json!({"ephemeral": {"volumeClaimTemplate": {"spec": self.ephemeral_spec(1 + index * 3)}}}),
                 27 => claim("absent".into()),
                 _ => claim(format!("waiting-{}", dice.between(0, WAITING_CLAIMS - 1))),
             };
