@@ -47,7 +47,15 @@ impl Funnel {
             let all = specifics.objections(*node);
             let lasting = all.clone().filter(|it| !it.is_resolvable(&world.behaviour)).count();
             let furthest = Reverse(position(leading(*node).plugin));
-            (is_anothers(*node), lasting, all.clone().count(), furthest, all.map(shortage).max())
+            let is_futile = all.clone().any(is_out_of_a_volumes_reach);
+            (
+                is_anothers(*node),
+                is_futile,
+                lasting,
+                all.clone().count(),
+                furthest,
+                all.map(shortage).max(),
+            )
         };
         let mut misses = verdicts.iter().positions(|it| !it.is_feasible()).collect_vec();
         misses.sort_by_cached_key(distance);
@@ -67,6 +75,11 @@ impl Funnel {
     pub fn closest(&self) -> Option<&Stage> {
         self.stages.iter().find(|stage| stage.nodes.first() == self.misses.first())
     }
+}
+
+/// Nothing that one would do to the node or the pod changes that.
+fn is_out_of_a_volumes_reach(rejection: &Rejection) -> bool {
+    matches!(rejection.reasons[0], Reason::VolumeAffinity { .. } | Reason::VolumeZone { .. })
 }
 
 /// The missing shares of the requests, added up, in millionths.

@@ -31,7 +31,7 @@ pub fn waiting(explanation: &Explanation, pod: Option<&Pod>) -> Option<Waiting> 
 /// The events after which the filters that turned the pod down have it tried again.
 pub fn waking_events(funnel: &Funnel) -> Vec<&'static str> {
     const LEAVES: &str = "a pod is deleted";
-    const NEIGHBOURS: &str = "a pod that it counts is placed, relabelled or deleted";
+    const NEIGHBOURS: &str = "a pod that it counts comes or goes";
     const LABELS: &str = "a node's labels change";
     const STORAGE: &str = "a claim, volume or StorageClass changes";
     let events = |plugin| -> &[&'static str] {

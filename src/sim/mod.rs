@@ -26,12 +26,12 @@ mod world;
 
 pub use cycle::{Obstacle, Placement, Run, Scheduler};
 pub use eligibility::Eligibility;
-pub use examine::{Examination, NodeVerdict, Outcome};
+pub use examine::{Examination, Outcome};
 pub use footprint::{Footprint, amount_of};
 pub use nodes::{NodeId, NodeSet, NodeTable};
 pub use plugins::pod_affinity::term_selects;
 pub use preemption::Preemption;
-pub use queue::{Entry, Eviction, Queue};
+pub use queue::{Entry, Queue};
 pub use rejection::{Reason, Rejection};
 pub use residents::ResidentId;
 pub use ties::TieBreak;

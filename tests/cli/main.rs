@@ -2,6 +2,7 @@
 
 mod config;
 mod drift;
+mod explain;
 mod frame;
 mod installation;
 mod live;

@@ -9,6 +9,7 @@ pub mod oracle;
 
 mod differential;
 mod examples;
+mod fixes;
 mod harness_itself;
 mod live_audit;
 mod live_config;

@@ -125,7 +125,7 @@ impl Change {
             some_of(nodes.clone().filter(|node| self.would_alter(node)).map(|node| node.name), 3)
         };
         match *self {
-            Self::Recreate => "delete the pod, so that its changed template makes another".into(),
+            Self::Recreate => "delete the pod: one made from its template as it is now fits".into(),
             Self::RemoveGates => "remove its scheduling gates".into(),
             Self::Uncordon => format!("uncordon {}", altered()),
             Self::Label(key, Some(value)) => format!("label {} with {key}={value}", altered()),

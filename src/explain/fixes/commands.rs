@@ -20,12 +20,19 @@ struct Targets<'a> {
     owner: Option<&'a Workload>,
 }
 
-/// None at all unless each change has one: half a fix was not proved.
-pub(super) fn of(proposal: &Proposal, subject: &Subject, world: &World) -> Vec<String> {
+/// None at all unless each change has one: half a fix was not proved. Nor was an edit to a
+/// template from which the pod differs.
+pub(super) fn of(
+    proposal: &Proposal,
+    subject: &Subject,
+    is_outdated: bool,
+    world: &World,
+) -> Vec<String> {
     use WorkloadKind::{DaemonSet, Deployment, StatefulSet};
     let owner = subject.workload(world).filter(|it| {
         let listed = world.cluster.workloads.get(&it.id);
-        matches!(it.id.class(), Deployment | StatefulSet | DaemonSet)
+        !is_outdated
+            && matches!(it.id.class(), Deployment | StatefulSet | DaemonSet)
             && listed.is_some_and(|listed| std::sync::Arc::ptr_eq(listed, it) && !it.inferred)
     });
     let pod = subject.pod().map(|pod| &world.cluster.pods[pod]).filter(|pod| pod.node.is_none());

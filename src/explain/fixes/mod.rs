@@ -12,8 +12,9 @@ use itertools::Itertools;
 
 use super::demand::{Demand, Subject};
 use super::{Explanation, Funnel};
-use crate::model::Sym;
+use crate::model::WorkloadKind::{DaemonSet, StatefulSet};
 use crate::model::policy::Policy;
+use crate::model::{Pod, PodSpec, Sym};
 use crate::sim::{NodeId, Outcome};
 pub use change::Change;
 use prove::Prover;
@@ -40,6 +41,15 @@ struct Proposal {
     nodes: Vec<NodeId>,
 }
 
+/// A proposal with its nodes and amounts settled, and the nodes on which the pods then land.
+type Proved = (Proposal, Vec<Sym>);
+
+impl Proposal {
+    fn alone(change: Change) -> Self {
+        Self { changes: vec![change], nodes: Vec::new() }
+    }
+}
+
 pub fn find(
     subject: &Subject,
     explanation: &Explanation,
@@ -47,33 +57,54 @@ pub fn find(
     policy: &Policy,
 ) -> Vec<Fix> {
     let world = explanation.scheduler.world();
-    let fix = |(proposal, nodes): (Proposal, _)| Fix {
-        summary: proposal
-            .changes
-            .iter()
-            .map(|it| it.describe(&proposal.nodes, world))
-            .join(", and "),
-        commands: commands::of(&proposal, subject, world),
-        changes: proposal.changes,
-        nodes,
-    };
-    let alone = |change| Proposal { changes: vec![change], nodes: Vec::new() };
     let prover = Prover { demand: &explanation.demand, world, policy };
-    let proposals = match explanation.examination.outcome {
-        Outcome::Unschedulable { .. } => propose::all(explanation, funnel, policy),
-        Outcome::Gated => vec![alone(Change::RemoveGates)],
-        _ => return Vec::new(),
+    let successor = match (subject, subject.workload(world)) {
+        (Subject::Pod(_), Some(workload)) => {
+            Demand::of(&subject.made_from(workload.clone()), world).ok()
+        }
+        _ => None,
     };
-    // Any other advice would be about a template that has been changed already.
-    let successor = subject.workload(world).map(|workload| subject.made_from(workload.clone()));
-    if let (Subject::Pod(_), Some(successor @ Subject::Successor(..))) = (subject, successor)
-        && let Ok(demand) = Demand::of(&successor, world)
-        && let Some(proved) = (Prover { demand: &demand, ..prover }).prove(alone(Change::Recreate))
-    {
-        return vec![fix(proved)];
-    }
+    let outdated = successor.filter(|it| differ(it.admitted.pod(), &explanation.arrival.pod));
+    let proved = match explanation.examination.outcome {
+        Outcome::Gated => Vec::from_iter(prover.prove(Proposal::alone(Change::RemoveGates))),
+        Outcome::Unschedulable { .. } => {
+            // A ReplicaSet would make the same pod again.
+            let is_remade = |it: &&Demand| {
+                matches!(it.admitted.pod().workload.class(), StatefulSet | DaemonSet)
+            };
+            let recreated = outdated.as_ref().filter(is_remade).and_then(|demand| {
+                Prover { demand, ..prover }.prove(Proposal::alone(Change::Recreate))
+            });
+            smallest(recreated, propose::all(explanation, funnel, policy), prover)
+        }
+        _ => Vec::new(),
+    };
+    let fixes = proved.into_iter().map(|(proposal, nodes)| {
+        let mut summaries = proposal.changes.iter().map(|it| it.describe(&proposal.nodes, world));
+        let summary = summaries.join(", and ");
+        let commands = commands::of(&proposal, subject, outdated.is_some(), world);
+        Fix { changes: proposal.changes, summary, commands, nodes }
+    });
+    fixes.collect()
+}
+
+/// In what a fix might edit. Defaults that admission adds are no difference.
+fn differ(one: &Pod, other: &Pod) -> bool {
+    let essence = |pod: &Pod| {
+        let mut spec = PodSpec::clone(&pod.spec);
+        spec.tolerations.retain(|it| it.seconds.is_none());
+        let requests = spec.all_containers().map(|it| it.requests.clone()).sorted().collect_vec();
+        let required = spec.node_affinity.required.filter(|_| pod.daemon_node.is_none());
+        let neighbours = (spec.pod_affinity, spec.pod_anti_affinity, spec.spread);
+        (requests, spec.tolerations, spec.node_selector, required, neighbours)
+    };
+    essence(one) != essence(other)
+}
+
+/// One proved proposal of each kind, among those with the fewest changes.
+fn smallest(first: Option<Proved>, proposals: Vec<Proposal>, prover: Prover) -> Vec<Proved> {
     let kinds = |it: &Proposal| it.changes.iter().map(discriminant).collect_vec();
-    let (mut proved, mut tried) = (Vec::<(Proposal, _)>::new(), Vec::new());
+    let (mut proved, mut tried) = (Vec::from_iter(first), Vec::new());
     for proposal in proposals {
         let is_larger =
             proved.first().is_some_and(|it| it.0.changes.len() < proposal.changes.len());
@@ -88,5 +119,5 @@ pub fn find(
             proved.extend(prover.prove(proposal));
         }
     }
-    proved.into_iter().map(fix).collect()
+    proved
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Change, Proposal};
+use super::{Change, Proposal, Proved};
 use crate::explain::demand::Demand;
 use crate::model::policy::Policy;
 use crate::model::well_known::CPU;
@@ -22,8 +22,7 @@ pub(super) struct Prover<'a> {
 }
 
 impl Prover<'_> {
-    /// The proposal with its nodes and amounts settled, and the nodes on which the pods then land.
-    pub fn prove(&self, mut proposal: Proposal) -> Option<(Proposal, Vec<Sym>)> {
+    pub fn prove(&self, mut proposal: Proposal) -> Option<Proved> {
         proposal.nodes = self.reach(&proposal);
         let lowered = proposal.changes.iter().positions(|it| room_to_lower(it).is_some());
         let lowered = lowered.collect_vec();

@@ -31,6 +31,12 @@ impl Question<'_> {
     pub fn answer(&self, subject: &Subject) -> Answer {
         let pod = subject.pod().map(|pod| &self.world.cluster.pods[pod]);
         let mut answer = Answer { running_on: pod.and_then(|pod| pod.node), ..Answer::default() };
+        if let Subject::Workload(workload) = subject {
+            let own = self.world.pods_of(workload.id).filter(|it| !it.1.is_terminating());
+            answer.wording.running = own.clone().filter(|it| it.1.node.is_some()).count();
+            let pending = own.filter(|it| it.1.node.is_none() && self.is_real);
+            answer.pending_pods = pending.map(|it| it.1.id.name).collect();
+        }
         match explain(subject, self.world) {
             Ok(explanation) => {
                 let funnel = Funnel::of(&explanation.specifics());
@@ -80,6 +86,7 @@ impl Question<'_> {
             return;
         }
         let real = pod.filter(|_| self.is_real);
+        answer.wording.waits = real.is_some() || !answer.pending_pods.is_empty();
         answer.nominated = pod.and_then(|pod| pod.nominated_node);
         answer.observed = real.and_then(|pod| pod.scheduler_message).map(|message| Observed {
             message,

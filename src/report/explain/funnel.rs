@@ -60,7 +60,11 @@ pub fn draw(page: &mut Page, stages: &[Stage], nodes: usize) {
         let rest =
             stages.split_off(if stages.len() > each { (each - 1).max(1) } else { stages.len() });
         for stage in stages {
-            let pools = Line::of(Tone::Dim, format!(" [{}]", tally(&stage.pools, page)));
+            let pools = match stage.pools.keys().exactly_one() {
+                Ok(only) => only.to_string(),
+                Err(_) => tally(&stage.pools, page),
+            };
+            let pools = Line::of(Tone::Dim, format!(" [{pools}]"));
             page.wrapped(lead(stage.nodes), Line::from(&stage.detail).join(pools));
         }
         if !rest.is_empty() {

@@ -59,6 +59,9 @@ pub struct Answer {
     message: Option<String>,
     replicas: u32,
     placed: u32,
+    /// A workload's pods that are Pending now, as when a rollout has no room beside the old ones.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pending_pods: Vec<Sym>,
     /// The node that a running pod is on now.
     #[serde(skip_serializing_if = "Option::is_none")]
     running_on: Option<Sym>,
@@ -117,6 +120,10 @@ struct Wording {
     /// Where the replicas land.
     spread: Option<super::simulate::Spread>,
     evictions: usize,
+    /// A workload's pods that have a node now.
+    running: usize,
+    /// It is, or has, a pod that really is Pending.
+    waits: bool,
     sought_fixes: bool,
     scoreboard: Option<scores::Scoreboard>,
     /// `nodes` holds the one given with --node.

@@ -43,6 +43,13 @@ fn draw(page: &mut Page, alike: Alike, report: &ExplainReport) {
         page.blank();
         page.hanging("The same holds for ", 2, format!("{others}."));
     }
+    if let Some(first) = answer.pending_pods.first() {
+        let (pods, namespace) = (answer.pending_pods.len(), alike[0].workload.namespace);
+        page.blank();
+        let lead = Line::of(Tone::Warning, format!("Pending now: {pods} of its pods. "));
+        let hint = format!("For one beside the running ones: explain {namespace}/Pod/{first}");
+        page.hanging(lead, 2, hint);
+    }
     asked_node(page, answer);
     preemption(page, answer);
     if answer.causes.is_some() {
@@ -117,6 +124,9 @@ fn sentence(answer: &Answer) -> String {
     };
     let fate = match answer.running_on {
         Some(node) => format!("runs on {node}; started again, it {fate}"),
+        None if wording.running > 0 && *placed < wording.running as u32 => {
+            format!("runs {}; started again, it {fate}", count(wording.running, "pod"))
+        }
         None => fate,
     };
     match (&answer.reason, answer.verdict) {
@@ -242,17 +252,18 @@ fn queue(page: &mut Page, answer: &Answer) {
     let Some(queue) = &answer.queue else { return };
     let state = match queue.name {
         QueueName::Active => {
-            "active. It has not been tried yet, so if this lasts, check that the scheduler runs."
-                .to_owned()
+            "active. It has not been tried yet; if this lasts, check the scheduler."
         }
-        QueueName::Backoff => {
-            "backoff. It failed before, and is due for another try within seconds.".to_owned()
-        }
-        QueueName::Gated => "gated. It is not tried until its last gate is removed.".to_owned(),
-        QueueName::Unschedulable => format!(
-            "unschedulable. It is tried again after 5 minutes, or when {}.",
-            queue.woken_by.join("; or ")
-        ),
+        QueueName::Backoff => "backoff. It failed before, and is due for another try in seconds.",
+        QueueName::Gated => "gated. It is not tried until its last gate is removed.",
+        QueueName::Unschedulable => &{
+            let (events, last) = queue.woken_by.split_at(queue.woken_by.len().max(2) - 1);
+            let events =
+                [events.join(", ")].into_iter().chain(last.iter().map(|it| it.to_string()));
+            let events = events.format(" or ");
+            format!("unschedulable. It is tried again after 5 minutes, or when {events}.")
+        },
     };
-    page.hanging(Line::of(Tone::Strong, "Queue: "), 2, state);
+    let lead = if answer.wording.waits { "Queue: " } else { "Queue, if created: " };
+    page.hanging(Line::of(Tone::Strong, lead), 2, state);
 }
