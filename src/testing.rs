@@ -23,6 +23,7 @@ pub fn sides(baseline: &str, current: &str) -> (Cluster, Cluster) {
 
 /// Sources laid over each other.
 pub fn side(sources: &[&str]) -> Side {
+    crate::collect::start_workers();
     let read = |yaml: &&str| read_bytes("test.yaml", yaml.as_bytes(), "default".into());
     Side::new(sources.iter().map(|yaml| read(yaml).unwrap_or_else(|error| panic!("{error}"))))
 }

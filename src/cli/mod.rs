@@ -14,6 +14,7 @@ mod diff;
 mod edits;
 mod explain;
 mod filter;
+mod help;
 mod install_plugin;
 mod output;
 mod policy;
@@ -25,7 +26,6 @@ mod snapshot;
 mod sources;
 mod what_if;
 
-use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -120,8 +120,9 @@ pub fn main() -> ExitCode {
     if let Some(code) = completions_kubectl::answer_if_asked() {
         return code;
     }
-    let matches = as_invoked(command()).get_matches();
+    let matches = help::as_invoked(Cli::command()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    crate::collect::start_workers();
     let context = Context::new(cli.global);
     match dispatch(cli.command, &context) {
         Ok(Outcome::Clean) => ExitCode::SUCCESS,
@@ -133,30 +134,7 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// Every command and flag, from which help, completions and the man page are made.
+/// Every command and flag, from which completions and the man page are made.
 pub fn command() -> clap::Command {
-    Cli::command()
-}
-
-/// Run by kubectl as a plugin, the help spells commands the way that its user types them.
-fn as_invoked(command: clap::Command) -> clap::Command {
-    let program = std::env::args_os().next().unwrap_or_default();
-    if Path::new(&program).file_stem().is_some_and(|stem| stem == "kubectl-schedrift") {
-        with_plugin_examples(command).bin_name("kubectl schedrift")
-    } else {
-        command
-    }
-}
-
-fn with_plugin_examples(mut command: clap::Command) -> clap::Command {
-    let respell = |help: &clap::builder::StyledStr| {
-        help.to_string().replace(" schedrift ", " kubectl schedrift ")
-    };
-    if let Some(help) = command.get_after_help().map(respell) {
-        command = command.after_help(help);
-    }
-    if let Some(help) = command.get_after_long_help().map(respell) {
-        command = command.after_long_help(help);
-    }
-    command.mut_subcommands(with_plugin_examples)
+    help::as_program(Cli::command())
 }

@@ -17,6 +17,13 @@ pub use files::{read_bytes, read_page, read_path};
 
 use crate::format::Malformed;
 
+/// Starts the threads that parse and simulate. The YAML library recurses, and at the deepest
+/// nesting that is allowed it needs more than a thread's usual stack.
+pub fn start_workers() {
+    // It fails only if they have been started already.
+    let _ = rayon::ThreadPoolBuilder::new().stack_size(16 << 20).build_global();
+}
+
 /// A source that cannot be read, as `FILE:LINE: OBJECT: FIELD: CAUSE`.
 #[derive(Debug)]
 pub struct Error {

@@ -18,6 +18,7 @@ const POD: &str =
     "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec:\n  containers: [{name: web}]\n";
 
 fn read(bytes: impl AsRef<[u8]>) -> Result<Collection, String> {
+    super::start_workers();
     read_bytes("in.yaml", bytes.as_ref(), "default".into()).map_err(|error| error.to_string())
 }
 

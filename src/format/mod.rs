@@ -7,6 +7,7 @@ mod output;
 mod parse;
 pub mod snapshot;
 mod split;
+mod tidy;
 
 pub use emit::{to_dense_json, to_json, to_yaml};
 pub use header::{Header, Shape};

@@ -7,6 +7,22 @@ fn a_usage_error_is_exit_2() {
     Sandbox::new().run("rules --no-such-flag").refuses(&["--no-such-flag"]);
 }
 
+#[test]
+fn a_closed_pipe_changes_no_exit_code() {
+    let sandbox = Sandbox::with_example();
+    for (arguments, code) in [
+        ("audit --baseline baseline.yaml --from cluster.yaml", 1),
+        ("snapshot --from cluster.yaml", 0),
+        ("completions bash", 0),
+        ("audit --from absent.yaml", 2),
+    ] {
+        let closed = || std::io::pipe().unwrap().1;
+        let mut command = sandbox.command(BINARY);
+        let status = command.args(arguments.split(' ')).stdout(closed()).stderr(closed()).status();
+        assert_eq!(status.unwrap().code(), Some(code), "{arguments}");
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn as_a_plugin_its_help_says_kubectl_schedrift() {

@@ -1,6 +1,6 @@
 //! Completions, the man page, and becoming a kubectl plugin.
 
-use crate::support::{BINARY, Run, Sandbox};
+use crate::support::{BINARY, Run, Sandbox, checkout};
 
 #[test]
 fn every_commands_help_has_examples_of_it() {
@@ -15,6 +15,10 @@ fn every_commands_help_has_examples_of_it() {
         let help = sandbox.run(&format!("{name} --help")).exits(0).stdout;
         let (_, examples) = help.split_once("\nExamples:\n").unwrap_or_default();
         assert!(examples.contains(&format!("schedrift {name}")), "{help}");
+        // A folded comment or command would leave a line that is neither.
+        let mut lines = examples.split("\n\n").next().unwrap().replace("\\\n", "");
+        lines.retain(|letter| letter != ' ');
+        assert!(lines.lines().all(|it| it.starts_with('#') || it.contains("schedrift")), "{help}");
     }
 }
 
@@ -26,6 +30,22 @@ fn each_shell_gets_the_commands_and_their_flags() {
     }
     Sandbox::new().run("completions").refuses(&["SHELL"]);
     Sandbox::new().run("completions csh").refuses(&["csh", "powershell"]);
+}
+
+#[test]
+fn the_committed_completions_are_current() {
+    let sandbox = Sandbox::new();
+    sandbox.run("completions --output-dir out").exits(0);
+    let files: Vec<_> = std::fs::read_dir(sandbox.path("out")).unwrap().flatten().collect();
+    assert_eq!(files.len(), 5);
+    for file in files {
+        let committed = std::path::Path::new(&checkout("completions")).join(file.file_name());
+        let is_current = std::fs::read(&committed).ok() == std::fs::read(file.path()).ok();
+        assert!(
+            is_current,
+            "{committed:?} is stale: cargo run -- completions --output-dir completions"
+        );
+    }
 }
 
 #[test]

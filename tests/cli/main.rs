@@ -1,9 +1,14 @@
 //! Tests of the binary as its users run it, with a module for each topic.
 
 mod config;
+mod docs;
 mod drift;
 mod explain;
+mod files;
 mod frame;
 mod installation;
 mod live;
+mod policy;
+mod reports;
+mod snapshot;
 mod support;

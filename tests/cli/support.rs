@@ -29,6 +29,20 @@ impl Sandbox {
         sandbox
     }
 
+    /// With the built-in example's baseline.yaml and cluster.yaml.
+    pub fn with_example() -> Self {
+        let sandbox = Self::new();
+        for name in ["baseline.yaml", "cluster.yaml"] {
+            sandbox.copy(&format!("fixtures/demo/{name}"), name);
+        }
+        sandbox
+    }
+
+    /// Copies a file of the checkout in.
+    pub fn copy(&self, original: &str, name: &str) -> &Self {
+        self.write(name, std::fs::read(checkout(original)).unwrap())
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

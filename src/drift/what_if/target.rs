@@ -122,4 +122,18 @@ mod tests {
         }
         assert!(read("").is_err() && read("a=b=c").is_err());
     }
+
+    #[test]
+    fn a_damaged_target_is_refused_or_reads_back_and_never_means_every_node() {
+        let mut random = fastrand::Rng::with_seed(4);
+        let forms = ["node/a.b", "pool/db", "zone=eu-1a", "disk=ssd,zone in (a,b),!spot"];
+        for _ in 0..crate::testing::rounds(3000) {
+            let text = crate::testing::damage(forms[random.usize(..forms.len())], &mut random);
+            let Ok(target) = text.parse::<Target>() else { continue };
+            assert_ne!(target, Target::Labels(Selector::default()), "{text:?}");
+            // A selector on the label `zone` prints as a zone, which matches that label too.
+            let printed = target.to_string();
+            assert_eq!(printed.parse::<Target>().map(|it| it.to_string()), Ok(printed), "{text:?}");
+        }
+    }
 }

@@ -30,7 +30,14 @@ pub struct StoredWorkload {
     #[serde_with(skip_apply)]
     spec: Arc<PodSpec>,
     volumes: Vec<Volume>,
-    claim_templates: Vec<(Sym, Claim)>,
+    claim_templates: Vec<ClaimTemplate>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ClaimTemplate {
+    name: Sym,
+    claim: Claim,
 }
 
 impl From<&Workload> for StoredWorkload {
@@ -49,6 +56,7 @@ impl From<&Workload> for StoredWorkload {
             inferred,
             origin,
         } = workload.clone();
+        let claims = claim_templates.into_iter().map(|(name, claim)| ClaimTemplate { name, claim });
         Self {
             declared: origin.is_some(),
             inferred,
@@ -62,7 +70,7 @@ impl From<&Workload> for StoredWorkload {
             node_name: template.node_name,
             spec: template.spec,
             volumes: template.volumes.to_vec(),
-            claim_templates,
+            claim_templates: claims.collect(),
         }
     }
 }
@@ -82,7 +90,11 @@ impl StoredWorkload {
             replicas: self.replicas,
             selector: self.selector,
             controller: self.controller,
-            claim_templates: self.claim_templates,
+            claim_templates: self
+                .claim_templates
+                .into_iter()
+                .map(|it| (it.name, it.claim))
+                .collect(),
             first_ordinal: self.first_ordinal,
             rollout: self.rollout,
             inferred: self.inferred,

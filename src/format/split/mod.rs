@@ -126,12 +126,13 @@ impl Document {
 
     fn item(&self, text: Vec<u8>, line: usize) -> Piece {
         let role = Role::Item(self.list.clone().unwrap_or_default());
-        Piece { text: into_text(text), syntax: self.syntax, role, line, gap: (0, 0) }
+        Piece::new(into_text(text), self.syntax, role, line)
     }
 
     fn finish(self) -> Piece {
-        let Self { syntax, line, gap, .. } = self;
-        Piece { text: into_text(self.text), syntax, role: Role::Document, line, gap }
+        let mut piece = Piece::new(into_text(self.text), self.syntax, Role::Document, self.line);
+        piece.gap = self.gap;
+        piece
     }
 }
 

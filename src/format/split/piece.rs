@@ -1,6 +1,6 @@
 //! The text of one document or list item, which knows where in its file it stood.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use serde_saphyr::{DuplicateKeyPolicy, Spanned};
 
 use crate::format::parse::parse_as;
-use crate::format::{Header, Malformed, Shape, Syntax};
+use crate::format::{Header, Malformed, Shape, Syntax, tidy};
 
 #[derive(Clone, Debug)]
 pub struct Piece {
@@ -20,6 +20,8 @@ pub struct Piece {
     pub(super) syntax: Syntax,
     /// After how many of its lines a list's items were taken out, and how many lines they took.
     pub(super) gap: (usize, usize),
+    /// Tidy YAML as JSON, made when first wanted.
+    shortcut: OnceLock<Option<String>>,
 }
 
 #[derive(Clone, Debug)]
@@ -46,12 +48,30 @@ impl From<Value> for Resolved {
 }
 
 impl Piece {
+    pub(super) fn new(text: String, syntax: Syntax, role: Role, line: usize) -> Self {
+        Self { text, role, line, syntax, gap: (0, 0), shortcut: OnceLock::new() }
+    }
+
     pub fn header(&self) -> Result<Header, Malformed> {
+        if let Some(header) = self.shortcut().and_then(|json| Header::of(json, Syntax::Json).ok()) {
+            return Ok(header);
+        }
         Header::of(&self.text, self.syntax).map_err(|error| self.place(error))
     }
 
-    /// Of a repeated key the last counts, as it does for kubectl: charts often repeat a label.
+    /// Errors always come from the text as it was written, so that their lines are right.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Malformed> {
+        let quickly = self.shortcut().and_then(|json| serde_json::from_str(json).ok());
+        quickly.map_or_else(|| self.parse_as_written(), Ok)
+    }
+
+    fn shortcut(&self) -> Option<&str> {
+        let convert = || (self.syntax == Syntax::Yaml).then(|| tidy::to_json(&self.text))?;
+        self.shortcut.get_or_init(convert).as_deref()
+    }
+
+    /// Of a repeated key the last counts, as it does for kubectl: charts often repeat a label.
+    fn parse_as_written<T: DeserializeOwned>(&self) -> Result<T, Malformed> {
         let parse = |repeats| parse_as(&self.text, self.syntax, repeats);
         let parsed = parse(DuplicateKeyPolicy::Error).or_else(|mut error| {
             match (error.repeated_key.as_deref(), error.path.contains(['.', '['])) {
@@ -69,10 +89,8 @@ impl Piece {
     /// The items that the splitter had to leave in this list: nested, in flow style or with anchors.
     pub fn items(&self, header: &Header) -> Result<Vec<Piece>, Malformed> {
         let role = Role::Item(Arc::new(header.clone()));
-        let piece = |text, line| {
-            let line = self.line_in_file(line);
-            Piece { text, role: role.clone(), line, syntax: self.syntax, gap: (0, 0) }
-        };
+        let piece =
+            |text, line| Self::new(text, self.syntax, role.clone(), self.line_in_file(line));
         Ok(match self.syntax {
             Syntax::Json => (self.list::<Box<RawValue>>(header)?.iter())
                 .map(|item| piece(item.get().to_owned(), 1))
@@ -103,8 +121,8 @@ impl Piece {
 
     fn list<T: DeserializeOwned>(&self, header: &Header) -> Result<Vec<T>, Malformed> {
         match header.shape {
-            Shape::List => self.parse(),
-            _ => Ok(self.parse::<Items<T>>()?.items.unwrap_or_default()),
+            Shape::List => self.parse_as_written(),
+            _ => Ok(self.parse_as_written::<Items<T>>()?.items.unwrap_or_default()),
         }
     }
 

@@ -216,6 +216,6 @@ fn title_without_cause(rule: Rule) -> &'static str {
     match rule {
         Rule::Expectation => "expectations of the policy",
         Rule::Unverified => "what could not be checked",
-        _ => "the cluster as it stands, whatever changed",
+        _ => "problems that no change caused",
     }
 }
