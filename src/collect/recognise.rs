@@ -111,7 +111,7 @@ pub fn object(
     }
     if !matches!(source.setting, Setting::Page(_)) && may_be_handwritten(&object) {
         found.extend(spelling::check(&object, piece).into_iter().map(Found::Warning));
-        if let Some(fault) = object.body.template().and_then(|it| validity::fault(&it.spec)) {
+        if let Some(fault) = validity::fault(&object) {
             let warning = format!("the API server would refuse this: {fault}");
             found.push(Found::Warning(object.warning(piece.line, &warning)));
         }
@@ -186,6 +186,14 @@ fn other(piece: &Piece, header: &Header, source: &Source) -> Result<Option<Found
     }
     if kind == "ConfigMap" && mentions_configuration(piece) {
         return config_map(piece, source).map(Some);
+    }
+    if kind == "Status" && header.api_version == "v1" && source.setting == Setting::Named {
+        return refuse("this is an API server's error, not the objects that were asked for");
+    }
+    if kind == "Kustomization" && header.group() == "kustomize.config.k8s.io" {
+        let advice =
+            "a Kustomization is not applied; give the output of `kubectl kustomize` instead";
+        return Ok(Some(Found::Warning(format!("{}:{}: {advice}", source.file, piece.line))));
     }
     if let Some(meant) = misspelled_kind(header) {
         return refuse(&format!("there is no kind {kind:?}; did you mean {meant}?"));

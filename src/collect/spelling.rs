@@ -66,7 +66,8 @@ const CONTAINER: Block =
     open("image restartPolicy", &[("resources", &RESOURCES), ("ports", &PORT)]);
 const POD_SPEC: Block = open(
     "nodeSelector nodeName priorityClassName priority preemptionPolicy runtimeClassName schedulerName \
-     schedulingGates resourceClaims hostNetwork overhead volumes hostname schedulingGroup",
+     schedulingGates resourceClaims hostNetwork overhead volumes hostname schedulingGroup \
+     hostnameOverride subdomain dnsPolicy restartPolicy serviceAccount serviceAccountName",
     &[
         ("containers", &CONTAINER),
         ("initContainers", &CONTAINER),
@@ -137,19 +138,28 @@ impl Block {
         for item in value.as_array().into_iter().flatten() {
             self.visit(item, warn);
         }
+        let mut after_empty_selector = false;
         for (key, value) in value.as_object().into_iter().flatten() {
+            let is_stray_label = after_empty_selector && value.is_string();
+            after_empty_selector = key == "nodeSelector" && value.is_null();
             if let Some((_, block)) = self.read.iter().find(|(name, _)| name == key) {
                 block.visit(value, warn);
-            } else if let Some(advice) = self.advice(key) {
+            } else if let Some(advice) = self.advice(key, is_stray_label) {
                 warn(key, advice);
             }
         }
     }
 
-    fn advice(&self, key: &str) -> Option<String> {
+    fn advice(&self, key: &str, is_stray_label: bool) -> Option<String> {
         let names = self.read.iter().map(|(name, _)| *name).chain(self.plain.split_whitespace());
         if names.clone().any(|name| name == key) {
             return None;
+        }
+        if key.starts_with('\u{a0}') {
+            return Some("; it is indented with no-break spaces".to_owned());
+        }
+        if is_stray_label {
+            return Some(" here; to select on it, indent it under `nodeSelector`".to_owned());
         }
         let home = HOMES.iter().find(|(names, _)| names.split_whitespace().any(|name| name == key));
         (home.map(|(_, home)| format!(" here; it belongs {home}")))

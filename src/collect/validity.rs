@@ -1,10 +1,19 @@
 //! Rules of the API server that a manifest can break and still be read. Such a pod is simulated as it
 //! is written, but it could never be created.
 
+use super::collection::Object;
 use crate::model::{Operator, PodSpec, Requirement, TolerationOperator};
 
 /// The first thing that the API server would refuse.
-pub fn fault(spec: &PodSpec) -> Option<String> {
+pub fn fault(object: &Object) -> Option<String> {
+    let is_allowed = |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || "-.".contains(it);
+    match [object.id.namespace, object.id.name].iter().find(|name| !name.chars().all(is_allowed)) {
+        Some(name) => Some(format!("{:?} may hold only a-z, 0-9, dashes and dots", name.as_str())),
+        None => fault_in_pod(&object.body.template()?.spec),
+    }
+}
+
+fn fault_in_pod(spec: &PodSpec) -> Option<String> {
     let pod_terms = || spec.pod_affinity.terms().chain(spec.pod_anti_affinity.terms());
     let selectors = (pod_terms()
         .flat_map(|term| term.selector.iter().chain(&term.namespace_selector)))

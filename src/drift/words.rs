@@ -12,11 +12,12 @@ pub fn canonical(drifts: &[Drift]) -> (String, String) {
     let (mut before, mut after) = (String::new(), String::new());
     for (subject, drifts) in &drifts.iter().chunk_by(|drift| drift.subject) {
         for text in [&mut before, &mut after] {
-            write_line(text, 0, format_args!("{subject}:"));
+            write_line(text, 0, format_args!("{}:", subject.to_string().escape_debug()));
         }
         for drift in drifts {
-            write_entry(&mut before, 2, &format!("{}:", drift.field), &drift.before);
-            write_entry(&mut after, 2, &format!("{}:", drift.field), &drift.after);
+            let lead = format!("{}:", drift.field.to_string().escape_debug());
+            write_entry(&mut before, 2, &lead, &drift.before);
+            write_entry(&mut after, 2, &lead, &drift.after);
         }
     }
     (before, after)

@@ -160,12 +160,7 @@ fn from_yaml(error: &YamlError, text: &str) -> Malformed {
             let key = repeated_key.insert(key.clone().unwrap_or_default());
             format!("the key `{key}` appears twice")
         }
-        _ if written.contains("{{") => {
-            "this is an unrendered template; give the output of `helm template` instead".to_owned()
-        }
-        _ if written.trim_start_matches(' ').starts_with('\t') => {
-            "a tab indents this line; YAML allows only spaces".to_owned()
-        }
+        _ if let Some(cause) = telltale(written, text) => cause.to_owned(),
         YamlError::SerdeUnknownVariant { variant, expected, .. } => not_one_of(variant, expected),
         YamlError::SerdeInvalidType { expected, .. }
         | YamlError::SerdeInvalidValue { expected, .. } => expecting(expected),
@@ -178,6 +173,35 @@ fn from_yaml(error: &YamlError, text: &str) -> Malformed {
     Malformed { line, column, path: String::new(), cause, repeated_key }
 }
 
+/// The likely story behind a line that does not parse, which says more than the parser can.
+fn telltale(line: &str, text: &str) -> Option<&'static str> {
+    let starts = |marks: &[&str]| marks.iter().any(|mark| line.trim_start().starts_with(mark));
+    let has_conflict = text.lines().any(|line| line.starts_with("<<<<<<< "));
+    let stories = [
+        (text.contains('\0'), "this is not text; if it is an archive, unpack it first"),
+        (
+            line.contains("{{"),
+            "this is an unrendered template; give the output of `helm template` instead",
+        ),
+        (
+            line.trim_start_matches(' ').starts_with('\t'),
+            "a tab indents this line; YAML allows only spaces",
+        ),
+        (has_conflict, "the file has an unresolved merge conflict"),
+        (starts(&["```"]), "this is a Markdown fence; give only the text inside it"),
+        (text.starts_with('{') && text.contains(" // "), "JSON has no comments"),
+        (
+            starts(&["Error from server", "Error: ", "error: "]),
+            "this is an error message; the command that wrote it failed",
+        ),
+        (
+            text.contains(":\u{a0}"),
+            "a no-break space follows a colon near here; YAML needs a plain one",
+        ),
+    ];
+    stories.into_iter().find(|(holds, _)| *holds).map(|(_, story)| story)
+}
+
 pub(super) const CUT_SHORT: &str = "the text ends in the middle of a value; was it cut short?";
 
 pub(super) fn too_deep() -> String {
@@ -186,6 +210,9 @@ pub(super) fn too_deep() -> String {
 
 /// Drops the value that serde quotes, and says the rest plainly.
 fn reword(message: &str) -> String {
+    if message.starts_with("recursion limit exceeded") {
+        return too_deep();
+    }
     if message.starts_with("invalid type: ") || message.starts_with("invalid value: ") {
         return expecting(message.rsplit_once(", expected ").map_or("", |(_, expected)| expected));
     }

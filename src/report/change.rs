@@ -144,6 +144,6 @@ impl std::fmt::Display for Location {
 
 impl std::fmt::Display for Overlay {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "overlays replaced {} and added {}", count(self.replaced, "object"), self.added)
+        write!(f, "{} replaced, {} added", count(self.replaced, "object"), self.added)
     }
 }

@@ -64,7 +64,7 @@ fn standard_input_overlays_a_file_and_keeps_its_replicas() {
     let finding = &report["findings"][0];
     assert_eq!(finding["rule"], "unschedulable");
     assert_eq!(finding["causes"], serde_json::json!(["workload/shop/Deployment/web:nodeSelector"]));
-    assert_eq!(report["current"]["overlays"][0]["replaced"], 1);
+    assert_eq!(report["current"]["overlay"]["replaced"], 1);
     let mut workloads = report["workloads"].as_array().unwrap().iter();
     let web = workloads.find(|it| it["workload"] == "shop/Deployment/web").unwrap();
     assert!(web["after"]["replicas"].as_u64() > Some(1), "{web}");

@@ -29,12 +29,18 @@ macro_rules! api_structs {
     ($($(#[$doc:meta])* struct $name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty,)* })*) => {$(
         $(#[$doc])*
         #[derive(Default, serde::Deserialize)]
-        #[serde(rename_all = "camelCase")]
+        #[serde(remote = "Self", rename_all = "camelCase")]
         pub struct $name {$(
             $(#[$attribute])*
             #[serde(default, deserialize_with = "crate::collect::api::nullable")]
             pub $field: $type,
         )*}
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
+                Self::deserialize(crate::collect::api::MapOnly(reader))
+            }
+        }
     )*};
 }
 use api_structs;
@@ -96,6 +102,9 @@ pub struct Blank<T>(Option<T>);
 /// Seconds since the epoch.
 #[derive(Clone, Copy)]
 pub struct Time(i64);
+
+/// serde would fill a struct from a list too, by position, and so misread a stray dash.
+struct MapOnly<D>(D);
 
 /// An object of one kind, as parsed.
 trait Raw: DeserializeOwned {
@@ -224,6 +233,19 @@ fn sorted<T: Ord>(items: impl IntoIterator<Item = impl Into<T>>) -> Vec<T> {
     let mut items: Vec<T> = items.into_iter().map(Into::into).collect();
     items.sort();
     items
+}
+
+impl<'de, D: Deserializer<'de>> Deserializer<'de> for MapOnly<D> {
+    type Error = D::Error;
+
+    fn deserialize_any<V: de::Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+        self.0.deserialize_map(visitor)
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
+        unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
+    }
 }
 
 impl<T> Default for Blank<T> {

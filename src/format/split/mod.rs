@@ -87,7 +87,7 @@ impl<'a> Splitter<'a> {
             } else if ahead.starts_with(LOGS_START) {
                 stream.skip_logs()?;
             } else if matches!(ahead.get(blank), None | Some(b'\n' | b'#')) || ahead[0] == b'%' {
-                stream.read_line(&mut Vec::new())?;
+                stream.skip_line()?;
             } else {
                 let syntax = Syntax::of(ahead);
                 return Ok(Some(Document::new(syntax, stream.line)));
@@ -172,6 +172,16 @@ impl Stream<'_> {
                 self.line += usize::from(end.is_some());
                 return Ok(text.len() > start);
             }
+        }
+    }
+
+    /// With carriage returns alone for line ends, a whole file would pass for one comment.
+    fn skip_line(&mut self) -> Result<(), Malformed> {
+        let (mut text, line) = (Vec::new(), self.line);
+        self.read_line(&mut text)?;
+        match text.trim_ascii().contains(&b'\r') {
+            true => Err(Malformed::at(line, "its lines end in CR alone; save it with LF or CRLF")),
+            false => Ok(()),
         }
     }
 

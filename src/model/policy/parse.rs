@@ -55,7 +55,12 @@ fn checked(value: Value) -> Result<PolicyFile, Vec<Complaint>> {
     }
     let file: PolicyFile = serde_path_to_error::deserialize(value).map_err(|error| {
         let steps = error.path().iter().map(|step| step.to_string().replace(['[', ']'], ""));
-        vec![(steps.collect(), error.inner().to_string())]
+        let steps = steps.collect_vec();
+        let message = match steps.last().is_some_and(|key| key == "until") {
+            true => "expected a date as year-month-day, such as 2027-03-01".to_owned(),
+            false => error.inner().to_string(),
+        };
+        vec![(steps, message)]
     })?;
     let waives_all = file.waivers.iter().position(|waiver| {
         waiver.rule.is_none() && waiver.workload.is_none() && waiver.cause.is_none()

@@ -193,13 +193,20 @@ pub fn strictly<T: DeserializeOwned>(
             message if message.starts_with("unknown field") => {
                 problems.dated(&path, unknown_field(&message))
             }
-            message => problems
-                .error(&path, message.replace('`', "").replace("unknown variant", "unknown value")),
+            message => problems.error(&path, in_plain_words(&message)),
         }
         remove_field(&mut value, &segments)?;
     }
     problems.error(prefix, "too many problems to list");
     None
+}
+
+fn in_plain_words(message: &str) -> String {
+    let message = message.replace('`', "").replace("unknown variant", "unknown value");
+    match message.strip_suffix(" i32").or(message.strip_suffix(" i64")) {
+        Some(start) => format!("{start} a whole number"),
+        None => message,
+    }
 }
 
 /// serde quotes the field and then the known ones in backticks.

@@ -11,8 +11,8 @@ use crate::model::Sym;
 use crate::report::{Change, caveat_sentence, count, printable};
 
 /// What shows before the rest is folded away.
-const OPEN_GROUPS: usize = 8;
-const OPEN_FINDINGS: usize = 8;
+const OPEN_GROUPS: usize = 6;
+const OPEN_FINDINGS: usize = 4;
 /// Past these the picture says less, not more. The JSON report holds every cell.
 const MOST_WORKLOADS: usize = 150;
 const MOST_POOLS: usize = 16;
@@ -141,7 +141,7 @@ fn picture(outline: &Outline) -> String {
         "<section class=\"picture\"><h2>Where the pods would land</h2>\
          <p>Each workload's replicas, placed again <i class=\"key before\"></i> with all drift undone and \
          <i class=\"key after\"></i> now.{left_out}</p>\
-         <div><table><thead><tr><th>workload</th>{head}<th>no node</th></tr></thead>\n\
+         <div><table><thead><tr><th>workload</th><th>no node</th>{head}</tr></thead>\n\
          <tbody>{body}</tbody></table></div></section>\n"
     )
 }
@@ -176,7 +176,7 @@ fn picture_row(row: &Placements, worst: Option<&Finding>, pools: &[Sym], others:
     let cells = columns.map(|pools| cell("", landed(pools), most)).join("");
     let (class, rule) = worst.map(|it| (it.severity.to_string(), it.rule.id())).unwrap_or_default();
     format!(
-        "<tr class=\"{class}\"><th><code>{}</code> {}</th>{cells}{}</tr>\n",
+        "<tr class=\"{class}\"><th><code>{}</code> {}</th>{}{cells}</tr>\n",
         escaped(row.workload),
         within("b", rule),
         cell("pending", sides.map(|side| side.pending()), most),

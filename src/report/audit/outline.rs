@@ -60,7 +60,7 @@ impl<'a> Outline<'a> {
         }
         (by_cause.into_values())
             .map(|findings| Group { causes: self.causes(findings[0]).collect(), findings })
-            .sorted_by_key(|group| (group.worst().rank(), Reverse(group.findings.len())))
+            .sorted_by_key(|it| (it.worst().rank(), Reverse((it.worst_count(), it.findings.len()))))
             .collect()
     }
 
@@ -160,6 +160,11 @@ impl<'a> Outline<'a> {
 impl<'a> Group<'a> {
     pub fn worst(&self) -> &'a Finding {
         self.findings[0]
+    }
+
+    /// How many of its findings are as bad as the worst.
+    pub fn worst_count(&self) -> usize {
+        self.by_rule().next().map_or(0, <[_]>::len)
     }
 
     /// Its severity, or `waived`.

@@ -88,7 +88,8 @@ fn a_large_audit_fits_one_screen_and_counts_what_it_leaves_out() {
         let shown = text(&large(causes, words), NARROW);
         assert!(shown.lines().count() <= 40, "{shown}");
         assert!(shown.lines().all(|line| line.chars().count() <= 80), "{shown}");
-        assert!(shown.contains("5000 of 5000 workloads") && shown.contains(" more "), "{shown}");
+        assert!(shown.contains("5000 of 5000 workloads"), "{shown}");
+        assert!(shown.contains(" in all ") || shown.contains(" more causes"), "{shown}");
     }
 }
 

@@ -135,10 +135,13 @@ impl<'a> Writer<'a> {
     }
 
     fn title_alone(&mut self, group: &Group) {
-        let effects = by_rule_in_brief(group, 0);
-        let effects = Line::of(Tone::Dim, format!("  {}", shorten(&effects, 30)));
-        let room = self.page.view.width.saturating_sub(CAUSE_COLUMN + effects.width());
-        self.page.line(label(group).plain(shorten(group.title(), room)).join(effects));
+        let effect = format!("  {} {}", group.worst_count(), group.worst().rule);
+        let others = (group.causes.len() > 1).then(|| format!(" +{}", group.causes.len() - 1));
+        let tail = Line::from(others.unwrap_or_default()).with(Tone::Dim, effect);
+        let room = self.page.view.width.saturating_sub(CAUSE_COLUMN + tail.width());
+        // A title may end with how many nodes it concerns, which can go first.
+        let title = group.title().rsplit_once("  (").map_or(group.title(), |(title, _)| title);
+        self.page.line(label(group).plain(shorten(title, room)).join(tail));
     }
 
     /// With `-v`, the id too, which is what a policy and `--accept` match.
@@ -162,10 +165,9 @@ impl<'a> Writer<'a> {
         for story in shown {
             self.story(std::mem::take(&mut lead).pad_to(self.workload_column), story, group);
         }
-        let rest = stories[shown.len()..].concat();
-        if !rest.is_empty() {
-            let noun = if rest[0].workload.is_some() { "more workload" } else { "more finding" };
-            let more = format!("… and {} (-v lists them)", count(rest.len(), noun));
+        if shown.len() < stories.len() {
+            let noun = if run[0].workload.is_some() { "workload" } else { "finding" };
+            let more = format!("… {} in all (-v lists them)", count(run.len(), noun));
             self.page.line(Line::indent(self.workload_column).with(Tone::Dim, more));
         }
     }
@@ -204,7 +206,7 @@ impl<'a> Writer<'a> {
         else {
             return;
         };
-        self.page.wrapped("  ", lead_in);
+        self.page.wrapped("  ", shorten(&lead_in, self.detail.columns));
         // Half a remedy is worse than none, so commands are shown whole or not at all.
         let commands = &cause.remedy.commands;
         if commands.len() > self.detail.items
