@@ -80,6 +80,37 @@ fn the_man_page_is_well_formed() {
     run(&with_completions(), "mandoc", &["-T", "lint", "-W", "error", "schedrift.1"], "");
 }
 
+#[test]
+fn the_release_scripts_make_archives_and_a_krew_manifest_that_agree() {
+    let (sandbox, tag) = (Sandbox::new(), concat!("v", env!("CARGO_PKG_VERSION")));
+    sandbox.write("build/schedrift", "unix").write("build/schedrift.exe", "windows");
+    let script = |name: &str, arguments: &[&str]| {
+        let mut command = Command::new(checkout(&format!(".ci/release/{name}")));
+        command.args(arguments);
+        Run::of(command, "")
+    };
+    let [build, dist] = ["build", "dist"].map(|name| sandbox.path(name).display().to_string());
+    let workflow = fs::read_to_string(checkout(".github/workflows/release.yml")).unwrap();
+    let workflow: Value = serde_saphyr::from_str(&workflow).unwrap();
+    let matrix = workflow["jobs"]["archive"]["strategy"]["matrix"]["include"].as_array().unwrap();
+    script("archive", &[&build, "v0.0.0", "any", &dist]).exits(1);
+    for entry in matrix {
+        script("archive", &[&build, tag, entry["target"].as_str().unwrap(), &dist]).exits(0);
+    }
+    script("manifests", &["https://example.com/schedrift", tag, &dist]).exits(0);
+
+    let manifest: Value = serde_saphyr::from_str(&sandbox.read("dist/schedrift.yaml")).unwrap();
+    let platforms = manifest["spec"]["platforms"].as_array().unwrap();
+    assert_eq!(platforms.len(), matrix.len());
+    for platform in platforms {
+        let field = |name| platform[name].as_str().unwrap();
+        let archive = format!("dist/{}", field("uri").rsplit('/').next().unwrap());
+        assert!(run(&sandbox, "sha256sum", &[&archive], "").starts_with(field("sha256")));
+        let files = run(&sandbox, "tar", &["-tf", &archive], "");
+        assert!(files.lines().any(|file| file == field("bin")), "{files}");
+    }
+}
+
 fn run(sandbox: &Sandbox, program: &str, arguments: &[&str], stdin: &str) -> String {
     let mut command = sandbox.command(program);
     command.args(arguments);

@@ -87,7 +87,12 @@ pub enum Presence {
 
 impl Object {
     pub(super) fn warning(&self, line: usize, text: &str) -> String {
-        format!("{}:{line}: {} {}: {text}", self.origin.file, self.kind, self.id.name)
+        format!(
+            "{}:{line}: {} {}: {text}",
+            self.origin.file,
+            self.kind,
+            self.id.name.escape_debug()
+        )
     }
 }
 

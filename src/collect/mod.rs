@@ -45,7 +45,7 @@ impl fmt::Display for Error {
             write!(f, ":{line}")?;
         }
         if let Some(object) = &self.object {
-            write!(f, ": {object}")?;
+            write!(f, ": {}", object.escape_debug())?;
         }
         write!(f, ": {}", self.problem.problem())
     }

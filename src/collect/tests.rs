@@ -148,7 +148,7 @@ fn broken_input_is_refused_with_its_place_and_cause() {
         (POD.replace("apiVersion: ", "apiVersion:\u{a0}"), "a no-break space"),
         (format!("{POD}<<<<<<< HEAD\n  nodeName: a\n=======\n"), "merge conflict"),
         ("PK\x03\x04\0\0".into(), "unpack it first"),
-        ("{\n  // a note\n  \"kind\": \"Pod\",\n}".into(), "JSON has no comments"),
+        ("// a note\n{\n  \"kind\": \"Pod\"\n}".into(), "JSON has no comments"),
         ("Error from server (Forbidden): nodes is forbidden: no".into(), "an error message"),
         ("apiVersion: v1\nkind: Status\ncode: 403".into(), "an API server's error"),
         (format!("{POD}{POD}"), "is a `---` missing"),

@@ -189,7 +189,11 @@ fn telltale(line: &str, text: &str) -> Option<&'static str> {
         ),
         (has_conflict, "the file has an unresolved merge conflict"),
         (starts(&["```"]), "this is a Markdown fence; give only the text inside it"),
-        (text.starts_with('{') && text.contains(" // "), "JSON has no comments"),
+        (
+            text.starts_with(['{', '/'])
+                && text.lines().any(|line| line.trim_start().starts_with("//")),
+            "JSON has no comments",
+        ),
         (
             starts(&["Error from server", "Error: ", "error: "]),
             "this is an error message; the command that wrote it failed",
