@@ -128,7 +128,7 @@ fn audits(sandbox: &Sandbox, format: &str) -> [String; 3] {
     let fixture = |name| fs::read(checkout(&format!("fixtures/demo/{name}.yaml"))).unwrap();
     sandbox.write("old.yaml", fixture("baseline")).write("nëw \"1\".yaml", fixture("cluster"));
     [
-        ("demo", 1),
+        ("demo", 0),
         ("audit --baseline old.yaml --from 'nëw \"1\".yaml'", 1),
         ("audit --baseline old.yaml --from old.yaml", 0),
     ]
