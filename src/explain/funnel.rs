@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::specifics::Specifics;
+use super::specifics::{Specifics, unmet_requirements};
 use crate::model::Sym;
 use crate::model::profile::{Plugin, Point};
 use crate::sim::{NodeId, Reason, Rejection};
@@ -43,19 +43,18 @@ impl Funnel {
             let pin = all.iter().find(|it| it.plugin == Plugin::NodeAffinity && is_anothers(node));
             pin.unwrap_or(&all[0])
         };
+        // Nodes that the pod asks for come first, then those whose objections pass soonest.
         let distance = |node: &NodeId| {
             let all = specifics.objections(*node);
-            let lasting = all.clone().filter(|it| !it.is_resolvable(&world.behaviour)).count();
+            let is_futile = (is_anothers(*node), all.clone().any(is_out_of_a_volumes_reach));
+            let is_unwanted = all.clone().any(|it| it.reasons[0] == Reason::NodeAffinity);
+            let unmet = is_unwanted
+                .then(|| unmet_requirements(specifics.pod, world.nodes.get(*node)).len());
+            let lasting = all.clone().filter(|it| !it.is_resolvable(&world.behaviour));
+            let lasting: u32 =
+                lasting.map(|it| if it.reasons[0] == Reason::Cordoned { 1 } else { 2 }).sum();
             let furthest = Reverse(position(leading(*node).plugin));
-            let is_futile = all.clone().any(is_out_of_a_volumes_reach);
-            (
-                is_anothers(*node),
-                is_futile,
-                lasting,
-                all.clone().count(),
-                furthest,
-                all.map(shortage).max(),
-            )
+            (is_futile, unmet, lasting, all.clone().count(), furthest, all.map(shortage).max())
         };
         let mut misses = verdicts.iter().positions(|it| !it.is_feasible()).collect_vec();
         misses.sort_by_cached_key(distance);

@@ -40,8 +40,10 @@ fn each_suggested_fix_gets_its_pod_scheduled() {
     let report: Value = serde_json::from_slice(&explained.get_output().stdout).unwrap();
     let items = report["items"].as_array().unwrap();
     assert_eq!(items.len(), KINDS.len());
-    for (kind, item) in KINDS.into_iter().zip(items) {
-        assert!(item["workload"].as_str().unwrap().contains(kind), "{kind}: {item}");
+    for kind in KINDS {
+        let start = format!("default/Pod/{kind}-");
+        let item = items.iter().find(|it| it["workload"].as_str().unwrap().starts_with(&start));
+        let item = item.expect("every Pending pod is explained");
         assert_eq!(item["observed"]["agrees"], true, "{item}");
         let fixes = item["fixes"].as_array().unwrap_or_else(|| panic!("no fix in {item}"));
         let fix = fixes.iter().find(|fix| fix["changes"][0] == kind);

@@ -13,6 +13,7 @@ use crate::sim::{NodeId, NodeTable, World};
 
 /// More than this is no small change.
 const MOST_NEW_NODES: usize = 256;
+const MOST_RECONSIDERED: usize = 8;
 
 #[derive(Clone, Copy)]
 pub(super) struct Prover<'a> {
@@ -29,13 +30,9 @@ impl Prover<'_> {
         // LimitRanges are asked at the end: they refuse too little, and these searches start from the least.
         lowered.iter().for_each(|at| lower_to(&mut proposal.changes[*at], 1));
 
-        let with_first = |count: usize| {
-            let fewer = Proposal { nodes: proposal.nodes[..count].to_vec(), ..proposal.clone() };
-            self.places(&fewer, &self.world_with(&fewer)).is_some()
-        };
-        let count =
-            if proposal.nodes.is_empty() { 0 } else { least(proposal.nodes.len(), with_first)? };
-        proposal.nodes.truncate(count);
+        if !proposal.nodes.is_empty() {
+            proposal.nodes = self.fewest_nodes(&proposal)?;
+        }
 
         let world = self.world_with(&proposal);
         for at in lowered {
@@ -51,6 +48,23 @@ impl Prover<'_> {
         let is_admitted = proposal.changes.iter().all(|it| room_to_lower(it).is_none())
             || self.demand_with(&proposal).admitted.keeps_to_limit_ranges(&world.cluster);
         is_admitted.then_some((proposal, nodes))
+    }
+
+    fn fewest_nodes(&self, proposal: &Proposal) -> Option<Vec<NodeId>> {
+        let is_enough = |nodes: &[NodeId]| {
+            let fewer = Proposal { nodes: nodes.to_vec(), changes: proposal.changes.clone() };
+            self.places(&fewer, &self.world_with(&fewer)).is_some()
+        };
+        let count = least(proposal.nodes.len(), |count| is_enough(&proposal.nodes[..count]))?;
+        let mut nodes = proposal.nodes[..count].to_vec();
+        // The last is needed, but one before it may be in a zone that is of no use.
+        for at in (0..(count - 1).min(MOST_RECONSIDERED)).rev() {
+            let without = [&nodes[..at], &nodes[at + 1..]].concat();
+            if is_enough(&without) {
+                nodes = without;
+            }
+        }
+        Some(nodes)
     }
 
     /// All the nodes that it might take, in the order in which to take them.

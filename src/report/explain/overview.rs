@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::text::{banner, blame, label, observed, reason};
+use super::text::{banner, blame, label, observed, queue, reason};
 use super::{Answer, ExplainReport, Item, Verdict};
 use crate::report::{Line, Page, Tone, count, some_of};
 
@@ -82,19 +82,24 @@ fn group(page: &mut Page, noun: &str, items: &[&Item], report: &ExplainReport) {
     page.hanging(label(answer).plain("  "), 2, title);
     let most = if page.view.verbose { usize::MAX } else { 3 };
     page.wrapped("  ", some_of(items.iter().map(|item| item.workload), most));
-    let whose = if items.len() > 1 { " (the first)" } else { "" };
+    if items.iter().any(|item| item.answer.reason != answer.reason) {
+        page.wrapped("  ", Line::of(Tone::Dim, "Their figures differ; these are the first's."));
+    }
     let mut say = |lead: &str, text: &str| {
-        page.hanging(Line::of(Tone::Strong, format!("  {lead}{whose}: ")), 4, text);
+        page.hanging(Line::of(Tone::Strong, format!("  {lead}")), 4, text);
     };
     if answer.verdict == Verdict::Unschedulable && answer.wording.nearest.is_some() {
-        say("Closest", &reason(answer));
+        say("Closest is ", &reason(answer));
     }
     if let Some(preemption) = &answer.preemption {
-        say("Evicts", &format!("{} on {}", some_of(&preemption.victims, 2), preemption.node));
+        say("Evicts ", &format!("{} on {}", some_of(&preemption.victims, 2), preemption.node));
     }
     if let Some(fix) = answer.fixes.first() {
-        say("Would work", &fix.summary);
+        say("Would work: ", &fix.summary);
     }
     blame(page, 2, answer, report);
     observed(page, 2, answer);
+    if answer.is_placed() {
+        queue(page, 2, answer);
+    }
 }

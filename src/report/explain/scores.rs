@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::explain::Specifics;
 use crate::model::Sym;
 use crate::model::profile::Point;
-use crate::report::{Line, Page, Tone, count};
+use crate::report::{Line, Page, Tone, count, some_of};
 use crate::sim::NodeId;
 
 /// As many as fit beside the longest plugin name in 80 columns.
@@ -29,7 +29,7 @@ struct Rank {
     place: usize,
     node: Sym,
     whereabouts: String,
-    tied: usize,
+    tied: Vec<Sym>,
     total: i64,
     scores: Vec<i64>,
 }
@@ -54,7 +54,7 @@ impl Scoreboard {
                     place,
                     node: node.name,
                     whereabouts: [node.pool.name].into_iter().chain(node.zone()).join(", "),
-                    tied: tier.len() - 1,
+                    tied: tier[1..].iter().map(|id| world.nodes.get(*id).name).collect(),
                     total: verdict.total(),
                     scores: verdict.scores.iter().map(|(_, score)| *score).collect(),
                 });
@@ -67,7 +67,7 @@ impl Scoreboard {
     /// How a feasible node that was asked about stands.
     pub fn standing(&self, node: Sym) -> Option<String> {
         let (first, rank) = (&self.ranks[0], self.ranks.iter().find(|it| it.node == node)?);
-        Some(match (rank.place, rank.tied) {
+        Some(match (rank.place, rank.tied.len()) {
             (1, 0) => "It has the top score.".to_owned(),
             (1, tied) => format!("It ties for the top score with {}.", count(tied, "other node")),
             (place, _) => {
@@ -86,14 +86,16 @@ impl Scoreboard {
         let digits = self.ranks.last().map_or(1, |it| it.place.to_string().len());
         for rank in &self.ranks {
             let lead = format!("  #{:<digits$}  {}  ", rank.place, rank.total);
-            let tied = (rank.tied > 0).then(|| format!(", tied with {} more", rank.tied));
+            let most = if page.view.verbose { usize::MAX } else { 1 };
+            let tied = (!rank.tied.is_empty())
+                .then(|| format!(", tied with {}", some_of(&rank.tied, most)));
             let about = format!(" ({}){}", rank.whereabouts, tied.unwrap_or_default());
             page.wrapped(lead, Line::of(Tone::Strong, rank.node).plain(about));
         }
         self.table(page);
         let first = &self.ranks[0];
-        let tie = (first.tied > 0).then(|| {
-            format!("The scheduler picks one of the {} tied nodes at random.", first.tied + 1)
+        let tie = (!first.tied.is_empty()).then(|| {
+            format!("The scheduler picks one of the {} tied nodes at random.", first.tied.len() + 1)
         });
         let lead = self.ranks.get(1).map(|second| self.lead(first, second));
         page.wrapped("  ", tie.into_iter().chain(lead).join(" "));

@@ -72,7 +72,7 @@ fn draw(page: &mut Page, alike: Alike, report: &ExplainReport) {
     }
     page.blank();
     observed(page, 0, answer);
-    queue(page, answer);
+    queue(page, 0, answer);
 }
 
 pub(super) fn label(answer: &Answer) -> Line {
@@ -150,10 +150,9 @@ pub(super) fn reason(answer: &Answer) -> String {
 fn told_replica(answer: &Answer) -> String {
     match (answer.wording.replica, answer.verdict) {
         (Some(name), _) => format!(", for {name}"),
-        _ if answer.replicas < 2 => String::new(),
+        _ if answer.replicas < 2 || answer.wording.per_node => String::new(),
         (_, Verdict::Unschedulable) if answer.placed > 0 => ", for the first pod left over".into(),
         (_, Verdict::Preempts) => ", for the first pod that evicts".into(),
-        _ if answer.wording.per_node => String::new(),
         _ => ", for the first pod".into(),
     }
 }
@@ -248,7 +247,7 @@ pub(super) fn observed(page: &mut Page, indent: usize, answer: &Answer) {
     page.wrapped(Line::indent(indent), why);
 }
 
-fn queue(page: &mut Page, answer: &Answer) {
+pub(super) fn queue(page: &mut Page, indent: usize, answer: &Answer) {
     let Some(queue) = &answer.queue else { return };
     let state = match queue.name {
         QueueName::Active => {
@@ -264,6 +263,6 @@ fn queue(page: &mut Page, answer: &Answer) {
             format!("unschedulable. It is tried again after 5 minutes, or when {events}.")
         },
     };
-    let lead = if answer.wording.waits { "Queue: " } else { "Queue, if created: " };
-    page.hanging(Line::of(Tone::Strong, lead), 2, state);
+    let lead = if answer.wording.waits { "Queue: " } else { "Queue it would be in: " };
+    page.hanging(Line::indent(indent).with(Tone::Strong, lead), indent + 2, state);
 }

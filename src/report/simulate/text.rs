@@ -68,11 +68,13 @@ impl Screen {
     fn banner(&mut self, report: &SimulateReport) {
         let wanted: usize = report.items.iter().map(|item| item.replicas as usize).sum();
         let is_blocked = report.budgets.iter().any(|budget| budget.effect == Effect::Blocks);
+        let may_block = report.budgets.iter().any(|budget| budget.effect == Effect::MayBlock);
         let placements = match (unplaced(&report.items), wanted) {
             (_, 0) => None,
             (0, 1) => Some("the pod finds a node".to_owned()),
             (0, all) => Some(format!("all {all} pods find a node")),
-            (1, all) => Some(format!("1 of {} stays Pending", count(all, "pod"))),
+            (1, 1) => Some("the pod stays Pending".to_owned()),
+            (1, all) => Some(format!("1 of {all} pods stays Pending")),
             (some, all) => Some(format!("{some} of {all} pods stay Pending")),
         };
         let nonzero = |number: usize, what: &str| {
@@ -92,6 +94,7 @@ impl Screen {
         let verdict = match report.passed {
             false => Line::of(Tone::Error, "PENDING"),
             true if is_blocked => Line::of(Tone::Warning, "BLOCKED"),
+            true if may_block || !report.lost.is_empty() => Line::of(Tone::Warning, "CAUTION"),
             true => Line::of(Tone::Good, "OK"),
         };
         let under = Line::indent(verdict.width() + 2);
