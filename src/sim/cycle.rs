@@ -224,7 +224,7 @@ impl<'w> Scheduler<'w> {
         }
         let resident = self.state.place(&arrival.pod, node);
         batch.own.add(node, self.world());
-        batch.candidates.forget(node);
+        batch.candidates.forget(node, &self.state);
         batch.run.placements.push(Placement { replica: batch.next, node, resident, victims });
         batch.next += 1;
     }

@@ -7,7 +7,6 @@ use super::plan::{Narrowing, Plan};
 use super::preemption::{self, Futile, Preemption};
 use super::scores::Scorers;
 use super::state::State;
-use super::ties::OwnCounts;
 use super::{NodeId, Obstacle, Reason, Rejection, Scheduler, kubelet};
 use crate::admit::pod::Arrival;
 use crate::model::Sym;
@@ -208,8 +207,7 @@ impl<'w> Scheduler<'w> {
             }
             Ok(_) => filters.sentence(nodes.len()),
         };
-        let chosen =
-            preemption::cheapest(options.iter(), self.tie, &OwnCounts::default(), &self.state);
+        let chosen = preemption::cheapest(options, self.tie, &self.state);
         let attempt = match &chosen {
             Some(chosen) => Attempt::Found {
                 node: world.nodes.get(chosen.node).name.to_string(),

@@ -20,6 +20,8 @@ mod rejection;
 mod residents;
 mod scores;
 mod state;
+#[cfg(test)]
+mod tests;
 mod ties;
 mod topology;
 mod world;

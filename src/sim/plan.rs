@@ -11,6 +11,7 @@ use super::plugins::taint_toleration::Taints;
 use super::plugins::topology_spread::{Constraints, Hard, Policies};
 use super::plugins::volumes::Volumes;
 use super::rejection::Reasons;
+use super::residents::{CohortId, Residents};
 use super::state::State;
 use super::topology::Tally;
 use super::{Footprint, NodeId, NodeSet, Reason, Rejection, ResidentId, World};
@@ -314,6 +315,15 @@ impl<'w> Neighbours<'w> {
         }
         if let Some(affinity) = &mut self.affinity {
             affinity.count(pod, other, std::iter::once(node), sign, world);
+        }
+    }
+
+    /// Lists every cohort whose coming or going could change what these filters say.
+    pub fn concern(&self, pod: &Pod, index: &Residents, found: &mut Vec<CohortId>) {
+        self.ports.iter().for_each(|ports| ports.concern(index, found));
+        self.spread.iter().for_each(|constraint| constraint.concern(index, found));
+        if self.affinity.is_some() {
+            Required::concern(pod, index, found);
         }
     }
 

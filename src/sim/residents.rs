@@ -161,6 +161,12 @@ impl Residents {
         listed(self.by_node.get(&(node as u32)))
     }
 
+    pub fn mounting(&self) -> impl Iterator<Item = (ResidentId, NodeId)> {
+        self.mounting.iter().flat_map(|(node, residents)| {
+            residents.iter().map(|resident| (*resident as ResidentId, *node as NodeId))
+        })
+    }
+
     pub fn mounting_on(&self, node: NodeId) -> &[u32] {
         listed(self.mounting.get(&(node as u32)))
     }

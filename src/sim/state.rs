@@ -182,6 +182,23 @@ impl<'w> State<'w> {
         self.present(move |index| index.on_node(node))
     }
 
+    /// The pods on a node that this simulation placed.
+    pub fn placed_on(&self, node: NodeId) -> impl Iterator<Item = ResidentId> {
+        let residents = self.placed_index.on_node(node).iter().map(|id| *id as ResidentId);
+        residents.filter(|resident| self.is_present(*resident))
+    }
+
+    pub fn nodes_with_placed_below(&self, priority: i32) -> impl Iterator<Item = NodeId> {
+        let placed = if self.lowest_placed_priority < priority { &self.placed[..] } else { &[] };
+        placed.iter().filter(move |it| it.pod.priority() < priority).map(|it| it.node)
+    }
+
+    /// Every pod that has volumes, with its node.
+    pub fn mounting(&self) -> impl Iterator<Item = (ResidentId, NodeId)> {
+        let members = self.indexes().into_iter().flat_map(Residents::mounting);
+        members.filter(|(resident, _)| self.is_present(*resident))
+    }
+
     /// The pods on a node that have volumes.
     pub fn mounting_on(&self, node: NodeId) -> impl Iterator<Item = &Pod> {
         self.present(move |index| index.mounting_on(node)).map(|resident| self.pod(resident))

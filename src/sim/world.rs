@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::footprint::Usage;
 use super::plugins::volumes::StorageIndex;
+use super::preemption::Tenancy;
 use super::residents::{CohortId, Residents};
 use super::ties::Ranks;
 use super::{Footprint, NodeId, NodeTable, ResidentId};
@@ -30,6 +31,7 @@ pub struct World {
     /// Running pods rank by their class's value here, not by the value that they were admitted with.
     ranks_by_class: bool,
     lowest_priority: OnceLock<i32>,
+    pub(super) tenancy: Arc<Tenancy>,
     storage: Arc<OnceLock<StorageIndex>>,
     /// Each Service's selector, under its namespace and its first label.
     services: Arc<OnceLock<FxHashMap<(Sym, Sym, Sym), Vec<Labels>>>>,
@@ -63,6 +65,7 @@ impl World {
             resized: FxHashMap::default(),
             ranks_by_class: false,
             lowest_priority: OnceLock::new(),
+            tenancy: Arc::default(),
             storage: Arc::default(),
             services: Arc::default(),
             ranks: Arc::default(),
@@ -96,6 +99,10 @@ impl World {
         if world.behaviour != self.behaviour || world.nodes.count() != self.nodes.count() {
             world.usage = world.load.usage(world.nodes.count());
             world.resized.clear();
+            world.tenancy = Arc::default();
+        }
+        if !Arc::ptr_eq(&world.cluster.priority_classes, &self.cluster.priority_classes) {
+            world.tenancy = Arc::default();
         }
         if world.behaviour != self.behaviour
             || !Arc::ptr_eq(&world.nodes, &self.nodes)
@@ -117,6 +124,7 @@ impl World {
                 self.usage.add(&old, load.bound_nodes(cohort), -1);
                 self.usage.add(&to, load.bound_nodes(cohort), 1);
                 self.resized.insert(cohort, to.clone());
+                self.tenancy = Arc::default();
             }
         }
     }
@@ -256,6 +264,11 @@ impl Load {
 
     fn pods_of(&self, workload: WorkloadId) -> &[ResidentId] {
         self.by_workload.get(&workload).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn bound_to(&self, node: NodeId) -> impl Iterator<Item = ResidentId> {
+        let residents = self.residents.on_node(node).iter().map(|id| *id as ResidentId);
+        residents.filter(|resident| !self.nominated.contains(*resident))
     }
 
     pub fn bound_nodes(&self, cohort: CohortId) -> impl Iterator<Item = NodeId> + Clone {

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::model::{Behaviour, HostPort, Pod, PodSpec};
+use crate::sim::residents::{CohortId, Residents};
 use crate::sim::state::State;
 use crate::sim::{NodeId, Reason};
 
@@ -32,13 +33,16 @@ impl Ports {
         if wanted.is_empty() {
             return None;
         }
-        let mut ports = Self { wanted: wanted.clone(), taken: FxHashMap::default() };
-        for holders in state.cohorts(|index, found| {
-            found.extend(wanted.iter().flat_map(|w| index.with_port(w.port)))
-        }) {
+        let mut ports = Self { wanted, taken: FxHashMap::default() };
+        let holders: Vec<_> = state.cohorts(|index, found| ports.concern(index, found)).collect();
+        for holders in holders {
             holders.nodes().for_each(|node| ports.count(holders.pod, node, 1, behaviour));
         }
         Some(ports)
+    }
+
+    pub fn concern(&self, index: &Residents, found: &mut Vec<CohortId>) {
+        found.extend(self.wanted.iter().flat_map(|wanted| index.with_port(wanted.port)));
     }
 
     pub fn count(&mut self, other: &Pod, node: NodeId, sign: i64, behaviour: &Behaviour) {

@@ -123,13 +123,17 @@ impl<'w> Required<'w> {
             hostile: Tallies::for_terms(anti.iter(), world),
             matches_itself: affinity.iter().all(|term| own_term_selects(term, pod, pod, world)),
         };
-        for cohort in state.cohorts(|index, found| {
-            related(pod, affinity.first().into_iter().chain(anti), index, found)
-        }) {
+        for cohort in state.cohorts(|index, found| Self::concern(pod, index, found)) {
             required.count(pod, cohort.pod, cohort.nodes(), 1, world);
         }
         (!affinity.is_empty() || !anti.is_empty() || !required.hostile.is_zero())
             .then_some(required)
+    }
+
+    /// A pod that is wanted matches every affinity term, so the first finds them all.
+    pub fn concern(pod: &Pod, index: &Residents, found: &mut Vec<CohortId>) {
+        let affinity = pod.spec.pod_affinity.required.iter().take(1);
+        related(pod, affinity.chain(&pod.spec.pod_anti_affinity.required), index, found);
     }
 
     pub fn count(

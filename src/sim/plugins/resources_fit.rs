@@ -71,12 +71,17 @@ impl<'w> Fit<'w> {
         shortfalls.collect()
     }
 
+    /// Each resource that the node lacks, and by how much.
+    pub fn shortfalls(&self, node: NodeId, state: &State) -> impl Iterator<Item = (Sym, i64)> {
+        let beyond_room = self.checked.iter().map(move |&(resource, requested)| {
+            let used = state.usage.requested.get(resource)[node];
+            (resource, used + requested - state.world.nodes.allocatable.get(resource)[node])
+        });
+        beyond_room.filter(|(_, short)| *short > 0)
+    }
+
     pub fn has_room(&self, node: NodeId, state: &State) -> bool {
-        let free = |resource| {
-            state.world.nodes.allocatable.get(resource)[node]
-                - state.usage.requested.get(resource)[node]
-        };
-        self.checked.iter().all(|&(resource, requested)| requested <= free(resource))
+        self.shortfalls(node, state).next().is_none()
     }
 
     /// Removes from `nodes` those that lack room, a word of the set at a time.

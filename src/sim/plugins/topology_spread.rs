@@ -9,6 +9,7 @@ use crate::admit::pod::Arrival;
 use crate::model::profile::Args;
 use crate::model::well_known::{HOSTNAME, ZONE};
 use crate::model::{Pod, Requirement, Selector, SpreadConstraint, Sym, WhenUnsatisfiable};
+use crate::sim::residents::{CohortId, Residents};
 use crate::sim::state::State;
 use crate::sim::topology::{Tally, Topology};
 use crate::sim::{NodeId, NodeSet, NodeTable, Reason, World};
@@ -198,6 +199,12 @@ impl<'w> Hard<'w> {
     pub fn count_placed(&mut self, pod: &Pod, node: NodeId, sign: i64) {
         if self.counter.counts(pod) {
             self.add(node, sign);
+        }
+    }
+
+    pub fn concern(&self, index: &Residents, found: &mut Vec<CohortId>) {
+        if let Some(selector) = &self.counter.selector {
+            index.selectable(selector, Some(self.counter.namespace), found);
         }
     }
 

@@ -1,0 +1,160 @@
+//! DefaultPreemption: whom to evict on a node, and what that costs.
+
+mod candidates;
+mod tenants;
+
+use std::cmp::Reverse;
+
+use smallvec::SmallVec;
+
+use super::plan::Plan;
+use super::state::State;
+use super::ties::OwnCounts;
+use super::{NodeId, Rejection, ResidentId, TieBreak};
+use crate::model::{ObjectId, Phase, PreemptionPolicy};
+pub use candidates::Candidates;
+pub use tenants::Tenancy;
+use tenants::Tenant;
+
+#[derive(Clone, Debug)]
+pub struct Preemption {
+    pub node: NodeId,
+    /// Most important first.
+    pub victims: Vec<ResidentId>,
+    /// The PodDisruptionBudgets that the evictions break.
+    pub broken_budgets: Vec<ObjectId>,
+    cost: Cost,
+}
+
+/// Compared field by field; the lowest wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Cost {
+    violations: u32,
+    top_priority: i32,
+    priority_sum: i64,
+    victims: u32,
+    earliest_start: Reverse<i64>,
+}
+
+/// Why evicting pods from a node does not help.
+pub enum Futile {
+    NoVictims,
+    StillRejected(Rejection),
+}
+
+/// A pod that preemption may take, and whether that would overdraw a budget.
+type Eviction<'t> = (&'t Tenant, bool);
+type Evictions<'t> = SmallVec<[Eviction<'t>; 32]>;
+
+impl Preemption {
+    /// The scheduler picks at random among those that cost the same.
+    #[cfg(test)]
+    pub fn ties_with(&self, other: &Self) -> bool {
+        self.cost == other.cost
+    }
+}
+
+impl Cost {
+    /// `victims` are in the order in which they failed their reprieve.
+    fn of(victims: &[Eviction], sorted_again: bool) -> Option<Self> {
+        let tenants = victims.iter().map(|(tenant, _)| tenant);
+        let (Reverse(highest), earliest_start) = tenants.clone().map(|it| it.importance()).min()?;
+        Some(Self {
+            violations: victims.iter().filter(|(_, violates)| *violates).count() as u32,
+            top_priority: if sorted_again { highest } else { victims[0].0.priority },
+            priority_sum: tenants.map(|it| i64::from(it.priority) + (1 << 31)).sum(),
+            victims: victims.len() as u32,
+            earliest_start: Reverse(earliest_start),
+        })
+    }
+}
+
+/// Why the pod may not preempt at all, in the scheduler's words.
+pub fn ineligibility<'w>(plan: &mut Plan<'w>, state: &mut State<'w>) -> Option<&'static str> {
+    if plan.pod.spec.preemption_policy == Some(PreemptionPolicy::Never) {
+        return Some("not eligible due to preemptionPolicy=Never.");
+    }
+    let (world, priority) = (state.world, plan.pod.priority());
+    let node = world.nodes.named(plan.pod.nominated_node?)?;
+    let still_worth_waiting = plan.pre_filter(world).is_ok()
+        && plan
+            .verdict(node, state)
+            .is_none_or(|rejection| rejection.is_resolvable(&world.behaviour));
+    let is_leaving = |resident| {
+        state.pod(resident).phase == Phase::Preempted && state.priority(resident) < priority
+    };
+    (still_worth_waiting && state.on_node(node).any(is_leaving))
+        .then_some("not eligible due to a terminating pod on the nominated node.")
+}
+
+/// Evicts every lower-priority pod from the node, then gives back each that the pod can spare.
+pub fn try_node<'w>(
+    plan: &mut Plan<'w>,
+    node: NodeId,
+    state: &mut State<'w>,
+) -> Result<Preemption, Futile> {
+    let (world, priority) = (state.world, plan.pod.priority());
+    let placed = state.placed_on(node).filter(|resident| state.priority(*resident) < priority);
+    let placed: Vec<_> = placed.map(|resident| Tenant::placed(resident, state)).collect();
+    let mut lower: Vec<_> = tenants::below(priority, node, state).chain(&placed).collect();
+    if lower.is_empty() {
+        return Err(Futile::NoVictims);
+    }
+    lower.sort_by_key(|tenant| (tenant.importance(), tenant.resident()));
+    lower.iter().for_each(|tenant| plan.set_present(tenant.resident(), node, false, state));
+    let rejection = plan.verdict(node, state);
+    let (mut victims, mut overdrawn) = (Evictions::new(), Vec::new());
+    let order = reprieve_order(lower.into_iter(), |tenant, budget| {
+        overdrawn.push((tenant.resident(), budget));
+    });
+    for (tenant, violates) in order {
+        plan.set_present(tenant.resident(), node, true, state);
+        if rejection.is_none() && plan.verdict(node, state).is_some() {
+            plan.set_present(tenant.resident(), node, false, state);
+            victims.push((tenant, violates));
+        }
+    }
+    victims.iter().for_each(|(victim, _)| plan.set_present(victim.resident(), node, true, state));
+    if let Some(rejection) = rejection {
+        return Err(Futile::StillRejected(rejection));
+    }
+    let cost = Cost::of(&victims, world.behaviour.victims_sorted_again).ok_or(Futile::NoVictims)?;
+    victims.sort_by_key(|(victim, _)| victim.importance());
+    let victims: Vec<_> = victims.iter().map(|(victim, _)| victim.resident()).collect();
+    let broken = overdrawn.into_iter().filter(|(resident, _)| victims.contains(resident));
+    let mut broken_budgets: Vec<_> = broken.map(|(_, budget)| budget).collect();
+    broken_budgets.sort();
+    broken_budgets.dedup();
+    Ok(Preemption { node, victims, broken_budgets, cost })
+}
+
+/// The most important pods use up each budget, and those that then overdraw one are reprieved first.
+fn reprieve_order<'t>(
+    by_importance: impl Iterator<Item = &'t Tenant>,
+    mut overdraws: impl FnMut(&Tenant, ObjectId),
+) -> Evictions<'t> {
+    let mut drawn = SmallVec::<[ObjectId; 32]>::new();
+    let mut order = Evictions::new();
+    for tenant in by_importance {
+        let mut violates = false;
+        for &(budget, allowed) in tenant.budgets() {
+            drawn.push(budget);
+            if drawn.iter().filter(|other| **other == budget).count() as i64 > allowed {
+                overdraws(tenant, budget);
+                violates = true;
+            }
+        }
+        order.push((tenant, violates));
+    }
+    if !drawn.is_empty() {
+        order.sort_by_key(|(_, violates)| !violates);
+    }
+    order
+}
+
+/// The cheapest of some preemptions.
+pub fn cheapest(options: Vec<Preemption>, tie: TieBreak, state: &State) -> Option<Preemption> {
+    let own = OwnCounts::default();
+    let preference = |option: &Preemption| own.preference(option.node, tie, state.world);
+    options.into_iter().min_by_key(|option| (option.cost, Reverse(preference(option))))
+}

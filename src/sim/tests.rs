@@ -1,0 +1,123 @@
+//! The shortcuts against the long way: a run of replicas, and each replica examined in a world built afresh.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Outcome, Placement, Scheduler, TieBreak, World};
+use crate::admit::pod::{Admitted, Injected, Revision};
+use crate::model::policy::Policy;
+use crate::model::{Cluster, Pod, Sym};
+use crate::testing;
+
+#[test]
+fn a_run_of_replicas_equals_placing_each_in_a_fresh_cluster() {
+    let (mut placed, mut preempting, mut stuck) = (0, 0, 0);
+    let cases = recorded_cases();
+    for seed in 0..testing::rounds(cases.len()) {
+        let mut random = fastrand::Rng::with_seed(seed as u64);
+        let world =
+            World::new(enlarged(&cases[seed % cases.len()], &mut random), &Policy::default());
+        let is_probe = |name: Sym| name.starts_with("probe-");
+        for probe in world.cluster.workloads.values().filter(|it| is_probe(it.id.name)) {
+            let Ok(admitted) = world.admit(probe, Revision::Next, &Injected::default()) else {
+                continue;
+            };
+            let admitted = admitted.after(0, [1, 2, 5, 12, 30][random.usize(..5)]);
+            let tie = TieBreak::BOTH[random.usize(..2)];
+            let run = Scheduler::new(&world, tie).place(&admitted);
+            let mut cluster = world.cluster.clone();
+            for placement in &run.placements {
+                let context = format!("seed {seed}, {}, replica {}", probe.id, placement.replica);
+                check_step(&mut cluster, &admitted, placement, &context);
+                placed += 1;
+                preempting += usize::from(!placement.victims.is_empty());
+            }
+            if run.stuck.is_some() {
+                let fresh = World::new(cluster, &Policy::default());
+                let outcome = Scheduler::new(&fresh, tie).examine(admitted.shared()).outcome;
+                let fits = matches!(outcome, Outcome::Fits { .. } | Outcome::Preempts { .. });
+                assert!(!fits, "seed {seed}, {}: stuck, yet {outcome:?}", probe.id);
+                stuck += 1;
+            }
+        }
+    }
+    assert!(placed > 1000 && preempting > 100 && stuck > 30, "{placed} {preempting} {stuck}");
+}
+
+/// Checks one placement against `cluster`, and then makes it there.
+fn check_step(cluster: &mut Cluster, admitted: &Admitted, placement: &Placement, context: &str) {
+    let fresh = World::new(cluster.clone(), &Policy::default());
+    let mut scheduler = Scheduler::new(&fresh, TieBreak::Apart);
+    match scheduler.examine(admitted.shared()).outcome {
+        Outcome::Fits { best } => {
+            assert!(best.contains(&placement.node), "{context}: {placement:?} is not in {best:?}");
+            assert_eq!(placement.victims, [0; 0], "{context}");
+        }
+        Outcome::Preempts { preemption, .. } => {
+            let profile = scheduler.profile_for(admitted.pod()).unwrap();
+            let mut plan = super::plan::Plan::new(admitted.shared(), profile, &scheduler.state);
+            let ours = super::preemption::try_node(&mut plan, placement.node, &mut scheduler.state);
+            let ours = ours.unwrap_or_else(|_| panic!("{context}: {placement:?} does not help"));
+            assert!(ours.ties_with(&preemption), "{context}: {ours:?}, not {preemption:?}");
+            assert_eq!(ours.victims, placement.victims, "{context}");
+        }
+        outcome => panic!("{context}: {placement:?}, yet {outcome:?}"),
+    }
+    let pods = Arc::make_mut(&mut cluster.pods);
+    // A victim keeps its index, and is on no node.
+    placement.victims.iter().for_each(|victim| pods[*victim].node = None);
+    pods.push(Pod { node: Some(fresh.nodes.get(placement.node).name), ..admitted.pod().clone() });
+}
+
+fn recorded_cases() -> Vec<Value> {
+    let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/recorded"));
+    let mut paths: Vec<_> = folder.unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    let read = |path| {
+        let mut text = String::new();
+        let file = std::fs::File::open(path).unwrap();
+        flate2::read::GzDecoder::new(file).read_to_string(&mut text).unwrap();
+        serde_json::from_str(&text).unwrap()
+    };
+    paths.iter().map(read).collect()
+}
+
+/// A recorded cluster with copies of its nodes, so that groups hold several, and some of its probes.
+fn enlarged(case: &Value, random: &mut fastrand::Rng) -> Cluster {
+    let original = case["cluster"].as_array().unwrap();
+    let mut objects = original.clone();
+    for copy in 0..random.usize(..4) {
+        for object in original {
+            let mut object = object.clone();
+            let places = match object["kind"].as_str() {
+                Some("Node") => ["/metadata/name", "/metadata/labels/kubernetes.io~1hostname"],
+                Some("Pod") if random.u8(..8) > 0 => ["/metadata/name", "/spec/nodeName"],
+                _ => continue,
+            };
+            for place in places {
+                if let Some(Value::String(name)) = object.pointer_mut(place) {
+                    *name += &format!("-{copy}");
+                }
+            }
+            objects.push(object);
+        }
+    }
+    // A claim that one replica binds would have to be bound in the fresh cluster too.
+    let is_bound = |volume: &Value| {
+        volume["persistentVolumeClaim"]["claimName"]
+            .as_str()
+            .is_some_and(|it| it.starts_with("bound"))
+    };
+    let probes = case["probes"].as_array().unwrap().iter().map(|probe| &probe["pod"]);
+    let probes =
+        probes.filter(|pod| pod["spec"]["volumes"].as_array().into_iter().flatten().all(is_bound));
+    objects.extend(random.choose_multiple(probes.cloned(), 10));
+    objects.extend(Some(case["schedulerConfig"].clone()).filter(|config| !config.is_null()));
+    let mut cluster = testing::cluster(
+        &json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string(),
+    );
+    cluster.version = case["kubernetes"].as_str().and_then(|version| version.parse().ok());
+    cluster
+}
