@@ -60,7 +60,7 @@ pub(super) fn parse_as<T: DeserializeOwned>(
 ) -> Result<T, Malformed> {
     run(text, syntax, repeats, PhantomData).map_err(|mut error| {
         // Tracking the path is slow, so it is done only once something is known to be wrong.
-        let _ = run(text, syntax, repeats, PathFinder::<T>(&mut error.path, PhantomData));
+        let _ = run(text, syntax, repeats, PathFinder(&mut error.path, attempt::<T>));
         error
     })
 }
@@ -120,16 +120,22 @@ fn options(repeats: DuplicateKeyPolicy) -> Options {
     }
 }
 
-struct PathFinder<'a, T>(&'a mut String, PhantomData<T>);
+/// Its reader is erased, or every type that is read would be compiled twice more.
+struct PathFinder<'a>(&'a mut String, fn(&mut dyn erased_serde::Deserializer));
 
-impl<'de, T: DeserializeOwned> DeserializeSeed<'de> for PathFinder<'_, T> {
-    type Value = T;
+fn attempt<T: DeserializeOwned>(reader: &mut dyn erased_serde::Deserializer) {
+    let _ = erased_serde::deserialize::<T>(reader);
+}
 
-    fn deserialize<D: serde::Deserializer<'de>>(self, reader: D) -> Result<T, D::Error> {
-        serde_path_to_error::deserialize(reader).map_err(|error| {
-            *self.0 = error.path().to_string().trim_end_matches(['.', '?']).to_owned();
-            error.into_inner()
-        })
+impl<'de> DeserializeSeed<'de> for PathFinder<'_> {
+    type Value = ();
+
+    fn deserialize<D: serde::Deserializer<'de>>(self, reader: D) -> Result<(), D::Error> {
+        let mut track = serde_path_to_error::Track::new();
+        let tracked = serde_path_to_error::Deserializer::new(reader, &mut track);
+        (self.1)(&mut <dyn erased_serde::Deserializer>::erase(tracked));
+        *self.0 = track.path().to_string().trim_end_matches(['.', '?']).to_owned();
+        Ok(())
     }
 }
 

@@ -148,11 +148,13 @@ impl<'w> Groups<'w> {
 
     fn add_unmarked(&mut self, part: usize, nodes: &NodeSet, survey: &Survey, state: &State) {
         let (ranks, depth) = (state.world.ranks(), self.depth);
-        let (mut best, mut size, mut floor) = (Vec::with_capacity(depth.min(64) * 2), 0, i64::MIN);
+        let (mut best, mut floor) = (Vec::with_capacity(depth.min(64) * 2), i64::MIN);
         for node in nodes.ones() {
-            size += 1;
-            let entry = survey.local_scores[node] << RANK_BITS
-                | i64::from(ranks.preference(node, self.tie));
+            let score = survey.local_scores[node];
+            if score < floor >> RANK_BITS {
+                continue;
+            }
+            let entry = score << RANK_BITS | i64::from(ranks.preference(node, self.tie));
             if entry > floor {
                 best.push(entry);
                 if best.len() == 2 * depth {
@@ -161,6 +163,7 @@ impl<'w> Groups<'w> {
                 }
             }
         }
+        let size = nodes.count_ones(..);
         if size > 0 {
             self.groups.push(Group { part, size, best: best.into(), has_nominees: false });
         }

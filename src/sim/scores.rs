@@ -56,16 +56,18 @@ impl<'w> Scorers<'w> {
         plan: &Plan,
         state: &State,
     ) -> bool {
-        let (weight, shape) = (i64::from(weight), &plan.profile.args.volume_shape);
+        let shape = &plan.profile.args.volume_shape;
         match (plugin, &self.balance, &self.images, &plan.volumes) {
             (Plugin::NodeResourcesFit, ..) => plan.fit.add_scores(first, totals, weight, state),
             (Plugin::NodeResourcesBalancedAllocation, Some(balance), ..) => {
                 balance.add_scores(first, totals, weight, state)
             }
-            (Plugin::ImageLocality, _, Some(images), _) => images.add_scores(first, totals, weight),
+            (Plugin::ImageLocality, _, Some(images), _) => {
+                images.add_scores(first, totals, weight.into())
+            }
             (Plugin::VolumeBinding, .., Some(volumes)) if volumes.binding.is_scored(shape) => {
                 for (node, total) in (first..).zip(totals) {
-                    *total += weight * volumes.binding.score(node, shape);
+                    *total += i64::from(weight) * volumes.binding.score(node, shape);
                 }
             }
             _ => return false,

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::MAX_SCORE;
+use super::lanes::{float, floor, least, weighted};
 use super::resources_fit::is_scored;
 use crate::model::profile::Args;
 use crate::model::{Behaviour, Sym};
@@ -26,37 +27,63 @@ impl Balance {
     }
 
     /// Adds the weighted score of the nodes from `first` on to `totals`.
-    pub fn add_scores(&self, first: NodeId, totals: &mut [i64], weight: i64, state: &State) {
-        let columns: SmallVec<[_; 2]> = (self.requests.iter())
-            .map(|&(resource, request)| {
-                let room = &state.world.nodes.allocatable.get(resource)[first..];
-                (request, room, &state.usage.requested.get(resource)[first..])
-            })
-            .collect();
-        let mut shares = SmallVec::<[f64; 4]>::new();
-        let mut balance = |offset: usize, pods: i64| {
-            shares.clear();
-            for (request, room, used) in columns.iter().filter(|(_, room, _)| room[offset] > 0) {
-                shares
-                    .push(((used[offset] + request * pods) as f64 / room[offset] as f64).min(1.0));
-            }
-            ((1.0 - deviation(&shares)) * MAX_SCORE as f64) as i64
+    pub fn add_scores(&self, first: NodeId, totals: &mut [i64], weight: i32, state: &State) {
+        let nodes = first..first + totals.len();
+        let column = |&(resource, request): &(Sym, i64)| Column {
+            request,
+            room: &state.world.nodes.allocatable.get(resource)[nodes.clone()],
+            used: &state.usage.requested.get(resource)[nodes.clone()],
         };
-        let scores_the_change = state.world.behaviour.balanced_scores_the_change;
-        for (offset, total) in totals.iter_mut().enumerate() {
-            let with_pod = balance(offset, 1);
-            let half = MAX_SCORE / 2;
-            *total += weight
-                * if scores_the_change {
-                    half + (half + with_pod - balance(offset, 0)) / 2
-                } else {
-                    with_pod
-                };
+        let columns: SmallVec<[_; 2]> = self.requests.iter().map(column).collect();
+        let of_change = state.world.behaviour.balanced_scores_the_change;
+        match &columns[..] {
+            // The usual pair, in a form that is vectorised.
+            &[one, other] => add(totals, weight, of_change, |node, pods| {
+                let deviation = ((one.share(node, pods) - other.share(node, pods)) / 2.0).abs();
+                if one.is_offered(node) & other.is_offered(node) { deviation } else { 0.0 }
+            }),
+            _ => add(totals, weight, of_change, |node, pods| {
+                let offered = columns.iter().filter(|column| column.is_offered(node));
+                deviation(&offered.map(|it| it.share(node, pods)).collect::<SmallVec<[_; 4]>>())
+            }),
         }
     }
 }
 
-#[inline]
+/// One resource on the nodes being scored.
+#[derive(Clone, Copy)]
+struct Column<'a> {
+    request: i64,
+    room: &'a [i64],
+    used: &'a [i64],
+}
+
+impl Column<'_> {
+    #[inline(always)]
+    fn is_offered(self, node: usize) -> bool {
+        float(self.room[node]) > 0.0
+    }
+
+    /// How much of it is taken once so many more pods are there.
+    #[inline(always)]
+    fn share(self, node: usize, pods: i64) -> f64 {
+        least(float(self.used[node] + self.request * pods) / float(self.room[node]), 1.0)
+    }
+}
+
+#[inline(always)]
+fn add(totals: &mut [i64], weight: i32, of_change: bool, deviation: impl Fn(usize, i64) -> f64) {
+    const HALF: f64 = MAX_SCORE as f64 / 2.0;
+    let balance = |node, pods| floor((1.0 - deviation(node, pods)) * MAX_SCORE as f64);
+    let totals = totals.iter_mut().enumerate();
+    if of_change {
+        let change = |node| HALF + floor((HALF + balance(node, 1) - balance(node, 0)) / 2.0);
+        totals.for_each(|(node, total)| *total += weighted(change(node), weight));
+    } else {
+        totals.for_each(|(node, total)| *total += weighted(balance(node, 1), weight));
+    }
+}
+
 fn deviation(shares: &[f64]) -> f64 {
     match *shares {
         [] | [_] => 0.0,

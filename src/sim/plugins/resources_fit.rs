@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::lanes::{float, floor, least, weighted};
 use super::{MAX_SCORE, along_shape};
 use crate::model::profile::{Args, Scoring};
 use crate::model::{PodSpec, Sym};
@@ -112,54 +113,58 @@ impl<'w> Fit<'w> {
     }
 
     /// Adds the weighted score of the nodes from `first` on to `totals`.
-    pub fn add_scores(&self, first: NodeId, totals: &mut [i64], weight: i64, state: &State) {
+    pub fn add_scores(&self, first: NodeId, totals: &mut [i64], weight: i32, state: &State) {
+        let percent = |part: f64, room: f64| floor(part * MAX_SCORE as f64 / room);
         match self.scoring {
             Scoring::LeastAllocated => {
-                self.add_means(first, totals, weight, state, |used, room| {
-                    if used > room { 0 } else { (room - used) * MAX_SCORE / room }
+                self.add_means::<false>(first, totals, weight, state, |used, room| {
+                    percent(room - used, room)
                 })
             }
             Scoring::MostAllocated => {
-                self.add_means(first, totals, weight, state, |used, room| {
-                    used.min(room) * MAX_SCORE / room
-                });
+                self.add_means::<false>(first, totals, weight, state, percent)
             }
             Scoring::RequestedToCapacityRatio(shape) => {
-                self.add_means(first, totals, weight, state, |used, room| {
-                    along_shape(shape, used.min(room) * MAX_SCORE / room)
+                self.add_means::<true>(first, totals, weight, state, |used, room| {
+                    along_shape(shape, percent(used, room) as i64) as f64
                 })
             }
         }
     }
 
-    fn add_means(
+    /// Only the shaped mean leaves out resources that score nothing, and only it rounds.
+    fn add_means<const SHAPED: bool>(
         &self,
         first: NodeId,
         totals: &mut [i64],
-        weight: i64,
+        weight: i32,
         state: &State,
-        score: impl Fn(i64, i64) -> i64,
+        score: impl Fn(f64, f64) -> f64,
     ) {
-        let shaped = matches!(self.scoring, Scoring::RequestedToCapacityRatio(_));
+        const BLOCK: usize = 64;
         let columns: SmallVec<[_; 2]> = (self.scored.iter())
             .map(|scored| {
                 let room = &state.world.nodes.allocatable.get(scored.resource)[first..];
                 (scored, room, &state.usage.for_scoring(scored.resource)[first..])
             })
             .collect();
-        for (offset, total) in totals.iter_mut().enumerate() {
-            let (mut sum, mut weights) = (0, 0);
-            for (scored, room, used) in columns.iter().filter(|(_, room, _)| room[offset] > 0) {
-                let score = score(used[offset] + scored.request, room[offset]);
-                // Only the shaped mean leaves out resources that score nothing, and only it rounds.
-                if score > 0 || !shaped {
-                    sum += score * scored.weight;
-                    weights += scored.weight;
+        for (start, totals) in (0..).step_by(BLOCK).zip(totals.chunks_mut(BLOCK)) {
+            let (mut sums, mut weights) = ([0.0; BLOCK], [0.0; BLOCK]);
+            for (scored, room, used) in &columns {
+                let nodes = room[start..][..totals.len()].iter().zip(&used[start..]);
+                let (request, share) = (scored.request, scored.weight as f64);
+                for ((sum, weights), (room, used)) in sums.iter_mut().zip(&mut weights).zip(nodes) {
+                    let room = float(*room);
+                    let score = score(least(float(used + request), room), room);
+                    let counts = room > 0.0 && (!SHAPED || score > 0.0);
+                    *sum += if counts { score * share } else { 0.0 };
+                    *weights += if counts { share } else { 0.0 };
                 }
             }
-            if weights > 0 {
-                *total += weight
-                    * if shaped { (2 * sum + weights) / (2 * weights) } else { sum / weights };
+            for (total, (sum, weights)) in totals.iter_mut().zip(sums.iter().zip(&weights)) {
+                let rounding = if SHAPED { weights / 2.0 } else { 0.0 };
+                let mean = if *weights > 0.0 { (sum + rounding) / weights } else { 0.0 };
+                *total += weighted(floor(mean), weight);
             }
         }
     }
