@@ -9,7 +9,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use serde_json::Value;
-use support::{Run, Sandbox, checkout};
+use support::{BINARY, Run, Sandbox, checkout};
 
 /// This crate ships the schema that OASIS publishes.
 const SARIF_CRATE: (&str, &str) = ("serde-sarif", "0.8.0");
@@ -57,7 +57,7 @@ fn fish_completes_a_value() {
 fn zsh_completes_a_flag() {
     // Its completion works only in the line editor, and so only on a terminal.
     let script = r#"zmodload zsh/zpty; zpty shell zsh -f
-        zpty -w shell 'fpath+=(.); autoload compinit; compinit -u; schedrift() { echo "got $*." }'
+        zpty -w shell 'fpath+=($PWD); autoload compinit; compinit -u; schedrift() { echo "got $*." }'
         zpty -w shell $'schedrift audit --def\t'
         zpty -r shell seen '*got audit*.*'; print -r -- $seen"#;
     let seen = run(&with_completions(), "timeout", &["60", "zsh", "-fc", script], "");
@@ -73,6 +73,21 @@ fn powershell_completes_a_command() {
     pwsh.env("POWERSHELL_TELEMETRY_OPTOUT", "1").env("POWERSHELL_UPDATECHECK", "Off");
     pwsh.args(["-NoProfile", "-Command", script]);
     assert_eq!(Run::of(pwsh, "").exits(0).stdout.trim(), "audit");
+}
+
+#[test]
+fn a_terminal_gets_colour_unless_it_is_declined() {
+    let is_coloured = |command: &str| {
+        let command = command.replace("schedrift", &shlex::try_quote(BINARY).unwrap());
+        let script = r#"zmodload zsh/zpty; zpty terminal "$1"; zpty -r terminal"#;
+        let arguments = ["60", "zsh", "-fc", &format!("{script}; true"), "zsh", &command];
+        let seen = run(&Sandbox::new(), "timeout", &arguments, "");
+        let verdict = seen.lines().find(|line| line.contains("FAIL")).expect(&seen);
+        verdict.contains("\x1b[0m")
+    };
+    assert!(is_coloured("TERM=xterm schedrift demo"));
+    assert!(!is_coloured("TERM=xterm NO_COLOR=1 schedrift demo"));
+    assert!(!is_coloured("TERM=xterm schedrift demo --color never"));
 }
 
 #[test]

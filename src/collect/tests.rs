@@ -171,6 +171,19 @@ fn broken_input_is_refused_with_its_place_and_cause() {
 }
 
 #[test]
+fn a_list_or_snapshot_that_is_cut_never_passes_for_a_smaller_cluster() {
+    let items = list(&objects()[1..4]);
+    let yaml = format::to_yaml(&items).unwrap();
+    for text in [items.to_string(), meaning(&yaml).unwrap(), yaml] {
+        let whole = meaning(&text);
+        for cut in (0..text.len()).map(|end| &text[..end]) {
+            let read = meaning(cut);
+            assert!(read.is_err() || read == whole, "\n{cut}");
+        }
+    }
+}
+
+#[test]
 fn damaged_or_outsized_gzip_is_refused() {
     let packed = gzip(EVERYTHING.as_bytes());
     assert!(read(&packed[..packed.len() - 4]).err().unwrap().contains("cut short"));

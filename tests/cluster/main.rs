@@ -8,6 +8,7 @@ pub mod harness;
 pub mod oracle;
 
 mod differential;
+mod dumps;
 mod examples;
 mod fixes;
 mod harness_itself;

@@ -1,0 +1,29 @@
+//! What a real kubectl prints is read as the cluster itself is.
+
+use crate::live_audit::running_cluster;
+
+const KINDS: &str = "nodes,namespaces,pods,services,limitranges,pdb,deploy,rs,rc,sts,ds,jobs,cronjobs,\
+    priorityclasses,runtimeclasses,sc,pv,pvc,csidrivers,csinodes,csistoragecapacities,volumeattachments";
+
+#[test]
+fn every_kind_of_dump_shows_the_same_cluster_as_the_server() {
+    let plane = running_cluster();
+    let dump = |name: &str, arguments: &str| {
+        let run = plane.kubectl().args(arguments.split(' ')).assert().success();
+        plane.write(name, &run.get_output().stdout);
+    };
+    dump("get.json", &format!("get -A -o json {KINDS}"));
+    dump("get.yaml", &format!("get -A -o yaml --show-managed-fields {KINDS}"));
+    dump("stream", "cluster-info dump -A");
+    let folder = plane.path("folder");
+    dump("said", &format!("cluster-info dump -A -o yaml --output-directory {}", folder.display()));
+
+    for source in ["get.json", "get.yaml", "stream", "folder"] {
+        let audit = ["audit", "--baseline", "live", "--from", source, "-o", "json"];
+        let run = plane.schedrift().args(audit).assert().code(0).stderr("");
+        let report: serde_json::Value = serde_json::from_slice(&run.get_output().stdout).unwrap();
+        assert_eq!(report["drift"], serde_json::json!([]), "{source}");
+        assert_eq!(report["current"]["nodes"], report["baseline"]["nodes"], "{source}");
+        assert_eq!(report["workloads"].as_array().unwrap().len(), 4, "{source}");
+    }
+}
