@@ -160,6 +160,7 @@ fn sarif_schema() -> Value {
     let registries = fs::read_dir(home.join("registry/src")).unwrap().flatten();
     let mut copies =
         registries.map(|it| it.path().join(format!("{name}-{version}/src/schema.json")));
-    serde_json::from_slice(&copies.find_map(|path| fs::read(path).ok()).expect("the schema"))
-        .unwrap()
+    let schema = copies.find_map(|path| fs::read_to_string(path).ok()).expect("the schema");
+    // Its pattern for a language has a bare bracket, which only lenient engines take literally.
+    serde_json::from_str(&schema.replace("{2}]?$", r"{2}\\]?$")).unwrap()
 }

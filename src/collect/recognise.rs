@@ -187,6 +187,11 @@ fn other(piece: &Piece, header: &Header, source: &Source) -> Result<Option<Found
     if kind == "ConfigMap" && mentions_configuration(piece) {
         return config_map(piece, source).map(Some);
     }
+    if header.group() == "schedrift" && source.setting == Setting::Named {
+        return refuse(&format!(
+            "its kind is {kind:?}; a baseline comes from `schedrift snapshot`"
+        ));
+    }
     if kind == "Status" && header.api_version == "v1" && source.setting == Setting::Named {
         return refuse("this is an API server's error, not the objects that were asked for");
     }

@@ -150,6 +150,7 @@ fn broken_input_is_refused_with_its_place_and_cause() {
         ("PK\x03\x04\0\0".into(), "unpack it first"),
         ("// a note\n{\n  \"kind\": \"Pod\"\n}".into(), "JSON has no comments"),
         ("Error from server (Forbidden): nodes is forbidden: no".into(), "an error message"),
+        ("apiVersion: schedrift/v1\nkind: Audit".into(), "comes from `schedrift snapshot`"),
         ("apiVersion: v1\nkind: Status\ncode: 403".into(), "an API server's error"),
         (format!("{POD}{POD}"), "is a `---` missing"),
         (POD.replace("kind: Pod", "kind: pod"), "there is no kind \"pod\"; did you mean Pod?"),

@@ -1,6 +1,6 @@
 //! The diff report: drift alone, as a table or as a patch.
 
-use comfy_table::{ContentArrangement, Table, presets};
+use comfy_table::{ColumnConstraint, ContentArrangement, Table, Width, presets};
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -11,6 +11,8 @@ use super::{Change, Document, Line, Page, Report, Side, Tone, View, count, print
 
 /// How much of a value a cell holds without `-v`.
 const MOST_COLUMNS: usize = 120;
+/// Between columns.
+const GAP: u16 = 2;
 
 /// How the configuration of one cluster differs from that of another.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -33,77 +35,105 @@ pub fn text(document: &Document<DiffReport>, view: View) -> String {
     };
     page.banner(verdict, &headline, &report.current.compared_with(Some(&report.baseline)));
     page.blank();
-    if !report.drift.is_empty() {
-        for (index, row) in table(&report.drift, view).lines().enumerate() {
-            page.line(Line::of(if index == 0 { Tone::Dim } else { Tone::Plain }, row.trim_end()));
-        }
+    let rows = report.drift.iter().map(|change| row(change, view)).collect_vec();
+    match table(&rows, view) {
+        _ if rows.is_empty() => {}
+        Some(table) => table.lines().enumerate().for_each(|(index, line)| {
+            page.line(Line::of(if index == 0 { Tone::Dim } else { Tone::Plain }, line));
+        }),
+        None => report.drift.iter().zip(&rows).for_each(|(it, row)| stack(it, row, &mut page)),
     }
     page.blank();
     page.caveats(&document.caveats);
     page.finish()
 }
 
-fn table(changes: &[Change], view: View) -> Table {
-    let has_nodes = changes.iter().any(|change| !change.nodes.is_empty());
-    let columns = if has_nodes { 4 } else { 3 };
+/// The id, before, after, and how many nodes.
+type Row = [String; 4];
+
+fn row(change: &Change, view: View) -> Row {
+    let (before, after) = (&change.before, &change.after);
+    let (before, after) = match view.verbose || (is_short(before) && is_short(after)) {
+        true => (before.clone(), after.clone()),
+        false => differences(before, after),
+    };
+    let most = if view.verbose { usize::MAX } else { MOST_COLUMNS };
+    let cell = |value: &Value| match in_words(value, true) {
+        words if words == "-" && change.field == "exists" && !value.is_null() => {
+            "exists".to_owned()
+        }
+        words => shorten(&printable(&words), most).into_owned(),
+    };
+    let nodes = (!change.nodes.is_empty()).then(|| change.nodes.len().to_string());
+    [printable(&change.id).into_owned(), cell(&before), cell(&after), nodes.unwrap_or_default()]
+}
+
+/// Nothing, if it would have to break a word: ids and values are there to be copied.
+fn table(rows: &[Row], view: View) -> Option<Table> {
+    let columns = if rows.iter().all(|[.., nodes]| nodes.is_empty()) { 3 } else { 4 };
+    let header = &["CHANGE", "BEFORE", "AFTER", "NODES"][..columns];
+    let least = |column: usize| {
+        let words = rows.iter().flat_map(|row| row[column].split(' ')).chain([header[column]]);
+        words.map(|word| word.width()).max().unwrap_or_default() + usize::from(GAP)
+    };
+    let least = (0..columns).map(least).collect_vec();
+    if least.iter().sum::<usize>() > view.width {
+        return None;
+    }
     let mut table = Table::new();
     table
         .load_style(presets::NOTHING)
         .set_content_arrangement(ContentArrangement::Dynamic)
         .set_width(view.width.try_into().unwrap_or(u16::MAX))
-        .set_header(&["CHANGE", "BEFORE", "AFTER", "NODES"][..columns]);
-    for change in changes {
-        let (before, after) = if view.verbose {
-            (change.before.clone(), change.after.clone())
-        } else {
-            differences(&change.before, &change.after)
-        };
-        let nodes =
-            Some(change.nodes.len()).filter(|&nodes| nodes > 0).map(|nodes| nodes.to_string());
-        let row =
-            [id(change, view), cell(&before, view), cell(&after, view), nodes.unwrap_or_default()];
-        table.add_row(&row[..columns]);
+        .set_header(header)
+        .add_rows(rows.iter().map(|row| &row[..columns]));
+    for (column, least) in table.column_iter_mut().zip(least) {
+        let least = Width::Fixed(least.try_into().ok()?);
+        column.set_padding((0, GAP)).set_constraint(ColumnConstraint::LowerBoundary(least));
     }
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 1)));
-    table
+    Some(table)
 }
 
-/// A long id breaks between its subject and its field, not wherever the column ends.
-fn id(change: &Change, view: View) -> String {
-    if change.id.width() <= view.width * 2 / 5 {
-        printable(&change.id).into_owned()
-    } else {
-        format!("{}:\n  {}", printable(&change.subject), printable(&change.field))
-    }
+fn stack(change: &Change, [id, before, after, _]: &Row, page: &mut Page) {
+    let nodes =
+        (!change.nodes.is_empty()).then(|| format!("  ({})", count(change.nodes.len(), "node")));
+    page.hanging("", 2, Line::of(Tone::Strong, id).with(Tone::Dim, nodes.unwrap_or_default()));
+    page.wrapped(Line::of(Tone::Dim, "  before  "), before);
+    page.wrapped(Line::of(Tone::Dim, "  after   "), after);
 }
 
-fn cell(value: &Value, view: View) -> String {
-    let most = if view.verbose { usize::MAX } else { MOST_COLUMNS };
-    shorten(&printable(&in_words(value, true)), most).into_owned()
-}
-
-/// Two maps or lists, with what they have in common folded into `…`.
+/// Two maps or lists, less what they have in common. In a list, `…` stands for that.
 fn differences(before: &Value, after: &Value) -> (Value, Value) {
-    let only_in = |this: &Value, other: &Value| match (this, other) {
+    let folded = (only_in(before, after), only_in(after, before));
+    if folded.0 == folded.1 { (before.clone(), after.clone()) } else { folded }
+}
+
+fn only_in(this: &Value, other: &Value) -> Value {
+    // A short part is kept whole, since what is the same in it says which one it is.
+    let within = |this: &Value, other: &Value| match is_short(this) && is_short(other) {
+        true => this.clone(),
+        false => only_in(this, other),
+    };
+    match (this, other) {
         (Value::Array(items), Value::Array(others)) => {
-            let (shared, own): (Vec<_>, Vec<_>) =
-                items.iter().cloned().partition(|it| others.contains(it));
-            let shared = (!shared.is_empty()).then(|| Value::from("…"));
-            shared.into_iter().chain(own).collect()
+            let own = items.iter().filter(|it| !others.contains(it)).collect_vec();
+            let theirs = others.iter().filter(|it| !items.contains(it)).collect_vec();
+            let shared = (own.len() < items.len()).then(|| Value::from("…"));
+            match (&own[..], &theirs[..]) {
+                ([own], [theirs]) => shared.into_iter().chain([within(own, theirs)]).collect(),
+                _ => shared.into_iter().chain(own.into_iter().cloned()).collect(),
+            }
         }
         (Value::Object(entries), Value::Object(others)) => (entries.iter())
             .filter(|(key, value)| others.get(*key) != Some(value))
-            .map(|(key, value)| (key.clone(), value.clone()))
+            .map(|(key, value)| (key.clone(), within(value, &other[key])))
             .collect(),
         _ => this.clone(),
-    };
-    let is_short = |value| in_words(value, true).width() <= 40;
-    let folded = (only_in(before, after), only_in(after, before));
-    if folded.0 == folded.1 || (is_short(before) && is_short(after)) {
-        (before.clone(), after.clone())
-    } else {
-        folded
     }
+}
+
+fn is_short(value: &Value) -> bool {
+    in_words(value, true).width() <= 72
 }
 
 fn in_words(value: &Value, is_outermost: bool) -> String {

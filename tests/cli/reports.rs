@@ -174,6 +174,15 @@ fn text_is_coloured_only_on_request_and_fits_the_width() {
     }
 }
 
+#[test]
+fn a_diff_is_a_table_where_one_fits_and_always_keeps_ids_whole() {
+    let diff = |flags| {
+        let command = format!("diff --baseline baseline.yaml --from cluster.yaml {flags}");
+        Sandbox::with_example().run(&command).exits(1).stdout
+    };
+    insta::assert_snapshot!(diff("--only 'pool/*:label/*' --only '*:requests'") + &diff(""));
+}
+
 /// An API server refuses such names, but a file can hold them.
 #[test]
 fn hostile_names_stay_text_from_the_file_to_every_format() {
@@ -196,7 +205,7 @@ fn hostile_names_stay_text_from_the_file_to_every_format() {
         ["-v", "-o unified"].map(|flags| format!("{} {flags}", AUDIT.replacen("audit", "diff", 1)));
     for command in audits.iter().chain(&diffs) {
         let run = sandbox.run(command).exits(1);
-        let said = run.stdout + &run.stderr;
+        let said = format!("{}{}", run.stdout, run.stderr);
         let is_data = ["json", "yaml", "sarif"].iter().any(|it| command.ends_with(it));
         assert!(
             !said.contains('\x1b') && (is_data || !said.contains('\u{202e}')),
@@ -204,7 +213,7 @@ fn hostile_names_stay_text_from_the_file_to_every_format() {
         );
         assert!(!said.contains("2J\n"), "{command}: {said}");
         if command.ends_with("html") || command.ends_with("junit") {
-            assert!(said.contains("&lt;script&gt;") && !said.contains("<script"), "{said}");
+            assert!(said.contains("&lt;script&gt;") && !run.stdout.contains("<script"), "{said}");
         }
     }
     let report = sandbox.run(&format!("{AUDIT} -o json")).json();

@@ -15,7 +15,9 @@ const OPEN_GROUPS: usize = 6;
 const OPEN_FINDINGS: usize = 4;
 /// Past these the picture says less, not more. The JSON report holds every cell.
 const MOST_WORKLOADS: usize = 150;
-const MOST_POOLS: usize = 16;
+const MOST_POOLS: usize = 10;
+/// With more pools than this, their names stand upright so that every column is in view.
+const ROOMY_POOLS: usize = 4;
 
 pub fn html(document: &AuditDocument) -> String {
     let outline = Outline::of(document);
@@ -129,10 +131,15 @@ fn picture(outline: &Outline) -> String {
     }
     let (pools, other_pools) = busiest_pools(&rows);
     let other = (!other_pools.is_empty()).then(|| count(other_pools.len(), "other pool"));
-    let head =
-        pools.iter().map(escaped).chain(other).map(|pool| format!("<th>{pool}</th>")).join("");
+    let head = pools
+        .iter()
+        .map(escaped)
+        .chain(other)
+        .map(|pool| format!("<th><span>{pool}</span></th>"))
+        .join("");
     let body =
         rows.iter().map(|row| picture_row(row, worst_of(row), &pools, &other_pools)).join("");
+    let class = if pools.len() > ROOMY_POOLS { "crowded" } else { "roomy" };
     let left_out = match report.workloads.len() - rows.len() {
         0 => String::new(),
         more => format!(" The JSON report has the other {}.", count(more, "workload")),
@@ -141,7 +148,7 @@ fn picture(outline: &Outline) -> String {
         "<section class=\"picture\"><h2>Where the pods would land</h2>\
          <p>Each workload's replicas, placed again <i class=\"key before\"></i> with all drift undone and \
          <i class=\"key after\"></i> now.{left_out}</p>\
-         <div><table><thead><tr><th>workload</th><th>no node</th>{head}</tr></thead>\n\
+         <div><table class=\"{class}\"><thead><tr><th>workload</th><th>no node</th>{head}</tr></thead>\n\
          <tbody>{body}</tbody></table></div></section>\n"
     )
 }

@@ -136,7 +136,8 @@ impl<'a> Writer<'a> {
 
     fn title_alone(&mut self, group: &Group) {
         let effect = format!("  {} {}", group.worst_count(), group.worst().rule);
-        let others = (group.causes.len() > 1).then(|| format!(" +{}", group.causes.len() - 1));
+        let others =
+            (group.causes.len() > 1).then(|| format!(", and {} more", group.causes.len() - 1));
         let tail = Line::from(others.unwrap_or_default()).with(Tone::Dim, effect);
         let room = self.page.view.width.saturating_sub(CAUSE_COLUMN + tail.width());
         // A title may end with how many nodes it concerns, which can go first.
