@@ -13,7 +13,7 @@ pub use emit::{to_dense_json, to_json, to_yaml};
 pub use header::{Header, Shape};
 pub use input::{Input, decode, read_text};
 pub use output::write_atomically;
-pub use parse::{Malformed, Syntax, closest, parse, value};
+pub use parse::{Malformed, Syntax, closest, value};
 pub use split::{Piece, Role, Splitter};
 
 /// How deeply maps and lists may nest.
