@@ -27,6 +27,8 @@ pub struct Explanation<'w> {
     pub arrival: Arrival,
     pub examination: Examination,
     pub tally: Tally,
+    /// The node that the replica is for, if it is a DaemonSet's.
+    pub own_node: Option<NodeId>,
 }
 
 /// How all the replicas fare.
@@ -41,9 +43,15 @@ pub struct Tally {
 
 pub fn explain<'w>(subject: &Subject, world: &'w World) -> Result<Explanation<'w>, Refusal> {
     let demand = Demand::of(subject, world)?;
-    let (mut scheduler, arrival, mut tally) =
+    let (mut scheduler, mut arrival, mut tally) =
         if demand.per_node { worst_node(&demand, world) } else { worst_replica(&demand, world) };
-    let examination = scheduler.examine(&arrival);
+    let mut examination = scheduler.examine(&arrival);
+    let own_node = arrival.pod.daemon_node.and_then(|name| world.nodes.named(name));
+    // One node decides a DaemonSet's outcome, but each is asked about the pod that it would get.
+    if demand.per_node && own_node.is_some() {
+        arrival = demand.admitted.replica(0, &world.cluster);
+        examination = Examination { outcome: examination.outcome, ..scheduler.examine(&arrival) };
+    }
     match &examination.outcome {
         Outcome::Gated | Outcome::NoScheduler => tally.nodes.clear(),
         // Equally cheap preemptions are a tie, so the tally follows the one that is told.
@@ -52,7 +60,7 @@ pub fn explain<'w>(subject: &Subject, world: &'w World) -> Result<Explanation<'w
         }
         _ => {}
     }
-    Ok(Explanation { demand, scheduler, arrival, examination, tally })
+    Ok(Explanation { demand, scheduler, arrival, examination, tally, own_node })
 }
 
 /// The first replica that gets no node, else the first that preempts, else the first.

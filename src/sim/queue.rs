@@ -14,8 +14,6 @@ pub struct Queue {
     pub entries: Vec<Entry>,
     /// In the order in which they happened.
     pub evictions: Vec<Eviction>,
-    /// The cluster's pods that are preempted do not come back.
-    forgets_victims: bool,
     active: BinaryHeap<(i32, Reverse<usize>, Batch)>,
     parked: Vec<Parked>,
     arrivals: usize,
@@ -59,11 +57,6 @@ struct Parked {
 }
 
 impl Queue {
-    /// For judging a workload alone.
-    pub fn forgetting_victims() -> Self {
-        Self { forgets_victims: true, ..Self::default() }
-    }
-
     /// Among pods of one priority, the first pushed goes first.
     pub fn push(&mut self, admitted: Admitted, pods: Vec<ResidentId>) {
         let batch = Batch { entry: self.entries.len(), first: 0, count: admitted.count };
@@ -140,7 +133,7 @@ impl Queue {
                     self.activate(Batch { entry, first: replica, count: 1 });
                 }
             }
-            Err(_) if returns && !self.forgets_victims => {
+            Err(_) if returns => {
                 let again = Admitted::recreated(scheduler.pod(victim), &scheduler.world().cluster);
                 self.push(again, vec![victim]);
             }

@@ -39,8 +39,7 @@ pub(super) fn all(explanation: &Explanation, funnel: &Funnel, policy: &Policy) -
         .chain(pod.spec.node_selector.keys())
         .filter(|key| policy.noise.class_of(*key) == LabelClass::Plain && !is_kubelets(*key));
     let proposer = Proposer { pod, world, policy, settable: settable.collect() };
-    let is_its_own =
-        |id: &&NodeId| pod.daemon_node.is_none_or(|it| it == world.nodes.get(**id).name);
+    let is_its_own = |node: &&NodeId| explanation.own_node.is_none_or(|own| own == **node);
 
     let (mut proposals, mut positions) = (Vec::<Proposal>::new(), FxHashMap::default());
     for &node in funnel.misses.iter().filter(is_its_own) {

@@ -1,11 +1,14 @@
 //! How many more replicas fit without evicting anybody, and what runs out.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
+
+use itertools::Itertools;
 
 use super::enqueue::alive;
 use super::{Origin, Simulation};
 use crate::explain::demand::admit;
-use crate::explain::funnel::Funnel;
+use crate::explain::funnel::{Funnel, Stage};
 use crate::explain::specifics::Specifics;
 use crate::explain::unfiltered_reason;
 use crate::model::well_known::PODS;
@@ -44,7 +47,7 @@ impl Simulation<'_> {
             Err(refusal) => fill.reason = refusal.0,
             Ok(admitted) => {
                 let slots: i64 = world.nodes.offered(*PODS).iter().map(|it| it.min(&10_000)).sum();
-                let mut queue = Queue::forgetting_victims();
+                let mut queue = Queue::default();
                 queue.push(admitted.after(from, (slots + 1).min(1 << 30) as u32), Vec::new());
                 self.scheduler = self.scheduler.without_preemption();
                 queue.run(&mut self.scheduler);
@@ -56,13 +59,26 @@ impl Simulation<'_> {
                 let examination = self.scheduler.examine(&next);
                 let specifics = Specifics::new(&self.scheduler, &next.pod, &examination);
                 fill.funnel = Funnel::of(&specifics);
-                let closest = || fill.funnel.closest().map(|stage| stage.gist.clone());
-                fill.reason = (unfiltered_reason(&specifics).or_else(closest))
-                    .unwrap_or_else(|| "nothing limits it".to_owned());
+                fill.reason = (unfiltered_reason(&specifics))
+                    .unwrap_or_else(|| what_runs_out(&fill.funnel, &specifics));
             }
         }
         self.fills.push(fill);
         self
+    }
+}
+
+/// The objections that come from load, the commonest first, or else that of the closest node.
+fn what_runs_out(funnel: &Funnel, specifics: &Specifics) -> String {
+    let behaviour = &specifics.world().behaviour;
+    let is_full =
+        |it: &&Stage| specifics.objections(it.nodes[0]).all(|it| it.is_resolvable(behaviour));
+    let full = funnel.stages.iter().filter(is_full).sorted_by_key(|it| Reverse(it.nodes.len()));
+    match full.map(|stage| &stage.gist).join(", or ") {
+        none if none.is_empty() => {
+            funnel.closest().map_or("no node is left".to_owned(), |stage| stage.gist.clone())
+        }
+        gists => gists,
     }
 }
 

@@ -8,6 +8,7 @@ mod usage;
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::drift::what_if::{Displaced, Fate};
@@ -129,12 +130,10 @@ impl Simulation<'_> {
         }
         let came_from: FxHashMap<ObjectId, Sym> =
             scenario.displaced.iter().map(|it| (it.pod.id, it.from)).collect();
-        let mut allowance = stuck::Allowance::new(world);
-        for (entry, result) in self.queue.entries.iter().zip(ledger.of_entry) {
-            let result = &mut self.results[result];
+        for (entry, result) in self.queue.entries.iter().zip(&ledger.of_entry) {
+            let result = &mut self.results[*result];
             result.wanted += entry.admitted.count;
             result.nodes.extend(entry.placements.iter().map(|placement| placement.node));
-            result.stuck.extend(Stuck::of(entry, &mut self.scheduler, &mut allowance));
             let mut seats = vec![None; entry.pods.len()];
             for placement in entry.placements.iter().filter(|_| !entry.pods.is_empty()) {
                 seats[placement.replica as usize] = Some(placement.node);
@@ -146,7 +145,21 @@ impl Simulation<'_> {
             }));
         }
         self.count_untouched();
+        self.diagnose(&ledger);
         self.list_lost(&scenario.displaced);
+    }
+
+    /// Not all can have a full diagnosis in a large cluster, so the workloads that are hit hardest go first.
+    fn diagnose(&mut self, ledger: &Ledger) {
+        let entries = self.queue.entries.iter().zip(&ledger.of_entry);
+        let stuck = entries.filter(|(entry, _)| entry.stuck.is_some()).sorted_by_key(|(_, at)| {
+            let result = &self.results[**at];
+            (result.origin == Origin::Pending, !result.nodes.is_empty() || result.untouched > 0)
+        });
+        let mut allowance = stuck::Allowance::new(self.scheduler.world());
+        for (entry, at) in stuck {
+            self.results[*at].stuck.extend(Stuck::of(entry, &mut self.scheduler, &mut allowance));
+        }
     }
 
     fn count_untouched(&mut self) {

@@ -8,8 +8,8 @@ use crate::model::Sym;
 use crate::model::noise::Noise;
 use crate::sim::{Eligibility, Entry, Obstacle, Outcome, Scheduler, World};
 
-/// Each diagnosis asks every filter about every node. This many nodes take about a second.
-const MOST_NODE_VISITS: usize = 1_000_000;
+/// Each diagnosis asks every filter about every node. This many nodes take a moment.
+const MOST_NODE_VISITS: usize = 500_000;
 
 pub struct Stuck {
     pub count: u32,

@@ -113,6 +113,7 @@ impl Answer {
         (self.replicas, self.placed) = (tally.replicas, tally.nodes.len() as u32);
         self.wording.spread = Some(Spread::of(&tally.nodes, world));
         self.wording.evictions = tally.evictions;
+        self.wording.has_own_node = explanation.own_node.is_some();
         self.wording.per_node = explanation.is_per_node();
         self.wording.replica =
             (tally.replicas > 1 && pod.id.name != pod.workload.name).then_some(pod.id.name);
@@ -144,7 +145,8 @@ impl Answer {
             return;
         }
         let specifics = explanation.specifics();
-        let Some(&nearest) = funnel.misses.first() else {
+        let nearest = funnel.misses.first().map(|closest| explanation.own_node.unwrap_or(*closest));
+        let Some(nearest) = nearest else {
             self.wording.gist = unfiltered_reason(&specifics).unwrap_or("no node is left".into());
             self.reason = Some(self.wording.gist.clone());
             return;

@@ -115,6 +115,8 @@ struct Wording {
     nearest: Option<Sym>,
     /// Which of several replicas is told, where they have names.
     replica: Option<Sym>,
+    /// A DaemonSet's pod, to which no other node is of use.
+    has_own_node: bool,
     /// A whole DaemonSet.
     per_node: bool,
     /// Where the replicas land.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::text::{banner, blame, label, observed, queue, reason};
+use super::text::{banner, blame, label, nearest_miss, observed, queue};
 use super::{Answer, ExplainReport, Item, Verdict};
 use crate::report::{Line, Page, Tone, count, some_of};
 
@@ -89,7 +89,7 @@ fn group(page: &mut Page, noun: &str, items: &[&Item], report: &ExplainReport) {
         page.hanging(Line::of(Tone::Strong, format!("  {lead}")), 4, text);
     };
     if answer.verdict == Verdict::Unschedulable && answer.wording.nearest.is_some() {
-        say("Closest is ", &reason(answer));
+        say("", &nearest_miss(answer));
     }
     if let Some(preemption) = &answer.preemption {
         say("Evicts ", &format!("{} on {}", some_of(&preemption.victims, 2), preemption.node));

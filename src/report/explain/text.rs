@@ -132,19 +132,17 @@ fn sentence(answer: &Answer) -> String {
     match (&answer.reason, answer.verdict) {
         (None, _) => format!("{fate}."),
         (_, Verdict::Unschedulable) if wording.nearest.is_some() => {
-            format!("{fate}. Closest is {}.", reason(answer))
+            format!("{fate}. {}.", nearest_miss(answer))
         }
-        _ => format!("{fate}: {}.", reason(answer)),
+        (Some(reason), _) => format!("{fate}: {reason}."),
     }
 }
 
-/// With the node that it is about.
-pub(super) fn reason(answer: &Answer) -> String {
-    let reason = answer.reason.clone().unwrap_or_default();
-    match answer.wording.nearest.filter(|_| answer.verdict == Verdict::Unschedulable) {
-        Some(node) => format!("{node}: {reason}"),
-        None => reason,
-    }
+/// The reason, with the node that it is about.
+pub(super) fn nearest_miss(answer: &Answer) -> String {
+    let lead = if answer.wording.has_own_node { "Stuck on" } else { "Closest is" };
+    let node = answer.wording.nearest.unwrap_or_default();
+    format!("{lead} {node}: {}", answer.reason.as_deref().unwrap_or_default())
 }
 
 fn told_replica(answer: &Answer) -> String {
