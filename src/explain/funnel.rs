@@ -31,42 +31,21 @@ pub struct Stage {
 
 impl Funnel {
     pub fn of(specifics: &Specifics) -> Self {
-        let (world, verdicts) = (specifics.world(), &specifics.examination.nodes);
-        let profile = world.profile_for(&specifics.pod.spec);
-        let filters = profile.map_or(&[][..], |profile| profile.at(Point::Filter));
-        let position = |plugin| filters.iter().position(|enabled| enabled.plugin == plugin);
-        let is_anothers =
-            |node| specifics.pod.daemon_node.is_some_and(|own| own != world.nodes.get(node).name);
-        // Nothing else about a node matters to the pod that a DaemonSet made for another.
-        let leading = |node: NodeId| {
-            let all = &verdicts[node].rejections;
-            let pin = all.iter().find(|it| it.plugin == Plugin::NodeAffinity && is_anothers(node));
-            pin.unwrap_or(&all[0])
+        let mut misses = rejected(specifics).collect_vec();
+        misses.sort_by_cached_key(|node| distance(*node, specifics));
+        let reason = |node: &NodeId| {
+            let leading = leading(*node, specifics);
+            (leading.plugin, specifics.gist(*node, leading))
         };
-        // Nodes that the pod asks for come first, then those whose objections pass soonest.
-        let distance = |node: &NodeId| {
-            let all = specifics.objections(*node);
-            let is_futile = (is_anothers(*node), all.clone().any(is_out_of_a_volumes_reach));
-            let is_unwanted = all.clone().any(|it| it.reasons[0] == Reason::NodeAffinity);
-            let unmet = is_unwanted
-                .then(|| unmet_requirements(specifics.pod, world.nodes.get(*node)).len());
-            let lasting = all.clone().filter(|it| !it.is_resolvable(&world.behaviour));
-            let lasting: u32 =
-                lasting.map(|it| if it.reasons[0] == Reason::Cordoned { 1 } else { 2 }).sum();
-            let furthest = Reverse(position(leading(*node).plugin));
-            (is_futile, unmet, lasting, all.clone().count(), furthest, all.map(shortage).max())
-        };
-        let mut misses = verdicts.iter().positions(|it| !it.is_feasible()).collect_vec();
-        misses.sort_by_cached_key(distance);
-
-        let reason = |node: &NodeId| (leading(*node).plugin, specifics.gist(*node, leading(*node)));
         let groups = misses.iter().copied().into_group_map_by(reason).into_iter();
         let stages = groups.map(|((plugin, gist), nodes)| {
-            let pools = nodes.iter().map(|node| world.nodes.get(*node).pool.name).counts();
-            let detail = specifics.detail(&nodes, leading(nodes[0]));
-            Stage { plugin, gist, detail, pools: pools.into_iter().collect(), nodes }
+            let pools = nodes.iter().map(|node| specifics.world().nodes.get(*node).pool.name);
+            let pools = pools.counts().into_iter().collect();
+            let detail = specifics.detail(&nodes, leading(nodes[0], specifics));
+            Stage { plugin, gist, detail, pools, nodes }
         });
-        let order = |it: &Stage| (position(it.plugin), Reverse(it.nodes.len()), it.nodes[0]);
+        let order =
+            |it: &Stage| (position(it.plugin, specifics), Reverse(it.nodes.len()), it.nodes[0]);
         Self { stages: stages.sorted_by_key(order).collect(), misses }
     }
 
@@ -76,9 +55,67 @@ impl Funnel {
     }
 }
 
-/// Nothing that one would do to the node or the pod changes that.
-fn is_out_of_a_volumes_reach(rejection: &Rejection) -> bool {
-    matches!(rejection.reasons[0], Reason::VolumeAffinity { .. } | Reason::VolumeZone { .. })
+/// The first of a funnel's misses, without the cost of the rest.
+pub fn nearest_miss(specifics: &Specifics) -> Option<NodeId> {
+    rejected(specifics).min_by_key(|node| distance(*node, specifics))
+}
+
+fn rejected(specifics: &Specifics) -> impl Iterator<Item = NodeId> {
+    specifics.examination.nodes.iter().positions(|verdict| !verdict.is_feasible())
+}
+
+/// The nodes that the pod asks for are nearest, and among them those whose objections pass soonest.
+fn distance(node: NodeId, specifics: &Specifics) -> impl Ord + use<> {
+    let (world, all) = (specifics.world(), specifics.objections(node));
+    let reasons = all.clone().flat_map(|it| &it.reasons);
+    let is_futile = (is_for_another(node, specifics), reasons.clone().any(is_beyond_repair));
+    let unmet = (reasons.clone().contains(&Reason::NodeAffinity))
+        .then(|| unmet_requirements(specifics.pod, world.nodes.get(node)).len());
+    let endurance = all.clone().map(|it| match it.reasons[0] {
+        Reason::Cordoned => 1,
+        _ if it.reasons.iter().any(is_oversized) || !it.is_resolvable(&world.behaviour) => 2,
+        _ => 0,
+    });
+    let furthest = Reverse(position(leading(node, specifics).plugin, specifics));
+    (
+        is_futile,
+        unmet,
+        endurance.sum::<u32>(),
+        all.clone().count(),
+        furthest,
+        all.map(shortage).max(),
+    )
+}
+
+/// The rejection under which the node is counted.
+fn leading<'a>(node: NodeId, specifics: &Specifics<'a, '_>) -> &'a Rejection {
+    let all = &specifics.examination.nodes[node].rejections;
+    let is_pin =
+        |it: &&Rejection| it.plugin == Plugin::NodeAffinity && is_for_another(node, specifics);
+    all.iter().find(is_pin).unwrap_or(&all[0])
+}
+
+/// Nothing else about a node matters to the pod that a DaemonSet made for another.
+fn is_for_another(node: NodeId, specifics: &Specifics) -> bool {
+    specifics.pod.daemon_node.is_some_and(|own| own != specifics.world().nodes.get(node).name)
+}
+
+fn position(plugin: Plugin, specifics: &Specifics) -> Option<usize> {
+    let profile = specifics.world().profile_for(&specifics.pod.spec)?;
+    profile.at(Point::Filter).iter().position(|enabled| enabled.plugin == plugin)
+}
+
+/// The node is in the wrong place for a volume, or has none of a device.
+fn is_beyond_repair(reason: &Reason) -> bool {
+    use Reason::{Insufficient, VolumeAffinity, VolumeZone};
+    matches!(
+        reason,
+        VolumeAffinity { .. } | VolumeZone { .. } | Insufficient { allocatable: 0, .. }
+    )
+}
+
+fn is_oversized(reason: &Reason) -> bool {
+    matches!(reason, Reason::Insufficient { requested, allocatable, .. } if requested > allocatable)
 }
 
 /// The missing shares of the requests, added up, in millionths.

@@ -51,6 +51,11 @@ impl<'a, 'w> Specifics<'a, 'w> {
         all[..told].iter().filter(move |it| !is_cordon_taint(it))
     }
 
+    /// All the node's objections, with their figures.
+    pub fn all_details(&self, node: NodeId) -> String {
+        self.objections(node).map(|it| self.detail(&[node], it)).unique().join("; ")
+    }
+
     /// Whether a PreFilter turned the pod down, so that nothing about this node was asked.
     pub fn is_beyond_any_node(&self, node: NodeId) -> bool {
         use Reason::{Claim, ConflictingTerms, NoNameInCommon};

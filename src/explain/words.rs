@@ -22,7 +22,7 @@ pub fn amount(resource: Sym, amount: i64) -> String {
         _ if mebis < 10 * 1024 => format!("{mebis}Mi"),
         _ => {
             let tenths = (mebis * 10 + 1023) / 1024;
-            format!("{}.{}Gi", tenths / 10, tenths % 10)
+            format!("{}Gi", tenths as f64 / 10.0)
         }
     }
 }

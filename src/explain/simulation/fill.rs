@@ -68,13 +68,13 @@ impl Simulation<'_> {
     }
 }
 
-/// The objections that come from load, the commonest first, or else that of the closest node.
+/// The commonest objections that come from load, or else that of the closest node.
 fn what_runs_out(funnel: &Funnel, specifics: &Specifics) -> String {
     let behaviour = &specifics.world().behaviour;
     let is_full =
         |it: &&Stage| specifics.objections(it.nodes[0]).all(|it| it.is_resolvable(behaviour));
     let full = funnel.stages.iter().filter(is_full).sorted_by_key(|it| Reverse(it.nodes.len()));
-    match full.map(|stage| &stage.gist).join(", or ") {
+    match full.flat_map(|stage| stage.gist.split("; ")).unique().take(3).join(", or ") {
         none if none.is_empty() => {
             funnel.closest().map_or("no node is left".to_owned(), |stage| stage.gist.clone())
         }

@@ -1,7 +1,7 @@
 //! Why the pods that a simulation leaves waiting have no node.
 
 use crate::admit::pod::{Arrival, Refusal};
-use crate::explain::funnel::Funnel;
+use crate::explain::funnel::nearest_miss;
 use crate::explain::specifics::{Specifics, volume_reach};
 use crate::explain::unfiltered_reason;
 use crate::model::Sym;
@@ -58,7 +58,13 @@ impl Stuck {
             allowance.0 = allowance.0.saturating_sub(1);
             let examination = scheduler.examine(&arrival);
             let specifics = Specifics::new(scheduler, &arrival.pod, &examination);
-            let closest = || Funnel::of(&specifics).closest().map(|stage| stage.detail.clone());
+            let closest = || match nearest_miss(&specifics)? {
+                node if specifics.is_beyond_any_node(node) => Some(specifics.all_details(node)),
+                node => {
+                    let name = world.nodes.get(node).name;
+                    Some(format!("closest is {name}: {}", specifics.all_details(node)))
+                }
+            };
             stuck.reason = unfiltered_reason(&specifics).or_else(closest).unwrap_or(stuck.reason);
             if let Outcome::Unschedulable { message } = examination.outcome {
                 stuck.message = Some(message);

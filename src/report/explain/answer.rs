@@ -151,10 +151,9 @@ impl Answer {
             self.reason = Some(self.wording.gist.clone());
             return;
         };
-        let objections = specifics.objections(nearest);
-        self.wording.gist = objections.clone().map(|it| specifics.gist(nearest, it)).join("; ");
-        self.reason =
-            Some(objections.map(|it| specifics.detail(&[nearest], it)).unique().join("; "));
+        let mut gists = specifics.objections(nearest).map(|it| specifics.gist(nearest, it));
+        self.wording.gist = gists.join("; ");
+        self.reason = Some(specifics.all_details(nearest));
         self.wording.nearest = (!specifics.is_beyond_any_node(nearest))
             .then(|| specifics.world().nodes.get(nearest).name);
     }

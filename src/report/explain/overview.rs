@@ -18,7 +18,9 @@ pub(super) fn draw(page: &mut Page, report: &ExplainReport) {
     headline(page, noun, report);
     let groups = report.items.iter().into_group_map_by(|item| {
         let answer = &item.answer;
-        (answer.verdict, &answer.wording.gist, disagrees(answer), &answer.causes)
+        let asked = answer.nodes.first().filter(|_| answer.wording.asked);
+        let on_node = asked.map(|node| node.rejections.iter().map(|it| &it.reason).collect_vec());
+        (answer.verdict, &answer.wording.gist, disagrees(answer), &answer.causes, on_node)
     });
     let groups = groups.into_values().sorted_by_key(|items| {
         let answer = &items[0].answer;
@@ -90,6 +92,11 @@ fn group(page: &mut Page, noun: &str, items: &[&Item], report: &ExplainReport) {
     };
     if answer.verdict == Verdict::Unschedulable && answer.wording.nearest.is_some() {
         say("", &nearest_miss(answer));
+    }
+    if let Some(node) = answer.nodes.first().filter(|_| answer.wording.asked) {
+        let objections = node.rejections.iter().map(|it| &it.detail).join("; ");
+        let verdict = if node.feasible { "it passes every filter" } else { &objections };
+        say(&format!("On {}: ", node.name), verdict);
     }
     if let Some(preemption) = &answer.preemption {
         say("Evicts ", &format!("{} on {}", some_of(&preemption.victims, 2), preemption.node));

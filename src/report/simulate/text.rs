@@ -52,7 +52,10 @@ impl Screen {
             entry(page, by, &format!("evicts {}", some_of(victims, most)));
         });
         self.placed(report);
-        report.fills.iter().for_each(|fill| self.fill(fill, report.cluster.nodes));
+        for fill in report.fills.iter().take(self.most) {
+            self.fill(fill, report.cluster.nodes);
+        }
+        self.and_more(report.fills.len());
         self.pools(&report.pools);
         let waiting = unplaced(&report.already_pending);
         if waiting > 0 {

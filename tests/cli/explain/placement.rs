@@ -33,11 +33,29 @@ fn a_feasible_node_that_is_asked_about_is_ranked() {
 }
 
 #[test]
+fn a_node_that_is_asked_about_answers_for_each_of_several() {
+    let text = demo("explain deploy web etl --node batch-a3").text(0);
+    assert!(text.contains("On batch-a3: untolerated taint dedicated=analytics"), "{text}");
+    assert!(text.contains("On batch-a3: it passes every filter"), "{text}");
+}
+
+#[test]
 fn a_workload_is_told_through_its_first_replica_without_a_node() {
     let apart = deployment("web", 3, spec("1", requiring("podAntiAffinity", "web")));
     let item = on(&[node("a", "x"), node("b", "x")], "explain").given(&[apart]).item(1);
     assert_eq!([&item["verdict"], &item["placed"]], [&json!("unschedulable"), &json!(2)]);
     assert!(item["message"].as_str().unwrap().contains("2 node(s) didn't match pod anti-affinity"));
+}
+
+#[test]
+fn the_closest_node_is_one_that_has_the_device() {
+    let mut gpu = node("gpu", "x");
+    gpu["status"]["allocatable"]["nvidia.com/gpu"] = "1".into();
+    gpu["spec"]["taints"] = json!([{"key": "nvidia.com/gpu", "effect": "NoSchedule"}]);
+    let mut wishes = spec("1", json!({}));
+    wishes["containers"][0]["resources"]["limits"] = json!({"nvidia.com/gpu": "1"});
+    let ask = on(&[node("a", "x"), gpu], "explain").given(&[deployment("train", 1, wishes)]);
+    assert_eq!(ask.item(1)["reason"], "untolerated taint nvidia.com/gpu:NoSchedule");
 }
 
 #[test]
