@@ -159,7 +159,8 @@ fn list(
         r#continue: Option<String>,
     }
 
-    if header.kind.is_empty() && !header.api_version.is_empty() && piece.stops_after_items() {
+    if header.kind.is_empty() && !header.api_version.is_empty() && piece.stops_after_items(&header)
+    {
         let cause = "the list ends without its `kind`; was it cut short?";
         return Err(source.error(Malformed::at(piece.last_line(), cause)));
     }

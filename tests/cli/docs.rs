@@ -67,6 +67,21 @@ fn other_commands_use_only_flags_that_exist() {
     assert!(!helps.is_empty(), "no command was found");
 }
 
+#[test]
+fn the_page_of_rules_says_what_the_program_does() {
+    let page = fs::read_to_string(checkout("docs/rules.md")).unwrap();
+    let page = page.split_whitespace().collect::<Vec<_>>().join(" ");
+    let report = Sandbox::new().run("rules -o json").exits(0).json();
+    for rule in report["items"].as_array().unwrap() {
+        let [severity, summary, description, example, remedy] =
+            ["severity", "summary", "description", "example", "remedy"]
+                .map(|it| rule[it].as_str().unwrap());
+        for words in [&format!("| {severity} | {summary} |"), description, example, remedy] {
+            assert!(page.contains(words), "docs/rules.md lacks: {words}");
+        }
+    }
+}
+
 fn files(folder: &str) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = WalkDir::new(checkout(folder)).sort_by_file_name().into_iter();
     entries.map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file())

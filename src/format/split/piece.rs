@@ -111,8 +111,9 @@ impl Piece {
     }
 
     /// Whether this is a YAML List that stops with its items, where kubectl goes on to its `kind`.
-    pub fn stops_after_items(&self) -> bool {
-        self.syntax == Syntax::Yaml && self.gap.0 > 0 && self.text.lines().count() == self.gap.0
+    pub fn stops_after_items(&self, header: &Header) -> bool {
+        !self.text.trim_start().starts_with('{')
+            && header.keys.last().is_some_and(|key| key == "items")
     }
 
     pub fn last_line(&self) -> usize {

@@ -153,13 +153,16 @@ fn picture(outline: &Outline) -> String {
     )
 }
 
-/// The pools that get a column, by name, and those that share one. Where pods moved counts most.
+/// The pools that get a column, by name, and those that share one. Pods lost count most.
 fn busiest_pools(rows: &[&Placements]) -> (Vec<Sym>, Vec<Sym>) {
-    let mut weights = BTreeMap::<Sym, (usize, usize)>::new();
+    let mut weights = BTreeMap::<Sym, (u64, usize, usize)>::new();
     for row in rows {
         for pool in row.before.pools.keys().chain(row.after.pools.keys()) {
-            let (moved, used) = weights.entry(*pool).or_default();
-            *moved += usize::from(row.before.pools.get(pool) != row.after.pools.get(pool));
+            let [before, after] =
+                [&row.before, &row.after].map(|it| it.pools.get(pool).unwrap_or(&0));
+            let (lost, moved, used) = weights.entry(*pool).or_default();
+            *lost += u64::from(before.saturating_sub(*after));
+            *moved += usize::from(before != after);
             *used += 1;
         }
     }
