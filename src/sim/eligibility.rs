@@ -36,13 +36,13 @@ impl Eligibility {
         // The kubelet repeats these checks, and a DaemonSet's controller makes its own.
         let is_daemon = pod.workload.class() == WorkloadKind::DaemonSet;
         let mut tolerated = table.all();
-        for (taint, nodes) in &table.taints {
+        for (taint, nodes) in table.lasting_taints(noise) {
             let counts = match taint.effect {
                 Effect::NoExecute => true,
                 Effect::NoSchedule => is_daemon || filters(Plugin::TaintToleration),
                 Effect::PreferNoSchedule => false,
             };
-            if counts && !is_tolerated(taint, &pod.spec) && !noise.is_passing(taint) {
+            if counts && !is_tolerated(taint, &pod.spec) {
                 tolerated.difference_with(nodes);
             }
         }

@@ -3,10 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use fixedbitset::FixedBitSet;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::footprint::{Columns, amount_of};
 use super::topology::Topology;
+use crate::model::noise::Noise;
 use crate::model::{
     Labels, Node, NodeTerm, Operator, Requirement, Resources, Selector, Standing, Sym, Taint,
 };
@@ -32,6 +34,7 @@ pub struct NodeTable {
     pub(super) allocatable: Columns,
     /// The nodes that offer the same, for eligibility.
     sizes: OnceLock<Vec<(Resources, NodeSet)>>,
+    lasting_taints: OnceLock<Vec<usize>>,
     images: OnceLock<FxHashMap<Sym, Image>>,
 }
 
@@ -76,11 +79,13 @@ impl NodeTable {
             elastic: set_of(|node| node.pool.elastic),
             allocatable,
             sizes: OnceLock::new(),
+            lasting_taints: OnceLock::new(),
             images: OnceLock::new(),
             nodes,
         }
     }
 
+    #[inline]
     pub fn count(&self) -> usize {
         self.nodes.len()
     }
@@ -175,6 +180,12 @@ impl NodeTable {
             nodes.toggle_range(..);
         }
         nodes
+    }
+
+    /// The taints that healthy nodes have. A table is only ever asked with one policy's `noise`.
+    pub(super) fn lasting_taints(&self, noise: &Noise) -> impl Iterator<Item = &(Taint, NodeSet)> {
+        let lasting = || self.taints.iter().positions(|(taint, _)| !noise.is_passing(taint));
+        self.lasting_taints.get_or_init(|| lasting().collect()).iter().map(|it| &self.taints[*it])
     }
 
     pub(super) fn sizes(&self) -> &[(Resources, NodeSet)] {

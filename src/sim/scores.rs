@@ -4,6 +4,7 @@ use super::plan::Plan;
 use super::plugins::MAX_SCORE;
 use super::plugins::balanced_allocation::Balance;
 use super::plugins::image_locality::Images;
+use super::plugins::lanes::widest;
 use super::plugins::pod_affinity::Preferred;
 use super::plugins::topology_spread::Soft;
 use super::state::State;
@@ -58,10 +59,14 @@ impl<'w> Scorers<'w> {
     ) -> bool {
         let shape = &plan.profile.args.volume_shape;
         match (plugin, &self.balance, &self.images, &plan.volumes) {
-            (Plugin::NodeResourcesFit, ..) => plan.fit.add_scores(first, totals, weight, state),
-            (Plugin::NodeResourcesBalancedAllocation, Some(balance), ..) => {
-                balance.add_scores(first, totals, weight, state)
-            }
+            (Plugin::NodeResourcesFit, ..) => widest(
+                #[inline(always)]
+                || plan.fit.add_scores(first, totals, weight, state),
+            ),
+            (Plugin::NodeResourcesBalancedAllocation, Some(balance), ..) => widest(
+                #[inline(always)]
+                || balance.add_scores(first, totals, weight, state),
+            ),
             (Plugin::ImageLocality, _, Some(images), _) => {
                 images.add_scores(first, totals, weight.into())
             }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::MAX_SCORE;
-use super::lanes::{float, floor, least, weighted};
+use super::lanes::{divisor, float, floor, least, weighted};
 use super::resources_fit::is_scored;
 use crate::model::profile::Args;
 use crate::model::{Behaviour, Sym};
@@ -27,24 +27,35 @@ impl Balance {
     }
 
     /// Adds the weighted score of the nodes from `first` on to `totals`.
+    #[inline(always)]
     pub fn add_scores(&self, first: NodeId, totals: &mut [i64], weight: i32, state: &State) {
-        let nodes = first..first + totals.len();
         let column = |&(resource, request): &(Sym, i64)| Column {
             request,
-            room: &state.world.nodes.allocatable.get(resource)[nodes.clone()],
-            used: &state.usage.requested.get(resource)[nodes.clone()],
+            room: &state.world.nodes.allocatable.get(resource)[first..],
+            used: &state.usage.requested.get(resource)[first..],
         };
         let columns: SmallVec<[_; 2]> = self.requests.iter().map(column).collect();
         let of_change = state.world.behaviour.balanced_scores_the_change;
         match &columns[..] {
             // The usual pair, in a form that is vectorised.
-            &[one, other] => add(totals, weight, of_change, |node, pods| {
-                let deviation = ((one.share(node, pods) - other.share(node, pods)) / 2.0).abs();
-                if one.is_offered(node) & other.is_offered(node) { deviation } else { 0.0 }
-            }),
+            &[one, other] => {
+                let (one, other) = (one.first(totals.len()), other.first(totals.len()));
+                add(
+                    totals,
+                    weight,
+                    of_change,
+                    #[inline(always)]
+                    |node, pods| {
+                        let [(one, has_one), (other, has_other)] =
+                            [one.share(node, pods), other.share(node, pods)];
+                        ((one - other) / 2.0).abs() * has_one * has_other
+                    },
+                )
+            }
             _ => add(totals, weight, of_change, |node, pods| {
-                let offered = columns.iter().filter(|column| column.is_offered(node));
-                deviation(&offered.map(|it| it.share(node, pods)).collect::<SmallVec<[_; 4]>>())
+                let shares = columns.iter().map(|column| column.share(node, pods));
+                let offered = shares.filter(|(_, offered)| *offered > 0.0).map(|(share, _)| share);
+                deviation(&offered.collect::<SmallVec<[_; 4]>>())
             }),
         }
     }
@@ -59,29 +70,35 @@ struct Column<'a> {
 }
 
 impl Column<'_> {
+    /// Shows the compiler that no index is out of bounds.
     #[inline(always)]
-    fn is_offered(self, node: usize) -> bool {
-        float(self.room[node]) > 0.0
+    fn first(self, nodes: usize) -> Self {
+        Self { room: &self.room[..nodes], used: &self.used[..nodes], ..self }
     }
 
-    /// How much of it is taken once so many more pods are there.
+    /// How much of it is taken once so many more pods are there, and 1 if the node has any or 0 if not.
     #[inline(always)]
-    fn share(self, node: usize, pods: i64) -> f64 {
-        least(float(self.used[node] + self.request * pods) / float(self.room[node]), 1.0)
+    fn share(self, node: usize, pods: i64) -> (f64, f64) {
+        let (room, offered) = divisor(float(self.room[node]));
+        (least(float(self.used[node] + self.request * pods) / room, 1.0), offered)
     }
 }
 
 #[inline(always)]
 fn add(totals: &mut [i64], weight: i32, of_change: bool, deviation: impl Fn(usize, i64) -> f64) {
     const HALF: f64 = MAX_SCORE as f64 / 2.0;
-    let balance = |node, pods| floor((1.0 - deviation(node, pods)) * MAX_SCORE as f64);
-    let totals = totals.iter_mut().enumerate();
-    if of_change {
-        let change = |node| HALF + floor((HALF + balance(node, 1) - balance(node, 0)) / 2.0);
-        totals.for_each(|(node, total)| *total += weighted(change(node), weight));
-    } else {
-        totals.for_each(|(node, total)| *total += weighted(balance(node, 1), weight));
+    for (node, total) in totals.iter_mut().enumerate() {
+        let mut score = balance(deviation(node, 1));
+        if of_change {
+            score = HALF + floor((HALF + score - balance(deviation(node, 0))) / 2.0);
+        }
+        *total += weighted(score, weight);
     }
+}
+
+#[inline(always)]
+fn balance(deviation: f64) -> f64 {
+    floor((1.0 - deviation) * MAX_SCORE as f64)
 }
 
 fn deviation(shares: &[f64]) -> f64 {

@@ -23,6 +23,18 @@ pub fn least(one: f64, other: f64) -> f64 {
     if one < other { one } else { other }
 }
 
+/// A whole number as a divisor, and 1 if it is one or 0 if it is zero. A branch would not be vectorised.
+#[inline(always)]
+pub fn divisor(whole: f64) -> (f64, f64) {
+    (if whole > 1.0 { whole } else { 1.0 }, least(whole, 1.0))
+}
+
+/// Runs an inlined loop with the widest vectors that the processor has.
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+pub fn widest(work: impl FnOnce()) {
+    work();
+}
+
 /// A whole score from 0 to 100, times a plugin's weight.
 #[inline(always)]
 pub fn weighted(score: f64, weight: i32) -> i64 {

@@ -2,7 +2,7 @@
 
 pub mod balanced_allocation;
 pub mod image_locality;
-mod lanes;
+pub mod lanes;
 pub mod node_affinity;
 pub mod node_ports;
 pub mod pod_affinity;

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::lanes::{float, floor, least, weighted};
+use super::lanes::{divisor, float, floor, least, weighted};
 use super::{MAX_SCORE, along_shape};
 use crate::model::profile::{Args, Scoring};
 use crate::model::{PodSpec, Sym};
@@ -113,6 +113,7 @@ impl<'w> Fit<'w> {
     }
 
     /// Adds the weighted score of the nodes from `first` on to `totals`.
+    #[inline(always)]
     pub fn add_scores(&self, first: NodeId, totals: &mut [i64], weight: i32, state: &State) {
         let percent = |part: f64, room: f64| floor(part * MAX_SCORE as f64 / room);
         match self.scoring {
@@ -133,6 +134,7 @@ impl<'w> Fit<'w> {
     }
 
     /// Only the shaped mean leaves out resources that score nothing, and only it rounds.
+    #[inline(always)]
     fn add_means<const SHAPED: bool>(
         &self,
         first: NodeId,
@@ -154,17 +156,16 @@ impl<'w> Fit<'w> {
                 let nodes = room[start..][..totals.len()].iter().zip(&used[start..]);
                 let (request, share) = (scored.request, scored.weight as f64);
                 for ((sum, weights), (room, used)) in sums.iter_mut().zip(&mut weights).zip(nodes) {
-                    let room = float(*room);
+                    let (room, offered) = divisor(float(*room));
                     let score = score(least(float(used + request), room), room);
-                    let counts = room > 0.0 && (!SHAPED || score > 0.0);
-                    *sum += if counts { score * share } else { 0.0 };
-                    *weights += if counts { share } else { 0.0 };
+                    let share = share * offered * if SHAPED { least(score, 1.0) } else { 1.0 };
+                    *sum += score * share;
+                    *weights += share;
                 }
             }
             for (total, (sum, weights)) in totals.iter_mut().zip(sums.iter().zip(&weights)) {
                 let rounding = if SHAPED { weights / 2.0 } else { 0.0 };
-                let mean = if *weights > 0.0 { (sum + rounding) / weights } else { 0.0 };
-                *total += weighted(floor(mean), weight);
+                *total += weighted(floor((sum + rounding) / divisor(*weights).0), weight);
             }
         }
     }
