@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 /// How many worlds one finding may ask about.
 const BUDGET: usize = 300;
 /// Up to this many candidates, each is tried alone. Beyond, halves that make no difference are dropped whole.
-const FEW: usize = 8;
+pub const FEW: usize = 8;
 
 pub struct OverBudget;
 

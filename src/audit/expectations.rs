@@ -129,9 +129,8 @@ fn fails_to_survive(outage: Outage, admitted: &Admitted, now: &Trial) -> Option<
         }
     };
     let shortfall = |gone: &[NodeId]| {
-        if landing::run(now, admitted, |scheduler| take_away(gone, scheduler)).1.stuck.is_none() {
-            return None;
-        }
+        // One run settles the usual case, in which all fit.
+        landing::run(now, admitted, |scheduler| take_away(gone, scheduler)).1.stuck?;
         let outcomes = landing::place(now, |scheduler| take_away(gone, scheduler));
         let placed = outcomes
             .iter()
@@ -158,14 +157,10 @@ fn fails_to_survive(outage: Outage, admitted: &Admitted, now: &Trial) -> Option<
             // Losing a node that a full placement does not use is harmless, and so is any, given two placements that share none.
             let used = now.outcomes()[1].nodes.iter().copied().sorted().dedup().collect_vec();
             let elsewhere = shortfall(&used)?;
-            let each = used.iter().filter_map(|&node| {
+            let mut each = used.iter().filter_map(|&node| {
                 Some((shortfall(&[node])?, format!("node {}", nodes.get(node).name)))
             });
-            if used.is_empty() {
-                (elsewhere, "any node".to_owned())
-            } else {
-                each.take(1).next()?
-            }
+            if used.is_empty() { (elsewhere, "any node".to_owned()) } else { each.next()? }
         }
     };
     Some(format!("{placed}/{wanted} replicas fit without {what}"))

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::rules::priority_inverted::{self, Ranking};
-use super::rules::{Check, EVICTED, MOVES, PLACEMENT, UNSCHEDULABLE, misplaced, no_room};
+use super::rules::{Basis, Check, EVICTED, MOVES, PLACEMENT, UNSCHEDULABLE, misplaced, no_room};
 use super::trial::{Footing, Trial, Trials};
-use super::{Emphasis, Finding, Placements, Rule, causes, landing};
+use super::{Emphasis, Finding, Placements, Rule, causes, landing, reach};
 use crate::drift::Drift;
 
 #[derive(Default)]
@@ -65,12 +65,14 @@ pub fn judge<'a>(trials: &'a Trials<'a>, after: &'a Trial<'a>, ranking: &Ranking
 impl Judge<'_> {
     /// Records the finding if the rule holds.
     fn check(&mut self, check: &Check, before: &Trial, candidates: &[usize]) -> bool {
-        let resizing = self.trials.case.reach.resizing().iter().filter(|_| check.depends_on_load);
+        let resizing =
+            self.trials.case.reach.resizing().iter().filter(|_| check.basis == Basis::Placement);
         let candidates = candidates.iter().merge(resizing).copied().dedup().collect_vec();
         if candidates.is_empty() || !(check.holds)(before, self.after) {
             return false;
         }
-        let causes = self.causes(&candidates, |trial| (check.holds)(before, trial));
+        let holds = |trial: &Trial| (check.holds)(before, trial);
+        let causes = self.causes(&self.shortlist(check, before, candidates), holds);
         let is_expected = |drift: &Drift| {
             drift.is_requests()
                 || drift.is_allocatable()
@@ -93,6 +95,20 @@ impl Judge<'_> {
         true
     }
 
+    /// Of many candidates, those that touch what decides the rule, provided that undoing them is enough.
+    fn shortlist(&self, check: &Check, before: &Trial, candidates: Vec<usize>) -> Vec<usize> {
+        let worlds = self.trials.case.worlds;
+        if candidates.len() <= causes::FEW {
+            return candidates;
+        }
+        let touches =
+            |index: &usize| reach::touches(&worlds.drifts[*index], check.basis, before, self.after);
+        let likely = candidates.iter().copied().filter(touches).collect_vec();
+        let is_enough = likely.len() < candidates.len()
+            && !(check.holds)(before, &self.trials.get(&worlds.only(likely.iter().copied())));
+        if is_enough { likely } else { candidates }
+    }
+
     /// Pools shrink and grow all day, so their former sizes count only against a workload that not even empty nodes could hold.
     fn check_former_sizes(&mut self) -> bool {
         let worlds = self.trials.case.worlds;
@@ -109,8 +125,7 @@ impl Judge<'_> {
 
     fn check_priority(&mut self, before: &Trial, ranking: &Ranking) {
         let Some(rivals) = ranking.rivals(before, self.after) else { return };
-        let candidates = rivals.candidates(self.trials.case);
-        let causes = self.causes(&candidates, |trial| rivals.outrank(trial));
+        let causes = rivals.causes(self.trials);
         self.judgement.findings.push(Finding {
             running_pods: priority_inverted::running_pods(self.after),
             causes,

@@ -1,5 +1,7 @@
 //! What keeps a workload off some nodes, in a few words.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 
 use super::landing;
@@ -58,12 +60,17 @@ fn commonest(
             && !matches!(reason, Reason::Taint(taint) if noise.is_passing(taint))
     };
     let step = nodes.count_ones(..).div_ceil(SAMPLE).max(1);
-    let phrases =
-        scheduler.reasons_on(&arrival, nodes.ones().step_by(step)).filter_map(|(node, reasons)| {
-            let reason = reasons.iter().find(lasts).or(reasons.first())?;
-            Some(phrase(reason, node, &arrival.pod, trial))
-        });
-    phrases.sorted().dedup_with_count().max_by_key(|(count, _)| *count).map(|(_, phrase)| phrase)
+    let answers = scheduler.reasons_on(&arrival, nodes.ones().step_by(step));
+    // The phrase for node affinity depends on the node's labels; the others, on the reasons alone.
+    let runs =
+        answers.dedup_by_with_count(|a, b| a.1 == b.1 && !a.1.contains(&Reason::NodeAffinity));
+    let mut counts = BTreeMap::<_, usize>::new();
+    for (length, (node, reasons)) in runs {
+        if let Some(reason) = reasons.iter().find(lasts).or(reasons.first()) {
+            *counts.entry(phrase(reason, node, &arrival.pod, trial)).or_default() += length;
+        }
+    }
+    counts.into_iter().max_by_key(|(_, count)| *count).map(|(phrase, _)| phrase)
 }
 
 pub fn phrase(reason: &Reason, node: NodeId, pod: &Pod, trial: &Trial) -> String {

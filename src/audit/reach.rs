@@ -5,12 +5,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::rules::Basis;
 use super::trial::Trial;
 use super::worlds::{Undone, Worlds};
 use crate::drift::{Change, Drift, Subject};
 use crate::model::well_known::{BETA_ZONE, DEFAULT_SCHEDULER, HOSTNAME, ZONE};
 use crate::model::{Pod, PodSpec, Sym, WorkloadId};
-use crate::sim::{World, term_selects};
+use crate::sim::{Eligibility, NodeSet, World, term_selects};
 
 /// What is worked out once for all workloads.
 pub struct Reach {
@@ -136,6 +137,33 @@ impl Reach {
         }
         let drifts = self.social_to(pod, worlds).filter(|index| undone.contains(*index));
         drifts.filter_map(|index| worlds.drifts[index].workload()).dedup().collect()
+    }
+}
+
+/// Whether a drift changes, for this workload, something that a rule of this basis reads.
+pub fn touches(drift: &Drift, basis: Basis, before: &Trial, after: &Trial) -> bool {
+    let Change::Pool(change) = &drift.change else { return true };
+    let kind = drift.field.split('/').next().unwrap_or_default();
+    let differs = |test: fn(&Eligibility) -> &NodeSet| {
+        let (Some(then), Some(now)) = (before.eligibility(), after.eligibility()) else {
+            return true;
+        };
+        change.edits.iter().any(|(node, _)| test(then).contains(*node) != test(now).contains(*node))
+    };
+    match (basis, kind) {
+        (Basis::Placement, _) => true,
+        (Basis::PodLabels, _) => false,
+        (Basis::Taints, _) => kind == "taint",
+        (Basis::Eligibility, _) if !change.restored.is_empty() => true,
+        (Basis::Eligibility, "taint") => differs(|it| &it.tolerated),
+        (Basis::Eligibility, "allocatable") => differs(|it| &it.large_enough),
+        (Basis::Eligibility, "label") => {
+            differs(|it| &it.matching)
+                || differs(|it| &it.allowed)
+                || differs(|it| &it.with_spread_keys)
+                || differs(|it| &it.reaching_volumes)
+        }
+        (Basis::Eligibility, _) => true,
     }
 }
 

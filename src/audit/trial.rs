@@ -143,8 +143,9 @@ impl<'a> Trial<'a> {
 
     /// Without the copies of nodes that are gone, and so as long as any other world's set.
     pub fn real(&self, nodes: &NodeSet) -> NodeSet {
-        let current = &self.case.worlds.current.nodes;
-        current.only(nodes.ones().take_while(|node| *node < current.count()))
+        let mut real = self.case.worlds.current.nodes.all();
+        real.intersect_with(nodes);
+        real
     }
 
     pub fn really_eligible(&self) -> NodeSet {

@@ -8,16 +8,16 @@ use rustc_hash::FxHashMap;
 
 use super::newcomers;
 use crate::admit::pod::{Injected, Revision};
-use crate::drift::{Drift, Subject};
+use crate::drift::{Change, Drift, Subject};
 use crate::model::policy::Policy;
-use crate::model::{Cluster, Pod, Workload, WorkloadId};
+use crate::model::{Cluster, Node, Pod, Workload, WorkloadId};
 use crate::sim::{Footprint, NodeId, NodeTable, ResidentId, World};
 
 /// Indices of drifts.
 pub type Undone = FixedBitSet;
 
-/// Each world that edits nodes holds a few megabytes on the largest clusters.
-const KEPT_WORLDS: usize = 64;
+/// Each world that edits nodes holds up to a megabyte of its own on the largest clusters.
+const KEPT_WORLDS: usize = 384;
 
 pub struct Worlds<'a> {
     pub drifts: &'a [Drift],
@@ -38,6 +38,9 @@ pub struct Worlds<'a> {
     former_version: OnceLock<World>,
     worlds: Recent<World>,
     tables: Recent<NodeTable>,
+    /// For each pool, the drifts that edit its nodes and bring back none.
+    by_pool: Vec<Undone>,
+    pools: Recent<Vec<(NodeId, Arc<Node>)>>,
 }
 
 impl<'a> Worlds<'a> {
@@ -75,7 +78,10 @@ impl<'a> Worlds<'a> {
             former_version: OnceLock::new(),
             worlds: Recent::default(),
             tables: Recent::default(),
+            by_pool: Vec::new(),
+            pools: Recent::default(),
         };
+        worlds.by_pool = worlds.in_place_edits_by_pool();
         worlds.resizes =
             (0..drifts.len()).filter_map(|index| Some((index, worlds.resize_by(index)?))).collect();
         worlds.shared.extend(worlds.resizes.keys().copied());
@@ -92,6 +98,25 @@ impl<'a> Worlds<'a> {
         Arc::make_mut(&mut cluster.pods).extend(placed);
         let current = Arc::new(World::new(cluster, self.policy).ranking_pods_by_class());
         Self { current, former_version: OnceLock::new(), worlds: Recent::default(), ..self }
+    }
+
+    /// Empty if two pools' drifts edit one node, since each pool's edits are then not its own.
+    fn in_place_edits_by_pool(&self) -> Vec<Undone> {
+        let (mut by_pool, mut editors) = (BTreeMap::new(), FxHashMap::default());
+        for (index, drift) in self.drifts.iter().enumerate() {
+            let Change::Pool(change) = &drift.change else { continue };
+            if change
+                .edits
+                .iter()
+                .any(|(node, _)| *editors.entry(*node).or_insert(change.pool) != change.pool)
+            {
+                return Vec::new();
+            }
+            if change.restored.is_empty() {
+                by_pool.entry(change.pool).or_insert_with(|| self.only([])).insert(index);
+            }
+        }
+        by_pool.into_values().collect()
     }
 
     fn resize_by(&self, index: usize) -> Option<(WorkloadId, Footprint, Footprint)> {
@@ -176,6 +201,29 @@ impl<'a> Worlds<'a> {
         }
     }
 
+    /// A search tries many sets of drifts but few of any one pool's, so worlds share each pool's edited nodes.
+    fn nodes_with(&self, undone: &Undone) -> Arc<Vec<Arc<Node>>> {
+        let current = &self.current.cluster.nodes;
+        let undo = |drifts: &Undone, nodes: &Arc<Vec<_>>| {
+            let mut cluster = Cluster { nodes: nodes.clone(), ..Cluster::default() };
+            drifts.ones().for_each(|index| self.drifts[index].undo(&mut cluster));
+            cluster.nodes
+        };
+        let mut nodes = current.to_vec();
+        for of_pool in self.by_pool.iter().map(|drifts| drifts & undone).filter(|it| !it.is_clear())
+        {
+            let edited = self.pools.get(&of_pool, || {
+                let edited = Arc::unwrap_or_clone(undo(&of_pool, current)).into_iter().enumerate();
+                edited.filter(|(id, node)| !Arc::ptr_eq(node, &current[*id])).collect()
+            });
+            edited.iter().for_each(|(id, node)| nodes[*id] = node.clone());
+        }
+        undo(
+            &self.by_pool.iter().fold(undone.clone(), |rest, it| &rest ^ &(it & undone)),
+            &Arc::new(nodes),
+        )
+    }
+
     fn build(&self, undone: &Undone) -> World {
         let undo = |drifts: &Undone, cluster: &mut Cluster| {
             let drifts = drifts.ones().map(|index| &self.drifts[index]);
@@ -184,11 +232,9 @@ impl<'a> Worlds<'a> {
         let (mut cluster, on_nodes) = (self.current.cluster.clone(), undone & &self.editing_nodes);
         let table = match on_nodes.is_clear() {
             true => self.current.nodes.clone(),
-            false => self.tables.get(&on_nodes, || {
-                let mut cluster = cluster.clone();
-                undo(&on_nodes, &mut cluster);
-                NodeTable::new(cluster.nodes)
-            }),
+            false => {
+                self.tables.get(&on_nodes, || self.current.nodes.derive(self.nodes_with(&on_nodes)))
+            }
         };
         cluster.nodes = table.nodes.clone();
         undo(&(undone ^ &on_nodes), &mut cluster);

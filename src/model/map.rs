@@ -53,6 +53,17 @@ impl<V: Copy> Map<V> {
     }
 }
 
+impl<V: Copy + PartialEq> Map<V> {
+    /// The keys that the two do not give the same value. One may come twice.
+    pub fn keys_differing_from<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Sym> + 'a {
+        let lacking = |these: &'a Self, those: &'a Self| {
+            let entries = if Arc::ptr_eq(&these.0, &those.0) { &[] } else { &*these.0 };
+            entries.iter().filter(|entry| !those.0.contains(entry)).map(|entry| entry.0)
+        };
+        lacking(self, other).chain(lacking(other, self))
+    }
+}
+
 /// Of two entries with one key, the later wins.
 impl<V> FromIterator<(Sym, V)> for Map<V> {
     fn from_iter<I: IntoIterator<Item = (Sym, V)>>(entries: I) -> Self {

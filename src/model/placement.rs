@@ -150,10 +150,6 @@ impl Toleration {
 }
 
 impl PodAffinity {
-    pub fn is_empty(&self) -> bool {
-        self.required.is_empty() && self.preferred.is_empty()
-    }
-
     pub fn terms(&self) -> impl Iterator<Item = &PodTerm> {
         self.required.iter().chain(self.preferred.iter().map(|preferred| &preferred.term))
     }

@@ -137,12 +137,6 @@ impl NodeTerm {
     pub fn is_empty(&self) -> bool {
         self.labels.is_empty() && self.fields.is_empty()
     }
-
-    pub fn matches(&self, name: Sym, labels: &Labels) -> bool {
-        !self.is_empty()
-            && self.labels.matches(labels)
-            && self.fields.0.iter().all(|field| field.accepts(Some(name)))
-    }
 }
 
 /// As kubectl's `-l` takes it.

@@ -68,6 +68,7 @@ pub struct PersistentVolume {
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
+#[expect(clippy::enum_variant_names, reason = "these are the API's names")]
 pub enum AccessMode {
     ReadWriteOnce,
     ReadOnlyMany,

@@ -119,7 +119,7 @@ impl<'w> Groups<'w> {
 
     /// Splits the candidates by everything that nodes share with others.
     fn parts(&self, candidates: &NodeSet, state: &State<'w>) -> Vec<NodeSet> {
-        let mut topologies: SmallVec<[_; 4]> = [&state.world.nodes.zones][..].into();
+        let mut topologies: SmallVec<[_; 4]> = [&*state.world.nodes.zones][..].into();
         for tally in self.tallies().filter(|tally| !tally.topology.per_node) {
             if !topologies.iter().any(|known| std::ptr::eq(*known, tally.topology)) {
                 topologies.push(tally.topology);

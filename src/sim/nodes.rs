@@ -4,11 +4,12 @@ use std::sync::{Arc, OnceLock};
 
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::footprint::{Columns, amount_of};
 use super::topology::Topology;
 use crate::model::noise::Noise;
+use crate::model::well_known::{BETA_ZONE, ZONE};
 use crate::model::{
     Labels, Node, NodeTerm, Operator, Requirement, Resources, Selector, Standing, Sym, Taint,
 };
@@ -17,14 +18,15 @@ use crate::model::{
 pub type NodeId = usize;
 pub type NodeSet = FixedBitSet;
 
+#[derive(Clone)]
 pub struct NodeTable {
     pub nodes: Arc<Vec<Arc<Node>>>,
-    pub names: Topology,
-    pub pools: Topology,
-    pub zones: Topology,
+    pub names: Arc<Topology>,
+    pub pools: Arc<Topology>,
+    pub zones: Arc<Topology>,
     /// Each is built when first asked for.
-    labels: FxHashMap<Sym, OnceLock<Topology>>,
-    unused_label: Topology,
+    labels: FxHashMap<Sym, Arc<OnceLock<Topology>>>,
+    unused_label: Arc<Topology>,
     pub taints: Vec<(Taint, NodeSet)>,
     pub cordoned: NodeSet,
     /// Those that take new pods: all but the pools that the world has closed.
@@ -35,7 +37,7 @@ pub struct NodeTable {
     /// The nodes that offer the same, for eligibility.
     sizes: OnceLock<Vec<(Resources, NodeSet)>>,
     lasting_taints: OnceLock<Vec<usize>>,
-    images: OnceLock<FxHashMap<Sym, Image>>,
+    images: Arc<OnceLock<FxHashMap<Sym, Image>>>,
 }
 
 pub(super) struct Image {
@@ -45,44 +47,89 @@ pub(super) struct Image {
 
 impl NodeTable {
     pub fn new(nodes: Arc<Vec<Arc<Node>>>) -> Self {
-        let set_of = |test: fn(&Node) -> bool| set_of(&nodes, test);
-        let mut labels = FxHashMap::default();
-        let mut taints: FxHashMap<&Taint, NodeSet> = FxHashMap::default();
-        let mut allocatable = Columns::new(nodes.len());
-        for (id, node) in nodes.iter().enumerate() {
-            for key in node.labels.keys() {
-                labels.entry(key).or_default();
-            }
-            for taint in &node.taints {
-                taints
-                    .entry(taint)
-                    .or_insert_with(|| NodeSet::with_capacity(nodes.len()))
-                    .insert(id);
-            }
-            for (resource, quantity) in node.allocatable.iter() {
-                allocatable.add(resource, id, amount_of(resource, quantity));
-            }
-        }
-        let mut taints: Vec<_> =
-            taints.into_iter().map(|(taint, nodes)| (taint.clone(), nodes)).collect();
-        taints.sort_by(|a, b| a.0.cmp(&b.0));
-        Self {
-            names: Topology::new(nodes.iter().map(|node| Some(node.name))),
-            pools: Topology::new(nodes.iter().map(|node| Some(node.pool.name))),
-            zones: Topology::new(nodes.iter().map(|node| node.zone())),
-            labels,
-            unused_label: Topology::new(nodes.iter().map(|_| None)),
-            taints,
-            cordoned: set_of(|node| node.cordoned),
-            open: set_of(|node| node.standing != Standing::Closed),
-            restored: set_of(|node| node.standing == Standing::Restored),
-            elastic: set_of(|node| node.pool.elastic),
-            allocatable,
+        let topology = |value: fn(&Node) -> Option<Sym>| topology_of(&nodes, value);
+        let mut table = Self {
+            names: topology(|node| Some(node.name)),
+            pools: topology(|node| Some(node.pool.name)),
+            zones: topology(Node::zone),
+            labels: FxHashMap::default(),
+            unused_label: topology(|_| None),
+            taints: Vec::new(),
+            cordoned: NodeSet::with_capacity(nodes.len()),
+            open: NodeSet::with_capacity(nodes.len()),
+            restored: NodeSet::with_capacity(nodes.len()),
+            elastic: NodeSet::with_capacity(nodes.len()),
+            allocatable: Columns::new(nodes.len()),
             sizes: OnceLock::new(),
             lasting_taints: OnceLock::new(),
-            images: OnceLock::new(),
-            nodes,
+            images: Arc::default(),
+            nodes: nodes.clone(),
+        };
+        for (id, node) in nodes.iter().enumerate() {
+            node.labels.keys().for_each(|key| _ = table.labels.entry(key).or_default());
+            table.count_allocatable(id, node, 1);
         }
+        table.index_states(0..nodes.len());
+        table
+    }
+
+    /// The table of an edited copy of these nodes. It shares every index that the edits leave valid.
+    pub fn derive(&self, nodes: Arc<Vec<Arc<Node>>>) -> Self {
+        let edited = self.nodes.iter().zip(nodes.iter()).enumerate();
+        let edited = edited.filter(|(_, (old, new))| !Arc::ptr_eq(old, new)).collect_vec();
+        let is_same_machine = |old: &Node, new: &Node| {
+            (old.name, old.pool) == (new.name, new.pool) && Arc::ptr_eq(&old.images, &new.images)
+        };
+        if nodes.len() != self.count()
+            || !edited.iter().all(|(_, (old, new))| is_same_machine(old, new))
+        {
+            return Self::new(nodes);
+        }
+        let mut table = Self {
+            nodes: nodes.clone(),
+            sizes: OnceLock::new(),
+            lasting_taints: OnceLock::new(),
+            ..self.clone()
+        };
+        let mut relabelled = FxHashSet::default();
+        for &(id, (old, new)) in &edited {
+            relabelled.extend(old.labels.keys_differing_from(&new.labels));
+            if old.allocatable != new.allocatable {
+                table.count_allocatable(id, old, -1);
+                table.count_allocatable(id, new, 1);
+            }
+        }
+        if relabelled.contains(&ZONE) || relabelled.contains(&BETA_ZONE) {
+            table.zones = topology_of(&nodes, Node::zone);
+        }
+        table.labels.extend(relabelled.into_iter().map(|key| (key, Arc::default())));
+        table.index_states(edited.iter().map(|(id, _)| *id));
+        table
+    }
+
+    fn count_allocatable(&mut self, id: NodeId, node: &Node, sign: i64) {
+        for (resource, quantity) in node.allocatable.iter() {
+            self.allocatable.add(resource, id, sign * amount_of(resource, quantity));
+        }
+    }
+
+    /// Puts these nodes into the sets where they now belong, and takes them out of the others.
+    fn index_states(&mut self, ids: impl Iterator<Item = NodeId> + Clone) {
+        let (nodes, stale) = (&self.nodes, self.only(ids.clone()));
+        let mut taints: FxHashMap<_, _> = self.taints.drain(..).collect();
+        taints.values_mut().for_each(|tainted| tainted.difference_with(&stale));
+        for (id, node) in ids.map(|id| (id, &nodes[id])) {
+            self.cordoned.set(id, node.cordoned);
+            self.open.set(id, node.standing != Standing::Closed);
+            self.restored.set(id, node.standing == Standing::Restored);
+            self.elastic.set(id, node.pool.elastic);
+            for taint in &node.taints {
+                let none = || NodeSet::with_capacity(nodes.len());
+                taints.entry(taint.clone()).or_insert_with(none).insert(id);
+            }
+        }
+        self.taints.extend(taints.into_iter().filter(|(_, tainted)| !tainted.is_clear()));
+        self.taints.sort_by(|a, b| a.0.cmp(&b.0));
     }
 
     #[inline]
@@ -118,12 +165,12 @@ impl NodeTable {
     }
 
     pub fn those(&self, test: impl Fn(&Node) -> bool) -> NodeSet {
-        set_of(&self.nodes, test)
+        self.only(self.nodes.iter().positions(|node| test(node)))
     }
 
     pub fn label(&self, key: Sym) -> &Topology {
         let build = || Topology::new(self.nodes.iter().map(|node| node.labels.get(key)));
-        self.labels.get(&key).map_or(&self.unused_label, |topology| topology.get_or_init(build))
+        self.labels.get(&key).map_or(&*self.unused_label, |topology| topology.get_or_init(build))
     }
 
     pub fn with_labels(&self, labels: &Labels) -> NodeSet {
@@ -216,8 +263,6 @@ impl NodeTable {
     }
 }
 
-fn set_of(nodes: &[Arc<Node>], test: impl Fn(&Node) -> bool) -> NodeSet {
-    let mut set = NodeSet::with_capacity(nodes.len());
-    set.extend((0..nodes.len()).filter(|id| test(&nodes[*id])));
-    set
+fn topology_of(nodes: &[Arc<Node>], value: impl Fn(&Node) -> Option<Sym>) -> Arc<Topology> {
+    Arc::new(Topology::new(nodes.iter().map(|node| value(node))))
 }

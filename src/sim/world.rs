@@ -33,12 +33,14 @@ pub struct World {
     lowest_priority: OnceLock<i32>,
     pub(super) tenancy: Arc<Tenancy>,
     storage: Arc<OnceLock<StorageIndex>>,
-    /// Each Service's selector, under its namespace and its first label.
-    services: Arc<OnceLock<FxHashMap<(Sym, Sym, Sym), Vec<Labels>>>>,
+    services: Arc<OnceLock<ServiceIndex>>,
     /// From the first world, so that an edit cannot reorder ties.
     ranks: Arc<OnceLock<Ranks>>,
     first_nodes: Arc<NodeTable>,
 }
+
+/// Each Service's selector, under its namespace and its first label.
+type ServiceIndex = FxHashMap<(Sym, Sym, Sym), Vec<Labels>>;
 
 /// The pods of the cluster, which undoing drift never moves.
 pub(super) struct Load {

@@ -1,12 +1,12 @@
 //! `concentrated`: the replicas land in fewer zones, or on at most half as many nodes.
 
-use super::{Check, moves, staying_until_restart};
+use super::{Basis, Check, moves, staying_until_restart};
 use crate::audit::trial::Trial;
 use crate::audit::{Rule, count};
 
 pub const CHECK: Check = Check {
     rule: Rule::Concentrated,
-    depends_on_load: true,
+    basis: Basis::Placement,
     holds,
     message,
     running_pods: staying_until_restart,

@@ -1,13 +1,13 @@
 //! `evicted`: a NoExecute taint removes running pods.
 
-use super::Check;
+use super::{Basis, Check};
 use crate::audit::trial::Trial;
 use crate::audit::{Rule, count};
 use crate::model::{Effect, Pod, Taint};
 use crate::sim::NodeId;
 
 pub const CHECK: Check =
-    Check { rule: Rule::Evicted, depends_on_load: false, holds, message, running_pods };
+    Check { rule: Rule::Evicted, basis: Basis::Taints, holds, message, running_pods };
 
 /// The taint that evicts the pod first, and after how many seconds.
 fn eviction<'a>(pod: &Pod, node: NodeId, trial: &'a Trial) -> Option<(i64, &'a Taint)> {

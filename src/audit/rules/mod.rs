@@ -19,13 +19,22 @@ use crate::model::policy::Rule;
 
 pub struct Check {
     pub rule: Rule,
-    /// Whether other pods' requests can decide it.
-    pub depends_on_load: bool,
+    pub basis: Basis,
     pub holds: fn(before: &Trial, after: &Trial) -> bool,
     /// What was and what is, for trials of which it holds.
     pub message: fn(before: &Trial, after: &Trial) -> String,
     /// What becomes of the pods that run now.
     pub running_pods: fn(after: &Trial) -> Option<String>,
+}
+
+/// What decides a rule, and so which drifts are likely causes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Basis {
+    /// Other pods' requests can decide it too.
+    Placement,
+    Eligibility,
+    Taints,
+    PodLabels,
 }
 
 pub const UNSCHEDULABLE: &Check = &unschedulable::CHECK;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, staying_until_restart};
+use super::{Basis, Check, staying_until_restart};
 use crate::audit::landing::by_pool;
 use crate::audit::obstacle::{self, because};
 use crate::audit::trial::Trial;
@@ -12,7 +12,7 @@ use crate::sim::NodeSet;
 
 pub const CHECK: Check = Check {
     rule: Rule::Narrowed,
-    depends_on_load: false,
+    basis: Basis::Eligibility,
     holds,
     message,
     running_pods: staying_until_restart,

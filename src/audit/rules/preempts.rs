@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 
-use super::{Check, staying_until_restart};
+use super::{Basis, Check, staying_until_restart};
 use crate::audit::trial::Trial;
 use crate::audit::{Rule, count, some_of};
 
 pub const CHECK: Check = Check {
     rule: Rule::Preempts,
-    depends_on_load: true,
+    basis: Basis::Placement,
     holds,
     message,
     running_pods: staying_until_restart,

@@ -1,14 +1,14 @@
 //! `priority-inverted`: a workload that shares nodes with this one, and did not outrank it, now does.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use itertools::Itertools;
 
 use crate::audit::reach::Reach;
-use crate::audit::trial::{Case, Trial};
+use crate::audit::trial::{Case, Trial, Trials};
 use crate::audit::worlds::{Undone, Worlds};
-use crate::audit::{Rule, some_of};
+use crate::audit::{Rule, causes, some_of};
 use crate::drift::Subject;
 use crate::model::{Sym, Workload, WorkloadKind};
 use crate::sim::NodeSet;
@@ -26,7 +26,12 @@ pub struct Ranking {
 pub struct Peers {
     members: Vec<Arc<Workload>>,
     eligible: NodeSet,
+    /// Why they overtake a workload, by what gives that one its priority.
+    causes: Mutex<BTreeMap<PrioritySource, Vec<usize>>>,
 }
+
+/// A workload's class, its stated priority, and the drift of its class name.
+type PrioritySource = (Option<Sym>, Option<i32>, Option<usize>);
 
 /// The workloads that have overtaken one.
 pub struct Rivals<'a> {
@@ -78,7 +83,11 @@ impl Ranking {
         }
         let mut by_change = BTreeMap::<_, Vec<_>>::new();
         for ((change, .., eligible), members) in alike {
-            by_change.entry(change).or_default().push(Peers { members, eligible });
+            by_change.entry(change).or_default().push(Peers {
+                members,
+                eligible,
+                causes: Mutex::default(),
+            });
         }
         Self { by_change, class_drifts }
     }
@@ -90,32 +99,47 @@ impl Ranking {
             .by_change
             .iter()
             .filter(|((their_then, their_now), _)| *their_then <= then && *their_now > now);
+        let eligible = &after.eligibility()?.nodes;
         let peers = overtaking
             .flat_map(|(_, peers)| peers)
-            .filter(|peers| !peers.eligible.is_disjoint(&after.eligible()))
+            .filter(|peers| !peers.eligible.is_disjoint(eligible))
             .collect_vec();
         (!peers.is_empty()).then_some(Rivals { peers, class_drifts: &self.class_drifts })
     }
 }
 
 impl Rivals<'_> {
-    pub fn candidates(&self, case: &Case) -> Vec<usize> {
-        let workloads = self.peers.iter().map(|peers| &peers.members[0]).chain([case.workload]);
-        let renamings = workloads.filter_map(|workload| class_name_drift(workload, case.worlds));
-        renamings.chain(self.class_drifts.iter().copied()).sorted().dedup().collect()
+    /// The drifts that let any of them overtake it. Each group of rivals is a question of its own.
+    pub fn causes(&self, trials: &Trials) -> Vec<usize> {
+        let case = trials.case;
+        let own_drift = class_name_drift(case.workload, case.worlds);
+        let own = (
+            case.workload.template.spec.priority_class_name,
+            case.workload.template.spec.priority,
+            own_drift,
+        );
+        let of = |peers: &Peers| {
+            let renamings =
+                own_drift.into_iter().chain(class_name_drift(&peers.members[0], case.worlds));
+            let candidates =
+                renamings.chain(self.class_drifts.iter().copied()).sorted().collect_vec();
+            let found = causes::find(&candidates, |undone| {
+                let undone = case.worlds.only(undone.iter().copied());
+                let own = priority(&trials.get(&undone));
+                own.is_some() && Self::priority_of(peers, case, &undone) > own
+            });
+            found.unwrap_or(candidates)
+        };
+        let mut causes = Vec::new();
+        for peers in &self.peers {
+            let mut known = peers.causes.lock().unwrap_or_else(PoisonError::into_inner);
+            causes.extend_from_slice(known.entry(own).or_insert_with(|| of(peers)));
+        }
+        causes.into_iter().sorted().dedup().collect()
     }
 
     fn priority_of(peers: &Peers, case: &Case, undone: &Undone) -> Option<i32> {
         priority(&Trial::new(&Case::new(case.worlds, case.reach, &peers.members[0]), undone))
-    }
-
-    pub fn outrank(&self, trial: &Trial) -> bool {
-        let own = priority(trial);
-        own.is_some()
-            && self
-                .peers
-                .iter()
-                .any(|peers| Self::priority_of(peers, trial.case, &trial.undone) > own)
     }
 
     pub fn message(&self, before: &Trial, after: &Trial) -> String {

@@ -1,12 +1,12 @@
 //! `rollout-blocked`: every replica fits, but the extra pod with which a rolling update starts does not.
 
-use super::Check;
+use super::{Basis, Check};
 use crate::audit::Rule;
 use crate::audit::obstacle::{self, because};
 use crate::audit::trial::Trial;
 
 pub const CHECK: Check =
-    Check { rule: Rule::RolloutBlocked, depends_on_load: true, holds, message, running_pods };
+    Check { rule: Rule::RolloutBlocked, basis: Basis::Placement, holds, message, running_pods };
 
 fn holds(before: &Trial, after: &Trial) -> bool {
     after.real_outcomes().iter().all(|outcome| outcome.surge_blocked)

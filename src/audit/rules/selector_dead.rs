@@ -1,6 +1,6 @@
 //! `selector-dead`: an anti-affinity or spread selector matched pods, and now matches none.
 
-use super::{Check, staying_until_restart};
+use super::{Basis, Check, staying_until_restart};
 use crate::audit::Rule;
 use crate::audit::trial::Trial;
 use crate::model::{Labels, PodTerm, Selector, Sym};
@@ -8,7 +8,7 @@ use crate::sim::term_selects;
 
 pub const CHECK: Check = Check {
     rule: Rule::SelectorDead,
-    depends_on_load: false,
+    basis: Basis::PodLabels,
     holds,
     message,
     running_pods: staying_until_restart,

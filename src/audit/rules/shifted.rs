@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{Check, moves, staying_until_restart};
+use super::{Basis, Check, moves, staying_until_restart};
 use crate::audit::trial::Trial;
 use crate::audit::{Rule, named};
 use crate::model::Sym;
 
 pub const CHECK: Check = Check {
     rule: Rule::Shifted,
-    depends_on_load: true,
+    basis: Basis::Placement,
     holds,
     message,
     running_pods: staying_until_restart,

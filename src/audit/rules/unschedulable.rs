@@ -1,6 +1,6 @@
 //! `unschedulable`: fewer replicas are placed, no node is eligible, or the pods never reach a scheduler.
 
-use super::{Check, safe_until_restart, under_all_ties};
+use super::{Basis, Check, safe_until_restart, under_all_ties};
 use crate::audit::obstacle::{self, because};
 use crate::audit::trial::{Footing, Trial};
 use crate::audit::{Rule, elastic};
@@ -8,7 +8,7 @@ use crate::sim::{NodeId, Reason};
 
 pub const CHECK: Check = Check {
     rule: Rule::Unschedulable,
-    depends_on_load: true,
+    basis: Basis::Placement,
     holds,
     message,
     running_pods: safe_until_restart,

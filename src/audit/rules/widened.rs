@@ -1,6 +1,6 @@
 //! `widened`: the workload can reach nodes that were fenced off from it.
 
-use super::{Check, staying_until_restart};
+use super::{Basis, Check, staying_until_restart};
 use crate::audit::landing::by_pool;
 use crate::audit::trial::Trial;
 use crate::audit::{Rule, count, named};
@@ -8,7 +8,7 @@ use crate::sim::NodeSet;
 
 pub const CHECK: Check = Check {
     rule: Rule::Widened,
-    depends_on_load: false,
+    basis: Basis::Eligibility,
     holds,
     message,
     running_pods: staying_until_restart,

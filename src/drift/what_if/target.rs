@@ -34,13 +34,15 @@ impl Target {
     }
 
     fn holds(&self, node: &Node) -> bool {
+        // In a selector too, or `zone!=a` would match every node.
+        let zone = || node.zone().or_else(|| node.labels.get("zone".into()));
         match self {
             Self::Node(name) => node.name == *name,
             Self::Pool(name) => node.pool.name == *name,
-            Self::Zone(zone) => {
-                node.zone().or_else(|| node.labels.get("zone".into())) == Some(*zone)
-            }
-            Self::Labels(selector) => selector.matches(&node.labels),
+            Self::Zone(name) => zone() == Some(*name),
+            Self::Labels(selector) => selector.requirements().iter().all(|test| {
+                test.accepts(if test.key == "zone" { zone() } else { node.labels.get(test.key) })
+            }),
         }
     }
 }
@@ -110,6 +112,17 @@ pub fn unknown<T: ToString>(what: &str, name: &str, known: impl IntoIterator<Ite
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn zone_means_the_zone_in_a_selector_too() {
+        let labels = [("topology.kubernetes.io/zone".into(), "a".into())].into_iter().collect();
+        let node = Node { labels, ..Node::default() };
+        let holds = |text: &str| text.parse::<Target>().unwrap().holds(&node);
+        assert_eq!(
+            ["zone=a", "zone!=a", "zone!=b", "zone in (a,b)"].map(holds),
+            [true, false, true, true]
+        );
+    }
 
     #[test]
     fn each_form_of_target_is_read() {
