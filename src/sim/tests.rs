@@ -1,14 +1,14 @@
-//! The shortcuts against the long way: a run of replicas, and each replica examined in a world built afresh.
+//! The shortcuts against the long way, in which everything is built afresh.
 
 use std::io::Read;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Outcome, Placement, Scheduler, TieBreak, World};
+use super::{NodeTable, Outcome, Placement, Scheduler, TieBreak, World};
 use crate::admit::pod::{Admitted, Injected, Revision};
 use crate::model::policy::Policy;
-use crate::model::{Cluster, Pod, Sym};
+use crate::model::{Cluster, Pod, Standing, Sym, Taint, well_known};
 use crate::testing;
 
 #[test]
@@ -120,4 +120,26 @@ fn enlarged(case: &Value, random: &mut fastrand::Rng) -> Cluster {
     );
     cluster.version = case["kubernetes"].as_str().and_then(|version| version.parse().ok());
     cluster
+}
+
+#[test]
+fn a_derived_node_table_equals_one_built_afresh() {
+    let cluster = testing::cluster(testing::EVERYTHING);
+    let (first, zone) = (NodeTable::new(cluster.nodes.clone()), *well_known::ZONE);
+    // Built before the edit, so that a stale index would be there to share.
+    first.label(zone);
+    let mut nodes = cluster.nodes.to_vec();
+    let node = Arc::make_mut(&mut nodes[0]);
+    node.labels = node.labels.with(zone, Some("elsewhere".into())).with("new".into(), Some(zone));
+    node.taints = vec![Taint { key: "edited".into(), ..Taint::default() }];
+    node.allocatable = node.allocatable.with(*well_known::CPU, None);
+    (node.cordoned, node.standing) = (!node.cordoned, Standing::Closed);
+    let nodes = Arc::new(nodes);
+    let describe = |table: NodeTable| {
+        let labels = [&table.zones, table.label(zone), table.label("new".into())];
+        let domains = labels.map(|label| (label.values.clone(), label.present.clone()));
+        let cpu = table.offered(*well_known::CPU).to_vec();
+        (domains, cpu, table.taints, table.cordoned, table.open)
+    };
+    assert_eq!(describe(first.derive(nodes.clone())), describe(NodeTable::new(nodes)));
 }

@@ -35,10 +35,10 @@ const CHANGES: [Change; 16] = [
     }),
 ];
 
-/// Set SCHEDRIFT_TEST_SEEDS to try more than a quick run does.
+/// `SCHEDRIFT_FUZZ=100` tries a hundred times as many.
 fn seeds() -> impl Iterator<Item = (u64, Rng)> {
-    let count = std::env::var("SCHEDRIFT_TEST_SEEDS").map_or(24, |count| count.parse().unwrap());
-    (0..count).map(|seed| (seed, Rng::with_seed(seed)))
+    let times = std::env::var("SCHEDRIFT_FUZZ").map_or(1, |times| times.parse().unwrap());
+    (0..24 * times).map(|seed| (seed, Rng::with_seed(seed)))
 }
 
 fn cluster(rng: &mut Rng) -> World {

@@ -337,3 +337,19 @@ fn new_workloads_that_fit_one_at_a_time_are_placed_together() {
         "{found:?}"
     );
 }
+
+#[test]
+fn among_many_changes_to_pools_only_the_causes_are_named() {
+    let mut before = World::eks();
+    let pools = ["a", "b", "c", "d", "e", "f"];
+    pools.iter().for_each(|pool| _ = before.add_pool(pool, 3).label(&format!("team={pool}")));
+    let mut after = before.later();
+    for pool in pools {
+        after.pool(pool).offers("memory", "30Gi").taint("ageing:PreferNoSchedule");
+    }
+    after.pool("b").taint("dedicated=b:NoSchedule");
+    after.pool("e").offers("memory", "128Mi");
+    let report = audit(&sandbox(&before, &after), "--baseline before.json --from after.json");
+    let of_web = alarms(&report).into_iter().filter(|it| it.contains(" web:")).collect::<Vec<_>>();
+    assert_eq!(of_web, ["narrowed web: pool/b:taint/dedicated pool/e:allocatable/memory"]);
+}
