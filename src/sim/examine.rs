@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::failure::{self, Attempt, NO_NODES, NO_VICTIMS, NOT_HELPFUL, Reasons};
 use super::plan::{Narrowing, Plan};
 use super::preemption::{self, Futile, Preemption};
@@ -180,7 +182,11 @@ impl<'w> Scheduler<'w> {
                     if behaviour.narrowed_nodes_name_plugins
                         || behaviour.narrowed_nodes_filtered_out =>
                 {
-                    filters.add(Reason::NotNamed(by.clone()).message(behaviour));
+                    // The scheduler names every plugin that has objected so far.
+                    let objector = nominated.map(|node| nodes[node].rejections[0].plugin);
+                    let by =
+                        by.iter().copied().chain(objector).sorted_by_key(|it| it.name()).dedup();
+                    filters.add(Reason::NotNamed(by.collect()).message(behaviour));
                 }
                 Some(_) => {}
                 None => filters.add_rejection(rejection, behaviour),

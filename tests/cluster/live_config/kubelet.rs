@@ -32,7 +32,6 @@ fn serve(mut client: TcpStream, api: &Api, log: &Path, port: u16) -> io::Result<
     let path =
         String::from_utf8_lossy(&head[..length]).split(' ').nth(1).unwrap_or_default().to_owned();
     if path.contains("/portforward?") && path.ends_with(&format!("ports={port}")) {
-        #[expect(clippy::result_large_err, reason = "the library chose the type")]
         let agree = |_: &Request, mut response: Response| {
             response
                 .headers_mut()
