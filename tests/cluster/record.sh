@@ -3,7 +3,8 @@
 #
 #   tests/cluster/record.sh [FOLDER [CLUSTERS [FIRST-SEED]]]
 #
-# Each version gets CLUSTERS seeds of its own. Without arguments this renews fixtures/recorded.
+# Each version gets CLUSTERS seeds of its own. Without arguments this renews fixtures/recorded,
+# except the cases with higher seeds, which are kept for a rare answer.
 set -eu
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
