@@ -18,7 +18,7 @@ Examples:
   schedrift diff --baseline old.yaml --from new.yaml -o unified # two files, as a patch
   schedrift diff --baseline baseline.yaml --only 'pool/*'       # node pools alone
 
-Exit 1 if anything drifted.")]
+Exit 1 if anything drifted, or could not be read to compare.")]
 pub struct Args {
     /// The report's format
     #[arg(short, long, value_enum, default_value_t)]
