@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use super::landing;
 use super::trial::Trial;
-use crate::model::well_known::{CPU, HOSTNAME, ZONE};
-use crate::model::{Node, Pod, Quantity, Selector, Sym};
-use crate::sim::{NodeId, NodeSet, Reason, Scheduler, TieBreak};
+use crate::model::well_known::{HOSTNAME, ZONE};
+use crate::model::{Node, Pod, Selector, Sym};
+use crate::sim::{NodeId, NodeSet, Reason, Scheduler, TieBreak, quantity_of};
 
 /// Enough nodes to find the commonest reason.
 const SAMPLE: usize = 48;
@@ -90,12 +90,12 @@ pub fn phrase(reason: &Reason, node: NodeId, pod: &Pod, trial: &Trial) -> String
         {
             format!(
                 "requests {} {resource}, the nodes offer {}",
-                amount(resource, requested),
-                amount(resource, allocatable)
+                quantity_of(resource, requested),
+                quantity_of(resource, allocatable)
             )
         }
         &Reason::Insufficient { resource, requested, .. } => {
-            format!("no room for {} {resource}", amount(resource, requested))
+            format!("no room for {} {resource}", quantity_of(resource, requested))
         }
         Reason::VolumeAffinity { claim } | Reason::VolumeZone { claim } => {
             format!("no eligible node reaches the volume of {claim}")
@@ -130,10 +130,6 @@ fn unmet_selection(pod: &Pod, node: &Node) -> String {
         .chain(terms.clone().flat_map(|term| term.labels.requirements()));
     let unmet = tests.find(|test| !test.accepts(node.labels.get(test.key)));
     unmet.map_or_else(|| terms.format(" or ").to_string(), ToString::to_string)
-}
-
-fn amount(resource: Sym, amount: i64) -> Quantity {
-    if resource == *CPU { Quantity::from_millis(amount) } else { Quantity::from_units(amount) }
 }
 
 fn domain(key: Sym) -> &'static str {

@@ -96,7 +96,7 @@ pub fn some_of(items: &[String]) -> String {
 }
 
 pub fn nodes(count: usize) -> String {
-    format!("{count} node{}", if count == 1 { "" } else { "s" })
+    crate::model::words::count(count, "node")
 }
 
 /// The arguments of `kubectl label` that give a key this value.

@@ -1,14 +1,10 @@
 //! Amounts and topology keys as people say them.
 
+use crate::model::Sym;
 use crate::model::well_known::{BETA_ZONE, CPU, HOSTNAME, REGION, ZONE};
-use crate::model::{Quantity, Sym};
+use crate::sim::quantity_of;
 
 const MEBI: i64 = 1 << 20;
-
-/// An amount of the scheduler's as a quantity.
-pub fn quantity(resource: Sym, amount: i64) -> Quantity {
-    if resource == *CPU { Quantity::from_millis(amount) } else { Quantity::from_units(amount) }
-}
 
 /// Short rather than exact: bytes are rounded up to a whole Mi, or a tenth of a Gi.
 pub fn amount(resource: Sym, amount: i64) -> String {
@@ -16,7 +12,7 @@ pub fn amount(resource: Sym, amount: i64) -> String {
         || resource.starts_with("hugepages-");
     let mebis = (amount + MEBI - 1) / MEBI;
     match amount {
-        _ if resource == *CPU => quantity(resource, amount).to_string(),
+        _ if resource == *CPU => quantity_of(resource, amount).to_string(),
         _ if !is_bytes || amount < MEBI => amount.to_string(),
         _ if mebis % 1024 == 0 => format!("{}Gi", mebis / 1024),
         _ if mebis < 10 * 1024 => format!("{mebis}Mi"),

@@ -22,6 +22,11 @@ pub fn amount_of(resource: Sym, quantity: Quantity) -> i64 {
     (if resource == *CPU { quantity.millis() } else { quantity.units() }).min(LARGEST_AMOUNT)
 }
 
+/// The inverse of `amount_of`.
+pub fn quantity_of(resource: Sym, amount: i64) -> Quantity {
+    if resource == *CPU { Quantity::from_millis(amount) } else { Quantity::from_units(amount) }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Footprint {
     /// Each resource requested above zero, after the one pod slot.

@@ -29,7 +29,7 @@ mod world;
 pub use cycle::{Obstacle, Placement, Run, Scheduler};
 pub use eligibility::Eligibility;
 pub use examine::{Examination, Outcome};
-pub use footprint::{Footprint, amount_of};
+pub use footprint::{Footprint, amount_of, quantity_of};
 pub use nodes::{NodeId, NodeSet, NodeTable};
 pub use plugins::pod_affinity::term_selects;
 pub use preemption::Preemption;

@@ -234,7 +234,7 @@ impl<'w> Plan<'w> {
         self.neighbours
             .spread
             .iter_mut()
-            .for_each(|constraint| constraint.count_placed(&self.pod, node, 1));
+            .for_each(|constraint| constraint.count_placed(&self.pod, node));
         self.neighbours.count(&self.pod, &self.pod, node, 1, world);
     }
 

@@ -114,7 +114,7 @@ impl<'w> Scorers<'w> {
     /// Counts a replica of the pod itself.
     pub fn count_placed(&mut self, pod: &Pod, node: NodeId, world: &'w World) {
         if let Some(spread) = &mut self.spread {
-            spread.count_placed(pod, node, 1);
+            spread.count_placed(pod, node);
         }
         if let Some(affinity) = &mut self.affinity {
             affinity.count(pod, pod, std::iter::once(node), 1, world);

@@ -3,12 +3,12 @@
 use itertools::Itertools;
 
 use crate::drift::NodeEdit;
-use crate::explain::words::{amount, domain, quantity};
+use crate::explain::words::{amount, domain};
 use crate::model::words::{count, some_of};
 use crate::model::{
     Node, PodSpec, Requirement, Sym, Taint, Toleration, Weighted, WhenUnsatisfiable,
 };
-use crate::sim::{NodeId, World};
+use crate::sim::{NodeId, World, quantity_of};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Change {
@@ -81,7 +81,7 @@ impl Change {
             Self::LowerRequest { container, resource, to, .. } => {
                 let all = spec.containers.iter_mut().chain(&mut spec.init_containers);
                 for container in all.filter(|it| it.name == container) {
-                    let to = Some(quantity(resource, to));
+                    let to = Some(quantity_of(resource, to));
                     container.requests = container.requests.with(resource, to);
                     if !may_overcommit(resource) {
                         container.limits = container.limits.with(resource, to);

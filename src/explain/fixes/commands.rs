@@ -7,9 +7,9 @@ use super::change::may_overcommit;
 use super::{Change, Proposal};
 use crate::drift::kubectl;
 use crate::explain::Subject;
-use crate::explain::words::quantity;
 use crate::model::{Pod, Taint, Workload, WorkloadKind};
 use crate::sim::World;
+use crate::sim::quantity_of;
 
 struct Targets<'a> {
     proposal: &'a Proposal,
@@ -67,7 +67,7 @@ impl Targets<'_> {
             Change::Label(key, None) => Some(self.on_nodes("label", change, &[&format!("{key}-")])),
             Change::LowerRequest { container, resource, to, .. } => {
                 self.owner?.template.spec.containers.iter().find(|it| it.name == container)?;
-                let amount = format!("{resource}={}", quantity(resource, to));
+                let amount = format!("{resource}={}", quantity_of(resource, to));
                 let mut flags = vec!["-c", &container, "--requests", &amount];
                 if !may_overcommit(resource) {
                     flags.extend(["--limits", &amount]);

@@ -63,7 +63,7 @@ fn related<'a>(
 }
 
 /// A tally for each topology key in use.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Tallies<'w>(SmallVec<[Tally<'w>; 1]>);
 
 impl<'w> Tallies<'w> {
@@ -101,7 +101,6 @@ impl<'w> Tallies<'w> {
     }
 }
 
-#[derive(Clone)]
 pub struct Required<'w> {
     /// Pods that match all the pod's affinity terms.
     wanted: Tallies<'w>,

@@ -83,7 +83,6 @@ fn default_selector(arrival: &Arrival, world: &World) -> Selector {
 }
 
 /// What hard and soft constraints share: which pods count, and on which nodes.
-#[derive(Clone)]
 struct Counter {
     namespace: Sym,
     selector: Option<Selector>,
@@ -135,7 +134,6 @@ impl Counter {
     }
 }
 
-#[derive(Clone)]
 pub struct Hard<'w> {
     counter: Counter,
     pub tally: Tally<'w>,
@@ -196,9 +194,9 @@ impl<'w> Hard<'w> {
         }
     }
 
-    pub fn count_placed(&mut self, pod: &Pod, node: NodeId, sign: i64) {
+    pub fn count_placed(&mut self, pod: &Pod, node: NodeId) {
         if self.counter.counts(pod) {
-            self.add(node, sign);
+            self.add(node, 1);
         }
     }
 
@@ -279,17 +277,17 @@ impl<'w> Soft<'w> {
                 blank: label.domain_named(Sym::default()).unwrap_or(u32::MAX),
                 max_skew: constraint.max_skew,
             };
-            soft.counter.counted_nodes(state).into_iter().for_each(|node| soft.add(node, 1));
+            soft.counter.counted_nodes(state).into_iter().for_each(|node| soft.add(node));
             soft
         };
         Some(Self { constraints: constraints.those(false).map(compile).collect(), scored })
     }
 
-    pub fn count_placed(&mut self, pod: &Pod, node: NodeId, sign: i64) {
+    pub fn count_placed(&mut self, pod: &Pod, node: NodeId) {
         for constraint in
             self.constraints.iter_mut().filter(|constraint| constraint.counter.counts(pod))
         {
-            constraint.add(node, sign);
+            constraint.add(node);
         }
     }
 
@@ -339,14 +337,14 @@ impl<'w> Soft<'w> {
 }
 
 impl SoftConstraint<'_> {
-    fn add(&mut self, node: NodeId, sign: i64) {
+    fn add(&mut self, node: NodeId) {
         if self.by_node {
-            self.tally.add(node, sign);
+            self.tally.add(node, 1);
         } else if let Some(domain) =
             self.label.domain_of(node).or(Some(self.blank).filter(|blank| *blank != u32::MAX))
             && self.counter.included.contains(node)
         {
-            self.tally.add_to_domain(domain, sign);
+            self.tally.add_to_domain(domain, 1);
         }
     }
 
