@@ -5,14 +5,18 @@ mod audit;
 mod cli;
 mod collect;
 mod drift;
+mod edit;
 mod explain;
 mod format;
 mod model;
 mod normalize;
+mod policy;
 mod report;
 mod sim;
+mod simulate;
 #[cfg(test)]
 mod testing;
+mod trial;
 
 fn main() -> std::process::ExitCode {
     cli::main()

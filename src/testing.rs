@@ -5,8 +5,8 @@
 
 use crate::collect::read_bytes;
 use crate::model::Cluster;
-use crate::model::policy::Policy;
 use crate::normalize::{self, Side};
+use crate::policy::Policy;
 
 /// A small dump with every kind and field that is read.
 pub const EVERYTHING: &str = include_str!("../fixtures/dumps/everything.yaml");

@@ -9,9 +9,9 @@ pub use arguments::node_affinity;
 pub use expanded::Expanded;
 use itertools::Itertools;
 
-use crate::model::policy::Policy;
 use crate::model::profile::{Plugin, Profile, Scoring};
 use crate::model::{Behaviour, Cluster, Sym, well_known};
+use crate::policy::Policy;
 
 /// GKE gives this name to pods under its optimize-utilization autoscaling profile, and does not publish its plugins.
 const GKE_PACKER: &str = "gke.io/optimize-utilization-scheduler";

@@ -2,14 +2,14 @@
 
 use itertools::Itertools;
 
-use super::landing::{self, by_pool};
-use super::obstacle::{self, because};
-use super::trial::{Footing, Trial};
 use super::{Finding, Rule, count, named};
 use crate::admit::pod::Admitted;
-use crate::model::policy::{Expectation, Glob, Outage, PoolExpectation, WorkloadExpectation};
 use crate::model::{Cluster, WorkloadId};
+use crate::policy::{Expectation, Glob, Outage, PoolExpectation, WorkloadExpectation};
 use crate::sim::{NodeId, Scheduler};
+use crate::trial::landing::{self, by_pool};
+use crate::trial::obstacle::{self, because};
+use crate::trial::{Footing, Trial};
 
 /// The expectations that one workload breaks.
 pub fn broken_by(now: &Trial) -> Vec<Finding> {

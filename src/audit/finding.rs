@@ -1,10 +1,9 @@
 //! What an audit found, before a policy judges it.
 
-use std::collections::BTreeMap;
-
 use crate::drift::Drift;
-use crate::model::policy::Rule;
-use crate::model::{Caveat, Origin, Sym, Workload, WorkloadId};
+use crate::model::{Caveat, Origin, Workload, WorkloadId};
+use crate::policy::Rule;
+use crate::trial::landing::Landing;
 
 #[derive(Debug, Default)]
 pub struct Audit {
@@ -70,15 +69,4 @@ pub struct Placements {
     pub workload: WorkloadId,
     pub before: Landing,
     pub after: Landing,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Landing {
-    /// Replicas; for a DaemonSet, the nodes that it is eligible for.
-    pub wanted: u32,
-    pub placed: u32,
-    /// How many of the placed had to evict others.
-    pub preempting: u32,
-    /// Placed pods by pool, under the pools' current names.
-    pub pools: BTreeMap<Sym, u32>,
 }

@@ -3,7 +3,7 @@
 use jiff::civil::Date;
 
 use super::{Audit, Emphasis, Finding};
-use crate::model::policy::{Policy, Rule, Severity, Waiver};
+use crate::policy::{Policy, Rule, Severity, Waiver};
 
 #[derive(Debug)]
 pub struct Verdict {
@@ -128,7 +128,7 @@ fn covering(finding: &Finding, ids: &[String], in_force: &[(usize, &Waiver)]) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::policy::PolicyFile;
+    use crate::policy::PolicyFile;
 
     fn finding(rule: Rule, emphasis: Emphasis, causes: &[usize]) -> Finding {
         Finding {

@@ -3,10 +3,12 @@
 use itertools::Itertools;
 
 use super::rules::priority_inverted::{self, Ranking};
-use super::rules::{Basis, Check, EVICTED, MOVES, PLACEMENT, UNSCHEDULABLE, misplaced, no_room};
-use super::trial::{Footing, Trial, Trials};
-use super::{Emphasis, Finding, Placements, Rule, causes, landing, reach};
+use super::rules::{Check, EVICTED, MOVES, PLACEMENT, UNSCHEDULABLE, misplaced, no_room};
+use super::{Emphasis, Finding, Placements, Rule};
 use crate::drift::Drift;
+use crate::trial::candidates::Basis;
+use crate::trial::{Footing, Trial, Trials};
+use crate::trial::{candidates, causes, landing};
 
 #[derive(Default)]
 pub struct Judgement {
@@ -101,8 +103,9 @@ impl Judge<'_> {
         if candidates.len() <= causes::FEW {
             return candidates;
         }
-        let touches =
-            |index: &usize| reach::touches(&worlds.drifts[*index], check.basis, before, self.after);
+        let touches = |index: &usize| {
+            candidates::touches(&worlds.drifts[*index], check.basis, before, self.after)
+        };
         let likely = candidates.iter().copied().filter(touches).collect_vec();
         let is_enough = likely.len() < candidates.len()
             && !(check.holds)(before, &self.trials.get(&worlds.only(likely.iter().copied())));

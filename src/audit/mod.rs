@@ -1,19 +1,10 @@
 //! What drift does to workloads: two worlds, the rules, their causes and the gate.
 
-pub mod causes;
-pub mod caveats;
-mod elastic;
 mod expectations;
 mod finding;
 pub mod gate;
 mod judge;
-mod landing;
-mod newcomers;
-mod obstacle;
-mod reach;
 mod rules;
-mod trial;
-pub mod worlds;
 
 use std::sync::Arc;
 
@@ -21,15 +12,15 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::drift::{self, Drift};
-use crate::model::policy::{Policy, Rule};
 use crate::model::words::{count, named, some_of};
 use crate::model::{Caveat, Cluster, Workload, WorkloadKind};
+use crate::policy::{Policy, Rule};
+use crate::trial::candidates::Reach;
+use crate::trial::worlds::Worlds;
+use crate::trial::{Case, Trials, caveats};
 pub use finding::*;
 use judge::Judgement;
-use reach::Reach;
 use rules::priority_inverted::Ranking;
-use trial::{Case, Trials};
-use worlds::Worlds;
 
 /// Audits the reference workloads. `progress` is called once for each.
 pub fn run(

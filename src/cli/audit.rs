@@ -11,8 +11,8 @@ use super::what_if::Fill;
 use super::{Context, Error, Outcome};
 use crate::audit::{self, gate};
 use crate::drift::{self, Drift};
-use crate::model::policy::{FailOn, Policy};
 use crate::model::{Caveat, Cluster, Version, Workload};
+use crate::policy::{FailOn, Policy};
 use crate::report::Side;
 use crate::report::audit::{AuditDocument, document};
 

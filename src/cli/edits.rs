@@ -3,9 +3,9 @@
 use clap::{Arg, ArgAction, ArgMatches};
 
 use super::Error;
-use crate::drift::what_if::{Edit, Edited};
+use crate::edit::{Edit, Edited};
 use crate::model::Cluster;
-use crate::model::policy::Policy;
+use crate::policy::Policy;
 
 /// The edits in the order in which they were typed, each with its flag and value.
 #[derive(Clone, Default)]

@@ -11,18 +11,18 @@ use super::output::Format;
 use super::sources::{self, Baseline, Current, Loaded, Selection, Target};
 use super::what_if::{self, Fill};
 use super::{Context, Error, Outcome};
-use crate::audit::caveats;
-use crate::audit::worlds::Worlds;
-use crate::drift::what_if::Edited;
 use crate::drift::{self, Drift};
+use crate::edit::Edited;
 use crate::explain::blame::blame;
 use crate::explain::{Subject, id_of, likeness};
 use crate::format::closest;
-use crate::model::policy::Policy;
 use crate::model::{Caveat, Kind, Workload, WorkloadId};
+use crate::policy::Policy;
 use crate::report::explain::{ExplainReport, Item, Question, text};
 use crate::report::{Change, Document, Side};
 use crate::sim::{NodeId, World};
+use crate::trial::caveats;
+use crate::trial::worlds::Worlds;
 
 /// Fixes are sought for as many subjects as make this many nodes between them, which takes a few seconds.
 const MOST_NODES_SEARCHED: usize = 250_000;

@@ -1,6 +1,6 @@
 //! `--only` and `--ignore`, which `audit` and `diff` share.
 
-use crate::model::policy::{Glob, Policy};
+use crate::policy::{Glob, Policy};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Which changes count")]

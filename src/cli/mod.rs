@@ -17,7 +17,6 @@ mod filter;
 mod help;
 mod install_plugin;
 mod output;
-mod policy;
 mod rbac;
 mod rules;
 mod schema;

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Error, Global};
 use crate::format;
-use crate::model::policy::Policy;
+use crate::policy::Policy;
 use crate::report::{Line, Page, Tone, View};
 
 /// The global flags, resolved once, and the way out for whatever a command has to say.
@@ -44,7 +44,7 @@ impl Context {
 
     /// Reads the policy. Commands that need none are not stopped by a broken one.
     pub fn policy(&self) -> Result<Policy, Error> {
-        super::policy::load(self.policy.as_deref())
+        Ok(crate::policy::load(self.policy.as_deref())?)
     }
 
     /// The policy that `--policy` names, if it is given.

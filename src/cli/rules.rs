@@ -4,7 +4,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::output::Format;
 use super::{Context, Error, Outcome};
-use crate::model::policy::Rule;
+use crate::policy::Rule;
 use crate::report::rules;
 
 /// List the rules, each with an example and a remedy

@@ -6,7 +6,7 @@ use schemars::Schema;
 
 use super::{Context, Error, Outcome};
 use crate::format;
-use crate::model::policy::PolicyFile;
+use crate::policy::PolicyFile;
 use crate::report::{self, Document};
 
 type Describe = fn() -> Schema;

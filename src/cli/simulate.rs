@@ -7,11 +7,11 @@ use super::output::Format;
 use super::sources::{self, Current, Selection};
 use super::what_if::{self, Fill};
 use super::{Context, Error, Outcome};
-use crate::audit::caveats;
-use crate::explain::simulation::{Origin, Scenario, pool_usage, simulate};
 use crate::report::simulate::{SimulateReport, text};
 use crate::report::{Document, Side};
 use crate::sim::{Scheduler, TieBreak, World};
+use crate::simulate::{Origin, Scenario, pool_usage, simulate};
+use crate::trial::caveats;
 
 /// Try a deployment, a drain or another change, and see where the pods go
 #[derive(clap::Args)]

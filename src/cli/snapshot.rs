@@ -8,7 +8,7 @@ use super::{Context, Error, Outcome, sources};
 use crate::drift::baseline;
 use crate::format::{self, snapshot::Snapshot};
 use crate::model::Cluster;
-use crate::model::policy::{Glob, Policy};
+use crate::policy::{Glob, Policy};
 use crate::report::{count, some_of};
 use crate::{collect, normalize};
 

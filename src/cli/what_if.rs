@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::Error;
 use super::edits::Edits;
 use super::sources::{Loaded, Target};
-use crate::drift::what_if::Edited;
-use crate::explain::simulation::{Scenario, filled_cluster, simulate};
-use crate::model::policy::Policy;
+use crate::edit::Edited;
 use crate::model::{Workload, WorkloadKind};
+use crate::policy::Policy;
 use crate::sim::World;
+use crate::simulate::{Scenario, filled_cluster, simulate};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "What-if edits (repeatable, applied in order)")]

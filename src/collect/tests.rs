@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 
 use super::{Collection, read_bytes};
 use crate::format::{self, snapshot::Snapshot};
-use crate::model::policy::Policy;
 use crate::model::{Kind, Quantity, Selector};
 use crate::normalize::{self, Side};
+use crate::policy::Policy;
 use crate::testing::{self, EVERYTHING};
 
 const POD: &str =

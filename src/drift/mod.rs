@@ -1,20 +1,19 @@
 //! Differences in configuration between two clusters, each of which can be undone alone.
 
 pub mod baseline;
-mod change;
-mod manifest;
-mod objects;
-mod pools;
+pub mod change;
+pub mod manifest;
+pub mod objects;
+pub mod pools;
 pub mod scheduler;
 mod selected;
-pub mod what_if;
-mod words;
-mod workloads;
+pub mod words;
+pub mod workloads;
 
 use serde_json::Value;
 
-use crate::model::policy::Policy;
 use crate::model::{Cluster, ObjectId, Origin, Sym, WorkloadId};
+use crate::policy::Policy;
 use change::PoolEvent;
 pub use change::{Change, NodeEdit};
 use selected::Selected;
@@ -36,7 +35,7 @@ pub fn lost_sizes(baseline: &Cluster, current: &Cluster, policy: &Policy) -> Vec
     reported(pools::Pools::new(baseline, current, &selected, policy).lost_sizes(), policy)
 }
 
-fn reported(mut drifts: Vec<Drift>, policy: &Policy) -> Vec<Drift> {
+pub fn reported(mut drifts: Vec<Drift>, policy: &Policy) -> Vec<Drift> {
     drifts.retain(|drift| !policy.ignores(&drift.id()));
     drifts.sort_by_cached_key(Drift::id);
     drifts

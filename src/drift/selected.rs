@@ -3,10 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use crate::admit::profile::profiles;
-use crate::model::policy::Policy;
 use crate::model::{
     Cluster, Operator, PodTerm, Requirement, Selector, Sym, Workload, WorkloadKind,
 };
+use crate::policy::Policy;
 
 #[derive(Default)]
 pub struct Selected {

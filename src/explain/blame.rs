@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::demand::{Demand, Subject};
-use crate::audit::causes;
-use crate::audit::worlds::Worlds;
+use crate::trial::causes;
+use crate::trial::worlds::Worlds;
 
 /// Indices of drifts: none if the subject would not be placed under the baseline either.
 /// Where too many act together to be told apart, every candidate is listed.

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::admit::pod::{Admitted, Refusal};
-use crate::model::noise::Noise;
 use crate::model::profile::Profile;
 use crate::model::{ObjectId, Pod, Workload, WorkloadId, WorkloadKind};
+use crate::policy::noise::Noise;
 use crate::sim::{Eligibility, NodeSet, ResidentId, Scheduler, TieBreak, World};
 
 /// What to explain.

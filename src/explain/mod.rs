@@ -1,12 +1,11 @@
-//! Why a pod lands where it does or nowhere, and what happens when many compete.
+//! Why a pod lands where it does, or nowhere.
 
 pub mod blame;
-mod demand;
+pub mod demand;
 pub mod fixes;
-mod funnel;
+pub mod funnel;
 pub mod pending;
-pub mod simulation;
-mod specifics;
+pub mod specifics;
 mod words;
 
 use itertools::Itertools;

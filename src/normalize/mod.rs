@@ -17,7 +17,7 @@ pub use references::references;
 pub use side::Side;
 
 use crate::model::Cluster;
-use crate::model::policy::Policy;
+use crate::policy::Policy;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

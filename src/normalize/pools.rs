@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use crate::model::policy::Policy;
 use crate::model::{Labels, Pool, Sym};
+use crate::policy::Policy;
 
 const ROLE_PREFIX: &str = "node-role.kubernetes.io/";
 

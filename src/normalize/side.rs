@@ -10,10 +10,10 @@ use super::scheduler::{self, Invalid};
 use super::{infer, owners, pool_of};
 use crate::collect::Collection;
 use crate::collect::scheduler::Evidence;
-use crate::model::policy::Policy;
 use crate::model::scheduler::Scheduling;
 use crate::model::well_known::NAMESPACE_NAME;
 use crate::model::{Cluster, Overlay, Sym, Version};
+use crate::policy::Policy;
 
 /// Sources laid over each other. Schedulers wait, since the version may come from the other side.
 pub struct Side {

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::{Side, alone, pair, pool_of};
 use crate::collect::read_bytes;
-use crate::model::policy::{Glob, Policy};
 use crate::model::{Cluster, Kind, Volume, Workload};
+use crate::policy::{Glob, Policy};
 use crate::testing::{EVERYTHING, cluster, side, sides};
 
 fn text(objects: &[Value]) -> String {

@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{printable, some_of};
 use crate::model::Caveat;
-use crate::model::policy::Severity;
+use crate::policy::Severity;
 
 /// How text is to be laid out.
 #[derive(Clone, Copy, Debug)]

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Document, Line, Page, Report, Tone, View};
-use crate::model::policy::{Policy, Rule, Severity};
+use crate::policy::{Policy, Rule, Severity};
 
 /// The rules, with their severities under a policy.
 #[derive(Debug, Serialize, JsonSchema)]

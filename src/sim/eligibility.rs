@@ -10,9 +10,9 @@ use super::plugins::volumes::Volumes;
 use super::state::State;
 use super::{Footprint, NodeSet, World};
 use crate::admit::pod::Arrival;
-use crate::model::noise::Noise;
 use crate::model::profile::{Plugin, Point, Profile};
 use crate::model::{Effect, WorkloadKind};
+use crate::policy::noise::Noise;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Eligibility {

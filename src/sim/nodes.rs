@@ -8,11 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::footprint::{Columns, amount_of};
 use super::topology::Topology;
-use crate::model::noise::Noise;
 use crate::model::well_known::{BETA_ZONE, ZONE};
 use crate::model::{
     Labels, Node, NodeTerm, Operator, Requirement, Resources, Selector, Standing, Sym, Taint,
 };
+use crate::policy::noise::Noise;
 
 /// An index into `Cluster::nodes`.
 pub type NodeId = usize;

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::{NodeTable, Outcome, Placement, Scheduler, TieBreak, World};
 use crate::admit::pod::{Admitted, Injected, Revision};
-use crate::model::policy::Policy;
 use crate::model::{Cluster, Pod, Standing, Sym, Taint, well_known};
+use crate::policy::Policy;
 use crate::testing;
 
 #[test]

@@ -14,10 +14,10 @@ use super::ties::Ranks;
 use super::{Footprint, NodeId, NodeTable, ResidentId};
 use crate::admit::pod::{Admitted, Circumstances, Injected, Refusal, Revision, admit};
 use crate::admit::profile::{Profiles, profiles};
-use crate::model::policy::Policy;
 use crate::model::profile::Profile;
 use crate::model::well_known::DEFAULT_SCHEDULER;
 use crate::model::{Behaviour, Cluster, Labels, Pod, PodSpec, Sym, Workload, WorkloadId};
+use crate::policy::Policy;
 
 #[derive(Clone)]
 pub struct World {

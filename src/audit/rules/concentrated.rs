@@ -1,8 +1,8 @@
 //! `concentrated`: the replicas land in fewer zones, or on at most half as many nodes.
 
 use super::{Basis, Check, moves, staying_until_restart};
-use crate::audit::trial::Trial;
 use crate::audit::{Rule, count};
+use crate::trial::Trial;
 
 pub const CHECK: Check = Check {
     rule: Rule::Concentrated,

@@ -1,10 +1,10 @@
 //! `evicted`: a NoExecute taint removes running pods.
 
 use super::{Basis, Check};
-use crate::audit::trial::Trial;
 use crate::audit::{Rule, count};
 use crate::model::{Effect, Pod, Taint};
 use crate::sim::NodeId;
+use crate::trial::Trial;
 
 pub const CHECK: Check =
     Check { rule: Rule::Evicted, basis: Basis::Taints, holds, message, running_pods };

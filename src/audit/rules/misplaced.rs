@@ -1,8 +1,8 @@
 //! `misplaced`: pods run on nodes that would no longer accept them.
 
 use crate::audit::count;
-use crate::audit::obstacle::{self, because};
-use crate::audit::trial::Trial;
+use crate::trial::Trial;
+use crate::trial::obstacle::{self, because};
 
 pub fn message(now: &Trial) -> Option<String> {
     let eligibility = now.eligibility()?;

@@ -13,9 +13,10 @@ mod shifted;
 mod unschedulable;
 mod widened;
 
-use super::landing::Outcome;
-use super::trial::Trial;
-use crate::model::policy::Rule;
+use crate::policy::Rule;
+use crate::trial::Trial;
+use crate::trial::candidates::Basis;
+use crate::trial::landing::Outcome;
 
 pub struct Check {
     pub rule: Rule,
@@ -25,16 +26,6 @@ pub struct Check {
     pub message: fn(before: &Trial, after: &Trial) -> String,
     /// What becomes of the pods that run now.
     pub running_pods: fn(after: &Trial) -> Option<String>,
-}
-
-/// What decides a rule, and so which drifts are likely causes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Basis {
-    /// Other pods' requests can decide it too.
-    Placement,
-    Eligibility,
-    Taints,
-    PodLabels,
 }
 
 pub const UNSCHEDULABLE: &Check = &unschedulable::CHECK;

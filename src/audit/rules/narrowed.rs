@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::{Basis, Check, staying_until_restart};
-use crate::audit::landing::by_pool;
-use crate::audit::obstacle::{self, because};
-use crate::audit::trial::Trial;
 use crate::audit::{Rule, count, named};
 use crate::model::Sym;
 use crate::sim::NodeSet;
+use crate::trial::Trial;
+use crate::trial::landing::by_pool;
+use crate::trial::obstacle::{self, because};
 
 pub const CHECK: Check = Check {
     rule: Rule::Narrowed,

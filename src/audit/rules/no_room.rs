@@ -1,7 +1,7 @@
 //! `no-room`: the workload does not fit now, and no drift is to blame.
 
-use crate::audit::obstacle::{self, because};
-use crate::audit::trial::{Footing, Trial};
+use crate::trial::obstacle::{self, because};
+use crate::trial::{Footing, Trial};
 
 pub fn message(now: &Trial) -> Option<String> {
     match &now.footing {

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::{Basis, Check, staying_until_restart};
-use crate::audit::trial::Trial;
 use crate::audit::{Rule, count, some_of};
+use crate::trial::Trial;
 
 pub const CHECK: Check = Check {
     rule: Rule::Preempts,

@@ -5,13 +5,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use itertools::Itertools;
 
-use crate::audit::reach::Reach;
-use crate::audit::trial::{Case, Trial, Trials};
-use crate::audit::worlds::{Undone, Worlds};
-use crate::audit::{Rule, causes, some_of};
+use crate::audit::{Rule, some_of};
 use crate::drift::Subject;
 use crate::model::{Sym, Workload, WorkloadKind};
 use crate::sim::NodeSet;
+use crate::trial::candidates::Reach;
+use crate::trial::causes;
+use crate::trial::worlds::{Undone, Worlds};
+use crate::trial::{Case, Trial, Trials};
 
 pub const RULE: Rule = Rule::PriorityInverted;
 

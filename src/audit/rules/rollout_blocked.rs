@@ -2,8 +2,8 @@
 
 use super::{Basis, Check};
 use crate::audit::Rule;
-use crate::audit::obstacle::{self, because};
-use crate::audit::trial::Trial;
+use crate::trial::Trial;
+use crate::trial::obstacle::{self, because};
 
 pub const CHECK: Check =
     Check { rule: Rule::RolloutBlocked, basis: Basis::Placement, holds, message, running_pods };

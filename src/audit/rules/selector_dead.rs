@@ -2,9 +2,9 @@
 
 use super::{Basis, Check, staying_until_restart};
 use crate::audit::Rule;
-use crate::audit::trial::Trial;
 use crate::model::{Labels, PodTerm, Selector, Sym};
 use crate::sim::term_selects;
+use crate::trial::Trial;
 
 pub const CHECK: Check = Check {
     rule: Rule::SelectorDead,

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Basis, Check, moves, staying_until_restart};
-use crate::audit::trial::Trial;
 use crate::audit::{Rule, named};
 use crate::model::Sym;
+use crate::trial::Trial;
 
 pub const CHECK: Check = Check {
     rule: Rule::Shifted,

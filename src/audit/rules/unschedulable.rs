@@ -1,10 +1,11 @@
 //! `unschedulable`: fewer replicas are placed, no node is eligible, or the pods never reach a scheduler.
 
 use super::{Basis, Check, safe_until_restart, under_all_ties};
-use crate::audit::obstacle::{self, because};
-use crate::audit::trial::{Footing, Trial};
-use crate::audit::{Rule, elastic};
+use crate::audit::Rule;
 use crate::sim::{NodeId, Reason};
+use crate::trial::elastic;
+use crate::trial::obstacle::{self, because};
+use crate::trial::{Footing, Trial};
 
 pub const CHECK: Check = Check {
     rule: Rule::Unschedulable,

@@ -1,10 +1,10 @@
 //! `widened`: the workload can reach nodes that were fenced off from it.
 
 use super::{Basis, Check, staying_until_restart};
-use crate::audit::landing::by_pool;
-use crate::audit::trial::Trial;
 use crate::audit::{Rule, count, named};
 use crate::sim::NodeSet;
+use crate::trial::Trial;
+use crate::trial::landing::by_pool;
 
 pub const CHECK: Check = Check {
     rule: Rule::Widened,

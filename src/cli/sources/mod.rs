@@ -16,9 +16,9 @@ pub use selection::{Selection, Target};
 use super::connection::Connection;
 use super::{Context, Error};
 use crate::collect;
-use crate::model::policy::Policy;
 use crate::model::{Cluster, Sym, Version, Workload};
 use crate::normalize::{self, Side};
+use crate::policy::Policy;
 
 /// Warnings past this many are counted, unless `-v` is given.
 const MOST_WARNINGS: usize = 10;

@@ -11,7 +11,7 @@ use crate::drift::pools::Pools;
 use crate::drift::selected::Selected;
 use crate::drift::{Change, Drift, Subject, compare, scheduler};
 use crate::model::Cluster;
-use crate::model::policy::{Glob, Policy};
+use crate::policy::{Glob, Policy};
 
 pub struct Accepted {
     pub cluster: Cluster,

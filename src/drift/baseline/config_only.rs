@@ -8,10 +8,10 @@ use rustc_hash::FxHashSet;
 use crate::drift::pools::stand_ins;
 use crate::drift::selected::Selected;
 use crate::drift::workloads::{is_configuration, written};
-use crate::model::policy::Policy;
 use crate::model::{
     Cluster, Kind, Labels, Resources, Sym, Template, Version, Workload, WorkloadId, well_known,
 };
+use crate::policy::Policy;
 
 /// Kinds that are never compared. An audit takes them from the cluster that it looks at.
 const STATE: [Kind; 10] = [

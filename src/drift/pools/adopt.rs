@@ -11,8 +11,8 @@ use super::{Match, Pools};
 use crate::drift::Subject;
 use crate::drift::change::NodeEdit;
 use crate::model::Node;
-use crate::model::policy::Policy;
 use crate::normalize::pool_of;
+use crate::policy::Policy;
 
 impl Pools<'_> {
     /// The baseline's nodes, once the drifts with these ids are part of it.

@@ -8,8 +8,8 @@ use rustc_hash::FxHashSet;
 
 use super::variant::{Group, Lens, Variant};
 use crate::drift::selected::{Selected, demands};
-use crate::model::policy::Policy;
 use crate::model::{Cluster, Labels, Node, Quantity, Requirement, Resources};
+use crate::policy::Policy;
 
 /// Named `POOL-N`, pool by pool, with equal ones next to each other.
 pub fn of(cluster: &Cluster, selected: &Selected, policy: &Policy) -> Vec<Arc<Node>> {

@@ -6,9 +6,9 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::drift::selected::Selected;
-use crate::model::noise::LabelClass;
-use crate::model::policy::Policy;
 use crate::model::{Cluster, Labels, Node, Pool, Quantity, Resources, Sym, Taint, well_known};
+use crate::policy::Policy;
+use crate::policy::noise::LabelClass;
 
 pub const ROLE_PREFIX: &str = "node-role.kubernetes.io/";
 

@@ -6,10 +6,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Change, Proposal};
 use crate::explain::specifics::{unmet_requirements, untolerated};
 use crate::explain::{Explanation, Funnel};
-use crate::model::noise::LabelClass;
-use crate::model::policy::Policy;
 use crate::model::well_known::UNSCHEDULABLE;
 use crate::model::{Node, Operator, Pod, Requirement, Sym};
+use crate::policy::Policy;
+use crate::policy::noise::LabelClass;
 use crate::sim::{NodeId, Reason, World, amount_of};
 
 /// Which side gives way where the pod and a node disagree.

@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use super::{Change, Proposal, Proved};
 use crate::explain::demand::Demand;
-use crate::model::policy::Policy;
 use crate::model::well_known::CPU;
 use crate::model::{Node, Pod, Sym, WorkloadKind};
+use crate::policy::Policy;
 use crate::sim::{NodeId, NodeTable, World};
 
 /// More than this is no small change.

@@ -17,8 +17,9 @@ use serde::Serialize;
 use super::{Change, Document, Location, Report, Side};
 use crate::audit::gate::{Judged, Verdict, WaiverUse};
 use crate::audit::{self, Audit};
-use crate::model::policy::{self, FailOn, Policy, Rule, Severity};
 use crate::model::{Sym, WorkloadId};
+use crate::policy::{self, FailOn, Policy, Rule, Severity};
+use crate::trial::landing;
 
 pub use {
     html::html, junit::junit, markdown::markdown, prometheus::prometheus, sarif::sarif, text::text,
@@ -196,7 +197,7 @@ impl Waiver {
 
 impl Placements {
     fn new(placements: &audit::Placements) -> Self {
-        let landing = |landing: &audit::Landing| Landing {
+        let landing = |landing: &landing::Landing| Landing {
             replicas: landing.wanted,
             placed: landing.placed,
             preempting: landing.preempting,

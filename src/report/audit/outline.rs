@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{AuditDocument, AuditReport, Finding};
 use crate::model::Caveat;
-use crate::model::policy::{Rule, Severity};
+use crate::policy::{Rule, Severity};
 use crate::report::{Change, count};
 
 pub struct Outline<'a> {

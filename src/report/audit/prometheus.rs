@@ -4,7 +4,7 @@
 use itertools::{Itertools, iproduct};
 
 use super::{AuditDocument, AuditReport, Landing, WaiverState};
-use crate::model::policy::{Rule, Severity};
+use crate::policy::{Rule, Severity};
 use crate::report::printable;
 
 #[derive(Default)]

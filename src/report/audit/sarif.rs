@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::outline::Outline;
 use super::{AuditDocument, Finding};
-use crate::model::policy::{Policy, Rule, Severity};
+use crate::policy::{Policy, Rule, Severity};
 use crate::report::rules::about;
 use crate::report::{Location, caveat_sentence, printable};
 

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::outline::{Group, Outline, tally};
 use super::{AuditDocument, Finding};
-use crate::model::policy::Rule;
+use crate::policy::Rule;
 use crate::report::{Change, Line, Page, Tone, View, count, shorten, some_of};
 
 const SCREEN_HEIGHT: usize = 40;

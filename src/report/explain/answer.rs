@@ -10,7 +10,7 @@ use crate::explain::fixes::{self, Change};
 use crate::explain::pending::{self, Waiting};
 use crate::explain::{Explanation, Funnel, Specifics, Subject, explain, unfiltered_reason};
 use crate::model::Pod;
-use crate::model::policy::Policy;
+use crate::policy::Policy;
 use crate::report::simulate::Spread;
 use crate::sim::{self, NodeId, Outcome, World};
 

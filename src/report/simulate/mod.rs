@@ -10,9 +10,9 @@ use serde::Serialize;
 
 use super::explain::funnel::{Stage, stages};
 use super::{Report, Side};
-use crate::explain::simulation::{self as analysis, PoolUsage, Simulation};
 use crate::model::{Node, Sym, WorkloadId};
 use crate::sim::{NodeId, Obstacle, World};
+use crate::simulate::{self as analysis, PoolUsage, Simulation};
 pub use text::text;
 pub(super) use text::whereabouts;
 

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::newcomers;
 use crate::admit::pod::{Injected, Revision};
 use crate::drift::{Change, Drift, Subject};
-use crate::model::policy::Policy;
 use crate::model::{Cluster, Node, Pod, Workload, WorkloadId};
+use crate::policy::Policy;
 use crate::sim::{Footprint, NodeId, NodeTable, ResidentId, World};
 
 /// Indices of drifts.

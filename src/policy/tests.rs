@@ -28,7 +28,7 @@ fn a_version_1_policy_still_means_the_same() {
     assert!(policy.ignores("workload/sandbox/Deployment/a:tolerations"));
     assert_eq!(
         policy.noise.class_of("example.com/hall".into()),
-        crate::model::noise::LabelClass::Zone
+        crate::policy::noise::LabelClass::Zone
     );
     assert_eq!(policy.waivers[0].until, Some(jiff::civil::date(2031, 6, 30)));
     assert!(policy.stand_ins[&"Coscheduling".into()].is_empty());

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::Placed;
-use crate::drift::what_if::{Displaced, Fate};
+use crate::edit::{Displaced, Fate};
 use crate::model::{Cluster, ObjectId, Pod, Sym};
 use crate::sim::World;
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::count;
 use crate::model::profile::{Plugin, Point, Profile};
 use crate::model::well_known::DEFAULT_SCHEDULER;
+use crate::model::words::count;
 use crate::model::{Caveat, Cluster, Kind, ObjectId, Sym, Version, Volume, Workload, WorkloadId};
 use crate::sim::World;
 

@@ -9,8 +9,8 @@ use super::{
     Expectation, FailOn, Glob, Outage, Policy, PoolExpectation, Rule, Severity, Waiver,
     WorkloadExpectation,
 };
-use crate::model::noise::Noise;
 use crate::model::{Labels, Sym};
+use crate::policy::noise::Noise;
 
 /// What a team has decided about its audits. Lists add to those of the policy that it extends.
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use super::Trial;
 use super::landing;
-use super::trial::Trial;
 use crate::model::well_known::{HOSTNAME, ZONE};
 use crate::model::{Node, Pod, Selector, Sym};
 use crate::sim::{NodeId, NodeSet, Reason, Scheduler, TieBreak, quantity_of};

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use super::{Sym, Taint};
+use crate::model::{Sym, Taint};
 
 /// Globs of label and taint keys. `Default` holds none; `Noise::built_in` holds the providers' lists.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -12,11 +12,11 @@ use crate::drift::objects::{Object, ObjectChange, Restore};
 use crate::drift::scheduler;
 use crate::drift::workloads::fields::FIELDS;
 use crate::drift::workloads::{Part, WorkloadChange};
-use crate::model::noise::LabelClass;
-use crate::model::policy::Policy;
 use crate::model::{
     Labels, LimitRange, Node, ObjectId, PriorityClass, RuntimeClass, StorageClass, Sym,
 };
+use crate::policy::Policy;
+use crate::policy::noise::LabelClass;
 
 const SUBJECTS: [&str; 9] = [
     "scheduler",

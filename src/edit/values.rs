@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use crate::drift::manifest::nested;
 use crate::drift::objects::Object;
 use crate::drift::workloads::fields::{Field, spec_mut};
-use crate::model::policy::Policy;
 use crate::model::{
     Cluster, Container, Effect, HostPort, Kind, Protocol, Quantity, Resources, Selector, Sym,
     Taint, Workload,
 };
 use crate::normalize::{self, Side};
+use crate::policy::Policy;
 use crate::{collect, format};
 
 pub fn key(text: &str) -> Result<Sym, String> {

@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::Error;
-use crate::model::policy::{BUILT_IN, Policy, PolicyFile};
+use super::{BUILT_IN, Policy, PolicyFile};
 
 const IN_WORKING_FOLDER: [&str; 2] = [".schedrift.yaml", ".schedrift.yml"];
 
-pub fn load(choice: Option<&str>) -> Result<Policy, Error> {
+pub fn load(choice: Option<&str>) -> Result<Policy, String> {
     let found = || {
         IN_WORKING_FOLDER
             .into_iter()
@@ -19,7 +18,7 @@ pub fn load(choice: Option<&str>) -> Result<Policy, Error> {
 }
 
 /// `chain` holds the files that led here, the user's own first.
-fn resolve(name: &str, chain: &[PathBuf]) -> Result<Policy, Error> {
+fn resolve(name: &str, chain: &[PathBuf]) -> Result<Policy, String> {
     if let Some(policy) = Policy::named(name) {
         return Ok(policy);
     }
@@ -35,7 +34,7 @@ fn resolve(name: &str, chain: &[PathBuf]) -> Result<Policy, Error> {
     let chain = [chain, std::slice::from_ref(&path)].concat();
     if goes_round {
         let circle = chain.iter().map(|file| file.display()).join(" extends ");
-        return Err(format!("a policy cannot extend itself: {circle}").into());
+        return Err(format!("a policy cannot extend itself: {circle}"));
     }
     let file = PolicyFile::parse(&text).map_err(|mistakes| {
         let said =

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::rules::Basis;
-use super::trial::Trial;
+use super::Trial;
 use super::worlds::{Undone, Worlds};
 use crate::drift::{Change, Drift, Subject};
 use crate::model::well_known::{BETA_ZONE, DEFAULT_SCHEDULER, HOSTNAME, ZONE};
@@ -138,6 +137,16 @@ impl Reach {
         let drifts = self.social_to(pod, worlds).filter(|index| undone.contains(*index));
         drifts.filter_map(|index| worlds.drifts[index].workload()).dedup().collect()
     }
+}
+
+/// What decides a rule, and so which drifts are likely causes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Basis {
+    /// Other pods' requests can decide it too.
+    Placement,
+    Eligibility,
+    Taints,
+    PodLabels,
 }
 
 /// Whether a drift changes, for this workload, something that a rule of this basis reads.

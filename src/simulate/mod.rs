@@ -11,7 +11,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::drift::what_if::{Displaced, Fate};
+use crate::edit::{Displaced, Fate};
 use crate::model::{ObjectId, Sym, Workload, WorkloadId};
 use crate::sim::{NodeId, Queue, ResidentId, Scheduler, TieBreak, World};
 pub use budgets::{BudgetEffect, Strain};

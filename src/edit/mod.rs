@@ -10,9 +10,9 @@ mod values;
 
 use std::sync::Arc;
 
-use super::Drift;
-use crate::model::policy::Policy;
+use crate::drift::{self, Drift};
 use crate::model::{Cluster, Node, Pod, Sym, WorkloadId, WorkloadKind};
+use crate::policy::Policy;
 pub use target::Target;
 
 /// The most that Kubernetes supports in one cluster.
@@ -102,10 +102,10 @@ impl Edited {
     /// As `drift::compare`, with what the edits took away. A cordon or a smaller pool is otherwise
     /// state, but here it is what was asked about.
     pub fn compare(&self, baseline: &Cluster, policy: &Policy) -> Vec<Drift> {
-        let mut drifts = super::compare(baseline, &self.cluster, policy);
+        let mut drifts = drift::compare(baseline, &self.cluster, policy);
         let losses = self.losses(&drifts);
         drifts.extend(losses);
-        super::reported(drifts, policy)
+        drift::reported(drifts, policy)
     }
 
     fn scale(&mut self, workload: &str, replicas: u32) -> Result<String, String> {

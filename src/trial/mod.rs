@@ -1,20 +1,28 @@
 //! One workload in one world. Whatever takes a simulation is worked out when a rule first asks.
 
+pub mod candidates;
+pub mod causes;
+pub mod caveats;
+pub mod elastic;
+pub mod landing;
+mod newcomers;
+pub mod obstacle;
+pub mod worlds;
+
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::landing::{self, DaemonFit, Outcome};
-use super::newcomers;
-use super::reach::Reach;
-use super::worlds::{Undone, Worlds};
 use crate::admit::pod::{Admitted, Injected, Refusal};
 use crate::model::profile::Profile;
 use crate::model::well_known::DEFAULT_SCHEDULER;
 use crate::model::{Pod, Sym, Workload};
 use crate::sim::{Eligibility, NodeSet, Scheduler, World, term_selects};
+use candidates::Reach;
+use landing::{DaemonFit, Outcome};
+use worlds::{Undone, Worlds};
 
 /// What all trials of one workload share.
 pub struct Case<'a> {

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::Landing;
 use super::elastic;
-use super::trial::{Footing, Trial};
+use super::{Footing, Trial};
 use crate::admit::pod::{Admitted, Revision};
 use crate::model::well_known::POD_TEMPLATE_HASH;
 use crate::model::{Pod, Share, Sym, Workload, WorkloadId};
@@ -31,6 +30,18 @@ pub struct DaemonFit {
     pub targets: usize,
     pub stuck: BTreeMap<NodeId, Reason>,
     pub preempting: BTreeMap<NodeId, Vec<WorkloadId>>,
+}
+
+/// Where a workload's pods land, as reports show it.
+#[derive(Clone, Debug, Default)]
+pub struct Landing {
+    /// Replicas; for a DaemonSet, the nodes that it is eligible for.
+    pub wanted: u32,
+    pub placed: u32,
+    /// How many of the placed had to evict others.
+    pub preempting: u32,
+    /// Placed pods by pool, under the pools' current names.
+    pub pools: BTreeMap<Sym, u32>,
 }
 
 impl Outcome {

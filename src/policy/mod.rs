@@ -2,6 +2,8 @@
 
 mod file;
 mod glob;
+mod load;
+pub mod noise;
 mod parse;
 mod rule;
 
@@ -11,18 +13,19 @@ use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::noise::Noise;
-use super::{Labels, Sym};
+use crate::model::{Labels, Sym};
+use noise::Noise;
 
 pub use file::PolicyFile;
 pub use glob::Glob;
+pub use load::load;
 pub use rule::{FailOn, Rule, Severity};
 
 /// The policies that `--policy` and `extends` know by name.
 pub const BUILT_IN: [(&str, &str); 3] = [
-    ("default", include_str!("../../../policies/default.yaml")),
-    ("strict", include_str!("../../../policies/strict.yaml")),
-    ("lenient", include_str!("../../../policies/lenient.yaml")),
+    ("default", include_str!("../../policies/default.yaml")),
+    ("strict", include_str!("../../policies/strict.yaml")),
+    ("lenient", include_str!("../../policies/lenient.yaml")),
 ];
 
 /// A resolved policy: `extends` followed, globs compiled. Its default is the built-in `default`.

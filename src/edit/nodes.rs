@@ -8,10 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Displaced, Edited, Fate, MOST_NODES, Target, values};
 use crate::drift::pools::variant::is_role;
 use crate::drift::words;
-use crate::model::noise::LabelClass;
-use crate::model::policy::Policy;
 use crate::model::well_known::UNSCHEDULABLE;
 use crate::model::{Effect, Node, Pod, Pool, Sym, Taint, Volume, WorkloadKind};
+use crate::policy::Policy;
+use crate::policy::noise::LabelClass;
 
 impl Edited {
     pub(super) fn drain(&mut self, target: &Target) -> Result<String, String> {

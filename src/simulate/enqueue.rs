@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Ledger, Origin, Scenario, Simulation, Stuck};
 use crate::admit::pod::{Admitted, Refusal};
-use crate::drift::what_if::Fate;
+use crate::edit::Fate;
 use crate::explain::demand::{Demand, admit, own_pods};
 use crate::model::{ObjectId, Pod, Workload, WorkloadId};
 use crate::sim::{ResidentId, World};

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::trial::Trial;
+use super::Trial;
 use crate::admit::pod::Arrival;
-use crate::model::noise::LabelClass;
 use crate::model::{NodeTerm, Operator, Pod, PodSpec, Requirement, Selector, Sym};
+use crate::policy::noise::LabelClass;
 use crate::sim::{Eligibility, Reason, Scheduler};
 
 /// Whether a new node like one in an elastic pool would take the pod.

@@ -5,7 +5,7 @@ use crate::explain::funnel::nearest_miss;
 use crate::explain::specifics::{Specifics, volume_reach};
 use crate::explain::unfiltered_reason;
 use crate::model::Sym;
-use crate::model::noise::Noise;
+use crate::policy::noise::Noise;
 use crate::sim::{Eligibility, Entry, Obstacle, Outcome, Scheduler, World};
 
 /// Each diagnosis asks every filter about every node. This many nodes take a moment.
