@@ -9,7 +9,7 @@ use crate::policy::{Expectation, Glob, Outage, PoolExpectation, WorkloadExpectat
 use crate::sim::{NodeId, Scheduler};
 use crate::trial::landing::{self, by_pool};
 use crate::trial::obstacle::{self, because};
-use crate::trial::{Footing, Trial};
+use crate::trial::{Schedulability, Trial};
 
 /// The expectations that one workload breaks.
 pub fn broken_by(now: &Trial) -> Vec<Finding> {
@@ -108,8 +108,8 @@ fn of_workload(expected: &WorkloadExpectation, now: &Trial) -> Vec<String> {
         let effect = format!("misses {} in {pools}", count(uncovered.count_ones(..), "node"));
         messages.push(because(effect, obstacle::on_nodes(now, &uncovered)));
     }
-    if let (Some(outage), Footing::Served(admitted), true) =
-        (expected.survives, &now.footing, now.is_placed())
+    if let (Some(outage), Schedulability::Served(admitted), true) =
+        (expected.survives, &now.schedulability, now.is_placed())
     {
         messages.extend(fails_to_survive(outage, admitted, now));
     }
@@ -124,7 +124,7 @@ fn fails_to_survive(outage: Outage, admitted: &Admitted, now: &Trial) -> Option<
                 .on_node(node)
                 .collect_vec()
                 .into_iter()
-                .for_each(|resident| scheduler.lift(resident));
+                .for_each(|pod_id| scheduler.remove_pod(pod_id));
             scheduler.close(node);
         }
     };

@@ -7,7 +7,7 @@ use super::rules::{Check, EVICTED, MOVES, PLACEMENT, UNSCHEDULABLE, misplaced, n
 use super::{Emphasis, Finding, Placements, Rule};
 use crate::drift::Drift;
 use crate::trial::candidates::Basis;
-use crate::trial::{Footing, Trial, Trials};
+use crate::trial::{Schedulability, Trial, Trials};
 use crate::trial::{candidates, causes, landing};
 
 #[derive(Default)]
@@ -52,7 +52,7 @@ pub fn judge<'a>(trials: &'a Trials<'a>, after: &'a Trial<'a>, ranking: &Ranking
     }
     let now = landing::summary(after);
     let before = if is_reached { landing::summary(&before) } else { now.clone() };
-    let unsimulated = matches!(after.footing, Footing::Unsimulated(_));
+    let unsimulated = matches!(after.schedulability, Schedulability::Unsimulated(_));
     Judgement {
         placements: Placements { workload: case.workload.id, before, after: now },
         unsimulated: if unsimulated {

@@ -15,7 +15,7 @@ use crate::drift::{self, Drift};
 use crate::model::words::{count, named, some_of};
 use crate::model::{Caveat, Cluster, Workload, WorkloadKind};
 use crate::policy::{Policy, Rule};
-use crate::trial::candidates::Reach;
+use crate::trial::candidates::CandidateDrifts;
 use crate::trial::worlds::Worlds;
 use crate::trial::{Case, Trials, caveats};
 pub use finding::*;
@@ -43,7 +43,7 @@ pub fn run(
         .collect_vec();
     let worlds =
         Worlds::new(baseline, current, &drifts, first_size, policy).with_newcomers(&judged);
-    let reach = Reach::new(&worlds);
+    let reach = CandidateDrifts::new(&worlds);
     let ranking = Ranking::new(&worlds, &reach);
     let judge = |workload| {
         let case = Case::new(&worlds, &reach, workload);

@@ -8,7 +8,7 @@ use super::edits::Edits;
 use super::filter::Filter;
 use super::sources::{self, Baseline, Current, Loaded, Selection};
 use super::what_if::Fill;
-use super::{Context, Error, Outcome};
+use super::{Context, Error, Exit};
 use crate::audit::{self, gate};
 use crate::drift::{self, Drift};
 use crate::model::{Caveat, Cluster, Version, Workload};
@@ -47,7 +47,7 @@ pub struct Args {
     fill: Fill,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
+pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     let mut policy = context.policy()?;
     args.filter.narrow(&mut policy);
     policy.fail_on = args.fail_on.unwrap_or(policy.fail_on);
@@ -69,7 +69,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
     };
     let document = ManuallyDrop::new(judge(&loaded, drifts, &policy, context));
     args.outputs.write(&document, args.baseline.first_file(), context)?;
-    Ok(Outcome::clean_if(document.body.passed))
+    Ok(Exit::clean_if(document.body.passed))
 }
 
 pub fn compare(loaded: &Loaded, policy: &Policy) -> Vec<Drift> {

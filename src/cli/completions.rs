@@ -9,7 +9,7 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
-use super::{Context, Error, Outcome};
+use super::{Context, Error, Exit};
 
 /// Print completions for a shell, or the man page
 #[derive(clap::Args)]
@@ -37,7 +37,7 @@ enum Target {
     Man,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
+pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     let wanted = |target: &&Target| args.target.is_none_or(|only| only == **target);
     for target in Target::value_variants().iter().filter(wanted) {
         let content = target.render()?;
@@ -46,7 +46,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
             None => context.write(|out| out.write_all(&content))?,
         }
     }
-    Ok(Outcome::Clean)
+    Ok(Exit::Clean)
 }
 
 fn save(path: &Path, content: &[u8]) -> Result<(), String> {

@@ -2,7 +2,7 @@
 
 use super::output::Format;
 use super::sources::{self, Current};
-use super::{Context, Error, Outcome};
+use super::{Context, Error, Exit};
 use crate::report::config;
 
 /// Show the effective scheduler configuration, and where it came from
@@ -21,9 +21,9 @@ pub struct Args {
     current: Current,
 }
 
-pub fn run(mut args: Args, context: &Context) -> Result<Outcome, Error> {
+pub fn run(mut args: Args, context: &Context) -> Result<Exit, Error> {
     args.current.connection.schedulers_only = true;
     let loaded = sources::load(&args.current, None, None, &context.policy()?, context)?;
     context.emit(args.output, &config::document(&loaded.current), config::text)?;
-    Ok(Outcome::Clean)
+    Ok(Exit::Clean)
 }

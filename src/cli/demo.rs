@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::audit_output::Outputs;
-use super::{Context, Error, Outcome, audit, sources};
+use super::{Context, Error, Exit, audit, sources};
 use crate::format;
 
 const BASELINE: (&str, &str) = ("baseline.yaml", include_str!("../../fixtures/demo/baseline.yaml"));
@@ -24,7 +24,7 @@ pub struct Args {
     outputs: Outputs,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
+pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     // The policy of whatever folder this runs in was not written for the example.
     let policy = context.chosen_policy()?.unwrap_or_default();
     if let Some(folder) = &args.save {
@@ -33,7 +33,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
     let loaded = sources::from_text(BASELINE, CLUSTER, &policy)?;
     let document = audit::judge(&loaded, audit::compare(&loaded, &policy), &policy, context);
     args.outputs.write(&document, Some(Path::new(BASELINE.0)), context)?;
-    Ok(Outcome::Clean)
+    Ok(Exit::Clean)
 }
 
 /// `baseline.yaml` is a likely name for a real baseline, so no other file is replaced.

@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 use super::filter::Filter;
 use super::output;
 use super::sources::{self, Baseline, Current};
-use super::{Context, Error, Outcome};
+use super::{Context, Error, Exit};
 use crate::drift;
 use crate::report::diff::{DiffReport, text, unified};
 use crate::report::{Change, Document, Side};
@@ -40,7 +40,7 @@ enum Format {
     Unified,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
+pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     let mut policy = context.policy()?;
     args.filter.narrow(&mut policy);
     let loaded = sources::load(&args.current, Some(&args.sides), None, &policy, context)?;
@@ -65,5 +65,5 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
         }
     }
     let is_blind = document.caveats.iter().any(|caveat| caveat.blind);
-    Ok(Outcome::clean_if(drifts.is_empty() && !is_blind))
+    Ok(Exit::clean_if(drifts.is_empty() && !is_blind))
 }

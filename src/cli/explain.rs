@@ -10,11 +10,11 @@ use super::edits::Edits;
 use super::output::Format;
 use super::sources::{self, Baseline, Current, Loaded, Selection, Target};
 use super::what_if::{self, Fill};
-use super::{Context, Error, Outcome};
+use super::{Context, Error, Exit};
 use crate::drift::{self, Drift};
 use crate::edit::Edited;
 use crate::explain::blame::blame;
-use crate::explain::{Subject, id_of, likeness};
+use crate::explain::{Explained, id_of, likeness};
 use crate::format::closest;
 use crate::model::{Caveat, Kind, Workload, WorkloadId};
 use crate::policy::Policy;
@@ -66,9 +66,9 @@ pub struct Args {
 }
 
 /// A subject, and the ids of all that share its answer.
-type Asked = (Subject, Vec<WorkloadId>);
+type Asked = (Explained, Vec<WorkloadId>);
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
+pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     let policy = context.policy()?;
     let (baseline, selection) = (Some(&args.baseline), Some(&args.selection));
     // Freeing a large cluster takes longer than explaining a pod, and the process is about to end.
@@ -94,7 +94,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
     };
     let document = ManuallyDrop::new(answer(&asked, question, &loaded, &edited, context));
     context.emit(args.output, &*document, text)?;
-    Ok(Outcome::clean_if(document.body.passed))
+    Ok(Exit::clean_if(document.body.passed))
 }
 
 fn answer(
@@ -168,7 +168,7 @@ impl Args {
             return self.pending_pods(loaded, world);
         }
         let named = self.written().into_iter().map(|written| resolve(&written, loaded, world));
-        let subjects = named.chain(given.into_iter().map(|it| Ok(Subject::Workload(it))));
+        let subjects = named.chain(given.into_iter().map(|it| Ok(Explained::Workload(it))));
         subjects.map_ok(|subject| (subject.clone(), vec![subject.id(world)])).collect()
     }
 
@@ -208,9 +208,11 @@ impl Args {
     }
 }
 
-fn resolve(written: &str, loaded: &Loaded, world: &World) -> Result<Subject, Error> {
+fn resolve(written: &str, loaded: &Loaded, world: &World) -> Result<Explained, Error> {
     let subject = match loaded.resolve(written)? {
-        Target::Workload(it) => world.cluster.workloads.get(&it.id).cloned().map(Subject::Workload),
+        Target::Workload(it) => {
+            world.cluster.workloads.get(&it.id).cloned().map(Explained::Workload)
+        }
         Target::Pod(pod) => world
             .cluster
             .pods
@@ -222,13 +224,13 @@ fn resolve(written: &str, loaded: &Loaded, world: &World) -> Result<Subject, Err
 }
 
 /// An edit to a template is meant for its pods.
-fn of_pod(pod: usize, loaded: &Loaded, world: &World) -> Subject {
-    let subject = Subject::Pod(pod);
+fn of_pod(pod: usize, loaded: &Loaded, world: &World) -> Explained {
+    let subject = Explained::Pod(pod);
     let is_edited = |new: &&Arc<Workload>| {
         loaded.current.workloads.get(&new.id).is_some_and(|old| old.template != new.template)
     };
     match subject.workload(world).filter(is_edited) {
-        Some(workload) => Subject::Successor(pod, workload.clone()),
+        Some(workload) => Explained::Successor(pod, workload.clone()),
         None => subject,
     }
 }

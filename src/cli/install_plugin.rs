@@ -4,7 +4,7 @@ use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use super::{Context, Error, Outcome, completions_kubectl};
+use super::{Context, Error, Exit, completions_kubectl};
 
 /// Make `kubectl schedrift` work, with completion
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Args {
     force: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
+pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     let program = (env::current_exe().and_then(fs::canonicalize))
         .map_err(|error| format!("cannot find this program's own file: {error}"))?;
     let folder = args.dir.unwrap_or_else(|| program.with_file_name(""));
@@ -45,7 +45,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
     if !env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|it| is_same(&it, &folder)) {
         context.warn(&format!("kubectl will not find it until {} is on PATH", folder.display()));
     }
-    Ok(Outcome::Clean)
+    Ok(Exit::Clean)
 }
 
 fn is_same(one: &Path, other: &Path) -> bool {

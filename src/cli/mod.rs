@@ -1,6 +1,6 @@
 //! Flags and exit codes, and a file for each command.
 //!
-//! A command is a module with `Args` and `run(args, &Context) -> Result<Outcome, Error>`, and a line
+//! A command is a module with `Args` and `run(args, &Context) -> Result<Exit, Error>`, and a line
 //! in each of the two lists below.
 
 mod audit;
@@ -47,7 +47,7 @@ enum Command {
     Rbac(rbac::Args),
 }
 
-fn dispatch(command: Command, context: &Context) -> Result<Outcome, Error> {
+fn dispatch(command: Command, context: &Context) -> Result<Exit, Error> {
     match command {
         Command::Audit(args) => audit::run(args, context),
         Command::Diff(args) => diff::run(args, context),
@@ -99,7 +99,7 @@ struct Global {
 
 /// How a command that did its job ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum Exit {
     /// Exit 0.
     Clean,
     /// Exit 1.
@@ -109,7 +109,7 @@ pub enum Outcome {
 /// Why a command could not do its job: exit 2. Any layer's error converts into it, as does a `String`.
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
-impl Outcome {
+impl Exit {
     pub fn clean_if(clean: bool) -> Self {
         if clean { Self::Clean } else { Self::Finding }
     }
@@ -124,8 +124,8 @@ pub fn main() -> ExitCode {
     crate::collect::start_workers();
     let context = Context::new(cli.global);
     match dispatch(cli.command, &context) {
-        Ok(Outcome::Clean) => ExitCode::SUCCESS,
-        Ok(Outcome::Finding) => ExitCode::from(1),
+        Ok(Exit::Clean) => ExitCode::SUCCESS,
+        Ok(Exit::Finding) => ExitCode::from(1),
         Err(error) => {
             context.report_failure(&*error);
             ExitCode::from(2)

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{Context, Error, Outcome};
+use super::{Context, Error, Exit};
 use crate::collect::live::{AKS_GROUP, AKS_RESOURCE, resource};
 use crate::model::Kind;
 
@@ -28,7 +28,7 @@ pub struct Args {
     configz: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
+pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     let role = json!({
         "apiVersion": "rbac.authorization.k8s.io/v1",
         "kind": "ClusterRole",
@@ -36,7 +36,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
         "rules": rules(&args),
     });
     context.print(&crate::format::to_yaml(&role)?)?;
-    Ok(Outcome::Clean)
+    Ok(Exit::Clean)
 }
 
 fn rules(args: &Args) -> Vec<Value> {

@@ -3,7 +3,7 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::output::Format;
-use super::{Context, Error, Outcome};
+use super::{Context, Error, Exit};
 use crate::policy::Rule;
 use crate::report::rules;
 
@@ -23,10 +23,10 @@ pub struct Args {
     output: Format,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
+pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     let shown = if args.rules.is_empty() { Rule::ALL } else { &args.rules };
     context.emit(args.output, &rules::document(shown, &context.policy()?), rules::text)?;
-    Ok(Outcome::Clean)
+    Ok(Exit::Clean)
 }
 
 fn rule_by_id() -> impl TypedValueParser<Value = Rule> {

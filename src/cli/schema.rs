@@ -4,7 +4,7 @@ use clap::builder::PossibleValuesParser;
 use itertools::Itertools;
 use schemars::Schema;
 
-use super::{Context, Error, Outcome};
+use super::{Context, Error, Exit};
 use crate::format;
 use crate::policy::PolicyFile;
 use crate::report::{self, Document};
@@ -36,11 +36,11 @@ pub struct Args {
     kind: Option<String>,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
+pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     let wanted = args.kind.unwrap_or_default();
     context.print(&match KINDS.iter().find(|(kind, _)| kind.eq_ignore_ascii_case(&wanted)) {
         Some((_, describe)) => format::to_json(&describe())?,
         None => KINDS.iter().map(|(kind, _)| format!("{kind}\n")).join(""),
     })?;
-    Ok(Outcome::Clean)
+    Ok(Exit::Clean)
 }

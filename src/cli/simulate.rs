@@ -6,7 +6,7 @@ use super::edits::Edits;
 use super::output::Format;
 use super::sources::{self, Current, Selection};
 use super::what_if::{self, Fill};
-use super::{Context, Error, Outcome};
+use super::{Context, Error, Exit};
 use crate::report::simulate::{SimulateReport, text};
 use crate::report::{Document, Side};
 use crate::sim::{Scheduler, TieBreak, World};
@@ -38,7 +38,7 @@ pub struct Args {
     fill: Fill,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
+pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     if !args.selection.has_files() && args.edits.is_empty() && args.fill.is_empty() {
         return Err(
             "nothing to simulate; give workloads with -f, or an edit such as --drain".into()
@@ -89,5 +89,5 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
     let concerned = concerned.chain(&scenario.workloads).chain(&scenario.fills).cloned();
     let caveats = caveats::about(&world, &concerned.collect::<Vec<_>>());
     context.emit(args.output, &Document::new(report, caveats), text)?;
-    Ok(Outcome::clean_if(passed))
+    Ok(Exit::clean_if(passed))
 }

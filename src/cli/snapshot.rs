@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::{Context, Error, Outcome, sources};
+use super::{Context, Error, Exit, sources};
 use crate::drift::baseline;
 use crate::format::{self, snapshot::Snapshot};
 use crate::model::Cluster;
@@ -47,10 +47,10 @@ enum Syntax {
     Json,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
+pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     let policy = context.policy()?;
     if let Some(file) = &args.update {
-        return update(file, &args, &policy, context).map(|()| Outcome::Clean);
+        return update(file, &args, &policy, context).map(|()| Exit::Clean);
     }
     let mut cluster = sources::load(&args.current, None, None, &policy, context)?.current;
     if args.config_only {
@@ -61,7 +61,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome, Error> {
     if let Some(file) = write(&cluster, args.output, file, context)? {
         context.inform(&format!("Wrote {}: {}.", file.display(), contents(&cluster)));
     }
-    Ok(Outcome::Clean)
+    Ok(Exit::Clean)
 }
 
 fn update(file: &Path, args: &Args, policy: &Policy, context: &Context) -> Result<(), Error> {

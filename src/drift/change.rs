@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::objects::ObjectChange;
-use super::scheduler;
+use super::scheduler::SchedulerUndo;
 use super::workloads::WorkloadChange;
-use crate::model::{Cluster, Node, Quantity, Standing, Sym, Taint, well_known};
+use crate::model::{Cluster, Node, Quantity, Sym, Taint, UndoState, well_known};
 
 /// The edit that takes one drift back. It copies only the part of the cluster that it touches.
 #[derive(Clone, Debug)]
-pub enum Change {
-    Scheduler(scheduler::Undo),
+pub enum Undo {
+    Scheduler(SchedulerUndo),
     Pool(PoolChange),
     Workload(WorkloadChange),
     Object(ObjectChange),
@@ -50,7 +50,7 @@ pub enum NodeEdit {
     Uncordon,
 }
 
-impl Change {
+impl Undo {
     pub fn apply(&self, world: &mut Cluster) {
         match self {
             Self::Scheduler(undo) => undo.apply(world),
@@ -70,7 +70,7 @@ impl PoolChange {
         for (index, edit) in &self.edits {
             edit.apply(Arc::make_mut(&mut nodes[*index]));
         }
-        let restored = nodes.iter().rev().take_while(|node| node.standing == Standing::Restored);
+        let restored = nodes.iter().rev().take_while(|node| node.undo_state == UndoState::Restored);
         let present: rustc_hash::FxHashSet<Sym> = restored.map(|node| node.name).collect();
         nodes.extend(self.restored.iter().filter(|node| !present.contains(&node.name)).cloned());
     }
@@ -96,7 +96,7 @@ impl NodeEdit {
                 let former = node.allocatable_before_growth.as_ref().unwrap_or(&node.allocatable);
                 node.allocatable_before_growth = Some(former.with(resource, amount));
             }
-            Self::Close => node.standing = Standing::Closed,
+            Self::Close => node.undo_state = UndoState::Closed,
             Self::Uncordon => {
                 node.cordoned = false;
                 node.taints.retain(|taint| taint.key != *well_known::UNSCHEDULABLE);

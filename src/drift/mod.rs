@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::model::{Cluster, ObjectId, Origin, Sym, WorkloadId};
 use crate::policy::Policy;
 use change::PoolEvent;
-pub use change::{Change, NodeEdit};
+pub use change::{NodeEdit, Undo};
 use selected::Selected;
 pub use words::{canonical, kubectl};
 
@@ -59,7 +59,7 @@ pub struct Drift {
     pub origin: Option<Origin>,
     /// False where the simulator cannot tell what it does, as for an extender.
     pub modelled: bool,
-    pub change: Change,
+    pub change: Undo,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -98,7 +98,7 @@ impl Drift {
     /// The current name of the pool concerned; for one that is gone, its last.
     pub fn pool(&self) -> Option<Sym> {
         match &self.change {
-            Change::Pool(change) => Some(change.pool),
+            Undo::Pool(change) => Some(change.pool),
             _ => None,
         }
     }
@@ -111,7 +111,7 @@ impl Drift {
     }
 
     pub fn edits_nodes(&self) -> bool {
-        matches!(&self.change, Change::Pool(change) if change.edits.len() + change.restored.len() > 0)
+        matches!(&self.change, Undo::Pool(change) if change.edits.len() + change.restored.len() > 0)
     }
 
     pub fn is_added_pool(&self) -> bool {
@@ -143,7 +143,7 @@ impl Drift {
     }
 
     fn is(&self, event: PoolEvent) -> bool {
-        matches!(&self.change, Change::Pool(change) if change.event == event)
+        matches!(&self.change, Undo::Pool(change) if change.event == event)
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::selected::Selected;
 use super::words::{difference, each, kubectl, label_argument, label_difference};
-use super::{Change, Drift, Remedy, Subject, manifest};
+use super::{Drift, Remedy, Subject, Undo, manifest};
 use crate::model::{
     Cluster, Kind, Labels, LimitRange, ObjectId, PriorityClass, RuntimeClass, StorageClass, Sym,
 };
@@ -223,7 +223,7 @@ fn drift<T: Object>(
         nodes: Vec::new(),
         origin: None,
         modelled: true,
-        change: Change::Object(change),
+        change: Undo::Object(change),
     }
 }
 
@@ -341,6 +341,6 @@ fn namespace_label(namespace: Sym, key: Sym, old: Option<Sym>, new: Option<Sym>)
         },
         origin: None,
         modelled: true,
-        change: Change::Object(ObjectChange::NamespaceLabel { namespace, key, value: old }),
+        change: Undo::Object(ObjectChange::NamespaceLabel { namespace, key, value: old }),
     }
 }

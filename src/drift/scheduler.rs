@@ -14,11 +14,11 @@ use std::sync::Arc;
 pub use edit::edit;
 use itertools::Itertools;
 use serde_json::{Value, json};
-pub use undo::Undo;
+pub use undo::SchedulerUndo;
 use undo::partner;
 pub use wording::{extender_in_words, parts_of_argument};
 
-use super::{Change, Drift, Remedy, Subject};
+use super::{Drift, Remedy, Subject, Undo};
 use crate::admit::profile::Expanded;
 use crate::model::scheduler::{Config, Scheduler, Source};
 use crate::model::{Behaviour, Cluster, Origin, Sym, Version};
@@ -32,7 +32,7 @@ pub struct Difference {
     modelled: bool,
     /// What to do about it, where that is not obvious.
     pub hint: Option<String>,
-    undo: Undo,
+    undo: SchedulerUndo,
 }
 
 pub fn compare(baseline: &Cluster, current: &Cluster) -> Vec<Drift> {
@@ -113,14 +113,14 @@ fn version(baseline: &Cluster, current: &Cluster) -> Option<Drift> {
         remedy: Remedy::default(),
         origin: None,
         modelled: old.modelled() == old && new.modelled() == new,
-        change: Change::Scheduler(Undo::Version(old)),
+        change: Undo::Scheduler(SchedulerUndo::Version(old)),
     })
 }
 
 impl Difference {
     /// `scheduler` is the current one, in which the fix belongs.
     fn of(self, subject: Subject, scheduler: &Scheduler) -> Drift {
-        let is_flag = matches!(self.undo, Undo::Flag { .. });
+        let is_flag = matches!(self.undo, SchedulerUndo::Flag { .. });
         let place = match scheduler.source {
             _ if is_flag => "fix in the scheduler's command line".to_owned(),
             Source::Eks => "fix with aws eks update-cluster-config".to_owned(),
@@ -146,7 +146,7 @@ impl Difference {
             },
             origin: origin(&scheduler.file).filter(|_| !is_flag),
             modelled: self.modelled,
-            change: Change::Scheduler(self.undo),
+            change: Undo::Scheduler(self.undo),
         }
     }
 }

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::Edited;
 use crate::drift::change::{NodeEdit, PoolChange};
-use crate::drift::{Change, Drift, Remedy, Subject, words};
-use crate::model::{Node, Standing, Sym};
+use crate::drift::{Drift, Remedy, Subject, Undo, words};
+use crate::model::{Node, Sym, UndoState};
 
 impl Edited {
     /// Those that `drifts` do not already account for.
@@ -53,7 +53,7 @@ impl Edited {
 }
 
 fn restored(node: &Node, pool: Sym) -> Arc<Node> {
-    let mut node = Node { standing: Standing::Restored, cordoned: false, ..node.clone() };
+    let mut node = Node { undo_state: UndoState::Restored, cordoned: false, ..node.clone() };
     node.pool.name = pool;
     Arc::new(node)
 }
@@ -69,6 +69,6 @@ fn loss(field: &str, [before, after]: [usize; 2], what: &str, change: PoolChange
         remedy: Remedy::default(),
         origin: None,
         modelled: true,
-        change: Change::Pool(change),
+        change: Undo::Pool(change),
     }
 }

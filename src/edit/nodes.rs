@@ -136,7 +136,7 @@ impl Edited {
         for (model, node_name) in models.into_iter().zip(names.filter(|it| !taken.contains(it))) {
             let mut node =
                 Node { cordoned: false, images: Arc::default(), ..model.renamed(node_name) };
-            node.taints.retain(|taint| !policy.noise.is_passing(taint));
+            node.taints.retain(|taint| !policy.noise.is_transient(taint));
             move_to_pool(&mut node, name, policy);
             Arc::make_mut(&mut self.cluster.nodes).push(Arc::new(node));
             let agents = agents.get(&Some(model.name)).into_iter().flatten();

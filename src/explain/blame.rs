@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 
-use super::demand::{Demand, Subject};
+use super::demand::{Demand, Explained};
 use crate::trial::causes;
 use crate::trial::worlds::Worlds;
 
 /// Indices of drifts: none if the subject would not be placed under the baseline either.
 /// Where too many act together to be told apart, every candidate is listed.
-pub fn blame(subject: &Subject, worlds: &Worlds) -> Vec<usize> {
+pub fn blame(subject: &Explained, worlds: &Worlds) -> Vec<usize> {
     let Some(workload) = subject.workload(&worlds.current) else { return Vec::new() };
     let is_stuck = |undone: &[usize]| {
         let undone = worlds.only(undone.iter().copied());

@@ -6,27 +6,27 @@ use crate::admit::pod::{Admitted, Refusal};
 use crate::model::profile::Profile;
 use crate::model::{ObjectId, Pod, Workload, WorkloadId, WorkloadKind};
 use crate::policy::noise::Noise;
-use crate::sim::{Eligibility, NodeSet, ResidentId, Scheduler, TieBreak, World};
+use crate::sim::{Eligibility, NodeSet, PodId, Scheduler, TieBreak, World};
 
 /// What to explain.
 #[derive(Clone)]
-pub enum Subject {
+pub enum Explained {
     Workload(Arc<Workload>),
     /// One of the cluster's pods, as it is.
-    Pod(ResidentId),
+    Pod(PodId),
     /// The pod that this template would make in place of one of the cluster's, with the same volumes.
-    Successor(ResidentId, Arc<Workload>),
+    Successor(PodId, Arc<Workload>),
 }
 
 #[derive(Clone)]
 pub struct Demand {
     pub admitted: Admitted,
-    pub lifted: Vec<ResidentId>,
+    pub replaced: Vec<PodId>,
     /// A whole DaemonSet, which has a pod for each node that suits it.
     pub per_node: bool,
 }
 
-impl Subject {
+impl Explained {
     pub fn id(&self, world: &World) -> WorkloadId {
         match self {
             Self::Workload(workload) => workload.id,
@@ -34,7 +34,7 @@ impl Subject {
         }
     }
 
-    pub fn pod(&self) -> Option<ResidentId> {
+    pub fn pod(&self) -> Option<PodId> {
         match self {
             Self::Workload(_) => None,
             Self::Pod(pod) | Self::Successor(pod, _) => Some(*pod),
@@ -65,11 +65,11 @@ pub fn id_of(pod: &Pod) -> WorkloadId {
 }
 
 impl Demand {
-    pub fn of(subject: &Subject, world: &World) -> Result<Self, Refusal> {
+    pub fn of(subject: &Explained, world: &World) -> Result<Self, Refusal> {
         match subject {
-            Subject::Workload(workload) => Self::of_workload(workload, world),
-            Subject::Pod(pod) => Ok(Self::of_pod(*pod, world)),
-            Subject::Successor(pod, workload) => {
+            Explained::Workload(workload) => Self::of_workload(workload, world),
+            Explained::Pod(pod) => Ok(Self::of_pod(*pod, world)),
+            Explained::Successor(pod, workload) => {
                 let (demand, fresh) = (Self::of_pod(*pod, world), admit(workload, world)?);
                 let admitted = demand.admitted.edited(|pod| {
                     pod.spec = fresh.pod().spec.clone();
@@ -82,21 +82,21 @@ impl Demand {
     }
 
     pub fn of_workload(workload: &Workload, world: &World) -> Result<Self, Refusal> {
-        let lifted = own_pods(workload, world);
-        if let (WorkloadKind::StaticPod, Some(pod)) = (workload.id.class(), lifted.first()) {
+        let replaced = own_pods(workload, world);
+        if let (WorkloadKind::StaticPod, Some(pod)) = (workload.id.class(), replaced.first()) {
             return Ok(Self::of_pod(*pod, world));
         }
-        Ok(Self { admitted: admit(workload, world)?, lifted, per_node: workload.is_daemon_set() })
+        Ok(Self { admitted: admit(workload, world)?, replaced, per_node: workload.is_daemon_set() })
     }
 
-    fn of_pod(pod: ResidentId, world: &World) -> Self {
+    fn of_pod(pod: PodId, world: &World) -> Self {
         let admitted = Admitted::recreated(&world.cluster.pods[pod], &world.cluster);
-        Self { admitted, lifted: vec![pod], per_node: false }
+        Self { admitted, replaced: vec![pod], per_node: false }
     }
 
     pub fn scheduler<'w>(&self, world: &'w World) -> Scheduler<'w> {
         let mut scheduler = Scheduler::new(world, TieBreak::Apart);
-        self.lifted.iter().for_each(|pod| scheduler.lift(*pod));
+        self.replaced.iter().for_each(|pod| scheduler.remove_pod(*pod));
         scheduler
     }
 
@@ -138,7 +138,7 @@ pub fn admit(workload: &Workload, world: &World) -> Result<Admitted, Refusal> {
 }
 
 /// A pod that was exported and given back with `-f` is in the cluster under its controller's name.
-pub fn own_pods(workload: &Workload, world: &World) -> Vec<ResidentId> {
+pub fn own_pods(workload: &Workload, world: &World) -> Vec<PodId> {
     let id = workload.id;
     if id.class() == WorkloadKind::Pod && workload.controller.is_some() {
         let name = ObjectId { namespace: id.namespace, name: id.name };

@@ -10,11 +10,11 @@ mod words;
 
 use itertools::Itertools;
 
-use crate::admit::pod::{Arrival, Refusal};
+use crate::admit::pod::{IncomingPod, Refusal};
 use crate::model::{Pod, Sym};
 use crate::sim::{Examination, NodeId, Outcome, Scheduler, World};
 use demand::Demand;
-pub use demand::{Subject, id_of};
+pub use demand::{Explained, id_of};
 pub use funnel::{Funnel, Stage};
 pub use specifics::Specifics;
 
@@ -23,7 +23,7 @@ pub struct Explanation<'w> {
     demand: Demand,
     /// As that replica finds it.
     pub scheduler: Scheduler<'w>,
-    pub arrival: Arrival,
+    pub incoming: IncomingPod,
     pub examination: Examination,
     pub tally: Tally,
     /// The node that the replica is for, if it is a DaemonSet's.
@@ -40,16 +40,16 @@ pub struct Tally {
     pub evictions: usize,
 }
 
-pub fn explain<'w>(subject: &Subject, world: &'w World) -> Result<Explanation<'w>, Refusal> {
+pub fn explain<'w>(subject: &Explained, world: &'w World) -> Result<Explanation<'w>, Refusal> {
     let demand = Demand::of(subject, world)?;
-    let (mut scheduler, mut arrival, mut tally) =
+    let (mut scheduler, mut incoming, mut tally) =
         if demand.per_node { worst_node(&demand, world) } else { worst_replica(&demand, world) };
-    let mut examination = scheduler.examine(&arrival);
-    let own_node = arrival.pod.daemon_node.and_then(|name| world.nodes.named(name));
+    let mut examination = scheduler.examine(&incoming);
+    let own_node = incoming.pod.daemon_node.and_then(|name| world.nodes.named(name));
     // One node decides a DaemonSet's outcome, but each is asked about the pod that it would get.
     if demand.per_node && own_node.is_some() {
-        arrival = demand.admitted.replica(0, &world.cluster);
-        examination = Examination { outcome: examination.outcome, ..scheduler.examine(&arrival) };
+        incoming = demand.admitted.replica(0, &world.cluster);
+        examination = Examination { outcome: examination.outcome, ..scheduler.examine(&incoming) };
     }
     match &examination.outcome {
         Outcome::Gated | Outcome::NoScheduler => tally.nodes.clear(),
@@ -59,11 +59,11 @@ pub fn explain<'w>(subject: &Subject, world: &'w World) -> Result<Explanation<'w
         }
         _ => {}
     }
-    Ok(Explanation { demand, scheduler, arrival, examination, tally, own_node })
+    Ok(Explanation { demand, scheduler, incoming, examination, tally, own_node })
 }
 
 /// The first replica that gets no node, else the first that preempts, else the first.
-fn worst_replica<'w>(demand: &Demand, world: &'w World) -> (Scheduler<'w>, Arrival, Tally) {
+fn worst_replica<'w>(demand: &Demand, world: &'w World) -> (Scheduler<'w>, IncomingPod, Tally) {
     let (admitted, mut scheduler) = (&demand.admitted, demand.scheduler(world));
     let run = scheduler.place(admitted);
     let tally = Tally {
@@ -82,7 +82,7 @@ fn worst_replica<'w>(demand: &Demand, world: &'w World) -> (Scheduler<'w>, Arriv
 }
 
 /// A DaemonSet's pod for a node that has no room. If all have room, its pod for no node in particular.
-fn worst_node<'w>(demand: &Demand, world: &'w World) -> (Scheduler<'w>, Arrival, Tally) {
+fn worst_node<'w>(demand: &Demand, world: &'w World) -> (Scheduler<'w>, IncomingPod, Tally) {
     let (mut scheduler, mut nodes) = (demand.scheduler(world), demand.daemon_nodes(world));
     let coverage = scheduler.try_on_each(demand.admitted.shared(), &nodes);
     let replicas = nodes.count_ones(..) as u32;
@@ -99,7 +99,7 @@ fn worst_node<'w>(demand: &Demand, world: &'w World) -> (Scheduler<'w>, Arrival,
 
 impl<'w> Explanation<'w> {
     pub fn specifics(&self) -> Specifics<'_, 'w> {
-        Specifics::new(&self.scheduler, &self.arrival.pod, &self.examination)
+        Specifics::new(&self.scheduler, &self.incoming.pod, &self.examination)
     }
 
     pub fn is_placed(&self) -> bool {

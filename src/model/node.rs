@@ -20,7 +20,7 @@ pub struct Node {
     /// Each name of each image, with its size in bytes.
     pub images: Arc<[(Sym, i64)]>,
     pub declared_features: Vec<Sym>,
-    pub standing: Standing,
+    pub undo_state: UndoState,
     /// What a node that has grown offered before. Undoing growth counts for eligibility only, since
     /// shrinking a node under its running pods would prove nothing.
     pub allocatable_before_growth: Option<Resources>,
@@ -38,7 +38,7 @@ pub struct Pool {
 
 /// What a node is in a world where drift is undone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Standing {
+pub enum UndoState {
     #[default]
     Real,
     /// In a pool that the baseline lacks: it keeps its pods and takes no new ones.

@@ -12,22 +12,22 @@ use crate::model::{Caveat, Cluster, Kind, Pod, Sym, Workload};
 
 pub fn share(baseline: &mut Cluster, current: &mut Cluster) {
     let (before, now) = (baseline.clone(), current.clone());
-    let mut loan = Loan::new(current, &now, &before);
-    loan.configuration();
-    let said = loan.kinds.clone();
-    loan.state();
+    let mut borrower = Borrower::new(current, &now, &before);
+    borrower.configuration();
+    let said = borrower.kinds.clone();
+    borrower.state();
     // A config-only snapshot is meant to take its state from elsewhere.
-    let kinds = if now.coverage.config_only { said } else { loan.kinds };
+    let kinds = if now.coverage.config_only { said } else { borrower.kinds };
     let unsaid = kinds.into_iter().filter(|kind| !now.coverage.unreadable.contains_key(kind));
     if let Some(kinds) = listed(unsaid, &now) {
         let message = format!("{} does not list {kinds}; took them from the baseline", now.name);
         current.caveats.push(Caveat::new("borrowed-kinds", message));
     }
 
-    let mut loan = Loan::new(baseline, &before, &now);
-    loan.manifests_are_new = is_dump(&before) || !before.workloads.is_empty();
-    loan.configuration();
-    if let Some(kinds) = listed(loan.kinds, &before) {
+    let mut borrower = Borrower::new(baseline, &before, &now);
+    borrower.manifests_are_new = is_dump(&before) || !before.workloads.is_empty();
+    borrower.configuration();
+    if let Some(kinds) = listed(borrower.kinds, &before) {
         let message =
             format!("the baseline does not list {kinds}, so changes to them cannot be seen");
         current.caveats.push(Caveat::new("borrowed-kinds", message));
@@ -39,7 +39,7 @@ pub fn share(baseline: &mut Cluster, current: &mut Cluster) {
 }
 
 /// One side's borrowing from the other.
-struct Loan<'a> {
+struct Borrower<'a> {
     side: &'a mut Cluster,
     /// The side as it was read.
     own: &'a Cluster,
@@ -49,7 +49,7 @@ struct Loan<'a> {
     kinds: BTreeSet<Kind>,
 }
 
-impl<'a> Loan<'a> {
+impl<'a> Borrower<'a> {
     fn new(side: &'a mut Cluster, own: &'a Cluster, lender: &'a Cluster) -> Self {
         Self { side, own, lender, manifests_are_new: false, kinds: BTreeSet::new() }
     }

@@ -75,7 +75,7 @@ impl Noise {
     }
 
     /// Whether a healthy node would be without it. Start-up taints are passing too.
-    pub fn is_passing(&self, taint: &Taint) -> bool {
+    pub fn is_transient(&self, taint: &Taint) -> bool {
         self.is_startup(taint) || self.passing_taints.hold_taint(taint)
     }
 
@@ -126,17 +126,17 @@ mod tests {
     #[test]
     fn a_taint_can_be_passing_for_one_value_only() {
         let noise = Noise::built_in();
-        assert!(noise.is_passing(&taint("eks.amazonaws.com/nodegroup", "unschedulable")));
-        assert!(!noise.is_passing(&taint("eks.amazonaws.com/nodegroup", "db")));
+        assert!(noise.is_transient(&taint("eks.amazonaws.com/nodegroup", "unschedulable")));
+        assert!(!noise.is_transient(&taint("eks.amazonaws.com/nodegroup", "db")));
     }
 
     #[test]
     fn a_policy_adds_to_the_lists() {
         let mut noise = Noise::built_in();
         let warming = taint("example.com/warming", "");
-        assert!(!noise.is_passing(&warming));
+        assert!(!noise.is_transient(&warming));
         noise.extend(serde_saphyr::from_str("startupTaints: [example.com/*]").unwrap());
-        assert!(noise.is_passing(&warming));
-        assert!(noise.is_passing(&taint("karpenter.sh/disrupted", "")));
+        assert!(noise.is_transient(&warming));
+        assert!(noise.is_transient(&taint("karpenter.sh/disrupted", "")));
     }
 }

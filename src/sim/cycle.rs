@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use super::cycle_state::CycleState;
 use super::footprint::Usage;
 use super::groups::{Groups, Survey};
-use super::plan::Plan;
 use super::preemption::{Candidates, Preemption};
 use super::state::State;
 use super::ties::OwnCounts;
-use super::{NodeId, ResidentId, TieBreak, World, kubelet};
-use crate::admit::pod::{Admitted, Arrival};
+use super::{NodeId, PodId, TieBreak, World, kubelet};
+use crate::admit::pod::{Admitted, IncomingPod};
 use crate::model::profile::{Plugin, Point, Profile};
 use crate::model::{Pod, Sym, WorkloadId};
 
@@ -34,9 +34,9 @@ pub struct Run {
 pub struct Placement {
     pub replica: u32,
     pub node: NodeId,
-    pub resident: ResidentId,
+    pub pod_id: PodId,
     /// The pods that it preempted, which have left their node.
-    pub victims: Vec<ResidentId>,
+    pub victims: Vec<PodId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,16 +63,16 @@ impl<'w> Scheduler<'w> {
     }
 
     /// Takes a pod off its node, or cancels its nomination.
-    pub fn lift(&mut self, resident: ResidentId) {
-        self.state.lift(resident);
+    pub fn remove_pod(&mut self, pod_id: PodId) {
+        self.state.remove_pod(pod_id);
     }
 
-    pub fn lift_workload(&mut self, workload: WorkloadId) {
-        self.world().pods_of(workload).for_each(|(resident, _)| self.lift(resident));
+    pub fn remove_pods_of(&mut self, workload: WorkloadId) {
+        self.world().pods_of(workload).for_each(|(pod_id, _)| self.remove_pod(pod_id));
     }
 
     /// Puts a pod on a node without asking any filter.
-    pub fn seat(&mut self, pod: &Arc<Pod>, node: NodeId) -> ResidentId {
+    pub fn assume_pod(&mut self, pod: &Arc<Pod>, node: NodeId) -> PodId {
         self.state.place(pod, node)
     }
 
@@ -87,12 +87,12 @@ impl<'w> Scheduler<'w> {
         self.state.open.to_mut().remove(node);
     }
 
-    pub fn pod(&self, resident: ResidentId) -> &Pod {
-        self.state.pod(resident)
+    pub fn pod(&self, pod_id: PodId) -> &Pod {
+        self.state.pod(pod_id)
     }
 
     /// The pods that are on a node now.
-    pub fn on_node(&self, node: NodeId) -> impl Iterator<Item = ResidentId> {
+    pub fn on_node(&self, node: NodeId) -> impl Iterator<Item = PodId> {
         self.state.on_node(node)
     }
 
@@ -139,16 +139,16 @@ impl<'w> Scheduler<'w> {
         // What a volume allows depends on each placement before it, so such replicas are planned one by one.
         let alike = !admitted.replicas_differ() && admitted.pod().volumes.is_empty();
         while batch.next < count {
-            let (replica, arrival) =
+            let (replica, incoming) =
                 (batch.next, admitted.replica(batch.next, &self.world().cluster));
             let survey = if replica == 0 { &mut *first_survey } else { &mut None };
             let end = if alike { count } else { replica + 1 };
-            if let Err(obstacle) = self.place_some(&arrival, end, survey, &mut batch) {
+            if let Err(obstacle) = self.place_some(&incoming, end, survey, &mut batch) {
                 batch.run.stuck.get_or_insert((batch.next, obstacle));
                 // Only a replica's own, existing volumes can stop it and not the next.
                 if !admitted.replicas_differ()
-                    || arrival.pod.volumes.is_empty()
-                    || !arrival.new_claims.is_empty()
+                    || incoming.pod.volumes.is_empty()
+                    || !incoming.new_claims.is_empty()
                 {
                     return batch.run;
                 }
@@ -163,69 +163,69 @@ impl<'w> Scheduler<'w> {
     /// Places replicas up to `end`, stopping early after a preemption, which changes more than a placement does.
     fn place_some(
         &mut self,
-        arrival: &Arrival,
+        incoming: &IncomingPod,
         end: u32,
         survey: &mut Option<Survey>,
         batch: &mut Batch,
     ) -> Result<(), Obstacle> {
-        if let Some(name) = arrival.pod.node {
+        if let Some(name) = incoming.pod.node {
             let node =
                 self.world().nodes.named(name).filter(|node| {
-                    kubelet::rejections(&arrival.pod, *node, &self.state).is_empty()
+                    kubelet::rejections(&incoming.pod, *node, &self.state).is_empty()
                 });
-            self.bind(arrival, None, node.ok_or(Obstacle::Pinned)?, Vec::new(), batch);
+            self.bind(incoming, None, node.ok_or(Obstacle::Pinned)?, Vec::new(), batch);
             return Ok(());
         }
-        let mut plan = Plan::new(arrival, self.profile_for(&arrival.pod)?, &self.state);
-        if let Some(node) = self.passing_nomination(&mut plan) {
-            self.bind(arrival, Some(&plan), node, Vec::new(), batch);
+        let mut cycle = CycleState::new(incoming, self.profile_for(&incoming.pod)?, &self.state);
+        if let Some(node) = self.feasible_nomination(&mut cycle) {
+            self.bind(incoming, Some(&cycle), node, Vec::new(), batch);
             return Ok(());
         }
         let mut groups =
-            Groups::new(plan, end - batch.next, self.tie, &batch.own, survey, &self.state);
+            Groups::new(cycle, end - batch.next, self.tie, &batch.own, survey, &self.state);
         while let Some(pick) = groups.pick(&batch.own, &mut self.state) {
-            self.bind(arrival, Some(&groups.plan), pick.node, Vec::new(), batch);
+            self.bind(incoming, Some(&groups.cycle), pick.node, Vec::new(), batch);
             if batch.next == end {
                 return Ok(());
             }
             groups.advance(pick, &batch.own, &self.state);
         }
-        let plan = &mut groups.plan;
+        let cycle = &mut groups.cycle;
         let preemption = self
             .preempts
-            .then(|| batch.candidates.best(plan, self.tie, &batch.own, &mut self.state));
+            .then(|| batch.candidates.best(cycle, self.tie, &batch.own, &mut self.state));
         let Preemption { node, victims, .. } = preemption.flatten().ok_or(Obstacle::NoNode)?;
-        victims.iter().for_each(|victim| self.state.lift(*victim));
-        self.bind(arrival, Some(plan), node, victims, batch);
+        victims.iter().for_each(|victim| self.state.remove_pod(*victim));
+        self.bind(incoming, Some(cycle), node, victims, batch);
         Ok(())
     }
 
     /// The node that an earlier preemption promised the pod, if it passes now. The scheduler takes it unscored.
-    pub(super) fn passing_nomination(&mut self, plan: &mut Plan<'w>) -> Option<NodeId> {
+    pub(super) fn feasible_nomination(&mut self, cycle: &mut CycleState<'w>) -> Option<NodeId> {
         let node = self
             .world()
             .nodes
-            .named(plan.pod.nominated_node?)
+            .named(cycle.pod.nominated_node?)
             .filter(|node| self.state.open.contains(*node))?;
-        (plan.pre_filter(self.world()).is_ok() && plan.verdict(node, &mut self.state).is_none())
+        (cycle.pre_filter(self.world()).is_ok() && cycle.verdict(node, &mut self.state).is_none())
             .then_some(node)
     }
 
     fn bind(
         &mut self,
-        arrival: &Arrival,
-        plan: Option<&Plan>,
+        incoming: &IncomingPod,
+        cycle: Option<&CycleState>,
         node: NodeId,
-        victims: Vec<ResidentId>,
+        victims: Vec<PodId>,
         batch: &mut Batch,
     ) {
-        if let Some(volumes) = plan.and_then(|plan| plan.volumes.as_ref()) {
+        if let Some(volumes) = cycle.and_then(|cycle| cycle.volumes.as_ref()) {
             volumes.binding.reserve(node, &mut self.state.reservations);
         }
-        let resident = self.state.place(&arrival.pod, node);
+        let pod_id = self.state.place(&incoming.pod, node);
         batch.own.add(node, self.world());
         batch.candidates.forget(node, &self.state);
-        batch.run.placements.push(Placement { replica: batch.next, node, resident, victims });
+        batch.run.placements.push(Placement { replica: batch.next, node, pod_id, victims });
         batch.next += 1;
     }
 }

@@ -1,7 +1,7 @@
 //! The nodes that would take a pod if they were empty and healthy, pod affinity and per-replica volumes aside.
 
+use super::cycle_state::restrict_by_declaration;
 use super::footprint::amount_of;
-use super::plan::restrict_by_declaration;
 use super::plugins::node_affinity::Affinity;
 use super::plugins::resources_fit::Fit;
 use super::plugins::taint_toleration::is_tolerated;
@@ -9,7 +9,7 @@ use super::plugins::topology_spread::Constraints;
 use super::plugins::volumes::Volumes;
 use super::state::State;
 use super::{Footprint, NodeSet, World};
-use crate::admit::pod::Arrival;
+use crate::admit::pod::IncomingPod;
 use crate::model::profile::{Plugin, Point, Profile};
 use crate::model::{Effect, WorkloadKind};
 use crate::policy::noise::Noise;
@@ -29,8 +29,8 @@ pub struct Eligibility {
 
 impl Eligibility {
     /// `noise` names the taints that a healthy node would not have.
-    pub fn of(arrival: &Arrival, profile: &Profile, world: &World, noise: &Noise) -> Self {
-        let (pod, table) = (&arrival.pod, &world.nodes);
+    pub fn of(incoming: &IncomingPod, profile: &Profile, world: &World, noise: &Noise) -> Self {
+        let (pod, table) = (&incoming.pod, &world.nodes);
         let pinned = pod.node.is_some();
         let filters = |plugin| !pinned && profile.runs(plugin, Point::Filter);
         // The kubelet repeats these checks, and a DaemonSet's controller makes its own.
@@ -57,7 +57,7 @@ impl Eligibility {
             restrict_by_declaration(enabled.plugin, pod, profile, &mut allowed, world);
         }
         let with_spread_keys = match filters(Plugin::PodTopologySpread) {
-            true => Constraints::of(arrival, &profile.args, world).with_every_key(
+            true => Constraints::of(incoming, &profile.args, world).with_every_key(
                 true,
                 &table.all(),
                 table,
@@ -69,9 +69,9 @@ impl Eligibility {
             tolerated,
             matching,
             allowed,
-            large_enough: large_enough(arrival, profile, world),
+            large_enough: large_enough(incoming, profile, world),
             with_spread_keys,
-            reaching_volumes: reaching_volumes(arrival, filters, world),
+            reaching_volumes: reaching_volumes(incoming, filters, world),
         };
         let Self {
             nodes,
@@ -92,8 +92,8 @@ impl Eligibility {
 }
 
 /// An autoscaler would pick another machine type for an elastic pool, so its nodes are never too small.
-fn large_enough(arrival: &Arrival, profile: &Profile, world: &World) -> NodeSet {
-    let spec = &arrival.pod.spec;
+fn large_enough(incoming: &IncomingPod, profile: &Profile, world: &World) -> NodeSet {
+    let spec = &incoming.pod.spec;
     let fit = Fit::new(spec, &Footprint::of(spec, &world.behaviour), &profile.args);
     let mut large_enough = world.nodes.elastic.clone();
     for (size, nodes) in world.nodes.sizes() {
@@ -106,12 +106,16 @@ fn large_enough(arrival: &Arrival, profile: &Profile, world: &World) -> NodeSet 
     large_enough
 }
 
-fn reaching_volumes(arrival: &Arrival, filters: impl Fn(Plugin) -> bool, world: &World) -> NodeSet {
+fn reaching_volumes(
+    incoming: &IncomingPod,
+    filters: impl Fn(Plugin) -> bool,
+    world: &World,
+) -> NodeSet {
     let mut nodes = world.nodes.all();
-    if arrival.pod.volumes.is_empty() {
+    if incoming.pod.volumes.is_empty() {
         return nodes;
     }
-    let Some(volumes) = Volumes::new(arrival, &State::new(world)) else { return nodes };
+    let Some(volumes) = Volumes::new(incoming, &State::new(world)) else { return nodes };
     if filters(Plugin::VolumeBinding) {
         volumes.binding.restrict_to_bound(&mut nodes);
     }

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use super::cycle_state::{CycleState, PreFilterResult};
 use super::failure::{self, Attempt, NO_NODES, NO_VICTIMS, NOT_HELPFUL, Reasons};
-use super::plan::{Narrowing, Plan};
 use super::preemption::{self, Futile, Preemption};
 use super::scores::Scorers;
 use super::state::State;
 use super::{NodeId, Obstacle, Reason, Rejection, Scheduler, kubelet};
-use crate::admit::pod::Arrival;
+use crate::admit::pod::IncomingPod;
 use crate::model::Sym;
 use crate::model::profile::{Plugin, Point};
 
@@ -65,26 +65,26 @@ impl NodeVerdict {
 
 impl<'w> Scheduler<'w> {
     /// What the scheduler would make of the pod now. Nothing is placed.
-    pub fn examine(&mut self, arrival: &Arrival) -> Examination {
+    pub fn examine(&mut self, incoming: &IncomingPod) -> Examination {
         let unfiltered = |outcome| Examination { outcome, nodes: Vec::new(), spread: Vec::new() };
-        if let Some(name) = arrival.pod.node {
+        if let Some(name) = incoming.pod.node {
             let node = self.world().nodes.named(name);
             let rejections = node
-                .map(|node| kubelet::rejections(&arrival.pod, node, &self.state))
+                .map(|node| kubelet::rejections(&incoming.pod, node, &self.state))
                 .unwrap_or_default();
             return unfiltered(Outcome::Pinned { node, rejections });
         }
-        let mut plan = match self.profile_for(&arrival.pod) {
-            Ok(profile) => Plan::new(arrival, profile, &self.state),
+        let mut cycle = match self.profile_for(&incoming.pod) {
+            Ok(profile) => CycleState::new(incoming, profile, &self.state),
             Err(Obstacle::Gated) => return unfiltered(Outcome::Gated),
             Err(_) => return unfiltered(Outcome::NoScheduler),
         };
-        let pre_filter = plan.pre_filter(self.world());
-        let mut nodes = self.filter(&mut plan, &pre_filter);
-        self.score(&plan, &mut nodes);
+        let pre_filter = cycle.pre_filter(self.world());
+        let mut nodes = self.filter(&mut cycle, &pre_filter);
+        self.score(&cycle, &mut nodes);
         let feasible = || (0..nodes.len()).filter(|node| nodes[*node].is_feasible());
         let outcome = match (
-            self.passing_nomination(&mut plan),
+            self.feasible_nomination(&mut cycle),
             feasible().map(|node| nodes[node].total()).max(),
         ) {
             (Some(node), _) => Outcome::Fits { best: vec![node] },
@@ -92,9 +92,9 @@ impl<'w> Scheduler<'w> {
                 best: feasible().filter(|node| nodes[*node].total() == highest).collect(),
             },
             _ if nodes.is_empty() => Outcome::Unschedulable { message: NO_NODES.to_owned() },
-            _ => self.fail(&mut plan, &pre_filter, &nodes),
+            _ => self.fail(&mut cycle, &pre_filter, &nodes),
         };
-        let spread = plan
+        let spread = cycle
             .neighbours
             .spread
             .iter()
@@ -105,21 +105,23 @@ impl<'w> Scheduler<'w> {
 
     fn filter(
         &mut self,
-        plan: &mut Plan<'w>,
-        pre_filter: &Result<Option<Narrowing>, Rejection>,
+        cycle: &mut CycleState<'w>,
+        pre_filter: &Result<Option<PreFilterResult>, Rejection>,
     ) -> Vec<NodeVerdict> {
-        let searched = plan.searched_nodes(&self.state);
+        let searched = cycle.searched_nodes(&self.state);
         let judge = |node| {
-            let all = |plan: &Plan, state: &State| {
-                Some(plan.rejections(node, state).collect::<Vec<_>>()).filter(|all| !all.is_empty())
+            let all = |cycle: &CycleState, state: &State| {
+                Some(cycle.rejections(node, state).collect::<Vec<_>>())
+                    .filter(|all| !all.is_empty())
             };
-            let mut rejections = plan.with_nominees(node, &mut self.state, all).unwrap_or_default();
+            let mut rejections =
+                cycle.with_nominees(node, &mut self.state, all).unwrap_or_default();
             match pre_filter {
                 Err(rejection) => rejections.insert(0, rejection.clone()),
                 _ if !self.state.open.contains(node) => {
                     rejections.insert(0, Rejection::of(Plugin::NodeUnschedulable, Reason::Cordoned))
                 }
-                Ok(Some(Narrowing { by, .. }))
+                Ok(Some(PreFilterResult { by, .. }))
                     if !searched.contains(node) && rejections.is_empty() =>
                 {
                     rejections.push(Rejection::of(by[0], Reason::NotNamed(by.clone())));
@@ -131,7 +133,7 @@ impl<'w> Scheduler<'w> {
         (0..searched.len()).map(judge).collect()
     }
 
-    fn score(&self, plan: &Plan<'w>, nodes: &mut [NodeVerdict]) {
+    fn score(&self, cycle: &CycleState<'w>, nodes: &mut [NodeVerdict]) {
         let feasible: Vec<_> = (0..nodes.len())
             .filter(|node| nodes[*node].is_feasible())
             .map(|node| (node, 1))
@@ -139,15 +141,15 @@ impl<'w> Scheduler<'w> {
         if feasible.is_empty() {
             return;
         }
-        let (scorers, mut relative) = (Scorers::new(plan, &self.state), Vec::new());
+        let (scorers, mut relative) = (Scorers::new(cycle, &self.state), Vec::new());
         for &enabled in scorers.enabled() {
             let mut local = vec![0; nodes.len()];
-            if scorers.add_local(enabled, 0, &mut local, plan, &self.state) {
+            if scorers.add_local(enabled, 0, &mut local, cycle, &self.state) {
                 feasible
                     .iter()
                     .for_each(|&(node, _)| nodes[node].scores.push((enabled.plugin, local[node])));
             }
-            scorers.relative(enabled.plugin, &feasible, plan, &mut relative);
+            scorers.relative(enabled.plugin, &feasible, cycle, &mut relative);
             for (&(node, _), score) in feasible.iter().zip(&relative) {
                 nodes[node].scores.push((enabled.plugin, i64::from(enabled.weight) * score));
             }
@@ -157,19 +159,19 @@ impl<'w> Scheduler<'w> {
     /// No node is feasible: counts the reasons, and tries preemption.
     fn fail(
         &mut self,
-        plan: &mut Plan<'w>,
-        pre_filter: &Result<Option<Narrowing>, Rejection>,
+        cycle: &mut CycleState<'w>,
+        pre_filter: &Result<Option<PreFilterResult>, Rejection>,
         nodes: &[NodeVerdict],
     ) -> Outcome {
         let world = self.world();
         let behaviour = &world.behaviour;
-        let ineligible = preemption::ineligibility(plan, &mut self.state);
-        let may_preempt =
-            ineligible.is_none() && plan.profile.runs(Plugin::DefaultPreemption, Point::PostFilter);
+        let ineligible = preemption::ineligibility(cycle, &mut self.state);
+        let may_preempt = ineligible.is_none()
+            && cycle.profile.runs(Plugin::DefaultPreemption, Point::PostFilter);
         let (mut filters, mut futile, mut options) =
             (Reasons::default(), Reasons::default(), Vec::new());
         // The filters run on it first, whatever the PreFilters name.
-        let nominated = plan.pod.nominated_node.and_then(|name| world.nodes.named(name));
+        let nominated = cycle.pod.nominated_node.and_then(|name| world.nodes.named(name));
         for (node, verdict) in nodes.iter().enumerate() {
             let rejection = &verdict.rejections[0];
             let left_out = pre_filter
@@ -178,7 +180,7 @@ impl<'w> Scheduler<'w> {
                 .and_then(Option::as_ref)
                 .filter(|narrowing| !narrowing.nodes.contains(node) && Some(node) != nominated);
             match left_out {
-                Some(Narrowing { by, .. })
+                Some(PreFilterResult { by, .. })
                     if behaviour.narrowed_nodes_name_plugins
                         || behaviour.narrowed_nodes_filtered_out =>
                 {
@@ -199,7 +201,7 @@ impl<'w> Scheduler<'w> {
                 futile.add(NOT_HELPFUL);
                 continue;
             }
-            match preemption::try_node(plan, node, &mut self.state) {
+            match preemption::try_node(cycle, node, &mut self.state) {
                 Ok(option) => options.push(option),
                 Err(Futile::NoVictims) => futile.add(NO_VICTIMS),
                 Err(Futile::StillRejected(rejection)) => {
@@ -223,7 +225,7 @@ impl<'w> Scheduler<'w> {
                 ineligible.map_or_else(|| futile.sentence(nodes.len()), str::to_owned),
             ),
         };
-        let message = failure::message(filters, &attempt, pre_filter.is_err(), plan, world);
+        let message = failure::message(filters, &attempt, pre_filter.is_err(), cycle, world);
         match chosen {
             Some(preemption) => Outcome::Preempts { message, preemption },
             None => Outcome::Unschedulable { message },

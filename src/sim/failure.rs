@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::plan::Plan;
+use super::cycle_state::CycleState;
 use super::{Rejection, World};
 use crate::model::Behaviour;
 use crate::model::profile::{Plugin, Point};
@@ -53,12 +53,12 @@ pub fn message(
     filters: String,
     attempt: &Attempt,
     rejected_early: bool,
-    plan: &Plan,
+    cycle: &CycleState,
     world: &World,
 ) -> String {
     let behaviour = &world.behaviour;
     let mut words = Vec::new();
-    for enabled in plan.profile.at(Point::PostFilter) {
+    for enabled in cycle.profile.at(Point::PostFilter) {
         match (enabled.plugin, attempt) {
             // It looks for the state that its own PreFilter, which never ran, would have left.
             (Plugin::DynamicResources, _) if rejected_early => {
@@ -66,7 +66,7 @@ pub fn message(
                 break;
             }
             (Plugin::DynamicResources, _) if behaviour.deallocation_in_message => {
-                let claims = &plan.pod.spec.resource_claims;
+                let claims = &cycle.pod.spec.resource_claims;
                 words.push(
                     if claims.is_empty() {
                         "no new claims to deallocate"

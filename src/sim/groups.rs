@@ -8,11 +8,11 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::plan::Plan;
+use super::cycle_state::CycleState;
 use super::scores::{Sample, Scorers};
 use super::state::State;
 use super::ties::{OwnCounts, RANK_BITS};
-use super::topology::Tally;
+use super::topology::DomainCounts;
 use super::{NodeId, NodeSet, TieBreak};
 use crate::model::profile::{Plugin, Point};
 
@@ -24,7 +24,7 @@ pub struct Survey {
 }
 
 pub struct Groups<'w> {
-    pub plan: Plan<'w>,
+    pub cycle: CycleState<'w>,
     scorers: Scorers<'w>,
     tie: TieBreak,
     groups: Vec<Group>,
@@ -61,15 +61,15 @@ pub struct Pick {
 }
 
 impl Survey {
-    fn new(plan: &Plan, scorers: &Scorers, state: &State) -> Self {
+    fn new(cycle: &CycleState, scorers: &Scorers, state: &State) -> Self {
         let world = state.world;
-        let mut candidates = plan.searched_nodes(state);
-        plan.filters().for_each(|plugin| plan.restrict_by_node(plugin, &mut candidates, world));
-        plan.filters().for_each(|plugin| plan.restrict_by_load(plugin, &mut candidates, state));
+        let mut candidates = cycle.searched_nodes(state);
+        cycle.filters().for_each(|plugin| cycle.restrict_by_node(plugin, &mut candidates, world));
+        cycle.filters().for_each(|plugin| cycle.restrict_by_load(plugin, &mut candidates, state));
         let mut local_scores = Vec::new();
         if let Some((first, last)) = candidates.minimum().zip(candidates.maximum()) {
             local_scores.resize(last + 1, 0);
-            scorers.add_all_local(first, &mut local_scores[first..], plan, state);
+            scorers.add_all_local(first, &mut local_scores[first..], cycle, state);
         }
         Self { candidates, local_scores }
     }
@@ -78,17 +78,17 @@ impl Survey {
 impl<'w> Groups<'w> {
     /// Takes `survey` if it is there, and leaves one there if it is not.
     pub fn new(
-        plan: Plan<'w>,
+        cycle: CycleState<'w>,
         replicas: u32,
         tie: TieBreak,
         own: &OwnCounts,
         survey: &mut Option<Survey>,
         state: &State<'w>,
     ) -> Self {
-        let scorers = Scorers::new(&plan, state);
-        let survey = survey.get_or_insert_with(|| Survey::new(&plan, &scorers, state));
+        let scorers = Scorers::new(&cycle, state);
+        let survey = survey.get_or_insert_with(|| Survey::new(&cycle, &scorers, state));
         let mut groups = Self {
-            plan,
+            cycle,
             scorers,
             tie,
             groups: Vec::new(),
@@ -98,7 +98,7 @@ impl<'w> Groups<'w> {
         };
         let mut marked =
             state.world.nodes.only(own.nodes().chain(state.world.load.nominees.keys().copied()));
-        marked.extend(groups.per_node_tallies().flat_map(Tally::counted_nodes));
+        marked.extend(groups.per_node_tallies().flat_map(DomainCounts::counted_nodes));
         for (part, mut nodes) in groups.parts(&survey.candidates, state).into_iter().enumerate() {
             for node in nodes.intersection(&marked) {
                 groups.insert(part, node, survey.local_scores[node], own, state);
@@ -109,11 +109,11 @@ impl<'w> Groups<'w> {
         groups
     }
 
-    fn tallies(&self) -> impl Iterator<Item = &Tally<'w>> {
-        self.plan.neighbours.tallies().chain(self.scorers.tallies())
+    fn tallies(&self) -> impl Iterator<Item = &DomainCounts<'w>> {
+        self.cycle.neighbours.tallies().chain(self.scorers.tallies())
     }
 
-    fn per_node_tallies(&self) -> impl Iterator<Item = &Tally<'w>> {
+    fn per_node_tallies(&self) -> impl Iterator<Item = &DomainCounts<'w>> {
         self.tallies().filter(|tally| tally.topology.per_node)
     }
 
@@ -132,7 +132,7 @@ impl<'w> Groups<'w> {
                 .for_each(|part| topology.split(part, &mut parts));
         }
         let labelled = self.per_node_tallies().map(|tally| &tally.topology.present);
-        for set in labelled.chain(self.scorers.distinctions(&self.plan)) {
+        for set in labelled.chain(self.scorers.distinctions(&self.cycle)) {
             if candidates.is_subset(set) {
                 continue;
             }
@@ -203,9 +203,9 @@ impl<'w> Groups<'w> {
             let Some(&entry) = group.best.peek() else { continue };
             let node = world.ranks().node_with(entry as u32, tie);
             let passes = if group.has_nominees {
-                self.plan.verdict(node, state).is_none()
+                self.cycle.verdict(node, state).is_none()
             } else {
-                self.plan.neighbours.domains_admit(node)
+                self.cycle.neighbours.domains_admit(node)
             };
             if passes {
                 feasible.push(index);
@@ -214,7 +214,7 @@ impl<'w> Groups<'w> {
             }
         }
         for enabled in self.scorers.enabled().iter().filter(|_| samples.len() > 1) {
-            self.scorers.relative(enabled.plugin, samples, &self.plan, scores);
+            self.scorers.relative(enabled.plugin, samples, &self.cycle, scores);
             totals
                 .iter_mut()
                 .zip(scores.iter())
@@ -232,13 +232,13 @@ impl<'w> Groups<'w> {
         group.best.pop();
         group.size -= 1;
         let part = group.part;
-        self.plan.count_placed(node, state.world);
-        self.scorers.count_placed(&self.plan.pod, node, state.world);
-        let has_room = !self.plan.profile.runs(Plugin::NodeResourcesFit, Point::Filter)
-            || self.plan.fit.has_room(node, state);
-        if has_room && !self.plan.neighbours.wants_ports() {
+        self.cycle.count_placed(node, state.world);
+        self.scorers.count_placed(&self.cycle.pod, node, state.world);
+        let has_room = !self.cycle.profile.runs(Plugin::NodeResourcesFit, Point::Filter)
+            || self.cycle.fit.has_room(node, state);
+        if has_room && !self.cycle.neighbours.wants_ports() {
             let mut score = [0];
-            self.scorers.add_all_local(node, &mut score, &self.plan, state);
+            self.scorers.add_all_local(node, &mut score, &self.cycle, state);
             self.insert(part, node, score[0], own, state);
         }
     }

@@ -4,6 +4,7 @@
 //! runs in it. It compiles a pod once into a plan, and places replicas from groups of nodes that score alike.
 
 mod cycle;
+mod cycle_state;
 mod each_node;
 mod eligibility;
 mod examine;
@@ -12,12 +13,11 @@ mod footprint;
 mod groups;
 mod kubelet;
 mod nodes;
-mod plan;
 mod plugins;
+mod pod_index;
 mod preemption;
 mod queue;
 mod rejection;
-mod residents;
 mod scores;
 mod state;
 #[cfg(test)]
@@ -32,9 +32,9 @@ pub use examine::{Examination, Outcome};
 pub use footprint::{Footprint, amount_of, quantity_of};
 pub use nodes::{NodeId, NodeSet, NodeTable};
 pub use plugins::pod_affinity::term_selects;
+pub use pod_index::PodId;
 pub use preemption::Preemption;
 pub use queue::{Entry, Queue};
 pub use rejection::{Reason, Rejection};
-pub use residents::ResidentId;
 pub use ties::TieBreak;
 pub use world::World;

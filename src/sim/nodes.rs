@@ -10,7 +10,7 @@ use super::footprint::{Columns, amount_of};
 use super::topology::Topology;
 use crate::model::well_known::{BETA_ZONE, ZONE};
 use crate::model::{
-    Labels, Node, NodeTerm, Operator, Requirement, Resources, Selector, Standing, Sym, Taint,
+    Labels, Node, NodeTerm, Operator, Requirement, Resources, Selector, Sym, Taint, UndoState,
 };
 use crate::policy::noise::Noise;
 
@@ -120,8 +120,8 @@ impl NodeTable {
         taints.values_mut().for_each(|tainted| tainted.difference_with(&stale));
         for (id, node) in ids.map(|id| (id, &nodes[id])) {
             self.cordoned.set(id, node.cordoned);
-            self.open.set(id, node.standing != Standing::Closed);
-            self.restored.set(id, node.standing == Standing::Restored);
+            self.open.set(id, node.undo_state != UndoState::Closed);
+            self.restored.set(id, node.undo_state == UndoState::Restored);
             self.elastic.set(id, node.pool.elastic);
             for taint in &node.taints {
                 let none = || NodeSet::with_capacity(nodes.len());
@@ -231,7 +231,7 @@ impl NodeTable {
 
     /// The taints that healthy nodes have. A table is only ever asked with one policy's `noise`.
     pub(super) fn lasting_taints(&self, noise: &Noise) -> impl Iterator<Item = &(Taint, NodeSet)> {
-        let lasting = || self.taints.iter().positions(|(taint, _)| !noise.is_passing(taint));
+        let lasting = || self.taints.iter().positions(|(taint, _)| !noise.is_transient(taint));
         self.lasting_taints.get_or_init(|| lasting().collect()).iter().map(|it| &self.taints[*it])
     }
 

@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::{NodeId, Obstacle, Placement, ResidentId, Run, Scheduler};
+use super::{NodeId, Obstacle, Placement, PodId, Run, Scheduler};
 use crate::admit::pod::Admitted;
 use crate::model::{Pod, WorkloadKind};
 
@@ -18,14 +18,14 @@ pub struct Queue {
     parked: Vec<Parked>,
     arrivals: usize,
     /// The entry of each pod placed so far, in the order of their ids.
-    owners: Vec<(ResidentId, usize)>,
+    owners: Vec<(PodId, usize)>,
 }
 
 /// Pods that are alike, and what became of them.
 pub struct Entry {
     pub admitted: Admitted,
     /// By replica, the cluster's pod that it stands for. Empty for pods that do not exist yet.
-    pub pods: Vec<ResidentId>,
+    pub pods: Vec<PodId>,
     /// Those that still hold.
     pub placements: Vec<Placement>,
     /// The first replica that is left waiting, and why.
@@ -33,7 +33,7 @@ pub struct Entry {
 }
 
 pub struct Eviction {
-    pub victim: ResidentId,
+    pub victim: PodId,
     pub node: NodeId,
     /// The preemptor's entry.
     pub by: usize,
@@ -58,7 +58,7 @@ struct Parked {
 
 impl Queue {
     /// Among pods of one priority, the first pushed goes first.
-    pub fn push(&mut self, admitted: Admitted, pods: Vec<ResidentId>) {
+    pub fn push(&mut self, admitted: Admitted, pods: Vec<PodId>) {
         let batch = Batch { entry: self.entries.len(), first: 0, count: admitted.count };
         self.entries.push(Entry { admitted, pods, placements: Vec::new(), stuck: None });
         self.activate(batch);
@@ -112,23 +112,23 @@ impl Queue {
     fn record(&mut self, entry: usize, placement: Placement, scheduler: &mut Scheduler) {
         // The pending pod that it stands for may have held space through a nomination.
         if let Some(pod) = self.entries[entry].pods.get(placement.replica as usize) {
-            scheduler.lift(*pod);
+            scheduler.remove_pod(*pod);
         }
         for &victim in &placement.victims {
             let returns = comes_back(scheduler.pod(victim));
             self.evictions.push(Eviction { victim, node: placement.node, by: entry, returns });
             self.requeue(victim, returns, scheduler);
         }
-        self.owners.push((placement.resident, entry));
+        self.owners.push((placement.pod_id, entry));
         self.entries[entry].placements.push(placement);
     }
 
-    fn requeue(&mut self, victim: ResidentId, returns: bool, scheduler: &Scheduler) {
-        match self.owners.binary_search_by_key(&victim, |(resident, _)| *resident) {
+    fn requeue(&mut self, victim: PodId, returns: bool, scheduler: &Scheduler) {
+        match self.owners.binary_search_by_key(&victim, |(pod_id, _)| *pod_id) {
             Ok(position) => {
                 let entry = self.owners[position].1;
                 let placements = &mut self.entries[entry].placements;
-                let revoked = placements.extract_if(.., |it| it.resident == victim).next();
+                let revoked = placements.extract_if(.., |it| it.pod_id == victim).next();
                 if let Some(Placement { replica, .. }) = revoked.filter(|_| returns) {
                     self.activate(Batch { entry, first: replica, count: 1 });
                 }

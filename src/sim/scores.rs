@@ -1,6 +1,6 @@
 //! One pod's score plugins. Local scores depend on one node; relative ones are normalized over all that are feasible.
 
-use super::plan::Plan;
+use super::cycle_state::CycleState;
 use super::plugins::MAX_SCORE;
 use super::plugins::balanced_allocation::Balance;
 use super::plugins::image_locality::Images;
@@ -8,7 +8,7 @@ use super::plugins::lanes::widest;
 use super::plugins::pod_affinity::Preferred;
 use super::plugins::topology_spread::Soft;
 use super::state::State;
-use super::topology::Tally;
+use super::topology::DomainCounts;
 use super::{NodeId, NodeSet, World};
 use crate::model::Pod;
 use crate::model::profile::{Enabled, Plugin, Point};
@@ -26,17 +26,17 @@ pub struct Scorers<'w> {
 pub type Sample = (NodeId, usize);
 
 impl<'w> Scorers<'w> {
-    pub fn new(plan: &Plan<'w>, state: &State<'w>) -> Self {
-        let (pod, args, world) = (&plan.pod, &plan.profile.args, state.world);
-        let scores = |plugin| plan.profile.runs(plugin, Point::Score);
+    pub fn new(cycle: &CycleState<'w>, state: &State<'w>) -> Self {
+        let (pod, args, world) = (&cycle.pod, &cycle.profile.args, state.world);
+        let scores = |plugin| cycle.profile.runs(plugin, Point::Score);
         Self {
-            enabled: plan.profile.at(Point::Score),
+            enabled: cycle.profile.at(Point::Score),
             balance: scores(Plugin::NodeResourcesBalancedAllocation)
-                .then(|| Balance::new(&plan.footprint, args, &world.behaviour))
+                .then(|| Balance::new(&cycle.footprint, args, &world.behaviour))
                 .flatten(),
             images: scores(Plugin::ImageLocality).then(|| Images::new(&pod.spec, world)),
             spread: scores(Plugin::PodTopologySpread)
-                .then(|| Soft::new(&plan.constraints, pod, plan.policies(), state))
+                .then(|| Soft::new(&cycle.constraints, pod, cycle.policies(), state))
                 .flatten(),
             affinity: scores(Plugin::InterPodAffinity)
                 .then(|| Preferred::new(pod, args, state))
@@ -54,14 +54,14 @@ impl<'w> Scorers<'w> {
         Enabled { plugin, weight }: Enabled,
         first: NodeId,
         totals: &mut [i64],
-        plan: &Plan,
+        cycle: &CycleState,
         state: &State,
     ) -> bool {
-        let shape = &plan.profile.args.volume_shape;
-        match (plugin, &self.balance, &self.images, &plan.volumes) {
+        let shape = &cycle.profile.args.volume_shape;
+        match (plugin, &self.balance, &self.images, &cycle.volumes) {
             (Plugin::NodeResourcesFit, ..) => widest(
                 #[inline(always)]
-                || plan.fit.add_scores(first, totals, weight, state),
+                || cycle.fit.add_scores(first, totals, weight, state),
             ),
             (Plugin::NodeResourcesBalancedAllocation, Some(balance), ..) => widest(
                 #[inline(always)]
@@ -80,9 +80,15 @@ impl<'w> Scorers<'w> {
         true
     }
 
-    pub fn add_all_local(&self, first: NodeId, totals: &mut [i64], plan: &Plan, state: &State) {
+    pub fn add_all_local(
+        &self,
+        first: NodeId,
+        totals: &mut [i64],
+        cycle: &CycleState,
+        state: &State,
+    ) {
         for enabled in self.enabled {
-            self.add_local(*enabled, first, totals, plan, state);
+            self.add_local(*enabled, first, totals, cycle, state);
         }
     }
 
@@ -91,18 +97,18 @@ impl<'w> Scorers<'w> {
         &self,
         plugin: Plugin,
         feasible: &[Sample],
-        plan: &Plan,
+        cycle: &CycleState,
         scores: &mut Vec<i64>,
     ) {
         scores.clear();
         match (plugin, &self.spread, &self.affinity) {
             (Plugin::TaintToleration, ..) => {
-                scores.extend(feasible.iter().map(|(node, _)| plan.taints.raw_score(*node)));
+                scores.extend(feasible.iter().map(|(node, _)| cycle.taints.raw_score(*node)));
                 scale_to_highest(scores);
                 scores.iter_mut().for_each(|score| *score = MAX_SCORE - *score);
             }
-            (Plugin::NodeAffinity, ..) if !plan.affinity.preferred.is_empty() => {
-                scores.extend(feasible.iter().map(|(node, _)| plan.affinity.raw_score(*node)));
+            (Plugin::NodeAffinity, ..) if !cycle.affinity.preferred.is_empty() => {
+                scores.extend(feasible.iter().map(|(node, _)| cycle.affinity.raw_score(*node)));
                 scale_to_highest(scores);
             }
             (Plugin::PodTopologySpread, Some(spread), _) => spread.score(feasible, scores),
@@ -121,7 +127,7 @@ impl<'w> Scorers<'w> {
         }
     }
 
-    pub fn tallies(&self) -> impl Iterator<Item = &Tally<'w>> {
+    pub fn tallies(&self) -> impl Iterator<Item = &DomainCounts<'w>> {
         self.spread
             .iter()
             .flat_map(Soft::tallies)
@@ -129,12 +135,12 @@ impl<'w> Scorers<'w> {
     }
 
     /// Beside the tallies, the sets on whose membership a relative score depends.
-    pub fn distinctions<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = &'a NodeSet> {
+    pub fn distinctions<'a>(&'a self, cycle: &'a CycleState) -> impl Iterator<Item = &'a NodeSet> {
         let spread =
             self.spread.iter().flat_map(|spread| spread.labelled().chain([&spread.scored]));
         spread
-            .chain(plan.taints.discouraged.iter().copied())
-            .chain(plan.affinity.preferred.iter().map(|(_, nodes)| nodes))
+            .chain(cycle.taints.discouraged.iter().copied())
+            .chain(cycle.affinity.preferred.iter().map(|(_, nodes)| nodes))
     }
 }
 

@@ -7,8 +7,8 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::footprint::Usage;
-use super::residents::{CohortId, Member, Residents};
-use super::{Footprint, NodeId, NodeSet, ResidentId, World};
+use super::pod_index::{CohortId, Member, PodIndex};
+use super::{Footprint, NodeId, NodeSet, PodId, World};
 use crate::model::{Claim, ObjectId, Pod, Sym};
 
 pub struct State<'w> {
@@ -16,12 +16,12 @@ pub struct State<'w> {
     pub usage: Usage,
     /// The nodes that take new pods.
     pub open: Cow<'w, NodeSet>,
-    /// Residents that are not on their node now.
+    /// PodIndex that are not on their node now.
     absent: FixedBitSet,
     /// Nominated pods that no longer hold space.
-    withdrawn: FxHashSet<ResidentId>,
+    withdrawn: FxHashSet<PodId>,
     placed: Vec<Placed>,
-    placed_index: Residents,
+    placed_index: PodIndex,
     lowest_placed_priority: i32,
     pub reservations: Reservations,
 }
@@ -61,25 +61,25 @@ impl<'w> State<'w> {
             absent: world.load.nominated.clone(),
             withdrawn: FxHashSet::default(),
             placed: Vec::new(),
-            placed_index: Residents::default(),
+            placed_index: PodIndex::default(),
             lowest_placed_priority: i32::MAX,
             reservations: Reservations::default(),
         }
     }
 
-    fn as_placed(&self, resident: ResidentId) -> Option<&Placed> {
-        self.placed.get(resident.checked_sub(self.world.cluster.pods.len())?)
+    fn as_placed(&self, pod_id: PodId) -> Option<&Placed> {
+        self.placed.get(pod_id.checked_sub(self.world.cluster.pods.len())?)
     }
 
-    pub fn pod(&self, resident: ResidentId) -> &Pod {
-        self.as_placed(resident)
-            .map_or_else(|| &self.world.cluster.pods[resident], |placed| &placed.pod)
+    pub fn pod(&self, pod_id: PodId) -> &Pod {
+        self.as_placed(pod_id)
+            .map_or_else(|| &self.world.cluster.pods[pod_id], |placed| &placed.pod)
     }
 
-    pub fn priority(&self, resident: ResidentId) -> i32 {
-        match self.as_placed(resident) {
+    pub fn priority(&self, pod_id: PodId) -> i32 {
+        match self.as_placed(pod_id) {
             Some(placed) => placed.pod.priority(),
-            None => self.world.priority_of(self.pod(resident)),
+            None => self.world.priority_of(self.pod(pod_id)),
         }
     }
 
@@ -87,71 +87,71 @@ impl<'w> State<'w> {
         self.world.lowest_priority().min(self.lowest_placed_priority)
     }
 
-    pub fn is_present(&self, resident: ResidentId) -> bool {
-        !self.absent.contains(resident)
+    pub fn is_present(&self, pod_id: PodId) -> bool {
+        !self.absent.contains(pod_id)
     }
 
     /// Puts a resident on its node, or takes it off.
-    pub fn set_present(&mut self, resident: ResidentId, present: bool) {
-        if self.is_present(resident) == present {
+    pub fn set_present(&mut self, pod_id: PodId, present: bool) {
+        if self.is_present(pod_id) == present {
             return;
         }
         let world = self.world;
         let (node, footprint): (NodeId, &Footprint) =
-            match resident.checked_sub(world.cluster.pods.len()) {
+            match pod_id.checked_sub(world.cluster.pods.len()) {
                 Some(index) => {
                     let placed = &self.placed[index];
                     (placed.node, &self.placed_index.cohorts[placed.cohort as usize].footprint)
                 }
-                None => match world.load.seats[resident] {
+                None => match world.load.slots[pod_id] {
                     Some((node, cohort)) => (node as NodeId, world.footprint_of(cohort)),
                     None => return,
                 },
             };
         self.usage.add(footprint, std::iter::once(node), if present { 1 } else { -1 });
-        self.absent.set(resident, !present);
+        self.absent.set(pod_id, !present);
     }
 
     /// Takes a pod off its node, or cancels its nomination.
-    pub fn lift(&mut self, resident: ResidentId) {
-        self.set_present(resident, false);
-        if self.world.load.nominated.contains(resident) {
-            self.withdrawn.insert(resident);
+    pub fn remove_pod(&mut self, pod_id: PodId) {
+        self.set_present(pod_id, false);
+        if self.world.load.nominated.contains(pod_id) {
+            self.withdrawn.insert(pod_id);
         }
     }
 
-    pub fn place(&mut self, pod: &Arc<Pod>, node: NodeId) -> ResidentId {
-        let resident = self.world.cluster.pods.len() + self.placed.len();
+    pub fn place(&mut self, pod: &Arc<Pod>, node: NodeId) -> PodId {
+        let pod_id = self.world.cluster.pods.len() + self.placed.len();
         let cohort = match self.placed.last().filter(|last| Arc::ptr_eq(&last.pod, pod)) {
             Some(last) => {
-                self.placed_index.join(last.cohort, resident, pod, node);
+                self.placed_index.join(last.cohort, pod_id, pod, node);
                 last.cohort
             }
-            None => self.placed_index.insert(resident, pod, node, &self.world.behaviour),
+            None => self.placed_index.insert(pod_id, pod, node, &self.world.behaviour),
         };
         self.placed.push(Placed { pod: pod.clone(), node, cohort });
         self.lowest_placed_priority = self.lowest_placed_priority.min(pod.priority());
-        self.absent.grow(resident + 1);
+        self.absent.grow(pod_id + 1);
         self.usage.add(
             &self.placed_index.cohorts[cohort as usize].footprint,
             std::iter::once(node),
             1,
         );
-        resident
+        pod_id
     }
 
     pub fn claim(&self, id: ObjectId) -> Option<&Claim> {
         self.reservations.created.get(&id).or_else(|| self.world.cluster.storage.claims.get(&id))
     }
 
-    fn indexes(&self) -> [&Residents; 2] {
-        [&self.world.load.residents, &self.placed_index]
+    fn indexes(&self) -> [&PodIndex; 2] {
+        [&self.world.load.pod_index, &self.placed_index]
     }
 
     /// The cohorts that `find` lists, once each.
     pub fn cohorts(
         &self,
-        find: impl Fn(&Residents, &mut Vec<CohortId>),
+        find: impl Fn(&PodIndex, &mut Vec<CohortId>),
     ) -> impl Iterator<Item = Present<'_>> {
         self.indexes().into_iter().flat_map(move |index| {
             let mut found = Vec::new();
@@ -160,32 +160,27 @@ impl<'w> State<'w> {
             found.dedup();
             found.into_iter().map(move |cohort| {
                 let members = &index.cohorts[cohort as usize].members;
-                Present {
-                    pod: self.pod(members[0].resident as usize),
-                    members,
-                    absent: &self.absent,
-                }
+                Present { pod: self.pod(members[0].pod_id as usize), members, absent: &self.absent }
             })
         })
     }
 
     fn present<'s>(
         &'s self,
-        list: impl Fn(&'s Residents) -> &'s [u32],
-    ) -> impl Iterator<Item = ResidentId> {
-        let residents =
-            self.indexes().into_iter().flat_map(list).map(|resident| *resident as ResidentId);
-        residents.filter(|resident| self.is_present(*resident))
+        list: impl Fn(&'s PodIndex) -> &'s [u32],
+    ) -> impl Iterator<Item = PodId> {
+        let residents = self.indexes().into_iter().flat_map(list).map(|pod_id| *pod_id as PodId);
+        residents.filter(|pod_id| self.is_present(*pod_id))
     }
 
-    pub fn on_node(&self, node: NodeId) -> impl Iterator<Item = ResidentId> {
+    pub fn on_node(&self, node: NodeId) -> impl Iterator<Item = PodId> {
         self.present(move |index| index.on_node(node))
     }
 
     /// The pods on a node that this simulation placed.
-    pub fn placed_on(&self, node: NodeId) -> impl Iterator<Item = ResidentId> {
-        let residents = self.placed_index.on_node(node).iter().map(|id| *id as ResidentId);
-        residents.filter(|resident| self.is_present(*resident))
+    pub fn placed_on(&self, node: NodeId) -> impl Iterator<Item = PodId> {
+        let residents = self.placed_index.on_node(node).iter().map(|id| *id as PodId);
+        residents.filter(|pod_id| self.is_present(*pod_id))
     }
 
     pub fn nodes_with_placed_below(&self, priority: i32) -> impl Iterator<Item = NodeId> {
@@ -194,25 +189,25 @@ impl<'w> State<'w> {
     }
 
     /// Every pod that has volumes, with its node.
-    pub fn mounting(&self) -> impl Iterator<Item = (ResidentId, NodeId)> {
-        let members = self.indexes().into_iter().flat_map(Residents::mounting);
-        members.filter(|(resident, _)| self.is_present(*resident))
+    pub fn mounting(&self) -> impl Iterator<Item = (PodId, NodeId)> {
+        let members = self.indexes().into_iter().flat_map(PodIndex::mounting);
+        members.filter(|(pod_id, _)| self.is_present(*pod_id))
     }
 
     /// The pods on a node that have volumes.
     pub fn mounting_on(&self, node: NodeId) -> impl Iterator<Item = &Pod> {
-        self.present(move |index| index.mounting_on(node)).map(|resident| self.pod(resident))
+        self.present(move |index| index.mounting_on(node)).map(|pod_id| self.pod(pod_id))
     }
 
-    pub fn using_claim(&self, claim: ObjectId) -> impl Iterator<Item = ResidentId> {
+    pub fn using_claim(&self, claim: ObjectId) -> impl Iterator<Item = PodId> {
         self.present(move |index| index.using_claim(claim))
     }
 
     /// The pending pods for which a node holds space that `pod` may not take.
-    pub fn nominees(&self, node: NodeId, pod: &Pod) -> Vec<ResidentId> {
+    pub fn nominees(&self, node: NodeId, pod: &Pod) -> Vec<PodId> {
         let nominees = self.world.load.nominees.get(&node).into_iter().flatten().copied();
         // The scheduler knows only the nominations of the pods in its own queue.
-        let is_ahead = |id: &ResidentId| {
+        let is_ahead = |id: &PodId| {
             let other = self.pod(*id);
             self.priority(*id) >= pod.priority()
                 && other.id != pod.id
@@ -223,12 +218,10 @@ impl<'w> State<'w> {
 }
 
 impl Present<'_> {
-    pub fn members(&self) -> impl Iterator<Item = (ResidentId, NodeId)> + Clone {
-        let members = self
-            .members
-            .iter()
-            .map(|member| (member.resident as ResidentId, member.node as NodeId));
-        members.filter(|(resident, _)| !self.absent.contains(*resident))
+    pub fn members(&self) -> impl Iterator<Item = (PodId, NodeId)> + Clone {
+        let members =
+            self.members.iter().map(|member| (member.pod_id as PodId, member.node as NodeId));
+        members.filter(|(pod_id, _)| !self.absent.contains(*pod_id))
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = NodeId> + Clone {

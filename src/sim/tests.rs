@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{NodeTable, Outcome, Placement, Scheduler, TieBreak, World};
 use crate::admit::pod::{Admitted, Injected, Revision};
-use crate::model::{Cluster, Pod, Standing, Sym, Taint, well_known};
+use crate::model::{Cluster, Pod, Sym, Taint, UndoState, well_known};
 use crate::policy::Policy;
 use crate::testing;
 
@@ -57,8 +57,10 @@ fn check_step(cluster: &mut Cluster, admitted: &Admitted, placement: &Placement,
         }
         Outcome::Preempts { preemption, .. } => {
             let profile = scheduler.profile_for(admitted.pod()).unwrap();
-            let mut plan = super::plan::Plan::new(admitted.shared(), profile, &scheduler.state);
-            let ours = super::preemption::try_node(&mut plan, placement.node, &mut scheduler.state);
+            let mut cycle =
+                super::cycle_state::CycleState::new(admitted.shared(), profile, &scheduler.state);
+            let ours =
+                super::preemption::try_node(&mut cycle, placement.node, &mut scheduler.state);
             let ours = ours.unwrap_or_else(|_| panic!("{context}: {placement:?} does not help"));
             assert!(ours.ties_with(&preemption), "{context}: {ours:?}, not {preemption:?}");
             assert_eq!(ours.victims, placement.victims, "{context}");
@@ -133,7 +135,7 @@ fn a_derived_node_table_equals_one_built_afresh() {
     node.labels = node.labels.with(zone, Some("elsewhere".into())).with("new".into(), Some(zone));
     node.taints = vec![Taint { key: "edited".into(), ..Taint::default() }];
     node.allocatable = node.allocatable.with(*well_known::CPU, None);
-    (node.cordoned, node.standing) = (!node.cordoned, Standing::Closed);
+    (node.cordoned, node.undo_state) = (!node.cordoned, UndoState::Closed);
     let nodes = Arc::new(nodes);
     let describe = |table: NodeTable| {
         let labels = [&table.zones, table.label(zone), table.label("new".into())];

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use rustc_hash::{FxHashMap, FxHasher};
 
-use super::residents::CohortId;
+use super::pod_index::CohortId;
 use super::world::Load;
 use super::{NodeId, NodeTable, World};
 use crate::model::{Pod, Sym};
@@ -82,8 +82,8 @@ impl OwnCounts {
 impl Ranks {
     pub(super) fn new(nodes: &NodeTable, load: &Load, pods: &[Pod]) -> Self {
         let mut content = fingerprints(nodes);
-        for (id, cohort) in load.residents.cohorts.iter().enumerate() {
-            let workload = pods[cohort.members[0].resident as usize].workload;
+        for (id, cohort) in load.pod_index.cohorts.iter().enumerate() {
+            let workload = pods[cohort.members[0].pod_id as usize].workload;
             let mark = digest([workload.namespace, workload.kind, workload.name].map(Sym::as_str));
             for node in load.bound_nodes(id as CohortId) {
                 content[node] = content[node].wrapping_add(mark);

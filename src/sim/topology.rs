@@ -120,13 +120,13 @@ impl Topology {
 
 /// A number for each domain of one topology. Only those other than zero are stored.
 #[derive(Clone, Debug)]
-pub struct Tally<'w> {
+pub struct DomainCounts<'w> {
     pub key: Sym,
     pub topology: &'w Topology,
     counts: FxHashMap<u32, i64>,
 }
 
-impl<'w> Tally<'w> {
+impl<'w> DomainCounts<'w> {
     pub fn new(key: Sym, topology: &'w Topology) -> Self {
         Self { key, topology, counts: FxHashMap::default() }
     }

@@ -8,10 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::footprint::Usage;
 use super::plugins::volumes::StorageIndex;
-use super::preemption::Tenancy;
-use super::residents::{CohortId, Residents};
+use super::pod_index::{CohortId, PodIndex};
+use super::preemption::VictimIndex;
 use super::ties::Ranks;
-use super::{Footprint, NodeId, NodeTable, ResidentId};
+use super::{Footprint, NodeId, NodeTable, PodId};
 use crate::admit::pod::{Admitted, Circumstances, Injected, Refusal, Revision, admit};
 use crate::admit::profile::{Profiles, profiles};
 use crate::model::profile::Profile;
@@ -31,7 +31,7 @@ pub struct World {
     /// Running pods rank by their class's value here, not by the value that they were admitted with.
     ranks_by_class: bool,
     lowest_priority: OnceLock<i32>,
-    pub(super) tenancy: Arc<Tenancy>,
+    pub(super) victim_index: Arc<VictimIndex>,
     storage: Arc<OnceLock<StorageIndex>>,
     services: Arc<OnceLock<ServiceIndex>>,
     /// From the first world, so that an edit cannot reorder ties.
@@ -44,13 +44,13 @@ type ServiceIndex = FxHashMap<(Sym, Sym, Sym), Vec<Labels>>;
 
 /// The pods of the cluster, which undoing drift never moves.
 pub(super) struct Load {
-    pub residents: Residents,
+    pub pod_index: PodIndex,
     /// By pod: its node and cohort, if it is bound or nominated to a node that exists.
-    pub seats: Vec<Option<(u32, CohortId)>>,
+    pub slots: Vec<Option<(u32, CohortId)>>,
     /// Nominated pods are indexed on their node, but are not there until a filter pass tries them.
     pub nominated: FixedBitSet,
-    pub nominees: FxHashMap<NodeId, Vec<ResidentId>>,
-    by_workload: FxHashMap<WorkloadId, Vec<ResidentId>>,
+    pub nominees: FxHashMap<NodeId, Vec<PodId>>,
+    by_workload: FxHashMap<WorkloadId, Vec<PodId>>,
     selected_labels: OnceLock<FxHashSet<Sym>>,
 }
 
@@ -67,7 +67,7 @@ impl World {
             resized: FxHashMap::default(),
             ranks_by_class: false,
             lowest_priority: OnceLock::new(),
-            tenancy: Arc::default(),
+            victim_index: Arc::default(),
             storage: Arc::default(),
             services: Arc::default(),
             ranks: Arc::default(),
@@ -101,10 +101,10 @@ impl World {
         if world.behaviour != self.behaviour || world.nodes.count() != self.nodes.count() {
             world.usage = world.load.usage(world.nodes.count());
             world.resized.clear();
-            world.tenancy = Arc::default();
+            world.victim_index = Arc::default();
         }
         if !Arc::ptr_eq(&world.cluster.priority_classes, &self.cluster.priority_classes) {
-            world.tenancy = Arc::default();
+            world.victim_index = Arc::default();
         }
         if world.behaviour != self.behaviour
             || !Arc::ptr_eq(&world.nodes, &self.nodes)
@@ -119,20 +119,20 @@ impl World {
     pub fn resize(&mut self, workload: WorkloadId, from: &Footprint, to: Footprint) {
         let (load, to) = (self.load.clone(), Arc::new(to));
         for cohort in
-            load.pods_of(workload).iter().filter_map(|pod| Some(load.seats[*pod]?.1)).unique()
+            load.pods_of(workload).iter().filter_map(|pod| Some(load.slots[*pod]?.1)).unique()
         {
             let old = self.footprint_of(cohort).clone();
             if old.requests == from.requests {
                 self.usage.add(&old, load.bound_nodes(cohort), -1);
                 self.usage.add(&to, load.bound_nodes(cohort), 1);
                 self.resized.insert(cohort, to.clone());
-                self.tenancy = Arc::default();
+                self.victim_index = Arc::default();
             }
         }
     }
 
     pub(super) fn footprint_of(&self, cohort: CohortId) -> &Arc<Footprint> {
-        self.resized.get(&cohort).unwrap_or(&self.load.residents.cohorts[cohort as usize].footprint)
+        self.resized.get(&cohort).unwrap_or(&self.load.pod_index.cohorts[cohort as usize].footprint)
     }
 
     pub fn profile_for(&self, spec: &PodSpec) -> Option<&Profile> {
@@ -140,16 +140,13 @@ impl World {
     }
 
     /// The workload's pods, bound or pending.
-    pub fn pods_of(
-        &self,
-        workload: WorkloadId,
-    ) -> impl Iterator<Item = (ResidentId, &Pod)> + Clone {
+    pub fn pods_of(&self, workload: WorkloadId) -> impl Iterator<Item = (PodId, &Pod)> + Clone {
         self.load.pods_of(workload).iter().map(|id| (*id, &self.cluster.pods[*id]))
     }
 
     /// The node that a pod of the cluster is bound to.
-    pub fn node_of(&self, pod: ResidentId) -> Option<NodeId> {
-        self.load.seats[pod]
+    pub fn node_of(&self, pod: PodId) -> Option<NodeId> {
+        self.load.slots[pod]
             .filter(|_| !self.load.nominated.contains(pod))
             .map(|(node, _)| node as NodeId)
     }
@@ -193,12 +190,8 @@ impl World {
     /// A pod of this priority or less has nobody to preempt.
     pub(super) fn lowest_priority(&self) -> i32 {
         *self.lowest_priority.get_or_init(|| {
-            let samples = self
-                .load
-                .residents
-                .cohorts
-                .iter()
-                .map(|cohort| cohort.members[0].resident as usize);
+            let samples =
+                self.load.pod_index.cohorts.iter().map(|cohort| cohort.members[0].pod_id as usize);
             samples.map(|pod| self.priority_of(&self.cluster.pods[pod])).min().unwrap_or(i32::MAX)
         })
     }
@@ -242,8 +235,8 @@ impl World {
 impl Load {
     fn new(pods: &[Pod], nodes: &NodeTable, behaviour: &Behaviour) -> Self {
         let mut load = Self {
-            residents: Residents::default(),
-            seats: vec![None; pods.len()],
+            pod_index: PodIndex::default(),
+            slots: vec![None; pods.len()],
             nominated: FixedBitSet::with_capacity(pods.len()),
             nominees: FxHashMap::default(),
             by_workload: FxHashMap::default(),
@@ -255,7 +248,7 @@ impl Load {
                 && (pod.spec.scheduling_gates.is_empty() || behaviour.gated_nominations_hold_space);
             let name = pod.node.or(pod.nominated_node.filter(|_| holds_space));
             let Some(node) = name.and_then(|name| nodes.named(name)) else { continue };
-            load.seats[id] = Some((node as u32, load.residents.insert(id, pod, node, behaviour)));
+            load.slots[id] = Some((node as u32, load.pod_index.insert(id, pod, node, behaviour)));
             if pod.node.is_none() {
                 load.nominated.insert(id);
                 load.nominees.entry(node).or_default().push(id);
@@ -264,25 +257,25 @@ impl Load {
         load
     }
 
-    fn pods_of(&self, workload: WorkloadId) -> &[ResidentId] {
+    fn pods_of(&self, workload: WorkloadId) -> &[PodId] {
         self.by_workload.get(&workload).map_or(&[], Vec::as_slice)
     }
 
-    pub fn bound_to(&self, node: NodeId) -> impl Iterator<Item = ResidentId> {
-        let residents = self.residents.on_node(node).iter().map(|id| *id as ResidentId);
-        residents.filter(|resident| !self.nominated.contains(*resident))
+    pub fn bound_to(&self, node: NodeId) -> impl Iterator<Item = PodId> {
+        let residents = self.pod_index.on_node(node).iter().map(|id| *id as PodId);
+        residents.filter(|pod_id| !self.nominated.contains(*pod_id))
     }
 
     pub fn bound_nodes(&self, cohort: CohortId) -> impl Iterator<Item = NodeId> + Clone {
-        let members = self.residents.cohorts[cohort as usize].members.iter();
+        let members = self.pod_index.cohorts[cohort as usize].members.iter();
         members
-            .filter(|member| !self.nominated.contains(member.resident as usize))
+            .filter(|member| !self.nominated.contains(member.pod_id as usize))
             .map(|member| member.node as NodeId)
     }
 
     fn usage(&self, nodes: usize) -> Usage {
         let mut usage = Usage::new(nodes);
-        for (id, cohort) in self.residents.cohorts.iter().enumerate() {
+        for (id, cohort) in self.pod_index.cohorts.iter().enumerate() {
             usage.add(&cohort.footprint, self.bound_nodes(id as CohortId), 1);
         }
         usage

@@ -11,15 +11,15 @@ use crate::admit::pod::{Admitted, Refusal};
 use crate::edit::Fate;
 use crate::explain::demand::{Demand, admit, own_pods};
 use crate::model::{ObjectId, Pod, Workload, WorkloadId};
-use crate::sim::{ResidentId, World};
+use crate::sim::{PodId, World};
 
 impl Simulation<'_> {
     pub(super) fn enqueue(&mut self, scenario: &Scenario, ledger: &mut Ledger) {
         let world = self.scheduler.world();
         let given: FxHashSet<WorkloadId> = scenario.workloads.iter().map(|it| it.id).collect();
-        let replaced: FxHashSet<ResidentId> =
+        let replaced: FxHashSet<PodId> =
             scenario.workloads.iter().flat_map(|it| own_pods(it, world)).collect();
-        replaced.iter().for_each(|pod| self.scheduler.lift(*pod));
+        replaced.iter().for_each(|pod| self.scheduler.remove_pod(*pod));
 
         for (origin, pods) in waiting_pods(scenario, &replaced, world) {
             let mut admitted = Admitted::recreated(&world.cluster.pods[pods[0]], &world.cluster);
@@ -45,7 +45,7 @@ impl Simulation<'_> {
         }
     }
 
-    fn push(&mut self, pods: Admitted, ids: Vec<ResidentId>, origin: Origin, ledger: &mut Ledger) {
+    fn push(&mut self, pods: Admitted, ids: Vec<PodId>, origin: Origin, ledger: &mut Ledger) {
         let result = self.result_for(pods.pod().workload, origin, ledger);
         ledger.of_entry.push(result);
         self.queue.push(pods, ids);
@@ -80,9 +80,9 @@ impl Simulation<'_> {
 /// The cluster's pods that have no node, in runs that are alike: the longest Pending first, the displaced last.
 fn waiting_pods(
     scenario: &Scenario,
-    replaced: &FxHashSet<ResidentId>,
+    replaced: &FxHashSet<PodId>,
     world: &World,
-) -> Vec<(Origin, Vec<ResidentId>)> {
+) -> Vec<(Origin, Vec<PodId>)> {
     let pods = &world.cluster.pods;
     let displaced: FxHashSet<ObjectId> = scenario.displaced.iter().map(|it| it.pod.id).collect();
     let waiting = pods.iter().positions(|pod| pod.node.is_none() && !pod.is_terminating());

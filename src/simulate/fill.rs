@@ -53,7 +53,7 @@ impl Simulation<'_> {
                 queue.run(&mut self.scheduler);
                 let entry = &queue.entries[0];
                 (fill.nodes, fill.residents) =
-                    entry.placements.iter().map(|it| (it.node, it.resident)).unzip();
+                    entry.placements.iter().map(|it| (it.node, it.pod_id)).unzip();
                 let next = entry.stuck.map_or(entry.admitted.count, |(replica, _)| replica);
                 let next = entry.admitted.replica(next, &world.cluster);
                 let examination = self.scheduler.examine(&next);
@@ -88,9 +88,9 @@ pub fn filled_cluster(simulation: &Simulation) -> Cluster {
     let mut cluster = world.cluster.clone();
     let pods = Arc::make_mut(&mut cluster.pods);
     for fill in &simulation.fills {
-        for (index, (node, resident)) in fill.nodes.iter().zip(&fill.residents).enumerate() {
+        for (index, (node, pod_id)) in fill.nodes.iter().zip(&fill.residents).enumerate() {
             let node = Some(world.nodes.get(*node).name);
-            let mut pod = Pod { node, ..scheduler.pod(*resident).clone() };
+            let mut pod = Pod { node, ..scheduler.pod(*pod_id).clone() };
             pod.id.name = format!("{}-{}", fill.workload.name, fill.from as usize + index).into();
             pods.push(pod);
         }

@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::edit::{Displaced, Fate};
 use crate::model::{ObjectId, Sym, Workload, WorkloadId};
-use crate::sim::{NodeId, Queue, ResidentId, Scheduler, TieBreak, World};
+use crate::sim::{NodeId, PodId, Queue, Scheduler, TieBreak, World};
 pub use budgets::{BudgetEffect, Strain};
 pub use fill::{Fill, filled_cluster};
 pub use stuck::{Hindrance, Stuck};
@@ -164,7 +164,7 @@ impl Simulation<'_> {
 
     fn count_untouched(&mut self) {
         let world = self.scheduler.world();
-        let evicted: FxHashSet<ResidentId> =
+        let evicted: FxHashSet<PodId> =
             self.queue.evictions.iter().map(|eviction| eviction.victim).collect();
         for result in self.results.iter_mut().filter(|result| result.origin != Origin::Given) {
             let own = world.pods_of(result.workload);

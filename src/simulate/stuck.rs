@@ -1,6 +1,6 @@
 //! Why the pods that a simulation leaves waiting have no node.
 
-use crate::admit::pod::{Arrival, Refusal};
+use crate::admit::pod::{IncomingPod, Refusal};
 use crate::explain::funnel::nearest_miss;
 use crate::explain::specifics::{Specifics, volume_reach};
 use crate::explain::unfiltered_reason;
@@ -45,19 +45,19 @@ impl Stuck {
 
     pub fn of(entry: &Entry, scheduler: &mut Scheduler, allowance: &mut Allowance) -> Option<Self> {
         let (world, (replica, obstacle)) = (scheduler.world(), entry.stuck?);
-        let arrival = entry.admitted.replica(replica, &world.cluster);
+        let incoming = entry.admitted.replica(replica, &world.cluster);
         let existing = entry.pods.get(replica as usize).map(|pod| world.cluster.pods[*pod].id.name);
         let mut stuck = Self {
             count: entry.admitted.count - entry.placements.len() as u32,
-            pod: existing.or(entry.admitted.replicas_differ().then_some(arrival.pod.id.name)),
+            pod: existing.or(entry.admitted.replicas_differ().then_some(incoming.pod.id.name)),
             hindrance: Hindrance::Obstacle(obstacle),
             reason: "no node fits; explain says why".to_owned(),
             message: None,
         };
         if allowance.0 > 0 || obstacle != Obstacle::NoNode {
             allowance.0 = allowance.0.saturating_sub(1);
-            let examination = scheduler.examine(&arrival);
-            let specifics = Specifics::new(scheduler, &arrival.pod, &examination);
+            let examination = scheduler.examine(&incoming);
+            let specifics = Specifics::new(scheduler, &incoming.pod, &examination);
             let closest = || match nearest_miss(&specifics)? {
                 node if specifics.is_beyond_any_node(node) => Some(specifics.all_details(node)),
                 node => {
@@ -71,10 +71,10 @@ impl Stuck {
             }
         }
         if let Some(claim) =
-            stranded_claim(&arrival, world).filter(|_| obstacle == Obstacle::NoNode)
+            stranded_claim(&incoming, world).filter(|_| obstacle == Obstacle::NoNode)
         {
             stuck.hindrance = Hindrance::Volume;
-            let reach = volume_reach(&arrival.pod, claim, world);
+            let reach = volume_reach(&incoming.pod, claim, world);
             stuck.reason = format!("{reach}, where no node takes pods");
         }
         Some(stuck)
@@ -82,14 +82,14 @@ impl Stuck {
 }
 
 /// A claim whose volume reaches only cordoned nodes, or none.
-fn stranded_claim(arrival: &Arrival, world: &World) -> Option<Sym> {
-    let profile = world.profile_for(&arrival.pod.spec)?;
+fn stranded_claim(incoming: &IncomingPod, world: &World) -> Option<Sym> {
+    let profile = world.profile_for(&incoming.pod.spec)?;
     let table = &world.nodes;
-    arrival.pod.volumes.iter().find_map(|volume| {
-        let claim = arrival.pod.claim_of(volume)?;
+    incoming.pod.volumes.iter().find_map(|volume| {
+        let claim = incoming.pod.claim_of(volume)?;
         let storage = &world.cluster.storage;
         storage.volumes.get(&storage.claims.get(&claim)?.volume_name?)?;
-        let mut alone = arrival.clone();
+        let mut alone = incoming.clone();
         std::sync::Arc::make_mut(&mut alone.pod).volumes = [volume.clone()].into();
         let reached = Eligibility::of(&alone, profile, world, &Noise::default()).reaching_volumes;
         (reached.is_subset(&table.cordoned) && !reached.is_full()).then_some(claim.name)

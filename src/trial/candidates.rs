@@ -7,13 +7,13 @@ use rustc_hash::FxHashSet;
 
 use super::Trial;
 use super::worlds::{Undone, Worlds};
-use crate::drift::{Change, Drift, Subject};
+use crate::drift::{Drift, Subject, Undo};
 use crate::model::well_known::{BETA_ZONE, DEFAULT_SCHEDULER, HOSTNAME, ZONE};
 use crate::model::{Pod, PodSpec, Sym, WorkloadId};
 use crate::sim::{Eligibility, NodeSet, World, term_selects};
 
 /// What is worked out once for all workloads.
-pub struct Reach {
+pub struct CandidateDrifts {
     /// Drifts that may matter to any workload, or to any in a pool, a namespace or a profile.
     general: Vec<usize>,
     /// Drifts of a workload that change what its running pods take from their nodes.
@@ -27,7 +27,7 @@ pub struct Reach {
     foreign: FxHashSet<Sym>,
 }
 
-impl Reach {
+impl CandidateDrifts {
     pub fn new(worlds: &Worlds) -> Self {
         let (current, former) = (&worlds.current, worlds.get(&worlds.all));
         let those = |test: &dyn Fn(usize, &Drift) -> bool| {
@@ -79,7 +79,7 @@ impl Reach {
     /// The drifts, among those undone in `before`, that can tell the two trials apart on empty nodes.
     pub fn candidates(&self, before: &Trial, after: &Trial) -> Vec<usize> {
         let (worlds, workload) = (before.case.worlds, before.case.workload);
-        let sight = Sight::new(before, after);
+        let sight = WorkloadInputs::new(before, after);
         let general = self
             .general
             .iter()
@@ -151,7 +151,7 @@ pub enum Basis {
 
 /// Whether a drift changes, for this workload, something that a rule of this basis reads.
 pub fn touches(drift: &Drift, basis: Basis, before: &Trial, after: &Trial) -> bool {
-    let Change::Pool(change) = &drift.change else { return true };
+    let Undo::Pool(change) = &drift.change else { return true };
     let kind = drift.field.split('/').next().unwrap_or_default();
     let differs = |test: fn(&Eligibility) -> &NodeSet| {
         let (Some(then), Some(now)) = (before.eligibility(), after.eligibility()) else {
@@ -181,7 +181,7 @@ fn affinity_keys(spec: &PodSpec) -> impl Iterator<Item = Sym> + '_ {
 }
 
 /// What one workload can see of the cluster, in either of two trials.
-struct Sight<'a> {
+struct WorkloadInputs<'a> {
     namespace: Sym,
     pods: Vec<&'a Pod>,
     specs: Vec<&'a PodSpec>,
@@ -192,7 +192,7 @@ struct Sight<'a> {
     has_volumes: bool,
 }
 
-impl<'a> Sight<'a> {
+impl<'a> WorkloadInputs<'a> {
     fn new(before: &'a Trial, after: &'a Trial) -> Self {
         let (trials, worlds) = ([before, after], before.case.worlds);
         let pods = trials.iter().filter_map(|trial| trial.pod()).collect_vec();
@@ -245,7 +245,7 @@ impl<'a> Sight<'a> {
             (Subject::RuntimeClass(name), _) => any(&|spec| spec.runtime_class_name == Some(name)),
             (Subject::LimitRange(id), _) => id.namespace == self.namespace,
             (Subject::StorageClass(_), _) => self.has_volumes,
-            (_, Change::Pool(change)) => {
+            (_, Undo::Pool(change)) => {
                 let is_read = |key: Sym| {
                     ambient_keys.contains(&key)
                         || self.keys.as_ref().is_none_or(|keys| keys.contains(&key))

@@ -3,20 +3,20 @@
 use std::sync::Arc;
 
 use super::Trial;
-use crate::admit::pod::Arrival;
+use crate::admit::pod::IncomingPod;
 use crate::model::{NodeTerm, Operator, Pod, PodSpec, Requirement, Selector, Sym};
 use crate::policy::noise::LabelClass;
 use crate::sim::{Eligibility, Reason, Scheduler};
 
 /// Whether a new node like one in an elastic pool would take the pod.
-pub fn would_make_room(trial: &Trial, scheduler: &Scheduler, arrival: &Arrival) -> bool {
+pub fn would_make_room(trial: &Trial, scheduler: &Scheduler, incoming: &IncomingPod) -> bool {
     let (nodes, noise) = (&trial.world.nodes, &trial.case.worlds.policy.noise);
     let is_about_room = |reason: &Reason| match reason {
         Reason::Insufficient { .. }
         | Reason::PortTaken(_)
         | Reason::VolumeLimit { .. }
         | Reason::Cordoned => true,
-        Reason::Taint(taint) => noise.is_passing(taint),
+        Reason::Taint(taint) => noise.is_transient(taint),
         Reason::Skew { key, .. }
         | Reason::PodAntiAffinity { key }
         | Reason::ExistingAntiAffinity { key } => noise.class_of(*key) == LabelClass::Machine,
@@ -25,7 +25,7 @@ pub fn would_make_room(trial: &Trial, scheduler: &Scheduler, arrival: &Arrival) 
         _ => false,
     };
     let candidates = &trial.eligible() & &nodes.elastic;
-    let mut answers = scheduler.reasons_on(arrival, candidates.ones());
+    let mut answers = scheduler.reasons_on(incoming, candidates.ones());
     answers.any(|(_, reasons)| reasons.iter().all(is_about_room))
         || (trial.eligible().is_clear() && could_provide_nodes(trial))
 }
@@ -34,7 +34,7 @@ pub fn would_make_room(trial: &Trial, scheduler: &Scheduler, arrival: &Arrival) 
 /// or for an elastic pool that is empty now.
 pub fn could_provide_nodes(trial: &Trial) -> bool {
     let (worlds, nodes) = (trial.case.worlds, &trial.world.nodes);
-    let Some((arrival, profile)) = trial
+    let Some((incoming, profile)) = trial
         .admitted()
         .and_then(|it| Some((it.shared(), trial.world.profile_for(&it.pod().spec)?)))
     else {
@@ -46,7 +46,7 @@ pub fn could_provide_nodes(trial: &Trial) -> bool {
     if is_waiting && worlds.running(id).next().is_none() {
         return false;
     }
-    let (spec, noise) = (&arrival.pod.spec, &worlds.policy.noise);
+    let (spec, noise) = (&incoming.pod.spec, &worlds.policy.noise);
     let selector = Selector::from_labels(&spec.node_selector);
     let terms = spec.node_affinity.required.iter().flatten().map(|term| &term.labels);
     let names_empty_pool = |test: &Requirement| {
@@ -86,9 +86,9 @@ pub fn could_provide_nodes(trial: &Trial) -> bool {
     let pod = Arc::new(Pod {
         spec: Arc::new(relaxed),
         volumes: Arc::default(),
-        ..(*arrival.pod).clone()
+        ..(*incoming.pod).clone()
     });
     let eligibility =
-        Eligibility::of(&Arrival { pod, ..arrival.clone() }, profile, &trial.world, noise);
+        Eligibility::of(&IncomingPod { pod, ..incoming.clone() }, profile, &trial.world, noise);
     !eligibility.nodes.is_disjoint(&nodes.elastic)
 }

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::elastic;
-use super::{Footing, Trial};
+use super::{Schedulability, Trial};
 use crate::admit::pod::{Admitted, Revision};
 use crate::model::well_known::POD_TEMPLATE_HASH;
 use crate::model::{Pod, Share, Sym, Workload, WorkloadId};
 use crate::sim::{NodeId, NodeSet, NodeTable, Reason, Run, Scheduler, TieBreak};
 
 #[derive(Clone, Debug, Default)]
-pub struct Outcome {
+pub struct ReplicaPlacements {
     /// One for each placed replica.
     pub nodes: Vec<NodeId>,
     pub preempting: u32,
@@ -44,7 +44,7 @@ pub struct Landing {
     pub pools: BTreeMap<Sym, u32>,
 }
 
-impl Outcome {
+impl ReplicaPlacements {
     pub fn placed(&self) -> u32 {
         self.nodes.len() as u32
     }
@@ -82,9 +82,9 @@ fn must_surge(workload: &Workload) -> bool {
     })
 }
 
-pub fn place(trial: &Trial, prepare: impl Fn(&mut Scheduler)) -> [Outcome; 2] {
-    let (Footing::Served(admitted), Some(workload), true) =
-        (&trial.footing, &trial.workload, trial.is_placed())
+pub fn place(trial: &Trial, prepare: impl Fn(&mut Scheduler)) -> [ReplicaPlacements; 2] {
+    let (Schedulability::Served(admitted), Some(workload), true) =
+        (&trial.schedulability, &trial.workload, trial.is_placed())
     else {
         return Default::default();
     };
@@ -123,7 +123,7 @@ pub fn place(trial: &Trial, prepare: impl Fn(&mut Scheduler)) -> [Outcome; 2] {
             });
             run.placements.retain(|placement| placement.replica < wanted);
             let victims = run.placements.iter().flat_map(|placement| &placement.victims);
-            Outcome {
+            ReplicaPlacements {
                 nodes: run.placements.iter().map(|placement| placement.node).collect(),
                 preempting: run
                     .placements
@@ -156,7 +156,8 @@ pub fn run<'w>(
 pub fn fit_daemon(trial: &Trial) -> DaemonFit {
     let (worlds, workload) = (trial.case.worlds, trial.case.workload);
     let is_in_question = !worlds.own_drifts(workload).is_empty() || workload.origin.is_some();
-    let (Footing::Served(admitted), Some(eligibility)) = (&trial.footing, trial.eligibility())
+    let (Schedulability::Served(admitted), Some(eligibility)) =
+        (&trial.schedulability, trial.eligibility())
     else {
         return DaemonFit::default();
     };
@@ -199,7 +200,10 @@ pub fn summary(trial: &Trial) -> Landing {
         return Landing { wanted, placed: pools.values().sum(), preempting, pools };
     }
     let [_, outcome] = trial.outcomes();
-    let wanted = if matches!(trial.footing, Footing::Absent | Footing::Unsimulated(_)) {
+    let wanted = if matches!(
+        trial.schedulability,
+        Schedulability::Absent | Schedulability::Unsimulated(_)
+    ) {
         0
     } else {
         trial.wanted()

@@ -20,14 +20,14 @@ use crate::model::profile::Profile;
 use crate::model::well_known::DEFAULT_SCHEDULER;
 use crate::model::{Pod, Sym, Workload};
 use crate::sim::{Eligibility, NodeSet, Scheduler, World, term_selects};
-use candidates::Reach;
-use landing::{DaemonFit, Outcome};
+use candidates::CandidateDrifts;
+use landing::{DaemonFit, ReplicaPlacements};
 use worlds::{Undone, Worlds};
 
 /// What all trials of one workload share.
 pub struct Case<'a> {
     pub worlds: &'a Worlds<'a>,
-    pub reach: &'a Reach,
+    pub reach: &'a CandidateDrifts,
     pub workload: &'a Arc<Workload>,
     pub injected: Injected,
 }
@@ -38,15 +38,15 @@ pub struct Trial<'a> {
     pub world: Arc<World>,
     /// Absent where the workload does not exist.
     pub workload: Option<Arc<Workload>>,
-    pub footing: Footing,
+    pub schedulability: Schedulability,
     eligibility: OnceCell<Option<Eligibility>>,
-    outcomes: OnceCell<[Outcome; 2]>,
-    real_outcomes: OnceCell<[Outcome; 2]>,
+    outcomes: OnceCell<[ReplicaPlacements; 2]>,
+    real_outcomes: OnceCell<[ReplicaPlacements; 2]>,
     daemon_fit: OnceCell<DaemonFit>,
 }
 
 /// How far the workload's pods get.
-pub enum Footing {
+pub enum Schedulability {
     Absent,
     Refused(Refusal),
     /// No scheduler has the profile that it names.
@@ -63,7 +63,11 @@ pub struct Trials<'a> {
 }
 
 impl<'a> Case<'a> {
-    pub fn new(worlds: &'a Worlds<'a>, reach: &'a Reach, workload: &'a Arc<Workload>) -> Self {
+    pub fn new(
+        worlds: &'a Worlds<'a>,
+        reach: &'a CandidateDrifts,
+        workload: &'a Arc<Workload>,
+    ) -> Self {
         Self { worlds, reach, workload, injected: worlds.injected_into(workload) }
     }
 }
@@ -92,17 +96,17 @@ impl<'a> Trial<'a> {
         let admit = |workload: &Arc<Workload>| {
             world.admit(workload, world.running_revision(workload.id), &case.injected)
         };
-        let footing = match workload.as_ref().map(admit) {
-            None => Footing::Absent,
-            Some(Err(refusal)) => Footing::Refused(refusal),
-            Some(Ok(admitted)) => footing_of(admitted, &world, case.reach),
+        let schedulability = match workload.as_ref().map(admit) {
+            None => Schedulability::Absent,
+            Some(Err(refusal)) => Schedulability::Refused(refusal),
+            Some(Ok(admitted)) => schedulability_of(admitted, &world, case.reach),
         };
         Self {
             case,
             undone: undone.clone(),
             world,
             workload,
-            footing,
+            schedulability,
             eligibility: OnceCell::new(),
             outcomes: OnceCell::new(),
             real_outcomes: OnceCell::new(),
@@ -111,8 +115,10 @@ impl<'a> Trial<'a> {
     }
 
     pub fn admitted(&self) -> Option<&Admitted> {
-        match &self.footing {
-            Footing::Served(admitted) | Footing::Unsimulated(admitted) => Some(admitted),
+        match &self.schedulability {
+            Schedulability::Served(admitted) | Schedulability::Unsimulated(admitted) => {
+                Some(admitted)
+            }
             _ => None,
         }
     }
@@ -127,7 +133,7 @@ impl<'a> Trial<'a> {
 
     /// Whether replicas are placed at all: a DaemonSet's are not, nor those of a scheduler that is not ours.
     pub fn is_placed(&self) -> bool {
-        matches!(self.footing, Footing::Served(_)) && !self.is_daemon_set()
+        matches!(self.schedulability, Schedulability::Served(_)) && !self.is_daemon_set()
     }
 
     pub fn wanted(&self) -> u32 {
@@ -136,10 +142,10 @@ impl<'a> Trial<'a> {
 
     pub fn eligibility(&self) -> Option<&Eligibility> {
         let work_out = || {
-            let (arrival, world) = (self.admitted()?.shared(), &*self.world);
+            let (incoming, world) = (self.admitted()?.shared(), &*self.world);
             let plain = Profile::with_taint_filter();
-            let profile = world.profile_for(&arrival.pod.spec).unwrap_or(plain);
-            Some(Eligibility::of(arrival, profile, world, &self.case.worlds.policy.noise))
+            let profile = world.profile_for(&incoming.pod.spec).unwrap_or(plain);
+            Some(Eligibility::of(incoming, profile, world, &self.case.worlds.policy.noise))
         };
         self.eligibility.get_or_init(work_out).as_ref()
     }
@@ -161,12 +167,12 @@ impl<'a> Trial<'a> {
     }
 
     /// Where the replicas land under each tie-break.
-    pub fn outcomes(&self) -> &[Outcome; 2] {
+    pub fn outcomes(&self) -> &[ReplicaPlacements; 2] {
         self.outcomes.get_or_init(|| landing::place(self, |_| {}))
     }
 
     /// As `outcomes`, on nodes that exist. An empty copy of a lost node proves nothing about spreading or room.
-    pub fn real_outcomes(&self) -> &[Outcome; 2] {
+    pub fn real_outcomes(&self) -> &[ReplicaPlacements; 2] {
         let restored = &self.world.nodes.restored;
         if restored.is_clear() {
             return self.outcomes();
@@ -183,7 +189,7 @@ impl<'a> Trial<'a> {
     /// Lifts the workload's own pods, and gives other running pods what they would have had in this world.
     pub fn prepare(&self, scheduler: &mut Scheduler) {
         let worlds = self.case.worlds;
-        scheduler.lift_workload(self.case.workload.id);
+        scheduler.remove_pods_of(self.case.workload.id);
         let Some(pod) = self.pod() else { return };
         for other in self.case.reach.neighbours_of(pod, &self.undone, worlds) {
             let Some(now) = worlds.current.cluster.workloads.get(&other) else {
@@ -194,9 +200,9 @@ impl<'a> Trial<'a> {
                 continue;
             };
             let Some(then) = worlds.template(now, &self.undone) else { continue };
-            for (resident, running, node) in worlds.running(other) {
-                scheduler.lift(resident);
-                scheduler.seat(&Arc::new(as_made_by(running, now, &then)), node);
+            for (pod_id, running, node) in worlds.running(other) {
+                scheduler.remove_pod(pod_id);
+                scheduler.assume_pod(&Arc::new(as_made_by(running, now, &then)), node);
             }
         }
     }
@@ -208,14 +214,14 @@ impl<'a> Trial<'a> {
     }
 }
 
-fn footing_of(admitted: Admitted, world: &World, reach: &Reach) -> Footing {
+fn schedulability_of(admitted: Admitted, world: &World, reach: &CandidateDrifts) -> Schedulability {
     let pod = admitted.pod();
     let name = pod.spec.scheduler_name.unwrap_or(*DEFAULT_SCHEDULER);
     match world.profile_for(&pod.spec) {
-        _ if pod.node.is_some() => Footing::Served(admitted),
-        Some(_) if pod.spec.scheduling_gates.is_empty() => Footing::Served(admitted),
-        None if !reach.may_be_served_elsewhere(name, world) => Footing::Unserved(name),
-        _ => Footing::Unsimulated(admitted),
+        _ if pod.node.is_some() => Schedulability::Served(admitted),
+        Some(_) if pod.spec.scheduling_gates.is_empty() => Schedulability::Served(admitted),
+        None if !reach.may_be_served_elsewhere(name, world) => Schedulability::Unserved(name),
+        _ => Schedulability::Unsimulated(admitted),
     }
 }
 

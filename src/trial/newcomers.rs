@@ -45,7 +45,7 @@ fn place_in(world: &World, workloads: &[Arc<Workload>], worlds: &Worlds, pods: &
     for pod in pods.iter() {
         pod.node
             .and_then(|name| world.nodes.named(name))
-            .map(|node| scheduler.seat(&Arc::new(pod.clone()), node));
+            .map(|node| scheduler.assume_pod(&Arc::new(pod.clone()), node));
     }
     let admitted = workloads
         .iter()
@@ -61,9 +61,8 @@ fn place_in(world: &World, workloads: &[Arc<Workload>], worlds: &Worlds, pods: &
         queue.retain_mut(|admitted| {
             let placements = scheduler.place(admitted).placements;
             let placed = placements.len() as u32;
-            seated.extend(
-                placements.into_iter().map(|placement| (placement.resident, placement.node)),
-            );
+            seated
+                .extend(placements.into_iter().map(|placement| (placement.pod_id, placement.node)));
             *admitted = admitted.after(placed, admitted.count - placed);
             admitted.count > 0 && !admitted.pod().spec.pod_affinity.required.is_empty()
         });
@@ -71,9 +70,9 @@ fn place_in(world: &World, workloads: &[Arc<Workload>], worlds: &Worlds, pods: &
             break;
         }
     }
-    let bound = |(resident, node)| Pod {
+    let bound = |(pod_id, node)| Pod {
         node: Some(world.nodes.get(node).name),
-        ..scheduler.pod(resident).clone()
+        ..scheduler.pod(pod_id).clone()
     };
     pods.extend(seated.into_iter().map(bound));
 }
@@ -88,14 +87,14 @@ pub fn bring_back(removed: &Workload, scheduler: &mut Scheduler, worlds: &Worlds
 }
 
 fn cover(daemon: &Admitted, scheduler: &mut Scheduler, worlds: &Worlds) -> Vec<(usize, usize)> {
-    let (world, arrival) = (scheduler.world(), daemon.shared());
-    let Some(profile) = world.profile_for(&arrival.pod.spec) else { return Vec::new() };
-    let mut nodes = Eligibility::of(arrival, profile, world, &worlds.policy.noise).nodes;
+    let (world, incoming) = (scheduler.world(), daemon.shared());
+    let Some(profile) = world.profile_for(&incoming.pod.spec) else { return Vec::new() };
+    let mut nodes = Eligibility::of(incoming, profile, world, &worlds.policy.noise).nodes;
     nodes.difference_with(&world.nodes.restored);
     scheduler
-        .try_on_each(arrival, &nodes)
+        .try_on_each(incoming, &nodes)
         .stuck
         .into_iter()
         .for_each(|(node, _)| nodes.remove(node));
-    nodes.ones().map(|node| (scheduler.seat(&arrival.pod, node), node)).collect()
+    nodes.ones().map(|node| (scheduler.assume_pod(&incoming.pod, node), node)).collect()
 }

@@ -53,21 +53,21 @@ fn commonest(
     replica: u32,
     nodes: &NodeSet,
 ) -> Option<String> {
-    let arrival = trial.admitted()?.replica(replica, &trial.world.cluster);
+    let incoming = trial.admitted()?.replica(replica, &trial.world.cluster);
     let noise = &trial.case.worlds.policy.noise;
     let lasts = |reason: &&Reason| {
         !matches!(reason, Reason::Cordoned)
-            && !matches!(reason, Reason::Taint(taint) if noise.is_passing(taint))
+            && !matches!(reason, Reason::Taint(taint) if noise.is_transient(taint))
     };
     let step = nodes.count_ones(..).div_ceil(SAMPLE).max(1);
-    let answers = scheduler.reasons_on(&arrival, nodes.ones().step_by(step));
+    let answers = scheduler.reasons_on(&incoming, nodes.ones().step_by(step));
     // The phrase for node affinity depends on the node's labels; the others, on the reasons alone.
     let runs =
         answers.dedup_by_with_count(|a, b| a.1 == b.1 && !a.1.contains(&Reason::NodeAffinity));
     let mut counts = BTreeMap::<_, usize>::new();
     for (length, (node, reasons)) in runs {
         if let Some(reason) = reasons.iter().find(lasts).or(reasons.first()) {
-            *counts.entry(phrase(reason, node, &arrival.pod, trial)).or_default() += length;
+            *counts.entry(phrase(reason, node, &incoming.pod, trial)).or_default() += length;
         }
     }
     counts.into_iter().max_by_key(|(_, count)| *count).map(|(phrase, _)| phrase)

@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 
 use super::newcomers;
 use crate::admit::pod::{Injected, Revision};
-use crate::drift::{Change, Drift, Subject};
+use crate::drift::{Drift, Subject, Undo};
 use crate::model::{Cluster, Node, Pod, Workload, WorkloadId};
 use crate::policy::Policy;
-use crate::sim::{Footprint, NodeId, NodeTable, ResidentId, World};
+use crate::sim::{Footprint, NodeId, NodeTable, PodId, World};
 
 /// Indices of drifts.
 pub type Undone = FixedBitSet;
@@ -104,7 +104,7 @@ impl<'a> Worlds<'a> {
     fn in_place_edits_by_pool(&self) -> Vec<Undone> {
         let (mut by_pool, mut editors) = (BTreeMap::new(), FxHashMap::default());
         for (index, drift) in self.drifts.iter().enumerate() {
-            let Change::Pool(change) = &drift.change else { continue };
+            let Undo::Pool(change) = &drift.change else { continue };
             if change
                 .edits
                 .iter()
@@ -183,7 +183,7 @@ impl<'a> Worlds<'a> {
     pub fn running(
         &self,
         workload: WorkloadId,
-    ) -> impl Iterator<Item = (ResidentId, &Pod, NodeId)> + Clone {
+    ) -> impl Iterator<Item = (PodId, &Pod, NodeId)> + Clone {
         let real = self
             .current
             .pods_of(workload)

@@ -18,14 +18,14 @@ use crate::model::{Claim, Cluster, ObjectId, Pod, Selector, Sym, Volume, Workloa
 pub struct Admitted {
     pub count: u32,
     /// What all replicas have in common.
-    shared: Arrival,
+    shared: IncomingPod,
     /// Present where replicas differ in ways that scheduling can see.
     identity: Option<Identity>,
 }
 
 /// One pod on its way to the scheduler.
 #[derive(Clone, Debug)]
-pub struct Arrival {
+pub struct IncomingPod {
     pub pod: Arc<Pod>,
     /// Its controller's selector, from which default spreading starts.
     pub controller_selector: Option<Arc<Selector>>,
@@ -84,7 +84,7 @@ pub fn admit(
             claim_templates: workload.claim_templates.clone(),
             ordinal_labels,
         });
-    let shared = Arrival {
+    let shared = IncomingPod {
         pod: Arc::new(pod),
         controller_selector: made.selector.map(Arc::new),
         new_claims: Vec::new(),
@@ -97,8 +97,11 @@ impl Admitted {
     pub fn existing(pod: &Pod, cluster: &Cluster) -> Self {
         let selector = controller::selector_of(pod.id.namespace, pod.controller, cluster);
         let pod = Arc::new(Pod { node: None, start_time: None, ..pod.clone() });
-        let shared =
-            Arrival { pod, controller_selector: selector.map(Arc::new), new_claims: Vec::new() };
+        let shared = IncomingPod {
+            pod,
+            controller_selector: selector.map(Arc::new),
+            new_claims: Vec::new(),
+        };
         Self { count: 1, shared, identity: None }
     }
 
@@ -124,7 +127,7 @@ impl Admitted {
     }
 
     /// A replica without the volumes and labels that are its alone.
-    pub fn shared(&self) -> &Arrival {
+    pub fn shared(&self) -> &IncomingPod {
         &self.shared
     }
 
@@ -136,7 +139,7 @@ impl Admitted {
         self.identity.is_some()
     }
 
-    pub fn replica(&self, index: u32, cluster: &Cluster) -> Arrival {
+    pub fn replica(&self, index: u32, cluster: &Cluster) -> IncomingPod {
         let Some(identity) = &self.identity else { return self.shared.clone() };
         let mut pod = self.pod().clone();
         let ordinal = u64::from(identity.first_ordinal) + u64::from(index);
@@ -154,7 +157,7 @@ impl Admitted {
             let id = pod.claim_of(&volume).filter(|id| !cluster.storage.claims.contains_key(id));
             new_claims.extend(id.map(|id| (id, Claim { planned: true, ..template.clone() })));
         }
-        Arrival {
+        IncomingPod {
             pod: Arc::new(pod),
             controller_selector: self.shared.controller_selector.clone(),
             new_claims,
@@ -166,7 +169,7 @@ impl Admitted {
         let pod = Arc::new(Pod { daemon_node: Some(node), ..self.pod().clone() });
         Self {
             count: 1,
-            shared: Arrival { pod, ..self.shared.clone() },
+            shared: IncomingPod { pod, ..self.shared.clone() },
             identity: self.identity.clone(),
         }
     }

@@ -14,7 +14,7 @@ fn eviction<'a>(pod: &Pod, node: NodeId, trial: &'a Trial) -> Option<(i64, &'a T
     let taints =
         trial.world.nodes.get(node).taints.iter().filter(|taint| taint.effect == Effect::NoExecute);
     let evictions = taints
-        .filter(|taint| !trial.case.worlds.policy.noise.is_passing(taint))
+        .filter(|taint| !trial.case.worlds.policy.noise.is_transient(taint))
         .filter_map(|taint| {
             let matching =
                 pod.spec.tolerations.iter().filter(|toleration| toleration.tolerates(taint));

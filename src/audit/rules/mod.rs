@@ -16,7 +16,7 @@ mod widened;
 use crate::policy::Rule;
 use crate::trial::Trial;
 use crate::trial::candidates::Basis;
-use crate::trial::landing::Outcome;
+use crate::trial::landing::ReplicaPlacements;
 
 pub struct Check {
     pub rule: Rule,
@@ -44,17 +44,22 @@ pub const MOVES: [&Check; 2] = [&concentrated::CHECK, &shifted::CHECK];
 
 /// Ties never decide a finding: it must hold however they break on either side.
 fn under_all_ties(
-    before: &[Outcome; 2],
-    after: &[Outcome; 2],
-    holds: impl Fn(&Outcome, &Outcome) -> bool,
+    before: &[ReplicaPlacements; 2],
+    after: &[ReplicaPlacements; 2],
+    holds: impl Fn(&ReplicaPlacements, &ReplicaPlacements) -> bool,
 ) -> bool {
     before.iter().all(|before| after.iter().all(|after| holds(before, after)))
 }
 
 /// For rules that compare where the same number of replicas land.
-fn moves(before: &Trial, after: &Trial, holds: impl Fn(&Outcome, &Outcome) -> bool) -> bool {
-    let comparable =
-        |before: &Outcome, after: &Outcome| before.placed() == after.placed() && after.placed() > 0;
+fn moves(
+    before: &Trial,
+    after: &Trial,
+    holds: impl Fn(&ReplicaPlacements, &ReplicaPlacements) -> bool,
+) -> bool {
+    let comparable = |before: &ReplicaPlacements, after: &ReplicaPlacements| {
+        before.placed() == after.placed() && after.placed() > 0
+    };
     before.is_placed()
         && after.is_placed()
         && under_all_ties(before.real_outcomes(), after.real_outcomes(), |a, b| {

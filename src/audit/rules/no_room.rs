@@ -1,13 +1,13 @@
 //! `no-room`: the workload does not fit now, and no drift is to blame.
 
 use crate::trial::obstacle::{self, because};
-use crate::trial::{Footing, Trial};
+use crate::trial::{Schedulability, Trial};
 
 pub fn message(now: &Trial) -> Option<String> {
-    match &now.footing {
-        Footing::Refused(refusal) => Some(format!("new pods are refused: {refusal}")),
-        Footing::Unserved(name) => Some(format!("no scheduler has the profile {name}")),
-        Footing::Served(admitted) if now.is_daemon_set() => {
+    match &now.schedulability {
+        Schedulability::Refused(refusal) => Some(format!("new pods are refused: {refusal}")),
+        Schedulability::Unserved(name) => Some(format!("no scheduler has the profile {name}")),
+        Schedulability::Served(admitted) if now.is_daemon_set() => {
             let fit = now.daemon_fit();
             let reasons = fit
                 .stuck
@@ -20,7 +20,7 @@ pub fn message(now: &Trial) -> Option<String> {
                 reasons.min()?
             ))
         }
-        Footing::Served(_) if lacks_room(now) => {
+        Schedulability::Served(_) if lacks_room(now) => {
             let [_, outcome] = now.outcomes();
             let waiting =
                 if outcome.awaits_autoscaler { " until an autoscaler adds nodes" } else { "" };

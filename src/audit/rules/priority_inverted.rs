@@ -9,7 +9,7 @@ use crate::audit::{Rule, some_of};
 use crate::drift::Subject;
 use crate::model::{Sym, Workload, WorkloadKind};
 use crate::sim::NodeSet;
-use crate::trial::candidates::Reach;
+use crate::trial::candidates::CandidateDrifts;
 use crate::trial::causes;
 use crate::trial::worlds::{Undone, Worlds};
 use crate::trial::{Case, Trial, Trials};
@@ -53,7 +53,7 @@ fn class_name_drift(workload: &Arc<Workload>, worlds: &Worlds) -> Option<usize> 
 }
 
 impl Ranking {
-    pub fn new(worlds: &Worlds, reach: &Reach) -> Self {
+    pub fn new(worlds: &Worlds, reach: &CandidateDrifts) -> Self {
         let class_drifts = worlds
             .all
             .ones()

@@ -5,7 +5,7 @@ use crate::audit::Rule;
 use crate::sim::{NodeId, Reason};
 use crate::trial::elastic;
 use crate::trial::obstacle::{self, because};
-use crate::trial::{Footing, Trial};
+use crate::trial::{Schedulability, Trial};
 
 pub const CHECK: Check = Check {
     rule: Rule::Unschedulable,
@@ -16,11 +16,11 @@ pub const CHECK: Check = Check {
 };
 
 fn holds(before: &Trial, after: &Trial) -> bool {
-    let is_new = matches!(before.footing, Footing::Absent);
-    match &after.footing {
-        Footing::Absent => false,
+    let is_new = matches!(before.schedulability, Schedulability::Absent);
+    match &after.schedulability {
+        Schedulability::Absent => false,
         _ if !is_new && before.admitted().is_none() => false,
-        Footing::Refused(_) | Footing::Unserved(_) => true,
+        Schedulability::Refused(_) | Schedulability::Unserved(_) => true,
         // A DaemonSet is made for nodes that exist, and may well be there before them.
         _ if after.is_daemon_set() => {
             (after.really_eligible().is_clear() && !before.really_eligible().is_clear())
@@ -62,9 +62,9 @@ fn newly_stuck<'a>(
 fn message(before: &Trial, after: &Trial) -> String {
     let mut lost = before.really_eligible();
     lost.difference_with(&after.eligible());
-    match &after.footing {
-        Footing::Refused(refusal) => format!("new pods are refused: {refusal}"),
-        Footing::Unserved(name) => format!("no scheduler has the profile {name}"),
+    match &after.schedulability {
+        Schedulability::Refused(refusal) => format!("new pods are refused: {refusal}"),
+        Schedulability::Unserved(name) => format!("no scheduler has the profile {name}"),
         _ if after.is_daemon_set() => match (
             newly_stuck(before, after).min_by_key(|(_, reason)| format!("{reason:?}")),
             after.pod(),
@@ -87,9 +87,9 @@ fn message(before: &Trial, after: &Trial) -> String {
 
 fn replicas(before: &Trial, after: &Trial) -> String {
     let placed = |trial: &Trial| format!("{}/{}", trial.outcomes()[1].placed(), trial.wanted());
-    match before.footing {
+    match before.schedulability {
         _ if !after.is_placed() || after.wanted() == 0 => "no eligible node".to_owned(),
-        Footing::Absent => format!("new, {} replicas", placed(after)),
+        Schedulability::Absent => format!("new, {} replicas", placed(after)),
         _ => format!("{} → {} replicas", placed(before), placed(after)),
     }
 }

@@ -217,7 +217,7 @@ impl Failure {
 
     fn worth_a_retry_after(&self, pause: Duration) -> Option<Duration> {
         match self {
-            Self::Status { code, retry_after, .. } if is_passing(*code) => {
+            Self::Status { code, retry_after, .. } if is_retryable(*code) => {
                 Some(retry_after.unwrap_or_default().clamp(pause, LONGEST_PAUSE))
             }
             Self::Transport { passing: true, .. } => Some(pause),
@@ -226,7 +226,7 @@ impl Failure {
     }
 }
 
-fn is_passing(code: StatusCode) -> bool {
+fn is_retryable(code: StatusCode) -> bool {
     code == StatusCode::TOO_MANY_REQUESTS || code.is_server_error()
 }
 
@@ -267,7 +267,7 @@ impl Display for Failure {
                         f.write_str("; the list expired each time before it was read to the end")
                     }
                     code if code.is_redirection() => f.write_str("; redirects are not followed"),
-                    code if is_passing(code) => write!(f, "; tried {ATTEMPTS} times"),
+                    code if is_retryable(code) => write!(f, "; tried {ATTEMPTS} times"),
                     _ => Ok(()),
                 }
             }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::config_only::without_state;
 use crate::drift::pools::Pools;
 use crate::drift::selected::Selected;
-use crate::drift::{Change, Drift, Subject, compare, scheduler};
+use crate::drift::{Drift, Subject, Undo, compare, scheduler};
 use crate::model::Cluster;
 use crate::policy::{Glob, Policy};
 
@@ -65,9 +65,9 @@ pub fn accept(
 
 fn take(drift: &Drift, baseline: &mut Cluster, current: &Cluster) {
     match &drift.change {
-        Change::Workload(change) => change.towards(current).apply(baseline),
-        Change::Object(change) => change.towards(current).apply(baseline),
-        Change::Pool(_) | Change::Scheduler(_) => {}
+        Undo::Workload(change) => change.towards(current).apply(baseline),
+        Undo::Object(change) => change.towards(current).apply(baseline),
+        Undo::Pool(_) | Undo::Scheduler(_) => {}
     }
     let namespace = match drift.subject {
         Subject::Workload(id) => id.namespace,

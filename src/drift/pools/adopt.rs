@@ -56,7 +56,7 @@ impl Pools<'_> {
             plans.iter().flat_map(|it| it.orphans.iter().map(move |value| (it, value)))
         {
             let Some(mut node) = nodes[model].clone() else { continue };
-            let present = plan.field.of(&self.lens.variant(&node));
+            let present = plan.field.of(&self.classifier.variant(&node));
             give(&mut node, value, &present);
             nodes.push(Some(node.renamed(format!("{}-{}", node.name, nodes.len()).into())));
         }
@@ -69,7 +69,8 @@ impl Pools<'_> {
     /// Drops nodes from the largest variants, and never the last of one, since that would be drift.
     fn shrink(&self, members: Vec<usize>, size: usize, nodes: &mut [Option<Node>]) {
         let surplus = members.len().saturating_sub(size);
-        let variant = |index: &usize| nodes[*index].as_ref().map(|node| self.lens.variant(node));
+        let variant =
+            |index: &usize| nodes[*index].as_ref().map(|node| self.classifier.variant(node));
         let variants = members.into_iter().into_group_map_by(variant).into_values();
         let spare = variants.flat_map(|members| members.into_iter().enumerate().skip(1));
         spare.sorted().rev().take(surplus).for_each(|(_, index)| nodes[index] = None);

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use super::change::{NodeEdit, PoolChange, PoolEvent};
 use super::selected::{Selected, demands};
-use super::{Change, Drift, Remedy, Subject, words};
+use super::{Drift, Remedy, Subject, Undo, words};
 use crate::model::{Cluster, Kind, Node, Pool, Requirement, Sym, Taint};
 use crate::policy::Policy;
 use crate::policy::noise::LabelClass;
@@ -27,14 +27,14 @@ use field::{Field, Setting};
 use matching::Match;
 use order::Side;
 use plan::Plan;
-use variant::{Group, Lens, ROLE_PREFIX, Variant, is_role};
+use variant::{Group, NodeClassifier, ROLE_PREFIX, Variant, is_role};
 
 /// The pools of two clusters, paired.
 pub struct Pools<'a> {
     baseline: Side<'a>,
     current: Side<'a>,
     selected: &'a Selected,
-    lens: Lens,
+    classifier: NodeClassifier,
     matches: Vec<Match>,
     /// What a workload insists on and no current node offers.
     unmet: Vec<Requirement>,
@@ -47,9 +47,11 @@ impl<'a> Pools<'a> {
         selected: &'a Selected,
         policy: &Policy,
     ) -> Self {
-        let lens = Lens::new(&[baseline, current], selected, policy);
-        let (before, after) =
-            (lens.groups(baseline, current, policy), lens.groups(current, baseline, policy));
+        let classifier = NodeClassifier::new(&[baseline, current], selected, policy);
+        let (before, after) = (
+            classifier.groups(baseline, current, policy),
+            classifier.groups(current, baseline, policy),
+        );
         let (baseline, current) = (Side::new(baseline), Side::new(current));
         let mut matches = matching::pair(before, after, [&baseline, &current], selected);
         matches.iter_mut().for_each(name_by_role);
@@ -58,9 +60,11 @@ impl<'a> Pools<'a> {
             variants.any(|variant| demand.accepts(variant.instance.get(demand.key)))
         };
         let unmet = (demands(current.cluster).into_iter())
-            .filter(|demand| lens.class(demand.key) == LabelClass::Instance && !is_met(demand))
+            .filter(|demand| {
+                classifier.class(demand.key) == LabelClass::Instance && !is_met(demand)
+            })
             .collect();
-        Self { baseline, current, selected, lens, matches, unmet }
+        Self { baseline, current, selected, classifier, matches, unmet }
     }
 
     pub fn drifts(&self) -> Vec<Drift> {
@@ -111,7 +115,7 @@ impl<'a> Pools<'a> {
                 || baseline.nodes.iter().any(|node| node.taints.contains(taint))
         };
         let settled =
-            pool.after.members().filter(|it| !self.lens.is_starting(self.current.node(it.0)));
+            pool.after.members().filter(|it| !self.classifier.is_starting(self.current.node(it.0)));
         let taints = settled.flat_map(|(_, variant)| &variant.taints);
         !baseline.nodes.is_empty()
             && (!pool.is_elastic() || taints.unique().any(|it| it.is_hard() && !known(it)))
@@ -172,7 +176,7 @@ impl<'a> Pools<'a> {
         };
         // A zone label that names another zone would be a lie, and the kubelet owns allocatable.
         let by_hand = match plan.field {
-            Field::Label(key) => self.lens.class(key) != LabelClass::Instance,
+            Field::Label(key) => self.classifier.class(key) != LabelClass::Instance,
             Field::Taint(_) => true,
             Field::Allocatable(_) | Field::Zones | Field::Name => false,
         };
@@ -246,7 +250,7 @@ impl<'a> Pools<'a> {
             },
             origin: None,
             modelled: true,
-            change: Change::Pool(PoolChange { pool: pool.after.pool.name, ..change }),
+            change: Undo::Pool(PoolChange { pool: pool.after.pool.name, ..change }),
         }
     }
 }

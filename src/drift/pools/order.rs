@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::model::{Cluster, Node, Pool, Standing, Sym, well_known};
+use crate::model::{Cluster, Node, Pool, Sym, UndoState, well_known};
 
 /// One cluster of a comparison. What needs a pass over its pods is worked out on first use.
 pub struct Side<'a> {
@@ -85,7 +85,7 @@ impl<'a> Side<'a> {
             labels: model.labels.with(*well_known::HOSTNAME, Some(hostname)),
             cordoned: false,
             images: Arc::default(),
-            standing: Standing::Restored,
+            undo_state: UndoState::Restored,
             ..model
         })
     }

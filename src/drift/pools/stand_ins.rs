@@ -6,14 +6,14 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::variant::{Group, Lens, Variant};
+use super::variant::{Group, NodeClassifier, Variant};
 use crate::drift::selected::{Selected, demands};
 use crate::model::{Cluster, Labels, Node, Quantity, Requirement, Resources};
 use crate::policy::Policy;
 
 /// Named `POOL-N`, pool by pool, with equal ones next to each other.
 pub fn of(cluster: &Cluster, selected: &Selected, policy: &Policy) -> Vec<Arc<Node>> {
-    let groups = Lens::new(&[cluster], selected, policy).groups(cluster, cluster, policy);
+    let groups = NodeClassifier::new(&[cluster], selected, policy).groups(cluster, cluster, policy);
     let demands = demands(cluster);
     let nodes = groups.values().flat_map(|group| {
         let variants = if group.pool.elastic { elastic(group, &demands) } else { fixed(group) };

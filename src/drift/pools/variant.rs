@@ -34,13 +34,13 @@ pub struct Group {
 }
 
 /// Sorts the labels and taints of the clusters that it was made for.
-pub struct Lens {
+pub struct NodeClassifier {
     classes: FxHashMap<Sym, LabelClass>,
     passing: FxHashSet<Taint>,
     startup: FxHashSet<Taint>,
 }
 
-impl Lens {
+impl NodeClassifier {
     pub fn new(clusters: &[&Cluster], selected: &Selected, policy: &Policy) -> Self {
         let nodes = || clusters.iter().flat_map(|cluster| cluster.nodes.iter());
         let mut classes = FxHashMap::default();
@@ -74,7 +74,7 @@ impl Lens {
         };
         Self {
             classes,
-            passing: those(&|taint| policy.noise.is_passing(taint)),
+            passing: those(&|taint| policy.noise.is_transient(taint)),
             startup: those(&|taint| policy.noise.is_startup(taint)),
         }
     }
@@ -83,7 +83,7 @@ impl Lens {
         self.classes.get(&key).copied().unwrap_or(LabelClass::Plain)
     }
 
-    pub fn is_passing(&self, taint: &Taint) -> bool {
+    pub fn is_transient(&self, taint: &Taint) -> bool {
         self.passing.contains(taint)
     }
 
@@ -103,7 +103,7 @@ impl Lens {
             taints: node
                 .taints
                 .iter()
-                .filter(|it| !self.is_passing(it))
+                .filter(|it| !self.is_transient(it))
                 .cloned()
                 .sorted()
                 .collect(),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::undo::{ProfileEdit, Undo};
+use super::undo::{ProfileEdit, SchedulerUndo};
 use crate::admit::profile::Expanded;
 use crate::format::{self, closest};
 use crate::model::profile::{Plugin, Point};
@@ -20,12 +20,12 @@ pub fn edit(
     profile: Option<Sym>,
     field: &str,
     value: Option<&str>,
-) -> Result<Undo, String> {
+) -> Result<SchedulerUndo, String> {
     let edit = match profile {
         Some(name) => of_profile(cluster, name, field, value)?,
         None => of_main(cluster, field, value)?,
     };
-    if !matches!(edit, Undo::RemoveProfile(_)) {
+    if !matches!(edit, SchedulerUndo::RemoveProfile(_)) {
         let mut edited = cluster.clone();
         edit.apply(&mut edited);
         check(&edited.scheduling).map_err(|it| it.first_problem())?;
@@ -33,21 +33,22 @@ pub fn edit(
     Ok(edit)
 }
 
-fn of_main(cluster: &Cluster, field: &str, value: Option<&str>) -> Result<Undo, String> {
+fn of_main(cluster: &Cluster, field: &str, value: Option<&str>) -> Result<SchedulerUndo, String> {
     let main =
         |config| Arc::new(Scheduler { main: true, config: Some(config), ..Scheduler::default() });
     let settings = Config::default().settings().map(|(name, _)| name);
     if let Some(&name) = settings.iter().find(|name| **name == field) {
         let written = value.map(parsed).transpose()?.map_or(json!({}), |it| json!({name: it}));
         let config = serde_json::from_value(written).map_err(|error| error.to_string())?;
-        return Ok(Undo::Setting { scheduler: main(config), name });
+        return Ok(SchedulerUndo::Setting { scheduler: main(config), name });
     }
     match (field.split_once('/'), value) {
-        (None, Some(version)) if field == "version" => Ok(Undo::Version(version.parse()?)),
+        (None, Some(version)) if field == "version" => Ok(SchedulerUndo::Version(version.parse()?)),
         (Some(("extenders", url)), None) => {
             let config = cluster.scheduling.main().and_then(|main| main.config.as_ref());
             let known = config.is_some_and(|it| it.extenders.iter().any(|it| it.url_prefix == url));
-            let edit = Undo::Extender { scheduler: main(Config::default()), url: url.into() };
+            let edit =
+                SchedulerUndo::Extender { scheduler: main(Config::default()), url: url.into() };
             known.then_some(edit).ok_or_else(|| format!("the scheduler has no extender {url}"))
         }
         _ => Err(format!(
@@ -62,7 +63,7 @@ fn of_profile(
     name: Sym,
     field: &str,
     value: Option<&str>,
-) -> Result<Undo, String> {
+) -> Result<SchedulerUndo, String> {
     let (schedulers, version) =
         (cluster.scheduling.with_defaults(), cluster.effective_version().behaviour());
     let Some(profile) = schedulers.iter().find_map(|it| Expanded::of(it, name, &version)) else {
@@ -73,13 +74,13 @@ fn of_profile(
     let parts: Vec<_> = field.splitn(3, '/').collect();
     let point = Point::ALL.into_iter().find(|point| point.key() == parts[0]);
     let edit = match (point, &parts[..]) {
-        (_, ["exists"]) if value.is_none() => return Ok(Undo::RemoveProfile(name)),
+        (_, ["exists"]) if value.is_none() => return Ok(SchedulerUndo::RemoveProfile(name)),
         (_, ["percentageOfNodesToScore"]) => ProfileEdit::Percentage(value.map(number).transpose()?),
         (Some(point), [_, plugin]) => toggle(&profile, known(&profile, plugin, &version)?, point, value, version)?,
         (_, ["args", plugin, name]) => argument(&profile, known(&profile, plugin, &version)?, name, value, &version)?,
         _ => return Err("write a field such as score/NodeAffinity, filter/TaintToleration or args/NodeResourcesFit/scoringStrategy".into()),
     };
-    Ok(Undo::Profile(name, edit))
+    Ok(SchedulerUndo::Profile(name, edit))
 }
 
 fn known(profile: &Expanded, name: &str, version: &Behaviour) -> Result<Plugin, String> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::undo::Undo;
+use super::undo::SchedulerUndo;
 use super::{Difference, wording};
 use crate::drift::objects::leaves;
 use crate::drift::words::difference;
@@ -37,7 +37,7 @@ fn settings(old: &Arc<Scheduler>, before: &Config, after: &Config) -> Vec<Differ
         // The others set how fast pods are placed, not where.
         modelled: name != "percentageOfNodesToScore",
         hint: None,
-        undo: Undo::Setting { scheduler: old.clone(), name },
+        undo: SchedulerUndo::Setting { scheduler: old.clone(), name },
         before,
         after,
     };
@@ -66,7 +66,7 @@ fn extenders(old: &Arc<Scheduler>, before: &Config, after: &Config) -> Vec<Diffe
             summary,
             modelled: false,
             hint: None,
-            undo: Undo::Extender { scheduler: old.clone(), url },
+            undo: SchedulerUndo::Extender { scheduler: old.clone(), url },
         })
     };
     urls.filter_map(describe).collect()
@@ -102,6 +102,10 @@ fn flag(
         summary,
         modelled: flags::sets_only_the_pace(name),
         hint: after.and_then(|_| flags::complaint(name)),
-        undo: Undo::Flag { scheduler: old.clone(), name: name.to_owned(), value: before.cloned() },
+        undo: SchedulerUndo::Flag {
+            scheduler: old.clone(),
+            name: name.to_owned(),
+            value: before.cloned(),
+        },
     }
 }

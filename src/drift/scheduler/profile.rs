@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::undo::{ProfileEdit, Undo};
+use super::undo::{ProfileEdit, SchedulerUndo};
 use super::{Difference, wording};
 use crate::admit::profile::Expanded;
 use crate::drift::words::difference;
@@ -36,7 +36,7 @@ pub fn between(
             summary: format!("percentageOfNodesToScore  {} → {}", words(before), words(after)),
             modelled: false,
             hint: None,
-            undo: Undo::Profile(name, ProfileEdit::Percentage(before)),
+            undo: SchedulerUndo::Profile(name, ProfileEdit::Percentage(before)),
         });
     }
     found
@@ -69,8 +69,8 @@ pub fn existence(
         modelled: new.into_iter().flat_map(changes).all(|change| change.modelled),
         hint: None,
         undo: match old {
-            Some(scheduler) => Undo::AddProfile { name, scheduler: scheduler.clone() },
-            None => Undo::RemoveProfile(name),
+            Some(scheduler) => SchedulerUndo::AddProfile { name, scheduler: scheduler.clone() },
+            None => SchedulerUndo::RemoveProfile(name),
         },
     }
 }
@@ -222,8 +222,8 @@ impl Pair<'_> {
         before.keys().chain(after.keys()).unique().filter_map(describe).collect()
     }
 
-    fn undo(&self, edit: ProfileEdit) -> Undo {
-        Undo::Profile(self.written.scheduler_name, edit)
+    fn undo(&self, edit: ProfileEdit) -> SchedulerUndo {
+        SchedulerUndo::Profile(self.written.scheduler_name, edit)
     }
 }
 

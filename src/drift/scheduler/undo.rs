@@ -12,7 +12,7 @@ use crate::model::{Behaviour, Cluster, Sym, Version, is_default};
 
 /// A `scheduler` here is the one to take the value from; the edit goes to its partner in the world.
 #[derive(Clone, Debug)]
-pub enum Undo {
+pub enum SchedulerUndo {
     Version(Version),
     Setting { scheduler: Arc<Scheduler>, name: &'static str },
     Extender { scheduler: Arc<Scheduler>, url: Sym },
@@ -55,7 +55,7 @@ pub fn partner(schedulers: &[Arc<Scheduler>], other: &Scheduler) -> Option<usize
         .or_else(|| find(&|mine| !mine.location.is_empty() && mine.location == other.location))
 }
 
-impl Undo {
+impl SchedulerUndo {
     pub fn apply(&self, world: &mut Cluster) {
         let scheduling = &mut world.scheduling;
         match self {

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::selected::Selected;
 use super::words::{difference, kubectl, label_difference};
-use super::{Change, Drift, Remedy, Subject, manifest};
+use super::{Drift, Remedy, Subject, Undo, manifest};
 use crate::model::{Cluster, Kind, Sym, Workload, WorkloadId, WorkloadKind};
 use fields::{FIELDS, Field};
 
@@ -241,7 +241,7 @@ fn about(
         remedy: Remedy { advice, commands: command.into_iter().collect() },
         origin,
         modelled: true,
-        change: Change::Workload(change),
+        change: Undo::Workload(change),
     }
 }
 

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::change::may_overcommit;
-use super::{Change, Proposal};
+use super::step::may_overcommit;
+use super::{FixStep, Proposal};
 use crate::drift::kubectl;
-use crate::explain::Subject;
+use crate::explain::Explained;
 use crate::model::{Pod, Taint, Workload, WorkloadKind};
 use crate::sim::World;
 use crate::sim::quantity_of;
@@ -24,7 +24,7 @@ struct Targets<'a> {
 /// template from which the pod differs.
 pub(super) fn of(
     proposal: &Proposal,
-    subject: &Subject,
+    subject: &Explained,
     is_outdated: bool,
     world: &World,
 ) -> Vec<String> {
@@ -40,8 +40,8 @@ pub(super) fn of(
     let each = proposal.changes.iter().enumerate().map(|(at, it)| targets.command(at, it));
     let Some(mut commands) = each.collect::<Option<Vec<_>>>() else { return Vec::new() };
     // A StatefulSet's rollout waits for its Pending pod, however long.
-    let edits_template = |it: &Change| {
-        matches!(it, Change::LowerRequest { .. } | Change::Tolerate(_) | Change::Select(..))
+    let edits_template = |it: &FixStep| {
+        matches!(it, FixStep::LowerRequest { .. } | FixStep::Tolerate(_) | FixStep::Select(..))
     };
     if owner.is_some_and(|it| it.id.class() == StatefulSet)
         && proposal.changes.iter().any(edits_template)
@@ -52,20 +52,22 @@ pub(super) fn of(
 }
 
 impl Targets<'_> {
-    fn command(&self, position: usize, change: &Change) -> Option<String> {
+    fn command(&self, position: usize, change: &FixStep) -> Option<String> {
         let in_template = |spec: Value| json!({"spec": {"template": {"spec": spec}}});
         match *change {
-            Change::Recreate => self.on_pod("delete", &[]),
-            Change::RemoveGates => {
+            FixStep::Recreate => self.on_pod("delete", &[]),
+            FixStep::RemoveGates => {
                 let patch = json!({"spec": {"schedulingGates": null}}).to_string();
                 self.on_pod("patch", &["-p", &patch])
             }
-            Change::Uncordon => Some(self.on_nodes("uncordon", change, &[])),
-            Change::Label(key, Some(value)) => {
+            FixStep::Uncordon => Some(self.on_nodes("uncordon", change, &[])),
+            FixStep::Label(key, Some(value)) => {
                 Some(self.on_nodes("label", change, &[&format!("{key}={value}"), "--overwrite"]))
             }
-            Change::Label(key, None) => Some(self.on_nodes("label", change, &[&format!("{key}-")])),
-            Change::LowerRequest { container, resource, to, .. } => {
+            FixStep::Label(key, None) => {
+                Some(self.on_nodes("label", change, &[&format!("{key}-")]))
+            }
+            FixStep::LowerRequest { container, resource, to, .. } => {
                 self.owner?.template.spec.containers.iter().find(|it| it.name == container)?;
                 let amount = format!("{resource}={}", quantity_of(resource, to));
                 let mut flags = vec!["-c", &container, "--requests", &amount];
@@ -74,11 +76,11 @@ impl Targets<'_> {
                 }
                 self.on_owner(&["set", "resources"], &flags)
             }
-            Change::Tolerate(Taint { key, value, effect }) => {
+            FixStep::Tolerate(Taint { key, value, effect }) => {
                 let toleration = json!({"key": key, "value": value, "effect": effect});
                 let mut earlier = self.proposal.changes[..position].iter();
                 if self.owner?.template.spec.tolerations.is_empty()
-                    && !earlier.any(|it| matches!(it, Change::Tolerate(_)))
+                    && !earlier.any(|it| matches!(it, FixStep::Tolerate(_)))
                 {
                     let patch = in_template(json!({"tolerations": [toleration]}));
                     return self.on_owner(&["patch"], &["-p", &patch.to_string()]);
@@ -87,14 +89,14 @@ impl Targets<'_> {
                 let patch = json!([{"op": "add", "path": path, "value": toleration}]);
                 self.on_owner(&["patch"], &["--type=json", "-p", &patch.to_string()])
             }
-            Change::Select(key, value) => {
+            FixStep::Select(key, value) => {
                 let patch = in_template(json!({"nodeSelector": {key.as_str(): value}}));
                 self.on_owner(&["patch"], &["-p", &patch.to_string()])
             }
-            Change::AddNodes(_)
-            | Change::DropRequirement(_)
-            | Change::SoftenSpread(_)
-            | Change::SoftenAntiAffinity(_) => None,
+            FixStep::AddNodes(_)
+            | FixStep::DropRequirement(_)
+            | FixStep::SoftenSpread(_)
+            | FixStep::SoftenAntiAffinity(_) => None,
         }
     }
 
@@ -109,7 +111,7 @@ impl Targets<'_> {
         Some(kubectl([verb, &[&name, "-n", &id.namespace], flags].concat()))
     }
 
-    fn on_nodes(&self, verb: &str, change: &Change, flags: &[&str]) -> String {
+    fn on_nodes(&self, verb: &str, change: &FixStep, flags: &[&str]) -> String {
         let nodes = self.proposal.nodes.iter().map(|node| self.world.nodes.get(*node));
         let names = nodes.filter(|it| change.would_alter(it)).map(|it| format!("node/{}", it.name));
         let names = names.collect_vec();

@@ -1,23 +1,23 @@
 //! The smallest changes that would place a pod. Each is proposed from a node that nearly fits, and then
 //! proved: with it, every replica gets a node and nobody is evicted.
 
-mod change;
 mod commands;
 mod propose;
 mod prove;
+mod step;
 
 use std::mem::discriminant;
 
 use itertools::Itertools;
 
-use super::demand::{Demand, Subject};
+use super::demand::{Demand, Explained};
 use super::{Explanation, Funnel};
 use crate::model::WorkloadKind::{DaemonSet, StatefulSet};
 use crate::model::{Pod, PodSpec, Sym};
 use crate::policy::Policy;
 use crate::sim::{NodeId, Outcome};
-pub use change::Change;
 use prove::Prover;
+pub use step::FixStep;
 
 const MOST_FIXES: usize = 4;
 /// Each proof is a search of some dozens of simulations.
@@ -25,7 +25,7 @@ const MOST_PROOFS: usize = 24;
 const MOST_PROOFS_OF_A_KIND: usize = 4;
 
 pub struct Fix {
-    pub changes: Vec<Change>,
+    pub changes: Vec<FixStep>,
     pub summary: String,
     /// Empty unless every change has one.
     pub commands: Vec<String>,
@@ -36,7 +36,7 @@ pub struct Fix {
 /// Changes to try together.
 #[derive(Clone)]
 struct Proposal {
-    changes: Vec<Change>,
+    changes: Vec<FixStep>,
     /// The nodes to edit, or to copy, the most promising first.
     nodes: Vec<NodeId>,
 }
@@ -45,13 +45,13 @@ struct Proposal {
 type Proved = (Proposal, Vec<Sym>);
 
 impl Proposal {
-    fn alone(change: Change) -> Self {
+    fn alone(change: FixStep) -> Self {
         Self { changes: vec![change], nodes: Vec::new() }
     }
 }
 
 pub fn find(
-    subject: &Subject,
+    subject: &Explained,
     explanation: &Explanation,
     funnel: &Funnel,
     policy: &Policy,
@@ -59,21 +59,21 @@ pub fn find(
     let world = explanation.scheduler.world();
     let prover = Prover { demand: &explanation.demand, world, policy };
     let successor = match (subject, subject.workload(world)) {
-        (Subject::Pod(_), Some(workload)) => {
+        (Explained::Pod(_), Some(workload)) => {
             Demand::of(&subject.made_from(workload.clone()), world).ok()
         }
         _ => None,
     };
-    let outdated = successor.filter(|it| differ(it.admitted.pod(), &explanation.arrival.pod));
+    let outdated = successor.filter(|it| differ(it.admitted.pod(), &explanation.incoming.pod));
     let proved = match explanation.examination.outcome {
-        Outcome::Gated => Vec::from_iter(prover.prove(Proposal::alone(Change::RemoveGates))),
+        Outcome::Gated => Vec::from_iter(prover.prove(Proposal::alone(FixStep::RemoveGates))),
         Outcome::Unschedulable { .. } => {
             // A ReplicaSet would make the same pod again.
             let is_remade = |it: &&Demand| {
                 matches!(it.admitted.pod().workload.class(), StatefulSet | DaemonSet)
             };
             let recreated = outdated.as_ref().filter(is_remade).and_then(|demand| {
-                Prover { demand, ..prover }.prove(Proposal::alone(Change::Recreate))
+                Prover { demand, ..prover }.prove(Proposal::alone(FixStep::Recreate))
             });
             smallest(recreated, propose::all(explanation, funnel, policy), prover)
         }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Change, Proposal};
+use super::{FixStep, Proposal};
 use crate::explain::specifics::{unmet_requirements, untolerated};
 use crate::explain::{Explanation, Funnel};
 use crate::model::well_known::UNSCHEDULABLE;
@@ -33,7 +33,7 @@ struct Proposer<'a> {
 
 /// The fewest and mildest changes first, and among equals those of the nearest miss.
 pub(super) fn all(explanation: &Explanation, funnel: &Funnel, policy: &Policy) -> Vec<Proposal> {
-    let (pod, world) = (&*explanation.arrival.pod, explanation.scheduler.world());
+    let (pod, world) = (&*explanation.incoming.pod, explanation.scheduler.world());
     let terms = pod.spec.node_affinity.terms().flat_map(|term| term.labels.keys());
     let settable = terms
         .chain(pod.spec.node_selector.keys())
@@ -57,27 +57,27 @@ pub(super) fn all(explanation: &Explanation, funnel: &Funnel, policy: &Policy) -
         }
     }
     proposals
-        .sort_by_key(|it| (it.changes.len(), it.changes.iter().map(Change::cost).sum::<u32>()));
+        .sort_by_key(|it| (it.changes.len(), it.changes.iter().map(FixStep::cost).sum::<u32>()));
     proposals
 }
 
 impl Proposer<'_> {
     /// `None` if some objection has no answer.
-    fn answer(&self, reasons: &[&Reason], node: &Node, approach: Approach) -> Option<Vec<Change>> {
+    fn answer(&self, reasons: &[&Reason], node: &Node, approach: Approach) -> Option<Vec<FixStep>> {
         let grows = approach == Approach::Grow;
         if grows && self.pod.workload.kind == "DaemonSet" {
             return None;
         }
-        let mut changes = Vec::from_iter(grows.then_some(Change::AddNodes(node.pool.name)));
+        let mut changes = Vec::from_iter(grows.then_some(FixStep::AddNodes(node.pool.name)));
         for reason in reasons {
             match **reason {
                 Reason::Taint(_) => {
                     let taints = untolerated(&self.pod.spec, node);
                     for taint in taints.filter(|it| !(node.cordoned && it.key == *UNSCHEDULABLE)) {
-                        match self.policy.noise.is_passing(taint) {
+                        match self.policy.noise.is_transient(taint) {
                             true if grows => {}
                             true => return None,
-                            false => changes.push(Change::Tolerate(taint.clone())),
+                            false => changes.push(FixStep::Tolerate(taint.clone())),
                         }
                     }
                 }
@@ -90,17 +90,17 @@ impl Proposer<'_> {
                     }
                 }
                 _ if grows && may_differ_on_a_copy(reason) => {}
-                Reason::Cordoned => changes.push(Change::Uncordon),
+                Reason::Cordoned => changes.push(FixStep::Uncordon),
                 Reason::Insufficient { resource, allocatable: 1.., .. } => {
                     changes.push(self.lower(resource)?);
                 }
-                Reason::Skew { key, .. } => changes.push(Change::SoftenSpread(key)),
-                Reason::PodAntiAffinity { key } => changes.push(Change::SoftenAntiAffinity(key)),
+                Reason::Skew { key, .. } => changes.push(FixStep::SoftenSpread(key)),
+                Reason::PodAntiAffinity { key } => changes.push(FixStep::SoftenAntiAffinity(key)),
                 // Replicas that shun each other object twice, and one change answers both.
                 Reason::ExistingAntiAffinity { key } => {
                     let terms = &self.pod.spec.pod_anti_affinity.required;
                     terms.iter().find(|term| term.topology_key == key)?;
-                    changes.push(Change::SoftenAntiAffinity(key));
+                    changes.push(FixStep::SoftenAntiAffinity(key));
                 }
                 _ => return None,
             }
@@ -108,7 +108,7 @@ impl Proposer<'_> {
         Some(changes).filter(|changes| !changes.is_empty())
     }
 
-    fn label(&self, requirement: &Requirement, node: &Node) -> Option<Change> {
+    fn label(&self, requirement: &Requirement, node: &Node) -> Option<FixStep> {
         let key = requirement.key;
         let value = match requirement.operator {
             Operator::In => Some(*requirement.values.first()?),
@@ -117,10 +117,10 @@ impl Proposer<'_> {
             Operator::Gt | Operator::Lt => return None,
         };
         (self.settable.contains(&key) && node.pool.label != Some(key))
-            .then_some(Change::Label(key, value))
+            .then_some(FixStep::Label(key, value))
     }
 
-    fn reselect(&self, requirement: Requirement, node: &Node) -> Option<Change> {
+    fn reselect(&self, requirement: Requirement, node: &Node) -> Option<FixStep> {
         let (key, spec) = (requirement.key, &self.pod.spec);
         let class =
             spec.runtime_class_name.and_then(|it| self.world.cluster.runtime_classes.get(&it));
@@ -131,19 +131,19 @@ impl Proposer<'_> {
         }
         Some(match spec.node_selector.get(key) {
             Some(value) if Requirement::equals(key, value) == requirement => {
-                Change::Select(key, node.labels.get(key))
+                FixStep::Select(key, node.labels.get(key))
             }
-            _ => Change::DropRequirement(requirement),
+            _ => FixStep::DropRequirement(requirement),
         })
     }
 
     /// In the container that asks for most. The proof finds the amount.
-    fn lower(&self, resource: Sym) -> Option<Change> {
+    fn lower(&self, resource: Sym) -> Option<FixStep> {
         let requests = self.pod.spec.all_containers();
         let requests = requests.filter_map(|it| Some((it.requests.get(resource)?, it.name)));
         let (largest, container) = requests.max()?;
         let from = amount_of(resource, largest);
-        Some(Change::LowerRequest { container, resource, from, to: from })
+        Some(FixStep::LowerRequest { container, resource, from, to: from })
     }
 }
 

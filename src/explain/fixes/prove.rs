@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Change, Proposal, Proved};
+use super::{FixStep, Proposal, Proved};
 use crate::explain::demand::Demand;
 use crate::model::well_known::CPU;
 use crate::model::{Node, Pod, Sym, WorkloadKind};
@@ -70,12 +70,12 @@ impl Prover<'_> {
     /// All the nodes that it might take, in the order in which to take them.
     fn reach(&self, proposal: &Proposal) -> Vec<NodeId> {
         let (table, promising) = (&self.world.nodes, proposal.nodes.iter().copied());
-        if proposal.changes.iter().any(Change::adds_nodes) {
+        if proposal.changes.iter().any(FixStep::adds_nodes) {
             let models = promising.unique_by(|node| table.get(*node).zone()).collect_vec();
             let most = models.len() * self.demand.admitted.count.max(1) as usize;
             return models.into_iter().cycle().take(most.min(MOST_NEW_NODES)).collect();
         }
-        if !proposal.changes.iter().any(Change::edits_nodes) {
+        if !proposal.changes.iter().any(FixStep::edits_nodes) {
             return Vec::new();
         }
         // Another replica may need another node of the same pools, as when each has a zonal volume.
@@ -93,7 +93,7 @@ impl Prover<'_> {
         let mut cluster = self.world.cluster.clone();
         let nodes = Arc::make_mut(&mut cluster.nodes);
         for (index, &id) in proposal.nodes.iter().enumerate() {
-            if !proposal.changes.iter().any(Change::adds_nodes) {
+            if !proposal.changes.iter().any(FixStep::adds_nodes) {
                 proposal
                     .changes
                     .iter()
@@ -103,7 +103,7 @@ impl Prover<'_> {
             let model = self.world.nodes.get(id);
             let name = format!("{}-new-{}", model.pool.name, index + 1).into();
             let mut node = Node { cordoned: false, images: Arc::default(), ..model.renamed(name) };
-            node.taints.retain(|taint| !self.policy.noise.is_passing(taint));
+            node.taints.retain(|taint| !self.policy.noise.is_transient(taint));
             nodes.push(Arc::new(node));
             if let Some(drivers) = self.world.cluster.storage.csi_nodes.get(&model.name)
                 && self.mounts_volumes()
@@ -135,7 +135,7 @@ impl Prover<'_> {
             let residents = scheduler.on_node(*model).map(|it| scheduler.pod(it));
             let agents = residents.filter(|pod| is_agent(pod)).cloned().collect_vec();
             for agent in agents {
-                scheduler.seat(&Arc::new(agent), new);
+                scheduler.assume_pod(&Arc::new(agent), new);
             }
         }
         Some(demand.fits(scheduler)?.ones().map(|node| world.nodes.get(node).name).collect())
@@ -159,17 +159,17 @@ fn step(resource: Sym, from: i64) -> i64 {
 }
 
 /// How many whole steps there are below a request.
-fn room_to_lower(change: &Change) -> Option<usize> {
+fn room_to_lower(change: &FixStep) -> Option<usize> {
     match *change {
-        Change::LowerRequest { resource, from, .. } => {
+        FixStep::LowerRequest { resource, from, .. } => {
             Some(((from - 1).max(0) / step(resource, from)) as usize)
         }
         _ => None,
     }
 }
 
-fn lower_to(change: &mut Change, steps: usize) {
-    if let Change::LowerRequest { resource, from, to, .. } = change {
+fn lower_to(change: &mut FixStep, steps: usize) {
+    if let FixStep::LowerRequest { resource, from, to, .. } = change {
         *to = steps as i64 * step(*resource, *from);
     }
 }

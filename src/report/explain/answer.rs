@@ -6,9 +6,9 @@ use super::scores::Scoreboard;
 use super::{
     Answer, Fix, FixKind, Node, Observed, Preemption, Queue, QueueName, Rejection, Verdict, funnel,
 };
-use crate::explain::fixes::{self, Change};
+use crate::explain::fixes::{self, FixStep};
 use crate::explain::pending::{self, Waiting};
-use crate::explain::{Explanation, Funnel, Specifics, Subject, explain, unfiltered_reason};
+use crate::explain::{Explained, Explanation, Funnel, Specifics, explain, unfiltered_reason};
 use crate::model::Pod;
 use crate::policy::Policy;
 use crate::report::simulate::Spread;
@@ -28,10 +28,10 @@ pub struct Question<'a> {
 }
 
 impl Question<'_> {
-    pub fn answer(&self, subject: &Subject) -> Answer {
+    pub fn answer(&self, subject: &Explained) -> Answer {
         let pod = subject.pod().map(|pod| &self.world.cluster.pods[pod]);
         let mut answer = Answer { running_on: pod.and_then(|pod| pod.node), ..Answer::default() };
-        if let Subject::Workload(workload) = subject {
+        if let Explained::Workload(workload) = subject {
             let own = self.world.pods_of(workload.id).filter(|it| !it.1.is_terminating());
             answer.wording.running = own.clone().filter(|it| it.1.node.is_some()).count();
             let pending = own.filter(|it| it.1.node.is_none() && self.is_real);
@@ -109,7 +109,7 @@ impl Question<'_> {
 impl Answer {
     fn tell_outcome(&mut self, explanation: &Explanation) {
         let (world, tally) = (explanation.scheduler.world(), &explanation.tally);
-        let (pod, name) = (&explanation.arrival.pod, |node: &NodeId| world.nodes.get(*node).name);
+        let (pod, name) = (&explanation.incoming.pod, |node: &NodeId| world.nodes.get(*node).name);
         (self.replicas, self.placed) = (tally.replicas, tally.nodes.len() as u32);
         self.wording.spread = Some(Spread::of(&tally.nodes, world));
         self.wording.evictions = tally.evictions;
@@ -167,7 +167,7 @@ impl Preemption {
             node: scheduler.world().nodes.get(preemption.node).name,
             victims: victims.clone().map(|pod| pod.id.to_string()).collect(),
             budgets: preemption.broken_budgets.iter().map(ToString::to_string).collect(),
-            priorities: (explanation.arrival.pod.priority(), victims.map(Pod::priority).collect()),
+            priorities: (explanation.incoming.pod.priority(), victims.map(Pod::priority).collect()),
         }
     }
 }
@@ -193,17 +193,17 @@ impl Node {
 impl From<fixes::Fix> for Fix {
     fn from(fix: fixes::Fix) -> Self {
         let changes = fix.changes.iter().map(|change| match change {
-            Change::Recreate => FixKind::Recreate,
-            Change::RemoveGates => FixKind::RemoveGates,
-            Change::Uncordon => FixKind::Uncordon,
-            Change::Label(..) => FixKind::Label,
-            Change::AddNodes(_) => FixKind::AddNodes,
-            Change::LowerRequest { .. } => FixKind::LowerRequest,
-            Change::Tolerate(_) => FixKind::Tolerate,
-            Change::Select(..) => FixKind::NodeSelector,
-            Change::DropRequirement(_) => FixKind::NodeAffinity,
-            Change::SoftenSpread(_) => FixKind::SoftenSpread,
-            Change::SoftenAntiAffinity(_) => FixKind::SoftenAntiAffinity,
+            FixStep::Recreate => FixKind::Recreate,
+            FixStep::RemoveGates => FixKind::RemoveGates,
+            FixStep::Uncordon => FixKind::Uncordon,
+            FixStep::Label(..) => FixKind::Label,
+            FixStep::AddNodes(_) => FixKind::AddNodes,
+            FixStep::LowerRequest { .. } => FixKind::LowerRequest,
+            FixStep::Tolerate(_) => FixKind::Tolerate,
+            FixStep::Select(..) => FixKind::NodeSelector,
+            FixStep::DropRequirement(_) => FixKind::NodeAffinity,
+            FixStep::SoftenSpread(_) => FixKind::SoftenSpread,
+            FixStep::SoftenAntiAffinity(_) => FixKind::SoftenAntiAffinity,
         });
         let changes = changes.collect();
         Self { changes, summary: fix.summary, commands: fix.commands, nodes: fix.nodes }

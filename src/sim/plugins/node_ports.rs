@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::model::{Behaviour, HostPort, Pod, PodSpec};
-use crate::sim::residents::{CohortId, Residents};
+use crate::sim::pod_index::{CohortId, PodIndex};
 use crate::sim::state::State;
 use crate::sim::{NodeId, Reason};
 
@@ -41,7 +41,7 @@ impl Ports {
         Some(ports)
     }
 
-    pub fn concern(&self, index: &Residents, found: &mut Vec<CohortId>) {
+    pub fn concern(&self, index: &PodIndex, found: &mut Vec<CohortId>) {
         found.extend(self.wanted.iter().flat_map(|wanted| index.with_port(wanted.port)));
     }
 

@@ -6,9 +6,9 @@ use super::MAX_SCORE;
 use crate::model::profile::Args;
 use crate::model::well_known::NAMESPACE_NAME;
 use crate::model::{Labels, Pod, PodTerm, Sym};
-use crate::sim::residents::{CohortId, Residents, only_namespace};
+use crate::sim::pod_index::{CohortId, PodIndex, only_namespace};
 use crate::sim::state::State;
-use crate::sim::topology::Tally;
+use crate::sim::topology::DomainCounts;
 use crate::sim::{NodeId, Reason, World};
 
 /// Whether a term of a pod in `owners` namespace selects a pod with these labels in `namespace`.
@@ -51,7 +51,7 @@ pub fn own_term_selects(term: &PodTerm, incoming: &Pod, other: &Pod, world: &Wor
 fn related<'a>(
     pod: &Pod,
     terms: impl Iterator<Item = &'a PodTerm>,
-    index: &Residents,
+    index: &PodIndex,
     found: &mut Vec<CohortId>,
 ) {
     for term in terms {
@@ -64,7 +64,7 @@ fn related<'a>(
 
 /// A tally for each topology key in use.
 #[derive(Default)]
-struct Tallies<'w>(SmallVec<[Tally<'w>; 1]>);
+struct Tallies<'w>(SmallVec<[DomainCounts<'w>; 1]>);
 
 impl<'w> Tallies<'w> {
     /// Makes the tallies up front, so that nodes are grouped by every key that a later replica adds to.
@@ -83,7 +83,7 @@ impl<'w> Tallies<'w> {
     ) {
         let key = term.topology_key;
         let index = self.0.iter().position(|tally| tally.key == key).unwrap_or_else(|| {
-            self.0.push(Tally::new(key, world.nodes.label(key)));
+            self.0.push(DomainCounts::new(key, world.nodes.label(key)));
             self.0.len() - 1
         });
         nodes.for_each(|node| self.0[index].add(node, amount));
@@ -97,7 +97,7 @@ impl<'w> Tallies<'w> {
     }
 
     fn is_zero(&self) -> bool {
-        self.0.iter().all(Tally::is_zero)
+        self.0.iter().all(DomainCounts::is_zero)
     }
 }
 
@@ -130,7 +130,7 @@ impl<'w> Required<'w> {
     }
 
     /// A pod that is wanted matches every affinity term, so the first finds them all.
-    pub fn concern(pod: &Pod, index: &Residents, found: &mut Vec<CohortId>) {
+    pub fn concern(pod: &Pod, index: &PodIndex, found: &mut Vec<CohortId>) {
         let affinity = pod.spec.pod_affinity.required.iter().take(1);
         related(pod, affinity.chain(&pod.spec.pod_anti_affinity.required), index, found);
     }
@@ -182,7 +182,7 @@ impl<'w> Required<'w> {
             })
     }
 
-    pub fn tallies(&self) -> impl Iterator<Item = &Tally<'w>> {
+    pub fn tallies(&self) -> impl Iterator<Item = &DomainCounts<'w>> {
         self.wanted.0.iter().chain(&self.shunned.0).chain(&self.hostile.0)
     }
 }
@@ -231,7 +231,7 @@ impl<'w> Preferred<'w> {
         }
     }
 
-    pub fn tallies(&self) -> impl Iterator<Item = &Tally<'w>> {
+    pub fn tallies(&self) -> impl Iterator<Item = &DomainCounts<'w>> {
         self.weights.0.iter()
     }
 

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::MAX_SCORE;
-use crate::admit::pod::Arrival;
+use crate::admit::pod::IncomingPod;
 use crate::model::profile::Args;
 use crate::model::well_known::{HOSTNAME, ZONE};
 use crate::model::{Pod, Requirement, Selector, SpreadConstraint, Sym, WhenUnsatisfiable};
-use crate::sim::residents::{CohortId, Residents};
+use crate::sim::pod_index::{CohortId, PodIndex};
 use crate::sim::state::State;
-use crate::sim::topology::{Tally, Topology};
+use crate::sim::topology::{DomainCounts, Topology};
 use crate::sim::{NodeId, NodeSet, NodeTable, Reason, World};
 
 /// The constraints that apply to a pod, each with its final selector.
@@ -29,8 +29,8 @@ pub struct Policies<'a> {
 }
 
 impl Constraints {
-    pub fn of(arrival: &Arrival, args: &Args, world: &World) -> Self {
-        let pod = &arrival.pod;
+    pub fn of(incoming: &IncomingPod, args: &Args, world: &World) -> Self {
+        let pod = &incoming.pod;
         if !pod.spec.spread.is_empty() {
             let list = pod.spec.spread.iter().map(|constraint| {
                 let keys = constraint.match_label_keys.iter();
@@ -43,7 +43,7 @@ impl Constraints {
             });
             return Self { list: list.collect(), system_defaults: false };
         }
-        let selector = default_selector(arrival, world);
+        let selector = default_selector(incoming, world);
         let mut list = args.default_constraints.clone().unwrap_or_else(system_defaults);
         list.retain(|_| !selector.is_empty());
         list.iter_mut().for_each(|constraint| constraint.selector = Some(selector.clone()));
@@ -72,13 +72,13 @@ fn system_defaults() -> Vec<SpreadConstraint> {
     [(*HOSTNAME, 3), (*ZONE, 5)].map(soft).into()
 }
 
-fn default_selector(arrival: &Arrival, world: &World) -> Selector {
+fn default_selector(incoming: &IncomingPod, world: &World) -> Selector {
     let from_services = world
-        .services_of(&arrival.pod)
+        .services_of(&incoming.pod)
         .flat_map(|labels| labels.iter())
         .map(|(key, value)| Requirement::equals(key, value));
     let from_controller =
-        arrival.controller_selector.iter().flat_map(|selector| selector.requirements()).cloned();
+        incoming.controller_selector.iter().flat_map(|selector| selector.requirements()).cloned();
     from_services.chain(from_controller).collect()
 }
 
@@ -136,7 +136,7 @@ impl Counter {
 
 pub struct Hard<'w> {
     counter: Counter,
-    pub tally: Tally<'w>,
+    pub tally: DomainCounts<'w>,
     /// How many domains hold each count, so that the lowest is at hand.
     histogram: BTreeMap<i64, usize>,
     too_few_domains: bool,
@@ -166,7 +166,7 @@ impl<'w> Hard<'w> {
             };
             let counted = counter.counted_nodes(state);
             let mut hard = Self {
-                tally: Tally::new(constraint.topology_key, topology),
+                tally: DomainCounts::new(constraint.topology_key, topology),
                 histogram: [(0, domains)].into(),
                 too_few_domains: (domains as i64) < constraint.min_domains.unwrap_or(1).into(),
                 matches_itself: counter.selects(pod),
@@ -200,7 +200,7 @@ impl<'w> Hard<'w> {
         }
     }
 
-    pub fn concern(&self, index: &Residents, found: &mut Vec<CohortId>) {
+    pub fn concern(&self, index: &PodIndex, found: &mut Vec<CohortId>) {
         if let Some(selector) = &self.counter.selector {
             index.selectable(selector, Some(self.counter.namespace), found);
         }
@@ -247,7 +247,7 @@ struct SoftConstraint<'w> {
     label: &'w Topology,
     /// For the hostname key the scheduler counts each node's own pods, whatever its label says.
     by_node: bool,
-    tally: Tally<'w>,
+    tally: DomainCounts<'w>,
     /// To the scheduler a missing label and an empty one are the same domain.
     blank: u32,
     max_skew: i32,
@@ -273,7 +273,7 @@ impl<'w> Soft<'w> {
                 counter: Counter::new(constraint, pod, scored.clone(), policies),
                 label,
                 by_node: key == *HOSTNAME,
-                tally: Tally::new(key, if key == *HOSTNAME { &nodes.names } else { label }),
+                tally: DomainCounts::new(key, if key == *HOSTNAME { &nodes.names } else { label }),
                 blank: label.domain_named(Sym::default()).unwrap_or(u32::MAX),
                 max_skew: constraint.max_skew,
             };
@@ -291,7 +291,7 @@ impl<'w> Soft<'w> {
         }
     }
 
-    pub fn tallies(&self) -> impl Iterator<Item = &Tally<'w>> {
+    pub fn tallies(&self) -> impl Iterator<Item = &DomainCounts<'w>> {
         self.constraints.iter().map(|constraint| &constraint.tally)
     }
 

@@ -7,10 +7,10 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::tenants::{self, Tenant};
+use super::victims::{self, PotentialVictim};
 use super::{Cost, Preemption, ineligibility, reprieve_order, try_node};
 use crate::model::profile::{Plugin, Point};
-use crate::sim::plan::Plan;
+use crate::sim::cycle_state::CycleState;
 use crate::sim::state::State;
 use crate::sim::ties::OwnCounts;
 use crate::sim::{NodeId, NodeSet, TieBreak};
@@ -27,7 +27,7 @@ pub struct Candidates {
 impl Candidates {
     pub fn forget(&mut self, node: NodeId, state: &State) {
         if let Some(cost) = self.costs.get_mut(node) {
-            *cost = state.world.tenancy.floors(state.world)[node];
+            *cost = state.world.victim_index.floors(state.world)[node];
             self.exact.remove(node);
         }
     }
@@ -35,27 +35,28 @@ impl Candidates {
     /// For a pod that fits on no node as it is.
     pub fn best<'w>(
         &mut self,
-        plan: &mut Plan<'w>,
+        cycle: &mut CycleState<'w>,
         tie: TieBreak,
         own: &OwnCounts,
         state: &mut State<'w>,
     ) -> Option<Preemption> {
         let world = state.world;
-        if !plan.profile.runs(Plugin::DefaultPreemption, Point::PostFilter)
-            || plan.pod.priority() <= state.lowest_priority()
-            || ineligibility(plan, state).is_some()
+        if !cycle.profile.runs(Plugin::DefaultPreemption, Point::PostFilter)
+            || cycle.pod.priority() <= state.lowest_priority()
+            || ineligibility(cycle, state).is_some()
         {
             return None;
         }
         if self.costs.is_empty() {
-            (self.costs, self.exact) = (world.tenancy.floors(world).to_vec(), world.nodes.none());
+            (self.costs, self.exact) =
+                (world.victim_index.floors(world).to_vec(), world.nodes.none());
         }
-        let mut nodes = plan.searched_nodes(state);
-        plan.filters().for_each(|plugin| plan.restrict_by_node(plugin, &mut nodes, world));
-        let entangled = &nodes & &entangled(plan, state);
+        let mut nodes = cycle.searched_nodes(state);
+        cycle.filters().for_each(|plugin| cycle.restrict_by_node(plugin, &mut nodes, world));
+        let entangled = &nodes & &entangled(cycle, state);
         nodes.difference_with(&entangled);
-        for plugin in plan.filters().filter(|plugin| *plugin != Plugin::NodeResourcesFit) {
-            plan.restrict_by_load(plugin, &mut nodes, state);
+        for plugin in cycle.filters().filter(|plugin| *plugin != Plugin::NodeResourcesFit) {
+            cycle.restrict_by_load(plugin, &mut nodes, state);
         }
 
         let rank = |cost, node| (cost, Reverse(own.preference(node, tie, world)), node);
@@ -64,12 +65,12 @@ impl Candidates {
             cost.filter(|cost| best.as_ref().is_none_or(|(lowest, ..)| cost <= lowest))
         };
         for node in nodes.ones() {
-            if could_win(self.costs[node], &best).is_none() || !plan.neighbours.domains_admit(node)
+            if could_win(self.costs[node], &best).is_none() || !cycle.neighbours.domains_admit(node)
             {
                 continue;
             }
             if !self.exact.put(node) {
-                self.costs[node] = cost_of_room(plan, node, state);
+                self.costs[node] = cost_of_room(cycle, node, state);
             }
             best = best
                 .into_iter()
@@ -77,47 +78,51 @@ impl Candidates {
                 .min();
         }
         for node in entangled.ones() {
-            let floor = world.tenancy.floors(world)[node];
+            let floor = world.victim_index.floors(world)[node];
             if could_win(floor, &best).is_some() || state.placed_on(node).next().is_some() {
                 best = best
                     .into_iter()
-                    .chain(in_full(plan, node, state).map(|it| rank(it.cost, node)))
+                    .chain(in_full(cycle, node, state).map(|it| rank(it.cost, node)))
                     .min();
             }
         }
-        in_full(plan, best?.2, state)
+        in_full(cycle, best?.2, state)
     }
 }
 
-fn in_full<'w>(plan: &mut Plan<'w>, node: NodeId, state: &mut State<'w>) -> Option<Preemption> {
+fn in_full<'w>(
+    cycle: &mut CycleState<'w>,
+    node: NodeId,
+    state: &mut State<'w>,
+) -> Option<Preemption> {
     let behaviour = &state.world.behaviour;
-    plan.verdict(node, state).filter(|rejection| rejection.is_resolvable(behaviour))?;
-    try_node(plan, node, state).ok()
+    cycle.verdict(node, state).filter(|rejection| rejection.is_resolvable(behaviour))?;
+    try_node(cycle, node, state).ok()
 }
 
 /// The nodes on which more than room is at stake, or that hold a pod which the world does not list.
-fn entangled(plan: &Plan, state: &State) -> NodeSet {
-    let (world, priority) = (state.world, plan.pod.priority());
+fn entangled(cycle: &CycleState, state: &State) -> NodeSet {
+    let (world, priority) = (state.world, cycle.pod.priority());
     let mut nodes = world.nodes.only(world.load.nominees.keys().copied());
     nodes.extend(state.nodes_with_placed_below(priority));
-    for cohort in state.cohorts(|index, found| plan.neighbours.concern(&plan.pod, index, found)) {
-        let lower = cohort.members().filter(|(resident, _)| state.priority(*resident) < priority);
+    for cohort in state.cohorts(|index, found| cycle.neighbours.concern(&cycle.pod, index, found)) {
+        let lower = cohort.members().filter(|(pod_id, _)| state.priority(*pod_id) < priority);
         nodes.extend(lower.map(|(_, node)| node));
     }
-    if plan.volumes.is_some() {
-        let lower = state.mounting().filter(|(resident, _)| state.priority(*resident) < priority);
+    if cycle.volumes.is_some() {
+        let lower = state.mounting().filter(|(pod_id, _)| state.priority(*pod_id) < priority);
         nodes.extend(lower.map(|(_, node)| node));
     }
     nodes
 }
 
 /// As `try_node`, for a node that passes every other filter whatever is evicted.
-fn cost_of_room(plan: &Plan, node: NodeId, state: &State) -> Option<Cost> {
-    let lower = tenants::below(plan.pod.priority(), node, state);
+fn cost_of_room(cycle: &CycleState, node: NodeId, state: &State) -> Option<Cost> {
+    let lower = victims::below(cycle.pod.priority(), node, state);
     // With every lower pod gone, what is left over of each resource that is short now.
     let mut spare = SmallVec::<[_; 2]>::new();
-    for (resource, short) in plan.fit.shortfalls(node, state) {
-        let request = Tenant::request_of(resource);
+    for (resource, short) in cycle.fit.shortfalls(node, state) {
+        let request = PotentialVictim::request_of(resource);
         let left_over = lower.clone().map(&request).sum::<i64>() - short;
         spare.push((request, Some(left_over).filter(|left_over| *left_over >= 0)?));
     }

@@ -1,26 +1,26 @@
 //! DefaultPreemption: whom to evict on a node, and what that costs.
 
 mod candidates;
-mod tenants;
+mod victims;
 
 use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::plan::Plan;
+use super::cycle_state::CycleState;
 use super::state::State;
 use super::ties::OwnCounts;
-use super::{NodeId, Rejection, ResidentId, TieBreak};
+use super::{NodeId, PodId, Rejection, TieBreak};
 use crate::model::{ObjectId, Phase, PreemptionPolicy};
 pub use candidates::Candidates;
-pub use tenants::Tenancy;
-use tenants::Tenant;
+use victims::PotentialVictim;
+pub use victims::VictimIndex;
 
 #[derive(Clone, Debug)]
 pub struct Preemption {
     pub node: NodeId,
     /// Most important first.
-    pub victims: Vec<ResidentId>,
+    pub victims: Vec<PodId>,
     /// The PodDisruptionBudgets that the evictions break.
     pub broken_budgets: Vec<ObjectId>,
     cost: Cost,
@@ -43,7 +43,7 @@ pub enum Futile {
 }
 
 /// A pod that preemption may take, and whether that would overdraw a budget.
-type Eviction<'t> = (&'t Tenant, bool);
+type Eviction<'t> = (&'t PotentialVictim, bool);
 type Evictions<'t> = SmallVec<[Eviction<'t>; 32]>;
 
 impl Preemption {
@@ -70,58 +70,60 @@ impl Cost {
 }
 
 /// Why the pod may not preempt at all, in the scheduler's words.
-pub fn ineligibility<'w>(plan: &mut Plan<'w>, state: &mut State<'w>) -> Option<&'static str> {
-    if plan.pod.spec.preemption_policy == Some(PreemptionPolicy::Never) {
+pub fn ineligibility<'w>(
+    cycle: &mut CycleState<'w>,
+    state: &mut State<'w>,
+) -> Option<&'static str> {
+    if cycle.pod.spec.preemption_policy == Some(PreemptionPolicy::Never) {
         return Some("not eligible due to preemptionPolicy=Never.");
     }
-    let (world, priority) = (state.world, plan.pod.priority());
-    let node = world.nodes.named(plan.pod.nominated_node?)?;
-    let still_worth_waiting = plan.pre_filter(world).is_ok()
-        && plan
+    let (world, priority) = (state.world, cycle.pod.priority());
+    let node = world.nodes.named(cycle.pod.nominated_node?)?;
+    let still_worth_waiting = cycle.pre_filter(world).is_ok()
+        && cycle
             .verdict(node, state)
             .is_none_or(|rejection| rejection.is_resolvable(&world.behaviour));
-    let is_leaving = |resident| {
-        state.pod(resident).phase == Phase::Preempted && state.priority(resident) < priority
-    };
+    let is_leaving =
+        |pod_id| state.pod(pod_id).phase == Phase::Preempted && state.priority(pod_id) < priority;
     (still_worth_waiting && state.on_node(node).any(is_leaving))
         .then_some("not eligible due to a terminating pod on the nominated node.")
 }
 
 /// Evicts every lower-priority pod from the node, then gives back each that the pod can spare.
 pub fn try_node<'w>(
-    plan: &mut Plan<'w>,
+    cycle: &mut CycleState<'w>,
     node: NodeId,
     state: &mut State<'w>,
 ) -> Result<Preemption, Futile> {
-    let (world, priority) = (state.world, plan.pod.priority());
-    let placed = state.placed_on(node).filter(|resident| state.priority(*resident) < priority);
-    let placed: Vec<_> = placed.map(|resident| Tenant::placed(resident, state)).collect();
-    let mut lower: Vec<_> = tenants::below(priority, node, state).chain(&placed).collect();
+    let (world, priority) = (state.world, cycle.pod.priority());
+    let placed = state.placed_on(node).filter(|pod_id| state.priority(*pod_id) < priority);
+    let placed: Vec<_> = placed.map(|pod_id| PotentialVictim::placed(pod_id, state)).collect();
+    let mut lower: Vec<_> = victims::below(priority, node, state).chain(&placed).collect();
     if lower.is_empty() {
         return Err(Futile::NoVictims);
     }
-    lower.sort_by_key(|tenant| (tenant.importance(), tenant.resident()));
-    lower.iter().for_each(|tenant| plan.set_present(tenant.resident(), node, false, state));
-    let rejection = plan.verdict(node, state);
+    lower.sort_by_key(|tenant| (tenant.importance(), tenant.pod_id()));
+    lower.iter().for_each(|tenant| cycle.set_present(tenant.pod_id(), node, false, state));
+    let rejection = cycle.verdict(node, state);
     let (mut victims, mut overdrawn) = (Evictions::new(), Vec::new());
     let order = reprieve_order(lower.into_iter(), |tenant, budget| {
-        overdrawn.push((tenant.resident(), budget));
+        overdrawn.push((tenant.pod_id(), budget));
     });
     for (tenant, violates) in order {
-        plan.set_present(tenant.resident(), node, true, state);
-        if rejection.is_none() && plan.verdict(node, state).is_some() {
-            plan.set_present(tenant.resident(), node, false, state);
+        cycle.set_present(tenant.pod_id(), node, true, state);
+        if rejection.is_none() && cycle.verdict(node, state).is_some() {
+            cycle.set_present(tenant.pod_id(), node, false, state);
             victims.push((tenant, violates));
         }
     }
-    victims.iter().for_each(|(victim, _)| plan.set_present(victim.resident(), node, true, state));
+    victims.iter().for_each(|(victim, _)| cycle.set_present(victim.pod_id(), node, true, state));
     if let Some(rejection) = rejection {
         return Err(Futile::StillRejected(rejection));
     }
     let cost = Cost::of(&victims, world.behaviour.victims_sorted_again).ok_or(Futile::NoVictims)?;
     victims.sort_by_key(|(victim, _)| victim.importance());
-    let victims: Vec<_> = victims.iter().map(|(victim, _)| victim.resident()).collect();
-    let broken = overdrawn.into_iter().filter(|(resident, _)| victims.contains(resident));
+    let victims: Vec<_> = victims.iter().map(|(victim, _)| victim.pod_id()).collect();
+    let broken = overdrawn.into_iter().filter(|(pod_id, _)| victims.contains(pod_id));
     let mut broken_budgets: Vec<_> = broken.map(|(_, budget)| budget).collect();
     broken_budgets.sort();
     broken_budgets.dedup();
@@ -130,8 +132,8 @@ pub fn try_node<'w>(
 
 /// The most important pods use up each budget, and those that then overdraw one are reprieved first.
 fn reprieve_order<'t>(
-    by_importance: impl Iterator<Item = &'t Tenant>,
-    mut overdraws: impl FnMut(&Tenant, ObjectId),
+    by_importance: impl Iterator<Item = &'t PotentialVictim>,
+    mut overdraws: impl FnMut(&PotentialVictim, ObjectId),
 ) -> Evictions<'t> {
     let mut drawn = SmallVec::<[ObjectId; 32]>::new();
     let mut order = Evictions::new();

@@ -12,7 +12,7 @@ pub use limits::Limits;
 pub use restrictions::Restrictions;
 pub use zone::Zones;
 
-use crate::admit::pod::Arrival;
+use crate::admit::pod::IncomingPod;
 use crate::model::profile::Plugin;
 use crate::model::{Claim, Cluster, Kind, ObjectId, StorageClass, Sym, Volume};
 use crate::sim::state::State;
@@ -35,8 +35,8 @@ pub struct Mount {
 }
 
 impl<'w> Volumes<'w> {
-    pub fn new(arrival: &Arrival, state: &State<'w>) -> Option<Self> {
-        let (pod, cluster) = (&arrival.pod, &state.world.cluster);
+    pub fn new(incoming: &IncomingPod, state: &State<'w>) -> Option<Self> {
+        let (pod, cluster) = (&incoming.pod, &state.world.cluster);
         if pod.volumes.is_empty() {
             return None;
         }
@@ -44,7 +44,8 @@ impl<'w> Volumes<'w> {
         for volume in pod.volumes.iter() {
             let Some(id) = pod.claim_of(volume) else { continue };
             let ephemeral = matches!(volume, Volume::Ephemeral(_));
-            let new = arrival.new_claims.iter().find(|(new, _)| *new == id).map(|(_, claim)| claim);
+            let new =
+                incoming.new_claims.iter().find(|(new, _)| *new == id).map(|(_, claim)| claim);
             match state.claim(id).or(new) {
                 Some(claim) => {
                     refusals.extend(unusable(id, claim).map(|text| (Plugin::VolumeBinding, text)));

@@ -7,16 +7,16 @@ use super::Cost;
 use crate::model::well_known::{CPU, MEMORY};
 use crate::model::{Cluster, ObjectId, Pod, Sym};
 use crate::sim::state::State;
-use crate::sim::{Footprint, NodeId, ResidentId, World};
+use crate::sim::{Footprint, NodeId, PodId, World};
 
 #[derive(Default)]
-pub struct Tenancy {
-    by_node: OnceLock<Vec<OnceLock<Vec<Tenant>>>>,
+pub struct VictimIndex {
+    by_node: OnceLock<Vec<OnceLock<Vec<PotentialVictim>>>>,
     floors: OnceLock<Vec<Option<Cost>>>,
 }
 
-pub struct Tenant {
-    resident: u32,
+pub struct PotentialVictim {
+    pod_id: u32,
     pub priority: i32,
     start: i64,
     /// Copied from the footprint, so that the usual question reads no other memory.
@@ -27,19 +27,24 @@ pub struct Tenant {
     budgets: Box<[(ObjectId, i64)]>,
 }
 
-impl Tenancy {
+impl VictimIndex {
     /// Most important first.
-    fn on(&self, node: NodeId, world: &World) -> &[Tenant] {
+    fn on(&self, node: NodeId, world: &World) -> &[PotentialVictim] {
         let empty = || (0..world.nodes.count()).map(|_| OnceLock::new()).collect();
         self.by_node.get_or_init(empty)[node].get_or_init(|| {
-            let tenant = |resident: ResidentId| {
-                let (pod, (_, cohort)) =
-                    (&world.cluster.pods[resident], world.load.seats[resident]?);
+            let tenant = |pod_id: PodId| {
+                let (pod, (_, cohort)) = (&world.cluster.pods[pod_id], world.load.slots[pod_id]?);
                 let footprint = world.footprint_of(cohort).clone();
-                Some(Tenant::new(resident, pod, world.priority_of(pod), footprint, &world.cluster))
+                Some(PotentialVictim::new(
+                    pod_id,
+                    pod,
+                    world.priority_of(pod),
+                    footprint,
+                    &world.cluster,
+                ))
             };
             let mut tenants: Vec<_> = world.load.bound_to(node).filter_map(tenant).collect();
-            tenants.sort_by_key(|tenant| (tenant.importance(), tenant.resident));
+            tenants.sort_by_key(|tenant| (tenant.importance(), tenant.pod_id));
             tenants
         })
     }
@@ -56,22 +61,22 @@ pub fn below<'s, 'w>(
     priority: i32,
     node: NodeId,
     state: &'s State<'w>,
-) -> impl Iterator<Item = &'w Tenant> + Clone + use<'s, 'w> {
-    let all = state.world.tenancy.on(node, state.world);
+) -> impl Iterator<Item = &'w PotentialVictim> + Clone + use<'s, 'w> {
+    let all = state.world.victim_index.on(node, state.world);
     let lower = &all[all.partition_point(|tenant| tenant.priority >= priority)..];
-    lower.iter().filter(|tenant| state.is_present(tenant.resident()))
+    lower.iter().filter(|tenant| state.is_present(tenant.pod_id()))
 }
 
-impl Tenant {
+impl PotentialVictim {
     fn new(
-        resident: ResidentId,
+        pod_id: PodId,
         pod: &Pod,
         priority: i32,
         footprint: Arc<Footprint>,
         cluster: &Cluster,
     ) -> Self {
         Self {
-            resident: resident as u32,
+            pod_id: pod_id as u32,
             priority,
             start: pod.start_time.unwrap_or(i64::MAX),
             cpu: footprint.request(*CPU),
@@ -82,14 +87,14 @@ impl Tenant {
     }
 
     /// A pod that this simulation placed.
-    pub fn placed(resident: ResidentId, state: &State) -> Self {
-        let (pod, world) = (state.pod(resident), state.world);
+    pub fn placed(pod_id: PodId, state: &State) -> Self {
+        let (pod, world) = (state.pod(pod_id), state.world);
         let footprint = Arc::new(Footprint::of(&pod.spec, &world.behaviour));
-        Self::new(resident, pod, pod.priority(), footprint, &world.cluster)
+        Self::new(pod_id, pod, pod.priority(), footprint, &world.cluster)
     }
 
-    pub fn resident(&self) -> ResidentId {
-        self.resident as ResidentId
+    pub fn pod_id(&self) -> PodId {
+        self.pod_id as PodId
     }
 
     /// Sorts the most important first.

@@ -11,13 +11,13 @@ use super::{Footprint, NodeId};
 use crate::model::{Behaviour, Labels, ObjectId, Operator, Pod, PodTerm, Selector, Sym};
 
 /// An index into `Cluster::pods`, or past its end for a pod that a simulation placed.
-pub type ResidentId = usize;
+pub type PodId = usize;
 pub type CohortId = u32;
 type Postings = SmallVec<[CohortId; 4]>;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Member {
-    pub resident: u32,
+    pub pod_id: u32,
     pub node: u32,
 }
 
@@ -32,7 +32,7 @@ pub struct Cohort {
 type Anchor = (Option<Sym>, Sym, Sym);
 
 #[derive(Default)]
-pub struct Residents {
+pub struct PodIndex {
     pub cohorts: Vec<Cohort>,
     /// By namespace, labels, the address of the shape, and whether they are terminating.
     known: FxHashMap<(Sym, Labels, usize, bool), CohortId>,
@@ -49,11 +49,11 @@ pub struct Residents {
     mounting: FxHashMap<u32, SmallVec<[u32; 4]>>,
 }
 
-impl Residents {
+impl PodIndex {
     /// The caller keeps `pod` alive for as long as this index, since shapes are known by their address.
     pub fn insert(
         &mut self,
-        resident: ResidentId,
+        pod_id: PodId,
         pod: &Pod,
         node: NodeId,
         behaviour: &Behaviour,
@@ -69,19 +69,19 @@ impl Residents {
         if cohort == next {
             self.index_cohort(cohort, pod, behaviour);
         }
-        self.join(cohort, resident, pod, node);
+        self.join(cohort, pod_id, pod, node);
         cohort
     }
 
     /// As `insert`, for a pod whose cohort is known.
-    pub fn join(&mut self, cohort: CohortId, resident: ResidentId, pod: &Pod, node: NodeId) {
-        let member = Member { resident: resident as u32, node: node as u32 };
+    pub fn join(&mut self, cohort: CohortId, pod_id: PodId, pod: &Pod, node: NodeId) {
+        let member = Member { pod_id: pod_id as u32, node: node as u32 };
         self.cohorts[cohort as usize].members.push(member);
-        self.by_node.entry(member.node).or_default().push(member.resident);
+        self.by_node.entry(member.node).or_default().push(member.pod_id);
         if !pod.volumes.is_empty() {
-            self.mounting.entry(member.node).or_default().push(member.resident);
+            self.mounting.entry(member.node).or_default().push(member.pod_id);
             pod.claims()
-                .for_each(|claim| self.by_claim.entry(claim).or_default().push(member.resident));
+                .for_each(|claim| self.by_claim.entry(claim).or_default().push(member.pod_id));
         }
     }
 
@@ -161,9 +161,9 @@ impl Residents {
         listed(self.by_node.get(&(node as u32)))
     }
 
-    pub fn mounting(&self) -> impl Iterator<Item = (ResidentId, NodeId)> {
+    pub fn mounting(&self) -> impl Iterator<Item = (PodId, NodeId)> {
         self.mounting.iter().flat_map(|(node, residents)| {
-            residents.iter().map(|resident| (*resident as ResidentId, *node as NodeId))
+            residents.iter().map(|pod_id| (*pod_id as PodId, *node as NodeId))
         })
     }
 

@@ -11,7 +11,7 @@ use crate::model::{
 use crate::sim::{NodeId, World, quantity_of};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Change {
+pub enum FixStep {
     /// Delete a pod whose workload's template has changed since it was made.
     Recreate,
     RemoveGates,
@@ -37,7 +37,7 @@ pub enum Change {
     SoftenAntiAffinity(Sym),
 }
 
-impl Change {
+impl FixStep {
     /// Lower for changes that leave more of the pod's intent as it is.
     pub(super) fn cost(&self) -> u32 {
         match self {

@@ -10,16 +10,16 @@ use super::plugins::resources_fit::Fit;
 use super::plugins::taint_toleration::Taints;
 use super::plugins::topology_spread::{Constraints, Hard, Policies};
 use super::plugins::volumes::Volumes;
+use super::pod_index::{CohortId, PodIndex};
 use super::rejection::Reasons;
-use super::residents::{CohortId, Residents};
 use super::state::State;
-use super::topology::Tally;
-use super::{Footprint, NodeId, NodeSet, Reason, Rejection, ResidentId, World};
-use crate::admit::pod::Arrival;
+use super::topology::DomainCounts;
+use super::{Footprint, NodeId, NodeSet, PodId, Reason, Rejection, World};
+use crate::admit::pod::IncomingPod;
 use crate::model::profile::{Plugin, Point, Profile};
 use crate::model::{Pod, Sym};
 
-pub struct Plan<'w> {
+pub struct CycleState<'w> {
     pub pod: Arc<Pod>,
     pub profile: &'w Profile,
     pub footprint: Footprint,
@@ -39,25 +39,25 @@ pub struct Neighbours<'w> {
 }
 
 /// The nodes that PreFilter plugins allow by name.
-pub struct Narrowing {
+pub struct PreFilterResult {
     pub nodes: NodeSet,
     pub by: Vec<Plugin>,
 }
 
-impl<'w> Plan<'w> {
-    pub fn new(arrival: &Arrival, profile: &'w Profile, state: &State<'w>) -> Self {
-        let (pod, world) = (&arrival.pod, state.world);
+impl<'w> CycleState<'w> {
+    pub fn new(incoming: &IncomingPod, profile: &'w Profile, state: &State<'w>) -> Self {
+        let (pod, world) = (&incoming.pod, state.world);
         let filters = |plugin| profile.runs(plugin, Point::Filter);
         let footprint = Footprint::of(&pod.spec, &world.behaviour);
-        let mut plan = Self {
+        let mut cycle = Self {
             pod: pod.clone(),
             profile,
             taints: Taints::new(&pod.spec, &world.nodes),
             affinity: Affinity::new(pod, &profile.args.added_affinity, &world.nodes),
             fit: Fit::new(&pod.spec, &footprint, &profile.args),
             footprint,
-            volumes: Volumes::new(arrival, state),
-            constraints: Constraints::of(arrival, &profile.args, world),
+            volumes: Volumes::new(incoming, state),
+            constraints: Constraints::of(incoming, &profile.args, world),
             neighbours: Neighbours {
                 ports: filters(Plugin::NodePorts).then(|| Ports::new(pod, state)).flatten(),
                 spread: Vec::new(),
@@ -67,9 +67,9 @@ impl<'w> Plan<'w> {
             },
         };
         if filters(Plugin::PodTopologySpread) {
-            plan.neighbours.spread = Hard::all(&plan.constraints, pod, plan.policies(), state);
+            cycle.neighbours.spread = Hard::all(&cycle.constraints, pod, cycle.policies(), state);
         }
-        plan
+        cycle
     }
 
     pub fn policies(&self) -> Policies<'_> {
@@ -81,7 +81,7 @@ impl<'w> Plan<'w> {
     }
 
     /// Runs the PreFilters: they reject the pod outright, narrow the search, or neither.
-    pub fn pre_filter(&self, world: &World) -> Result<Option<Narrowing>, Rejection> {
+    pub fn pre_filter(&self, world: &World) -> Result<Option<PreFilterResult>, Rejection> {
         let (mut names, mut by) = (None::<BTreeSet<Sym>>, Vec::new());
         for plugin in self.profile.at(Point::PreFilter).iter().map(|enabled| enabled.plugin) {
             if let Some(text) = self.volumes.as_ref().and_then(|volumes| volumes.refusal(plugin)) {
@@ -106,7 +106,7 @@ impl<'w> Plan<'w> {
             }
         }
         let nodes = &world.nodes;
-        Ok(names.map(|names| Narrowing {
+        Ok(names.map(|names| PreFilterResult {
             nodes: nodes.only(names.iter().filter_map(|name| nodes.named(*name))),
             by,
         }))
@@ -206,19 +206,19 @@ impl<'w> Plan<'w> {
 
     /// The scheduler's verdict on a node: its first failing filter.
     pub fn verdict(&mut self, node: NodeId, state: &mut State<'w>) -> Option<Rejection> {
-        self.with_nominees(node, state, |plan, state| plan.rejections(node, state).next())
+        self.with_nominees(node, state, |cycle, state| cycle.rejections(node, state).next())
     }
 
     /// Tries another pod on its node, or off it.
     pub fn set_present(
         &mut self,
-        resident: ResidentId,
+        pod_id: PodId,
         node: NodeId,
         present: bool,
         state: &mut State<'w>,
     ) {
-        state.set_present(resident, present);
-        let (other, sign) = (state.pod(resident), if present { 1 } else { -1 });
+        state.set_present(pod_id, present);
+        let (other, sign) = (state.pod(pod_id), if present { 1 } else { -1 });
         self.neighbours
             .spread
             .iter_mut()
@@ -319,7 +319,7 @@ impl<'w> Neighbours<'w> {
     }
 
     /// Lists every cohort whose coming or going could change what these filters say.
-    pub fn concern(&self, pod: &Pod, index: &Residents, found: &mut Vec<CohortId>) {
+    pub fn concern(&self, pod: &Pod, index: &PodIndex, found: &mut Vec<CohortId>) {
         self.ports.iter().for_each(|ports| ports.concern(index, found));
         self.spread.iter().for_each(|constraint| constraint.concern(index, found));
         if self.affinity.is_some() {
@@ -340,7 +340,7 @@ impl<'w> Neighbours<'w> {
         self.spread_reason(node).is_none() && self.affinity_reason(node).is_none()
     }
 
-    pub fn tallies(&self) -> impl Iterator<Item = &Tally<'w>> {
+    pub fn tallies(&self) -> impl Iterator<Item = &DomainCounts<'w>> {
         self.spread
             .iter()
             .map(|constraint| &constraint.tally)
