@@ -12,6 +12,7 @@ mod model;
 mod normalize;
 mod policy;
 mod report;
+mod run;
 mod sim;
 mod simulate;
 #[cfg(test)]

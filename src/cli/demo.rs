@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::audit_output::Outputs;
-use super::{Context, Error, Exit, audit, sources};
+use super::{Context, Error, Exit};
 use crate::format;
+use crate::run::{audit, sources};
 
 const BASELINE: (&str, &str) = ("baseline.yaml", include_str!("../../fixtures/demo/baseline.yaml"));
 const CLUSTER: (&str, &str) = ("cluster.yaml", include_str!("../../fixtures/demo/cluster.yaml"));
@@ -30,8 +31,9 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     if let Some(folder) = &args.save {
         save(folder)?;
     }
-    let loaded = sources::from_text(BASELINE, CLUSTER, &policy)?;
-    let document = audit::judge(&loaded, audit::compare(&loaded, &policy), &policy, context);
+    let mut loaded = sources::from_text(BASELINE, CLUSTER, &policy)?;
+    let request = audit::Request::default();
+    let document = audit::run(&request, &mut loaded, &policy, &context.counter("auditing"))?;
     args.outputs.write(&document, Some(Path::new(BASELINE.0)), context)?;
     Ok(Exit::Clean)
 }

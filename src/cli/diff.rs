@@ -7,8 +7,8 @@ use super::output;
 use super::sources::{self, Baseline, Current};
 use super::{Context, Error, Exit};
 use crate::drift;
-use crate::report::diff::{DiffReport, text, unified};
-use crate::report::{Change, Document, Side};
+use crate::report::diff::{text, unified};
+use crate::run::diff;
 
 /// List what drifted, without simulating
 #[derive(clap::Args)]
@@ -46,14 +46,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     let loaded = sources::load(&args.current, Some(&args.sides), None, &policy, context)?;
     // Freeing a large cluster takes longer than comparing it, and the process is about to end.
     let loaded = ManuallyDrop::new(loaded);
-    let baseline = loaded.baseline.as_ref().ok_or("diff needs --baseline")?;
-    let drifts = drift::compare(baseline, &loaded.current, &policy);
-    let report = DiffReport {
-        baseline: Side::of(baseline),
-        current: Side::of(&loaded.current),
-        drift: drifts.iter().map(Change::from).collect(),
-    };
-    let document = Document::new(report, loaded.current.caveats.clone());
+    let (document, drifts) = diff::run(&loaded, &policy)?;
     match args.output {
         Format::Text => context.emit(output::Format::Text, &document, text)?,
         Format::Json => context.emit(output::Format::Json, &document, text)?,

@@ -2,14 +2,20 @@
 
 use clap::{Arg, ArgAction, ArgMatches};
 
-use super::Error;
-use crate::edit::{Edit, Edited};
-use crate::model::Cluster;
-use crate::policy::Policy;
+use crate::edit::Edit;
+use crate::run::what_if::WhatIf;
 
 /// The edits in the order in which they were typed, each with its flag and value.
 #[derive(Clone, Default)]
 pub struct Edits(Vec<(String, Edit)>);
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "What-if edits (repeatable, applied in order)")]
+pub struct Fill {
+    /// After the other edits, add replicas until no more fit; without a value, of the workloads given with -f
+    #[arg(long, value_name = "NS/KIND/NAME", num_args = 0..=1, default_missing_value = "")]
+    fill: Vec<String>,
+}
 
 struct Flag {
     name: &'static str,
@@ -77,16 +83,8 @@ const FLAGS: [Flag; 6] = [
 ];
 
 impl Edits {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn apply(&self, cluster: &Cluster, policy: &Policy) -> Result<Edited, Error> {
-        let mut edited = Edited::new(cluster);
-        for (typed, edit) in &self.0 {
-            edited.apply(edit, policy).map_err(|cause| format!("{typed}: {cause}"))?;
-        }
-        Ok(edited)
+    pub fn with(self, fill: Fill) -> WhatIf {
+        WhatIf { edits: self.0, fills: fill.fill }
     }
 }
 

@@ -1,31 +1,13 @@
 //! `explain`: why a pod lands where it does, or nowhere.
 
 use std::mem::ManuallyDrop;
-use std::sync::Arc;
 
-use itertools::Itertools;
-use rayon::prelude::*;
-
-use super::edits::Edits;
+use super::edits::{Edits, Fill};
 use super::output::Format;
-use super::sources::{self, Baseline, Current, Loaded, Selection, Target};
-use super::what_if::{self, Fill};
+use super::sources::{self, Baseline, Current, Selection};
 use super::{Context, Error, Exit};
-use crate::drift::{self, Drift};
-use crate::edit::Edited;
-use crate::explain::blame::blame;
-use crate::explain::{Explained, id_of, likeness};
-use crate::format::closest;
-use crate::model::{Caveat, Kind, Workload, WorkloadId};
-use crate::policy::Policy;
-use crate::report::explain::{ExplainReport, Item, Question, text};
-use crate::report::{Change, Document, Side};
-use crate::sim::{NodeId, World};
-use crate::trial::caveats;
-use crate::trial::worlds::Worlds;
-
-/// Fixes are sought for as many subjects as make this many nodes between them, which takes a few seconds.
-const MOST_NODES_SEARCHED: usize = 250_000;
+use crate::report::explain::text;
+use crate::run::explain::{self, Request};
 
 /// Say why a pod lands where it does or nowhere, and what would make it fit
 #[derive(clap::Args)]
@@ -65,182 +47,21 @@ pub struct Args {
     fill: Fill,
 }
 
-/// A subject, and the ids of all that share its answer.
-type Asked = (Explained, Vec<WorkloadId>);
-
 pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     let policy = context.policy()?;
     let (baseline, selection) = (Some(&args.baseline), Some(&args.selection));
     // Freeing a large cluster takes longer than explaining a pod, and the process is about to end.
     let loaded =
         ManuallyDrop::new(sources::load(&args.current, baseline, selection, &policy, context)?);
-    loaded.require_nodes()?;
-    let mut given = Vec::new();
-    if args.selection.has_files() {
-        loaded.require_references()?;
-        given.clone_from(&loaded.references);
-    }
-    let mut edited = ManuallyDrop::new(what_if::edit(&loaded, &mut given, &args.edits, &policy)?);
-    args.fill.apply(&loaded, &mut edited, &policy)?;
-    let world = ManuallyDrop::new(World::new(edited.cluster.clone(), &policy));
-    let asked = args.subjects(given, &loaded, &world)?;
-    let question = Question {
-        world: &world,
-        policy: &policy,
-        node: args.node.as_deref().map(|name| find_node(name, &world)).transpose()?,
+    let request = Request {
+        names: args.names,
+        pending: args.pending,
+        node: args.node,
         lists_nodes: args.output != Format::Text && !args.pending,
-        seeks_fixes: true,
-        is_real: edited.steps.is_empty(),
+        what_if: args.edits.with(args.fill),
     };
-    let document = ManuallyDrop::new(answer(&asked, question, &loaded, &edited, context));
+    let questions = ManuallyDrop::new(explain::prepare(&request, &loaded, &policy)?);
+    let document = ManuallyDrop::new(explain::run(&questions, &context.counter("explaining")));
     context.emit(args.output, &*document, text)?;
     Ok(Exit::clean_if(document.body.passed))
-}
-
-fn answer(
-    asked: &[Asked],
-    question: Question,
-    loaded: &Loaded,
-    edited: &Edited,
-    context: &Context,
-) -> Document<ExplainReport> {
-    let Question { world, policy, .. } = question;
-    let (drifts, first_size) = drifts(loaded, edited, policy);
-    let worlds = (loaded.baseline.as_ref())
-        .map(|baseline| Worlds::new(Some(baseline), &world.cluster, &drifts, first_size, policy));
-    let searched = MOST_NODES_SEARCHED / world.nodes.count().max(1);
-    let progress = context.progress("explaining");
-    progress.set_length(asked.len() as u64);
-    let items = asked.par_iter().enumerate().flat_map_iter(|(index, (subject, ids))| {
-        let mut answer = Question { seeks_fixes: index < searched, ..question }.answer(subject);
-        answer.causes = (worlds.as_ref().filter(|_| !answer.is_placed()))
-            .map(|worlds| blame(subject, worlds).into_iter().map(|it| drifts[it].id()).collect());
-        progress.inc(1);
-        let answer = Arc::new(answer);
-        ids.iter().map(move |id| Item { workload: *id, answer: answer.clone() })
-    });
-    let items: Vec<Item> = items.collect();
-
-    let blamed = items.iter().flat_map(|item| item.answer.causes.iter().flatten()).counts();
-    let blamed = drifts.iter().filter(|drift| blamed.contains_key(&drift.id()));
-    let caveats = caveats_of(asked, &items, searched, world);
-    let report = ExplainReport {
-        passed: items.iter().all(|item| item.answer.is_placed()),
-        cluster: Side::of(&world.cluster),
-        baseline: loaded.baseline.as_ref().map(Side::of),
-        edits: edited.steps.clone(),
-        drift: blamed.map(Change::from).collect(),
-        items,
-    };
-    Document::new(report, caveats)
-}
-
-/// The drifts from the baseline, and the index at which lost sizes begin.
-fn drifts(loaded: &Loaded, edited: &Edited, policy: &Policy) -> (Vec<Drift>, usize) {
-    let Some(baseline) = &loaded.baseline else { return (Vec::new(), 0) };
-    let drifts = edited.compare(baseline, policy);
-    let (first_size, sizes) = (drifts.len(), drift::lost_sizes(baseline, &edited.cluster, policy));
-    (drifts.into_iter().chain(sizes).unique_by(Drift::id).collect(), first_size)
-}
-
-fn caveats_of(asked: &[Asked], items: &[Item], searched: usize, world: &World) -> Vec<Caveat> {
-    let workloads = asked.iter().filter_map(|(subject, _)| subject.workload(world).cloned());
-    let mut caveats = caveats::about(world, &workloads.unique_by(|it| it.id).collect_vec());
-    // Sampling changes which node wins, never whether one does.
-    caveats.retain(|it| it.code != "sampling" || items.iter().any(|it| it.answer.is_scored()));
-    let searched = asked.iter().take(searched).map(|(_, ids)| ids.len()).sum();
-    if items[searched..].iter().any(|item| !item.answer.is_placed()) {
-        let message =
-            format!("fixes were sought for the first {searched} only; name another to see its own");
-        caveats.push(Caveat::new("fixes-not-sought", message));
-    }
-    caveats
-}
-
-impl Args {
-    fn subjects(
-        &self,
-        given: Vec<Arc<Workload>>,
-        loaded: &Loaded,
-        world: &World,
-    ) -> Result<Vec<Asked>, Error> {
-        if self.pending {
-            return self.pending_pods(loaded, world);
-        }
-        let named = self.written().into_iter().map(|written| resolve(&written, loaded, world));
-        let subjects = named.chain(given.into_iter().map(|it| Ok(Explained::Workload(it))));
-        subjects.map_ok(|subject| (subject.clone(), vec![subject.id(world)])).collect()
-    }
-
-    /// `deploy web api` means what it does to kubectl.
-    fn written(&self) -> Vec<String> {
-        match &self.names[..] {
-            [kind, names @ ..]
-                if !names.is_empty() && self.names.iter().all(|it| !it.contains('/')) =>
-            {
-                names.iter().map(|name| format!("{kind}/{name}")).collect()
-            }
-            names => names.to_vec(),
-        }
-    }
-
-    /// The largest group first.
-    fn pending_pods(&self, loaded: &Loaded, world: &World) -> Result<Vec<Asked>, Error> {
-        let (cluster, pods) = (&world.cluster, &world.cluster.pods);
-        if pods.is_empty() && !cluster.coverage.holds_all(Kind::Pod) {
-            let name = &cluster.name;
-            return Err(
-                format!("no pods were read from {name}, so it cannot show Pending ones").into()
-            );
-        }
-        let waiting = pods.iter().positions(|pod| {
-            pod.node.is_none()
-                && !pod.is_terminating()
-                && self.selection.admits(pod.id.namespace, &pod.labels)
-        });
-        let groups =
-            waiting.into_group_map_by(|id| (likeness(&pods[*id]), pods[*id].scheduler_message));
-        let groups = groups.into_values().sorted_by_key(|ids| (usize::MAX - ids.len(), ids[0]));
-        let asked = groups.map(|ids| {
-            (of_pod(ids[0], loaded, world), ids.iter().map(|id| id_of(&pods[*id])).collect())
-        });
-        Ok(asked.collect())
-    }
-}
-
-fn resolve(written: &str, loaded: &Loaded, world: &World) -> Result<Explained, Error> {
-    let subject = match loaded.resolve(written)? {
-        Target::Workload(it) => {
-            world.cluster.workloads.get(&it.id).cloned().map(Explained::Workload)
-        }
-        Target::Pod(pod) => world
-            .cluster
-            .pods
-            .iter()
-            .position(|it| it.id == pod.id)
-            .map(|id| of_pod(id, loaded, world)),
-    };
-    Ok(subject.ok_or_else(|| format!("the edits remove {written}, and nothing brings it back"))?)
-}
-
-/// An edit to a template is meant for its pods.
-fn of_pod(pod: usize, loaded: &Loaded, world: &World) -> Explained {
-    let subject = Explained::Pod(pod);
-    let is_edited = |new: &&Arc<Workload>| {
-        loaded.current.workloads.get(&new.id).is_some_and(|old| old.template != new.template)
-    };
-    match subject.workload(world).filter(is_edited) {
-        Some(workload) => Explained::Successor(pod, workload.clone()),
-        None => subject,
-    }
-}
-
-fn find_node(written: &str, world: &World) -> Result<NodeId, Error> {
-    let name = written.strip_prefix("node/").unwrap_or(written);
-    world.nodes.named(name.into()).ok_or_else(|| {
-        let names = world.cluster.nodes.iter().map(|node| node.name.as_str());
-        let hint = closest(name, names).map(|it| format!("; did you mean {it}?"));
-        let cluster = &world.cluster.name;
-        format!("--node: there is no node {name} in {cluster}{}", hint.unwrap_or_default()).into()
-    })
 }

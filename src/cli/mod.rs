@@ -23,12 +23,12 @@ mod schema;
 mod simulate;
 mod snapshot;
 mod sources;
-mod what_if;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::run::Error;
 use output::Context;
 
 #[derive(Subcommand)]
@@ -105,9 +105,6 @@ pub enum Exit {
     /// Exit 1.
     Finding,
 }
-
-/// Why a command could not do its job: exit 2. Any layer's error converts into it, as does a `String`.
-pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
 impl Exit {
     pub fn clean_if(clean: bool) -> Self {

@@ -90,14 +90,20 @@ impl Context {
         self.tell(Line::default(), message);
     }
 
-    /// A bar on stderr that is drawn only on a terminal, and clears itself when dropped.
-    pub fn progress(&self, doing: &'static str) -> ProgressBar {
+    /// Counts work on a bar on stderr, which is drawn only on a terminal and clears itself when dropped.
+    pub fn counter(&self, doing: &'static str) -> impl Fn(usize) + Sync {
         let style = ProgressStyle::with_template("{prefix} {bar:24} {pos}/{len} {wide_msg}")
             .unwrap_or_else(|_| ProgressStyle::default_bar());
-        ProgressBar::new(0)
+        let bar = ProgressBar::new(0)
             .with_style(style)
             .with_prefix(doing)
-            .with_finish(ProgressFinish::AndClear)
+            .with_finish(ProgressFinish::AndClear);
+        move |all| {
+            if bar.position() == 0 {
+                bar.set_length(all as u64);
+            }
+            bar.inc(1);
+        }
     }
 
     pub(super) fn report_failure(&self, error: &(dyn std::error::Error + 'static)) {

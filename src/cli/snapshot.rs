@@ -6,11 +6,11 @@ use itertools::Itertools;
 
 use super::{Context, Error, Exit, sources};
 use crate::drift::baseline;
-use crate::format::{self, snapshot::Snapshot};
+use crate::format;
 use crate::model::Cluster;
 use crate::policy::{Glob, Policy};
 use crate::report::{count, some_of};
-use crate::{collect, normalize};
+use crate::run::snapshot;
 
 /// Record what decides scheduling, as a baseline for later audits
 #[derive(clap::Args)]
@@ -65,7 +65,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
 }
 
 fn update(file: &Path, args: &Args, policy: &Policy, context: &Context) -> Result<(), Error> {
-    require_snapshot(file)?;
+    snapshot::require_snapshot(file)?;
     let old = sources::Baseline::of_file(file);
     let loaded = sources::load(&args.current, Some(&old), None, policy, context)?;
     let (old, current) = (loaded.baseline.unwrap_or_default(), loaded.current);
@@ -88,26 +88,8 @@ fn update(file: &Path, args: &Args, policy: &Policy, context: &Context) -> Resul
     Ok(())
 }
 
-/// Rewriting a dump or a manifest as a snapshot would lose most of it.
-fn require_snapshot(file: &Path) -> Result<(), Error> {
-    let read = collect::read_path(file, "default".into())?;
-    if file.is_file()
-        && read.snapshots.len() == 1
-        && read.objects.is_empty()
-        && read.scheduler.is_empty()
-    {
-        return Ok(());
-    }
-    Err(format!(
-        "{}: --update takes a file that holds one snapshot and nothing else",
-        file.display()
-    )
-    .into())
-}
-
 fn warn_of_gaps(cluster: &Cluster, context: &Context) {
-    let assumed = cluster.scheduling.caveats(cluster.effective_version());
-    cluster.caveats.iter().chain(&assumed).for_each(|caveat| context.warn(&caveat.message));
+    snapshot::gaps(cluster).iter().for_each(|caveat| context.warn(&caveat.message));
 }
 
 /// Returns the file, unless it went to stdout.
@@ -117,9 +99,7 @@ fn write<'a>(
     file: Option<&'a Path>,
     context: &Context,
 ) -> Result<Option<&'a Path>, Error> {
-    let mut caveats = normalize::unreadable_kinds(cluster, None);
-    caveats.extend(cluster.scheduling.caveats(cluster.effective_version()));
-    let snapshot = Snapshot::of(cluster, caveats);
+    let snapshot = snapshot::document(cluster);
     let text = match syntax.unwrap_or_else(|| Syntax::of(file)) {
         Syntax::Yaml => format::to_yaml(&snapshot)?,
         Syntax::Json if cluster.coverage.config_only => format::to_json(&snapshot)?,

@@ -6,61 +6,70 @@ use super::scores::Scoreboard;
 use super::{
     Answer, Fix, FixKind, Node, Observed, Preemption, Queue, QueueName, Rejection, Verdict, funnel,
 };
+use crate::admit::pod::Refusal;
 use crate::explain::fixes::{self, FixStep};
 use crate::explain::pending::{self, Waiting};
-use crate::explain::{Explained, Explanation, Funnel, Specifics, explain, unfiltered_reason};
+use crate::explain::{Explained, Explanation, Funnel, Specifics, unfiltered_reason};
 use crate::model::Pod;
-use crate::policy::Policy;
 use crate::report::simulate::Spread;
 use crate::sim::{self, NodeId, Outcome, World};
 
-/// What is asked about a subject.
+/// How much an answer tells.
 #[derive(Clone, Copy)]
-pub struct Question<'a> {
-    pub world: &'a World,
-    pub policy: &'a Policy,
+pub struct Detail {
     /// Why not here?
     pub node: Option<NodeId>,
     pub lists_nodes: bool,
-    pub seeks_fixes: bool,
     /// The cluster has no what-if edits, so the real scheduler's messages are about it.
     pub is_real: bool,
 }
 
-impl Question<'_> {
-    pub fn answer(&self, subject: &Explained) -> Answer {
-        let pod = subject.pod().map(|pod| &self.world.cluster.pods[pod]);
-        let mut answer = Answer { running_on: pod.and_then(|pod| pod.node), ..Answer::default() };
-        if let Explained::Workload(workload) = subject {
-            let own = self.world.pods_of(workload.id).filter(|it| !it.1.is_terminating());
-            answer.wording.running = own.clone().filter(|it| it.1.node.is_some()).count();
-            let pending = own.filter(|it| it.1.node.is_none() && self.is_real);
-            answer.pending_pods = pending.map(|it| it.1.id.name).collect();
-        }
-        match explain(subject, self.world) {
-            Ok(explanation) => {
-                let funnel = Funnel::of(&explanation.specifics());
-                answer.tell_outcome(&explanation);
-                answer.tell_reason(&explanation, &funnel);
-                self.tell_nodes(&mut answer, &explanation);
-                self.tell_wait(&mut answer, &explanation, &funnel, pod);
-                if self.seeks_fixes {
-                    let fixes = fixes::find(subject, &explanation, &funnel, self.policy);
-                    answer.fixes = fixes.into_iter().map(Fix::from).collect();
-                }
-                answer.wording.sought_fixes = self.seeks_fixes;
-                answer.funnel = funnel::stages(&funnel);
-            }
-            Err(refusal) => {
-                let whole = subject.workload(self.world).filter(|_| pod.is_none());
-                answer.replicas = whole.map_or(1, |workload| workload.replica_count());
-                answer.wording.gist.clone_from(&refusal.0);
-                (answer.reason, answer.message) = (Some(refusal.0.clone()), Some(refusal.0));
-            }
-        }
+impl Answer {
+    /// `fixes` are absent where none were sought.
+    pub fn of(
+        subject: &Explained,
+        explanation: &Explanation,
+        funnel: &Funnel,
+        fixes: Option<Vec<fixes::Fix>>,
+        detail: Detail,
+    ) -> Self {
+        let world = explanation.scheduler.world();
+        let pod = subject.pod().map(|pod| &world.cluster.pods[pod]);
+        let mut answer = Self::about(subject, world, detail);
+        answer.tell_outcome(explanation);
+        answer.tell_reason(explanation, funnel);
+        detail.tell_nodes(&mut answer, explanation);
+        detail.tell_wait(&mut answer, explanation, funnel, pod);
+        answer.wording.sought_fixes = fixes.is_some();
+        answer.fixes = fixes.into_iter().flatten().map(Fix::from).collect();
+        answer.funnel = funnel::stages(funnel);
         answer
     }
 
+    pub fn refused(subject: &Explained, world: &World, refusal: Refusal, detail: Detail) -> Self {
+        let mut answer = Self::about(subject, world, detail);
+        let whole = subject.workload(world).filter(|_| subject.pod().is_none());
+        answer.replicas = whole.map_or(1, |workload| workload.replica_count());
+        answer.wording.gist.clone_from(&refusal.0);
+        (answer.reason, answer.message) = (Some(refusal.0.clone()), Some(refusal.0));
+        answer
+    }
+
+    /// What the cluster itself shows of the subject.
+    fn about(subject: &Explained, world: &World, detail: Detail) -> Self {
+        let pod = subject.pod().map(|pod| &world.cluster.pods[pod]);
+        let mut answer = Answer { running_on: pod.and_then(|pod| pod.node), ..Answer::default() };
+        if let Explained::Workload(workload) = subject {
+            let own = world.pods_of(workload.id).filter(|it| !it.1.is_terminating());
+            answer.wording.running = own.clone().filter(|it| it.1.node.is_some()).count();
+            let pending = own.filter(|it| it.1.node.is_none() && detail.is_real);
+            answer.pending_pods = pending.map(|it| it.1.id.name).collect();
+        }
+        answer
+    }
+}
+
+impl Detail {
     fn tell_nodes(&self, answer: &mut Answer, explanation: &Explanation) {
         let (specifics, count) = (explanation.specifics(), explanation.examination.nodes.len());
         let listed = match self.node {
@@ -70,7 +79,7 @@ impl Question<'_> {
         answer.nodes = listed.map(|node| Node::of(node, &specifics)).collect();
         answer.wording.asked = self.node.is_some();
         if !explanation.is_per_node() {
-            let own = answer.running_on.and_then(|name| self.world.nodes.named(name));
+            let own = answer.running_on.and_then(|name| specifics.world().nodes.named(name));
             answer.wording.scoreboard = Scoreboard::of(&specifics, self.node.or(own));
         }
     }

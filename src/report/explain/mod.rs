@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use super::{Change, Report, Side};
 use crate::model::{Sym, WorkloadId};
-pub use answer::Question;
+pub use answer::Detail;
 pub use text::text;
 
 /// Each item is judged alone, with its own running pods lifted.

@@ -8,22 +8,14 @@ use super::read::Source;
 use crate::format::closest;
 use crate::model::{Cluster, Labels, Pod, Selector, Sym, Workload, WorkloadId};
 
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Workloads")]
+#[derive(Clone, Debug, Default)]
 pub struct Selection {
-    /// Judge the workloads in this file or folder, or - for standard input; repeatable
-    #[arg(short, long = "filename", value_name = "FILE", value_parser = Source::local)]
-    #[arg(value_hint = clap::ValueHint::AnyPath)]
-    pub(super) files: Vec<Source>,
-    /// Only workloads in this namespace
-    #[arg(short, long, value_name = "NAME")]
+    /// Their workloads are judged instead of the cluster's.
+    pub files: Vec<Source>,
     pub namespace: Option<Sym>,
-    /// Workloads in every namespace, whatever -n or the context says
-    #[arg(short = 'A', long)]
+    /// Outranks `namespace`.
     pub all_namespaces: bool,
-    /// Only workloads with these labels, on themselves or on their pods
-    #[arg(short = 'l', long, value_name = "SELECTOR")]
-    selector: Option<Selector>,
+    pub selector: Option<Selector>,
 }
 
 pub enum Target {

@@ -7,11 +7,12 @@ use std::{fmt, io};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::cli::Error;
+use super::SideRequest;
 use crate::collect::scheduler::Evidence;
 use crate::collect::{self, Collection};
-use crate::model::{Sym, Version};
+use crate::model::Sym;
 use crate::normalize::Side;
+use crate::run::Error;
 
 const STDIN: &str = "stdin";
 
@@ -70,14 +71,11 @@ impl Reader {
         if read.uses == 0 { std::mem::take(&mut read.collection) } else { read.collection.clone() }
     }
 
-    pub fn side(
-        &mut self,
-        sources: &[Source],
-        version: Option<Version>,
-        scheduler_config: Option<&Path>,
-    ) -> Result<Side, Error> {
-        let scheduler = scheduler_config.map(|path| self.scheduler_config(path)).transpose()?;
-        Ok(Side::new(sources.iter().map(|source| self.take(source))).stating(version, scheduler))
+    pub fn side(&mut self, request: &SideRequest) -> Result<Side, Error> {
+        let scheduler = request.scheduler_config.as_deref();
+        let scheduler = scheduler.map(|path| self.scheduler_config(path)).transpose()?;
+        let side = Side::new(request.sources.iter().map(|source| self.take(source)));
+        Ok(side.stating(request.version, scheduler))
     }
 
     fn scheduler_config(&self, path: &Path) -> Result<Evidence, Error> {

@@ -1,50 +1,58 @@
-//! The cluster and the workloads as the what-if flags leave them, for `explain` and `simulate`.
+//! The cluster and the workloads as the what-if edits leave them.
 
 use std::sync::Arc;
 
 use super::Error;
-use super::edits::Edits;
 use super::sources::{Loaded, Target};
-use crate::edit::Edited;
-use crate::model::{Workload, WorkloadKind};
+use crate::edit::{Edit, Edited};
+use crate::model::{Cluster, Workload, WorkloadKind};
 use crate::policy::Policy;
 use crate::sim::World;
 use crate::simulate::{Scenario, filled_cluster, simulate};
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "What-if edits (repeatable, applied in order)")]
-pub struct Fill {
-    /// After the other edits, add replicas until no more fit; without a value, of the workloads given with -f
-    #[arg(long, value_name = "NS/KIND/NAME", num_args = 0..=1, default_missing_value = "")]
-    fill: Vec<String>,
+#[derive(Clone, Default)]
+pub struct WhatIf {
+    /// In order, each with the words in which it was asked for, which an error quotes.
+    pub edits: Vec<(String, Edit)>,
+    /// The workloads to add replicas of until no more fit. An empty name means the given ones.
+    pub fills: Vec<String>,
 }
 
-/// Applies the edits. They reach the workloads given with `-f` too, which `given` then holds as edited.
-pub fn edit(
-    loaded: &Loaded,
-    given: &mut [Arc<Workload>],
-    edits: &Edits,
-    policy: &Policy,
-) -> Result<Edited, Error> {
-    if edits.is_empty() {
-        return Ok(Edited::new(&loaded.current));
-    }
-    let mut cluster = loaded.current.clone();
-    Arc::make_mut(&mut cluster.workloads).extend(given.iter().map(|it| (it.id, it.clone())));
-    let mut edited = edits.apply(&cluster, policy)?;
-    edited.evict_for_new_taints();
-    for workload in given {
-        *workload = edited.cluster.workloads.get(&workload.id).unwrap_or(workload).clone();
-    }
-    Ok(edited)
-}
-
-impl Fill {
+impl WhatIf {
     pub fn is_empty(&self) -> bool {
-        self.fill.is_empty()
+        self.edits.is_empty() && self.fills.is_empty()
     }
 
-    pub fn workloads(
+    pub(super) fn apply_edits(&self, cluster: &Cluster, policy: &Policy) -> Result<Edited, Error> {
+        let mut edited = Edited::new(cluster);
+        for (typed, edit) in &self.edits {
+            edited.apply(edit, policy).map_err(|cause| format!("{typed}: {cause}"))?;
+        }
+        Ok(edited)
+    }
+
+    /// Applies the edits and evicts what they evict. They reach the workloads given with `-f` too, which `given`
+    /// then holds as edited.
+    pub(super) fn play_out(
+        &self,
+        loaded: &Loaded,
+        given: &mut [Arc<Workload>],
+        policy: &Policy,
+    ) -> Result<Edited, Error> {
+        if self.edits.is_empty() {
+            return Ok(Edited::new(&loaded.current));
+        }
+        let mut cluster = loaded.current.clone();
+        given.iter().for_each(|workload| adopt(&mut cluster, workload));
+        let mut edited = self.apply_edits(&cluster, policy)?;
+        edited.evict_for_new_taints();
+        for workload in given {
+            *workload = edited.cluster.workloads.get(&workload.id).unwrap_or(workload).clone();
+        }
+        Ok(edited)
+    }
+
+    pub(super) fn to_fill(
         &self,
         loaded: &Loaded,
         given: &[Arc<Workload>],
@@ -54,7 +62,7 @@ impl Fill {
             !matches!(it.id.class(), WorkloadKind::DaemonSet | WorkloadKind::StaticPod)
         };
         let mut found = Vec::new();
-        for written in &self.fill {
+        for written in &self.fills {
             let is_named = |it: &&Arc<Workload>| {
                 written.is_empty() || it.id.to_string().eq_ignore_ascii_case(written)
             };
@@ -77,17 +85,17 @@ impl Fill {
     }
 
     /// Makes the further replicas part of the cluster, for a command that then judges it.
-    pub fn apply(
+    pub(super) fn fill(
         &self,
         loaded: &Loaded,
         edited: &mut Edited,
         policy: &Policy,
     ) -> Result<(), Error> {
-        if self.is_empty() {
+        if self.fills.is_empty() {
             return Ok(());
         }
         let scenario =
-            Scenario { fills: self.workloads(loaded, &[], edited)?, ..Scenario::default() };
+            Scenario { fills: self.to_fill(loaded, &[], edited)?, ..Scenario::default() };
         let world = World::new(edited.cluster.clone(), policy);
         let simulation = simulate(&scenario, &world);
         for fill in &simulation.fills {
@@ -100,4 +108,9 @@ impl Fill {
         edited.cluster = filled_cluster(&simulation);
         Ok(())
     }
+}
+
+/// Makes a workload that was given with `-f` the cluster's own, so that edits can name it.
+pub(super) fn adopt(cluster: &mut Cluster, given: &Arc<Workload>) {
+    Arc::make_mut(&mut cluster.workloads).insert(given.id, given.clone());
 }

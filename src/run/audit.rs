@@ -1,0 +1,86 @@
+//! `audit`: drift, what it does to the workloads, and the cause of each effect.
+
+use std::sync::Arc;
+
+use super::sources::Loaded;
+use super::what_if::{WhatIf, adopt};
+use super::{Error, Progress};
+use crate::audit::{self, gate};
+use crate::drift::{self, Drift};
+use crate::model::{Caveat, Cluster, Version, Workload};
+use crate::policy::Policy;
+use crate::report::Side;
+use crate::report::audit::{AuditDocument, document};
+
+#[derive(Clone, Default)]
+pub struct Request {
+    pub what_if: WhatIf,
+    /// The Kubernetes version that was asked for.
+    pub version: Option<Version>,
+}
+
+/// Leaves `loaded` as it was judged, with the edits applied.
+pub fn run(
+    request: &Request,
+    loaded: &mut Loaded,
+    policy: &Policy,
+    progress: Progress,
+) -> Result<AuditDocument, Error> {
+    loaded.require_nodes()?;
+    loaded.require_references()?;
+    preview_upgrade(loaded, request.version);
+    let drifts = match request.what_if.is_empty() {
+        true => compare(loaded, policy),
+        false => edit(loaded, &request.what_if, policy)?,
+    };
+    Ok(judge(loaded, drifts, policy, progress))
+}
+
+fn compare(loaded: &Loaded, policy: &Policy) -> Vec<Drift> {
+    let compare = |baseline| drift::compare(baseline, &loaded.current, policy);
+    loaded.baseline.as_ref().map(compare).unwrap_or_default()
+}
+
+fn judge(
+    loaded: &Loaded,
+    drifts: Vec<Drift>,
+    policy: &Policy,
+    progress: Progress,
+) -> AuditDocument {
+    let (baseline, current) = (loaded.baseline.as_ref(), &loaded.current);
+    let advance = || progress(loaded.references.len());
+    let audit = audit::run(baseline, current, drifts, &loaded.references, policy, &advance);
+    let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
+    let verdict = gate::judge(&audit, policy, today);
+    document(&audit, &verdict, policy, (baseline.map(Side::of), Side::of(current)))
+}
+
+/// A version other than the cluster's own is a change to try.
+fn preview_upgrade(loaded: &mut Loaded, asked: Option<Version>) {
+    let (Some(asked), Some(own)) = (asked, loaded.version_as_read) else { return };
+    if asked.minor == own.minor {
+        return;
+    }
+    loaded.baseline.get_or_insert_with(|| Cluster { version: Some(own), ..loaded.current.clone() });
+    let message =
+        format!("the preview of {asked} covers the scheduler only, not node images or add-ons");
+    loaded.current.caveats.push(Caveat::new("upgrade-preview", message));
+}
+
+/// Applies the edits to the current side. Without a baseline, the unedited cluster becomes it.
+fn edit(loaded: &mut Loaded, what_if: &WhatIf, policy: &Policy) -> Result<Vec<Drift>, Error> {
+    let mut baseline = loaded.baseline.take().unwrap_or_else(|| loaded.current.clone());
+    // Workloads given with -f are the same on both sides, until an edit names one.
+    for given in &loaded.given()? {
+        adopt(&mut baseline, given);
+        adopt(&mut loaded.current, given);
+    }
+    let mut edited = what_if.apply_edits(&loaded.current, policy)?;
+    what_if.fill(loaded, &mut edited, policy)?;
+    let drifts = edited.compare(&baseline, policy);
+    edited.cluster.name += ", edited";
+    let as_edited = |it: &Arc<Workload>| edited.cluster.workloads.get(&it.id).cloned();
+    loaded.references = loaded.references.iter().filter_map(as_edited).collect();
+    (loaded.baseline, loaded.current) = (Some(baseline), edited.cluster);
+    Ok(drifts)
+}

@@ -1,0 +1,221 @@
+//! `explain`: why a pod lands where it does, or nowhere.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::sources::{Loaded, Target};
+use super::what_if::WhatIf;
+use super::{Error, Progress};
+use crate::drift::{self, Drift};
+use crate::edit::Edited;
+use crate::explain::blame::blame;
+use crate::explain::{Explained, Funnel, explain, fixes, id_of, likeness};
+use crate::format::closest;
+use crate::model::{Caveat, Kind, Workload, WorkloadId};
+use crate::policy::Policy;
+use crate::report::explain::{Answer, Detail, ExplainReport, Item};
+use crate::report::{Change, Document, Side};
+use crate::sim::{NodeId, World};
+use crate::trial::caveats;
+use crate::trial::worlds::Worlds;
+
+/// Fixes are sought for as many subjects as make this many nodes between them, which takes a few seconds.
+const MOST_NODES_SEARCHED: usize = 250_000;
+
+pub struct Request {
+    /// Pods or workloads, as kubectl takes them.
+    pub names: Vec<String>,
+    /// Every Pending pod instead.
+    pub pending: bool,
+    /// Why not this node?
+    pub node: Option<String>,
+    /// Each answer lists every node.
+    pub lists_nodes: bool,
+    pub what_if: WhatIf,
+}
+
+/// The subjects of a request, and the world in which they are explained.
+pub struct Questions<'a> {
+    loaded: &'a Loaded,
+    policy: &'a Policy,
+    edited: Edited,
+    world: World,
+    asked: Vec<Asked>,
+    detail: Detail,
+}
+
+/// A subject, and the ids of all that share its answer.
+type Asked = (Explained, Vec<WorkloadId>);
+
+pub fn prepare<'a>(
+    request: &Request,
+    loaded: &'a Loaded,
+    policy: &'a Policy,
+) -> Result<Questions<'a>, Error> {
+    loaded.require_nodes()?;
+    let mut given = loaded.given()?;
+    let mut edited = request.what_if.play_out(loaded, &mut given, policy)?;
+    request.what_if.fill(loaded, &mut edited, policy)?;
+    let world = World::new(edited.cluster.clone(), policy);
+    let asked = request.subjects(given, loaded, &world)?;
+    let detail = Detail {
+        node: request.node.as_deref().map(|name| find_node(name, &world)).transpose()?,
+        lists_nodes: request.lists_nodes,
+        is_real: edited.steps.is_empty(),
+    };
+    Ok(Questions { loaded, policy, edited, world, asked, detail })
+}
+
+pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport> {
+    let Questions { loaded, policy, edited, world, asked, .. } = questions;
+    let (drifts, first_size) = drifts(loaded, edited, policy);
+    let worlds = (loaded.baseline.as_ref())
+        .map(|baseline| Worlds::new(Some(baseline), &world.cluster, &drifts, first_size, policy));
+    let searched = MOST_NODES_SEARCHED / world.nodes.count().max(1);
+    let items = asked.par_iter().enumerate().flat_map_iter(|(index, (subject, ids))| {
+        let mut answer = questions.answer(subject, index < searched);
+        answer.causes = (worlds.as_ref().filter(|_| !answer.is_placed()))
+            .map(|worlds| blame(subject, worlds).into_iter().map(|it| drifts[it].id()).collect());
+        progress(asked.len());
+        let answer = Arc::new(answer);
+        ids.iter().map(move |id| Item { workload: *id, answer: answer.clone() })
+    });
+    let items: Vec<Item> = items.collect();
+
+    let blamed = items.iter().flat_map(|item| item.answer.causes.iter().flatten()).counts();
+    let blamed = drifts.iter().filter(|drift| blamed.contains_key(&drift.id()));
+    let caveats = caveats_of(asked, &items, searched, world);
+    let report = ExplainReport {
+        passed: items.iter().all(|item| item.answer.is_placed()),
+        cluster: Side::of(&world.cluster),
+        baseline: loaded.baseline.as_ref().map(Side::of),
+        edits: edited.steps.clone(),
+        drift: blamed.map(Change::from).collect(),
+        items,
+    };
+    Document::new(report, caveats)
+}
+
+impl Questions<'_> {
+    fn answer(&self, subject: &Explained, seeks_fixes: bool) -> Answer {
+        let explanation = match explain(subject, &self.world) {
+            Ok(explanation) => explanation,
+            Err(refusal) => return Answer::refused(subject, &self.world, refusal, self.detail),
+        };
+        let funnel = Funnel::of(&explanation.specifics());
+        let fixes = seeks_fixes.then(|| fixes::find(subject, &explanation, &funnel, self.policy));
+        Answer::of(subject, &explanation, &funnel, fixes, self.detail)
+    }
+}
+
+/// The drifts from the baseline, and the index at which lost sizes begin.
+fn drifts(loaded: &Loaded, edited: &Edited, policy: &Policy) -> (Vec<Drift>, usize) {
+    let Some(baseline) = &loaded.baseline else { return (Vec::new(), 0) };
+    let drifts = edited.compare(baseline, policy);
+    let (first_size, sizes) = (drifts.len(), drift::lost_sizes(baseline, &edited.cluster, policy));
+    (drifts.into_iter().chain(sizes).unique_by(Drift::id).collect(), first_size)
+}
+
+fn caveats_of(asked: &[Asked], items: &[Item], searched: usize, world: &World) -> Vec<Caveat> {
+    let workloads = asked.iter().filter_map(|(subject, _)| subject.workload(world).cloned());
+    let mut caveats = caveats::about(world, &workloads.unique_by(|it| it.id).collect_vec());
+    // Sampling changes which node wins, never whether one does.
+    caveats.retain(|it| it.code != "sampling" || items.iter().any(|it| it.answer.is_scored()));
+    let searched = asked.iter().take(searched).map(|(_, ids)| ids.len()).sum();
+    if items[searched..].iter().any(|item| !item.answer.is_placed()) {
+        let message =
+            format!("fixes were sought for the first {searched} only; name another to see its own");
+        caveats.push(Caveat::new("fixes-not-sought", message));
+    }
+    caveats
+}
+
+impl Request {
+    fn subjects(
+        &self,
+        given: Vec<Arc<Workload>>,
+        loaded: &Loaded,
+        world: &World,
+    ) -> Result<Vec<Asked>, Error> {
+        if self.pending {
+            return self.pending_pods(loaded, world);
+        }
+        let named = self.written().into_iter().map(|written| resolve(&written, loaded, world));
+        let subjects = named.chain(given.into_iter().map(|it| Ok(Explained::Workload(it))));
+        subjects.map_ok(|subject| (subject.clone(), vec![subject.id(world)])).collect()
+    }
+
+    /// `deploy web api` means what it does to kubectl.
+    fn written(&self) -> Vec<String> {
+        match &self.names[..] {
+            [kind, names @ ..]
+                if !names.is_empty() && self.names.iter().all(|it| !it.contains('/')) =>
+            {
+                names.iter().map(|name| format!("{kind}/{name}")).collect()
+            }
+            names => names.to_vec(),
+        }
+    }
+
+    /// The largest group first.
+    fn pending_pods(&self, loaded: &Loaded, world: &World) -> Result<Vec<Asked>, Error> {
+        let (cluster, pods) = (&world.cluster, &world.cluster.pods);
+        if pods.is_empty() && !cluster.coverage.holds_all(Kind::Pod) {
+            let name = &cluster.name;
+            return Err(
+                format!("no pods were read from {name}, so it cannot show Pending ones").into()
+            );
+        }
+        let waiting = pods.iter().positions(|pod| {
+            pod.node.is_none()
+                && !pod.is_terminating()
+                && loaded.selection().admits(pod.id.namespace, &pod.labels)
+        });
+        let groups =
+            waiting.into_group_map_by(|id| (likeness(&pods[*id]), pods[*id].scheduler_message));
+        let groups = groups.into_values().sorted_by_key(|ids| (usize::MAX - ids.len(), ids[0]));
+        let asked = groups.map(|ids| {
+            (of_pod(ids[0], loaded, world), ids.iter().map(|id| id_of(&pods[*id])).collect())
+        });
+        Ok(asked.collect())
+    }
+}
+
+fn resolve(written: &str, loaded: &Loaded, world: &World) -> Result<Explained, Error> {
+    let subject = match loaded.resolve(written)? {
+        Target::Workload(it) => {
+            world.cluster.workloads.get(&it.id).cloned().map(Explained::Workload)
+        }
+        Target::Pod(pod) => world
+            .cluster
+            .pods
+            .iter()
+            .position(|it| it.id == pod.id)
+            .map(|id| of_pod(id, loaded, world)),
+    };
+    Ok(subject.ok_or_else(|| format!("the edits remove {written}, and nothing brings it back"))?)
+}
+
+/// An edit to a template is meant for its pods.
+fn of_pod(pod: usize, loaded: &Loaded, world: &World) -> Explained {
+    let subject = Explained::Pod(pod);
+    let is_edited = |new: &&Arc<Workload>| {
+        loaded.current.workloads.get(&new.id).is_some_and(|old| old.template != new.template)
+    };
+    match subject.workload(world).filter(is_edited) {
+        Some(workload) => Explained::Successor(pod, workload.clone()),
+        None => subject,
+    }
+}
+
+fn find_node(written: &str, world: &World) -> Result<NodeId, Error> {
+    let name = written.strip_prefix("node/").unwrap_or(written);
+    world.nodes.named(name.into()).ok_or_else(|| {
+        let names = world.cluster.nodes.iter().map(|node| node.name.as_str());
+        let hint = closest(name, names).map(|it| format!("; did you mean {it}?"));
+        let cluster = &world.cluster.name;
+        format!("--node: there is no node {name} in {cluster}{}", hint.unwrap_or_default()).into()
+    })
+}

@@ -1,0 +1,164 @@
+//! From the sources that a command names to the clusters that it looks at.
+
+mod read;
+mod selection;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use read::Reader;
+pub use read::Source;
+use selection::Scope;
+pub use selection::{Selection, Target};
+
+use super::Error;
+use crate::collect::{self, Collection};
+use crate::model::{Cluster, Sym, Version, Workload};
+use crate::normalize::{self, Side};
+use crate::policy::Policy;
+
+#[derive(Clone, Default)]
+pub struct Request {
+    pub current: SideRequest,
+    pub baseline: Option<SideRequest>,
+    pub selection: Selection,
+    /// The namespace of manifests that name none.
+    pub default_namespace: Option<Sym>,
+}
+
+#[derive(Clone, Default)]
+pub struct SideRequest {
+    /// A later one overlays an earlier one.
+    pub sources: Vec<Source>,
+    /// This and `version` outrank what the sources say.
+    pub scheduler_config: Option<PathBuf>,
+    pub version: Option<Version>,
+}
+
+/// What reading needs from its caller. A `context` is a kubeconfig's; none means the current one.
+pub trait Host {
+    /// `namespace` is where to list a kind that may not be listed everywhere.
+    fn read_live(&self, context: Option<&str>, namespace: Option<Sym>)
+    -> Result<Collection, Error>;
+    /// The namespace that the context names.
+    fn context_namespace(&self, context: Option<&str>) -> Option<Sym>;
+    fn warn(&self, warnings: &[String]);
+}
+
+pub struct Loaded {
+    pub current: Cluster,
+    pub baseline: Option<Cluster>,
+    /// Those given with `-f`, else all the current ones, narrowed by `-n` and `-l`.
+    pub references: Vec<Arc<Workload>>,
+    /// The current side's version before `--kubernetes-version`.
+    pub version_as_read: Option<Version>,
+    scope: Scope,
+}
+
+pub fn load(request: &Request, policy: &Policy, host: &dyn Host) -> Result<Loaded, Error> {
+    let Request { current, baseline, selection, default_namespace } = request;
+    let namespace = default_namespace.or(selection.namespace).unwrap_or("default".into());
+    let wanted = baseline.iter().chain([current]).flat_map(|side| &side.sources);
+    let read_live = |context: Option<&str>| host.read_live(context, selection.namespace);
+    let mut reader = Reader::open(wanted.chain(&selection.files), namespace, read_live)?;
+    host.warn(&reader.take_warnings());
+
+    let now = reader.side(current)?;
+    let before = baseline.as_ref().map(|side| reader.side(side)).transpose()?;
+    let mut loaded = Loaded::of(before, now, policy)?;
+    let sides = loaded.baseline.iter().chain([&loaded.current]);
+    host.warn(&sides.flat_map(|side| side.scheduling.warnings.clone()).unique().collect_vec());
+
+    if selection.has_files() {
+        let objects = selection.files.iter().flat_map(|file| reader.take(file).objects).collect();
+        loaded.references =
+            normalize::references(objects, &mut loaded.current, loaded.baseline.as_mut());
+        if loaded.references.is_empty() {
+            return Err(format!(
+                "{}: there is no pod or workload in it",
+                selection.files.iter().join(", ")
+            )
+            .into());
+        }
+    }
+    let live = current.sources.iter().filter_map(|source| match source {
+        Source::Live(context) => Some(context.as_deref()),
+        _ => None,
+    });
+    let mut context_namespaces = live.filter_map(|context| host.context_namespace(context));
+    loaded.narrow(selection);
+    loaded.scope.home = default_namespace.or_else(|| context_namespaces.next());
+    Ok(loaded)
+}
+
+/// Two sides from texts in memory, each given with its name.
+pub fn from_text(
+    baseline: (&str, &str),
+    current: (&str, &str),
+    policy: &Policy,
+) -> Result<Loaded, Error> {
+    let side = |(name, text): (&str, &str)| {
+        collect::read_bytes(name, text.as_bytes(), "default".into()).map(|read| Side::new([read]))
+    };
+    Loaded::of(Some(side(baseline)?), side(current)?, policy)
+}
+
+impl Loaded {
+    /// From sides that are collected already. Every workload is a reference.
+    pub fn of(baseline: Option<Side>, current: Side, policy: &Policy) -> Result<Self, Error> {
+        let version_as_read = current.version_as_read();
+        let (baseline, current) = match baseline {
+            Some(baseline) => {
+                normalize::pair(baseline, current, policy).map(|(old, new)| (Some(old), new))?
+            }
+            None => (None, normalize::alone(current, policy)?),
+        };
+        let references = current.workloads.values().cloned().collect();
+        Ok(Self { current, baseline, references, version_as_read, scope: Scope::default() })
+    }
+
+    /// Keeps the references that `-n` and `-l` admit.
+    pub fn narrow(&mut self, selection: &Selection) {
+        self.references.retain(|workload| selection.admits_workload(workload));
+        self.scope.selection = selection.clone();
+    }
+
+    pub fn selection(&self) -> &Selection {
+        &self.scope.selection
+    }
+
+    /// The workloads of `-f`, if it was given.
+    pub fn given(&self) -> Result<Vec<Arc<Workload>>, Error> {
+        if !self.selection().has_files() {
+            return Ok(Vec::new());
+        }
+        self.require_references()?;
+        Ok(self.references.clone())
+    }
+
+    /// A simulation without nodes would pass or fail for no reason.
+    pub fn require_nodes(&self) -> Result<(), Error> {
+        if !self.current.nodes.is_empty() {
+            return Ok(());
+        }
+        let name = &self.current.name;
+        Err(format!("{name} holds no nodes to simulate on; add some with --from, as `kubectl get nodes -o json` prints them").into())
+    }
+
+    /// A selection that matches nothing is more likely a slip than a pass.
+    pub fn require_references(&self) -> Result<(), Error> {
+        match self.scope.selection.narrowing() {
+            Some(flags) if self.references.is_empty() => {
+                Err(format!("no workload matches {flags}").into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Finds `TYPE/NAME`, a workload id or a pod's name in the current cluster.
+    pub fn resolve(&self, written: &str) -> Result<Target, Error> {
+        Ok(self.scope.resolve(written, &self.current)?)
+    }
+}
