@@ -132,7 +132,7 @@ fn broken_input_is_refused_with_its_place_and_cause() {
         (POD.replace("{name: web}\n", "{name: '{{ name }}'}\n"), "unrendered template"),
         (
             format!("{POD}  overhead: {{cpu: 8 cores}}"),
-            "in.yaml:6: Pod web: spec.overhead.cpu: \"8 cores\" is not a quantity",
+            "in.yaml:6: Pod web: spec.overhead.cpu: expected a quantity",
         ),
         (
             format!("{POD}  tolerations:\n  - effect: NoShedule"),

@@ -4,9 +4,10 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
-use serde_saphyr::DuplicateKeyPolicy;
 
-use super::parse::{Malformed, Syntax, run};
+use super::Malformed;
+use super::parse::from_json;
+use super::yaml::{Content, Node};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Header {
@@ -30,12 +31,30 @@ pub enum Shape {
 }
 
 impl Header {
-    pub(super) fn of(text: &str, syntax: Syntax) -> Result<Self, Malformed> {
+    pub(super) fn of_json(json: &str) -> Result<Self, Malformed> {
         let mut header = Self::default();
-        match run(text, syntax, DuplicateKeyPolicy::FirstWins, &mut header) {
-            Err(error) if !header.is_whole() => Err(error),
-            _ => Ok(header),
-        }
+        from_json(json, &mut |json| {
+            header = Self::default();
+            let read = header.deserialize(&mut serde_json::Deserializer::from_str(json));
+            if header.is_whole() { Ok(()) } else { read }
+        })?;
+        Ok(header)
+    }
+
+    pub(super) fn of_tree(tree: &Node) -> Self {
+        let shape = match tree.content {
+            _ if tree.is_null() => Shape::Empty,
+            Content::Map(_) => Shape::Map,
+            Content::List(_) => Shape::List,
+            Content::Plain(_) | Content::Text(_) => Shape::Scalar,
+        };
+        let text = |key| {
+            let value = tree.get(key).filter(|value| !value.is_null());
+            value.and_then(Node::text).unwrap_or_default().to_owned()
+        };
+        let keys = tree.entries().iter().map(|entry| entry.key.to_string());
+        let keys = keys.filter(|key| key != "apiVersion" && key != "kind").collect();
+        Self { shape, api_version: text("apiVersion"), kind: text("kind"), keys }
     }
 
     /// The API group: empty for the core group.
@@ -105,10 +124,6 @@ impl<'de> Visitor<'de> for &mut Header {
     }
 
     fn visit_unit<E>(self) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_none<E>(self) -> Result<(), E> {
         Ok(())
     }
 

@@ -143,7 +143,8 @@ impl<'de> Deserialize<'de> for Quantity {
             }
 
             fn visit_str<E: de::Error>(self, text: &str) -> Result<Quantity, E> {
-                text.parse().map_err(E::custom)
+                // The text is not repeated: a slip of indentation can put a password here.
+                text.parse().map_err(|_| E::invalid_value(de::Unexpected::Other("text"), &self))
             }
 
             fn visit_u64<E: de::Error>(self, number: u64) -> Result<Quantity, E> {

@@ -102,7 +102,7 @@ enum StandIn {
 impl PolicyFile {
     /// Reads a built-in policy without the schema, which would slow every start.
     pub(super) fn trusted(text: &str) -> Self {
-        serde_saphyr::from_str(text).expect("a test checks the built-in policies")
+        super::parse::built_in(text)
     }
 
     pub fn schema() -> Schema {

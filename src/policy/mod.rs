@@ -6,6 +6,7 @@ mod load;
 pub mod noise;
 mod parse;
 mod rule;
+mod schema;
 
 use std::collections::BTreeMap;
 

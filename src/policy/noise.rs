@@ -45,10 +45,8 @@ struct Globs(#[schemars(with = "Vec<String>")] Vec<WildMatch>);
 
 impl Noise {
     pub fn built_in() -> Self {
-        static LISTS: LazyLock<Noise> = LazyLock::new(|| {
-            serde_saphyr::from_str(include_str!("../../policies/noise.yaml"))
-                .expect("a test reads the built-in lists")
-        });
+        static LISTS: LazyLock<Noise> =
+            LazyLock::new(|| super::parse::built_in(include_str!("../../policies/noise.yaml")));
         LISTS.clone()
     }
 

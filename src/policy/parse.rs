@@ -3,22 +3,18 @@
 use std::fmt;
 
 use itertools::Itertools;
-use jsonschema::ValidationError;
-use jsonschema::error::ValidationErrorKind;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 use serde_saphyr::Spanned;
 
 use super::PolicyFile;
+use super::schema::{self, Complaint};
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mistake {
     pub line: u64,
     pub message: String,
 }
-
-/// The keys and list positions that lead to a value, and what is wrong there.
-type Complaint = (Vec<String>, String);
 
 impl PolicyFile {
     pub fn parse(text: &str) -> Result<Self, Vec<Mistake>> {
@@ -35,6 +31,12 @@ impl PolicyFile {
     }
 }
 
+/// Reads a file that ships with the program, without the checks that would slow every start.
+pub(super) fn built_in<T: de::DeserializeOwned>(text: &str) -> T {
+    let value: Value = read_yaml(text).expect("a test reads the built-in files");
+    serde_path_to_error::deserialize(value).expect("a test reads the built-in files")
+}
+
 fn read_yaml<T: de::DeserializeOwned>(text: &str) -> Result<T, Vec<Mistake>> {
     // Strict booleans keep `off` a word.
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
@@ -46,10 +48,7 @@ fn read_yaml<T: de::DeserializeOwned>(text: &str) -> Result<T, Vec<Mistake>> {
 }
 
 fn checked(value: Value) -> Result<PolicyFile, Vec<Complaint>> {
-    let schema = PolicyFile::schema().to_value();
-    let validator = jsonschema::validator_for(&schema).expect("a test compiles the schema");
-    let complaints =
-        validator.iter_errors(&value).flat_map(|error| complain(&error, &schema)).collect_vec();
+    let complaints = schema::check(&value, PolicyFile::schema().as_value());
     if !complaints.is_empty() {
         return Err(complaints);
     }
@@ -71,62 +70,6 @@ fn checked(value: Value) -> Result<PolicyFile, Vec<Complaint>> {
             "name a rule, a workload or a cause to waive".into(),
         )]),
         None => Ok(file),
-    }
-}
-
-fn complain(error: &ValidationError, schema: &Value) -> Vec<Complaint> {
-    let path = error.instance_path().iter().map(|step| step.to_string()).collect_vec();
-    let written = error.instance();
-    let word = written.as_str().map_or_else(|| written.to_string(), str::to_owned);
-    let message = match error.kind() {
-        ValidationErrorKind::AdditionalProperties { unexpected } => {
-            let known = keys_beside(schema, error.schema_path().as_str());
-            let noun = if path == ["severity"] { "rule" } else { "key" };
-            let unknown = |key: &String| {
-                let message = format!("unknown {noun}; {}", suggestion(key, &known));
-                ([&path[..], std::slice::from_ref(key)].concat(), message)
-            };
-            return unexpected.iter().map(unknown).collect();
-        }
-        ValidationErrorKind::Enum { options } => {
-            let known = options.as_array().into_iter().flatten().filter_map(Value::as_str);
-            let noun = if path.last().is_some_and(|key| key == "rule") { "rule" } else { "value" };
-            format!("unknown {noun} `{word}`; {}", suggestion(&word, &known.collect_vec()))
-        }
-        ValidationErrorKind::Pattern { .. } => {
-            format!("unknown stand-in `{word}`; write no-effect or {{requireNodeLabels: {{…}}}}")
-        }
-        ValidationErrorKind::Type { .. } => {
-            format!("expected {}", type_in_words(schema.pointer(error.schema_path().as_str())))
-        }
-        ValidationErrorKind::Required { property } => format!("{property} is missing"),
-        _ => error.masked_with("this").to_string(),
-    };
-    vec![(path, message)]
-}
-
-/// The properties of the schema that holds this keyword.
-fn keys_beside<'a>(schema: &'a Value, keyword: &str) -> Vec<&'a str> {
-    let (holder, _) = keyword.rsplit_once('/').unwrap_or_default();
-    let keys = schema.pointer(&format!("{holder}/properties")).and_then(Value::as_object);
-    keys.into_iter().flat_map(|keys| keys.keys()).map(String::as_str).collect()
-}
-
-/// Of several types the first, since the other is null.
-fn type_in_words(types: Option<&Value>) -> &'static str {
-    match types.and_then(|types| types.get(0).unwrap_or(types).as_str()) {
-        Some("array") => "a list",
-        Some("object") => "keys with values",
-        Some("integer") => "a whole number",
-        _ => "text; put a number or a boolean in quotes",
-    }
-}
-
-fn suggestion(written: &str, known: &[&str]) -> String {
-    let likeness = |word: &str| strsim::jaro_winkler(&written.to_lowercase(), &word.to_lowercase());
-    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) if likeness(nearest) > 0.8 => format!("did you mean `{nearest}`?"),
-        _ => format!("choose from {}", known.join(", ")),
     }
 }
 

@@ -16,7 +16,7 @@ fn the_built_in_policies_pass_the_schema_and_rate_every_rule() {
 
 #[test]
 fn a_version_1_policy_still_means_the_same() {
-    let file = PolicyFile::parse(include_str!("../../../fixtures/policies/v1.yaml")).unwrap();
+    let file = PolicyFile::parse(include_str!("../../fixtures/policies/v1.yaml")).unwrap();
     let base = Policy::named(file.extends.as_deref().unwrap()).unwrap();
     let policy = file.over(base, "v1.yaml");
 

@@ -159,24 +159,30 @@ fn in_words(value: &Value, is_outermost: bool) -> String {
 /// The two canonical forms as a patch, which is empty when they are the same.
 pub fn unified(report: &DiffReport, (before, after): (String, String), view: View) -> String {
     let mut page = Page::new(view);
-    let diff = similar::TextDiff::from_lines(&before, &after);
-    for (index, hunk) in diff.unified_diff().iter_hunks().enumerate() {
+    let (before, after) = (before.lines().collect_vec(), after.lines().collect_vec());
+    for (index, hunk) in similar::group_diff_ops(edits(&before, &after), 3).iter().enumerate() {
         if index == 0 {
             page.line(Line::of(Tone::Strong, format!("--- {}", report.baseline.name)));
             page.line(Line::of(Tone::Strong, format!("+++ {}", report.current.name)));
         }
-        page.line(Line::of(Tone::Command, hunk.header()));
-        for change in hunk.iter_changes() {
+        page.line(Line::of(Tone::Command, similar::udiff::UnifiedHunkHeader::new(hunk)));
+        for change in hunk.iter().flat_map(|edit| edit.iter_changes(&before, &after)) {
             let tone = match change.tag() {
                 similar::ChangeTag::Delete => Tone::Removed,
                 similar::ChangeTag::Insert => Tone::Added,
                 similar::ChangeTag::Equal => Tone::Plain,
             };
-            page.line(Line::of(
-                tone,
-                format!("{}{}", change.tag(), change.value().trim_end_matches('\n')),
-            ));
+            page.line(Line::of(tone, format!("{}{}", change.tag(), change.value())));
         }
     }
     page.finish()
+}
+
+/// Myers' algorithm is called directly, since `TextDiff` would compile all the others too.
+fn edits(before: &[&str], after: &[&str]) -> Vec<similar::DiffOp> {
+    use similar::algorithms::{Capture, Compact, Replace, myers};
+
+    let mut edits = Compact::new(Replace::new(Capture::new()), before, after);
+    let Ok(()) = myers::diff(&mut edits, before, 0..before.len(), after, 0..after.len());
+    edits.into_inner().into_inner().into_ops()
 }

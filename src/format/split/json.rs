@@ -1,7 +1,7 @@
 //! Finds where JSON values end by counting brackets outside strings. The parser checks the rest.
 
 use super::{Document, Piece, Stream};
-use crate::format::parse::{CUT_SHORT, too_deep};
+use crate::format::malformed::{CUT_SHORT, too_deep};
 use crate::format::{DEEPEST, Malformed};
 
 /// The next item of the document's list, or nothing once the document has been read to its end.

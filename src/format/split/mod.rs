@@ -18,6 +18,9 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// `kubectl cluster-info dump` prints containers' logs between the documents.
 const LOGS_START: &[u8] = b"==== START logs for ";
 const LOGS_END: &[u8] = b"==== END logs for ";
+/// Its last line, and what kubectl says of a deprecated kind when `2>&1` saves that too.
+const DUMP_END: &[u8] = b"Cluster info dumped to ";
+const SERVER_WARNING: &[u8] = b"Warning: ";
 /// Enough of a document to tell JSON from YAML.
 const SNIFF: usize = 256;
 
@@ -86,6 +89,8 @@ impl<'a> Splitter<'a> {
                 stream.advance(3);
             } else if ahead.starts_with(LOGS_START) {
                 stream.skip_logs()?;
+            } else if ahead.starts_with(DUMP_END) || ahead.starts_with(SERVER_WARNING) {
+                stream.skip_line()?;
             } else if matches!(ahead.get(blank), None | Some(b'\n' | b'#')) || ahead[0] == b'%' {
                 stream.skip_line()?;
             } else {
@@ -114,7 +119,8 @@ impl Document {
     /// Notes what the List has said of itself so far. `closing` makes its text a whole document.
     fn start_items(&mut self, closing: &str, line: usize) {
         let text = into_text(self.text.clone()) + closing;
-        self.list = Some(Arc::new(Header::of(&text, self.syntax).unwrap_or_default()));
+        let start = Piece::new(text, self.syntax, Role::Document, self.line);
+        self.list = Some(Arc::new(start.header().unwrap_or_default()));
         self.had_items = true;
         self.gap.0 = line - self.line;
     }

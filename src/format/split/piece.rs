@@ -4,11 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_saphyr::{DuplicateKeyPolicy, Spanned};
 
-use crate::format::parse::parse_as;
+use crate::format::parse::{self, Attempt};
+use crate::format::yaml::{self, Broken, Content, Node};
 use crate::format::{Header, Malformed, Shape, Syntax, tidy};
 
 #[derive(Clone, Debug)]
@@ -22,6 +21,8 @@ pub struct Piece {
     pub(super) gap: (usize, usize),
     /// Tidy YAML as JSON, made when first wanted.
     shortcut: OnceLock<Option<String>>,
+    /// Made only for YAML that is not tidy, and to find a line.
+    tree: OnceLock<Result<Node, Box<Broken>>>,
 }
 
 #[derive(Clone, Debug)]
@@ -31,74 +32,75 @@ pub enum Role {
     Item(Arc<Header>),
 }
 
-#[derive(Deserialize)]
-struct Items<T> {
-    items: Option<Vec<T>>,
-}
-
-/// A YAML item with its aliases resolved, as one line of JSON: far smaller than a tree.
-#[derive(Deserialize)]
-#[serde(from = "Value")]
-struct Resolved(String);
-
-impl From<Value> for Resolved {
-    fn from(value: Value) -> Self {
-        Self(value.to_string())
-    }
-}
-
 impl Piece {
     pub(super) fn new(text: String, syntax: Syntax, role: Role, line: usize) -> Self {
-        Self { text, role, line, syntax, gap: (0, 0), shortcut: OnceLock::new() }
+        let (shortcut, tree) = (OnceLock::new(), OnceLock::new());
+        Self { text, role, line, syntax, gap: (0, 0), shortcut, tree }
     }
 
+    /// A piece that breaks off has a header if it got as far as its `kind`.
     pub fn header(&self) -> Result<Header, Malformed> {
-        if let Some(header) = self.shortcut().and_then(|json| Header::of(json, Syntax::Json).ok()) {
+        if self.syntax == Syntax::Json {
+            return Header::of_json(&self.text).map_err(|error| self.place(error));
+        }
+        if let Some(header) = self.shortcut().and_then(|json| Header::of_json(json).ok()) {
             return Ok(header);
         }
-        Header::of(&self.text, self.syntax).map_err(|error| self.place(error))
+        match self.tree() {
+            Ok(tree) => Ok(Header::of_tree(tree)),
+            Err(broken) if broken.start.get("kind").is_some() => Ok(Header::of_tree(&broken.start)),
+            Err(broken) => Err(broken.error.clone()),
+        }
     }
 
-    /// Errors always come from the text as it was written, so that their lines are right.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Malformed> {
-        let quickly = self.shortcut().and_then(|json| serde_json::from_str(json).ok());
-        quickly.map_or_else(|| self.parse_as_written(), Ok)
+        parse::typed(|attempt| self.read(attempt))
+    }
+
+    fn read(&self, attempt: Attempt) -> Result<(), Malformed> {
+        if self.syntax == Syntax::Json {
+            match parse::from_json(&self.text, attempt) {
+                // JSON is YAML too, and the tree keeps the last of a repeated key, as kubectl does.
+                Err(error) if error.cause.starts_with("duplicate field") => {}
+                outcome => return outcome.map_err(|error| self.place(error)),
+            }
+        } else if self.shortcut().is_some_and(|json| attempt(json).is_ok()) {
+            return Ok(());
+        }
+        let tree = self.tree().map_err(|broken| broken.error.clone())?;
+        parse::from_tree(tree.clone(), attempt)
     }
 
     fn shortcut(&self) -> Option<&str> {
-        let convert = || (self.syntax == Syntax::Yaml).then(|| tidy::to_json(&self.text))?;
-        self.shortcut.get_or_init(convert).as_deref()
+        self.shortcut.get_or_init(|| tidy::to_json(&self.text)).as_deref()
     }
 
-    /// Of a repeated key the last counts, as it does for kubectl: charts often repeat a label.
-    fn parse_as_written<T: DeserializeOwned>(&self) -> Result<T, Malformed> {
-        let parse = |repeats| parse_as(&self.text, self.syntax, repeats);
-        let parsed = parse(DuplicateKeyPolicy::Error).or_else(|mut error| {
-            match (error.repeated_key.as_deref(), error.path.contains(['.', '['])) {
-                (Some("apiVersion" | "kind" | "items"), false) => {
-                    error.cause.push_str("; is a `---` missing between two documents?");
-                    Err(error)
-                }
-                (Some(_), _) => parse(DuplicateKeyPolicy::LastWins),
-                (None, _) => Err(error),
-            }
-        });
-        parsed.map_err(|error| self.place(error))
+    fn tree(&self) -> Result<&Node, &Broken> {
+        let load = || yaml::load(&self.text, &|line| self.line_in_file(line), false);
+        self.tree.get_or_init(load).as_ref().map_err(|broken| &**broken)
     }
 
     /// The items that the splitter had to leave in this list: nested, in flow style or with anchors.
     pub fn items(&self, header: &Header) -> Result<Vec<Piece>, Malformed> {
         let role = Role::Item(Arc::new(header.clone()));
-        let piece =
-            |text, line| Self::new(text, self.syntax, role.clone(), self.line_in_file(line));
-        Ok(match self.syntax {
-            Syntax::Json => (self.list::<Box<RawValue>>(header)?.iter())
-                .map(|item| piece(item.get().to_owned(), 1))
-                .collect(),
-            Syntax::Yaml => (self.list::<Spanned<Resolved>>(header)?.into_iter())
-                .map(|item| piece(item.value.0, item.referenced.line() as usize))
-                .collect(),
-        })
+        if self.syntax == Syntax::Json {
+            let piece = |item: &RawValue| {
+                Self::new(item.get().to_owned(), Syntax::Json, role.clone(), self.line)
+            };
+            return Ok(self.json_items(header)?.iter().map(|item| piece(item)).collect());
+        }
+        let tree = self.tree().map_err(|broken| broken.error.clone())?;
+        let list = if header.shape == Shape::List { Some(tree) } else { tree.get("items") };
+        let Some(list) = list.filter(|list| !list.is_null()) else { return Ok(Vec::new()) };
+        let Content::List(items) = &list.content else {
+            return Err(Malformed::at(list.line, "items: expected a list"));
+        };
+        let piece = |item: &Node| Self {
+            shortcut: OnceLock::from(None),
+            tree: OnceLock::from(Ok(item.clone())),
+            ..Self::new(item.to_json(), Syntax::Yaml, role.clone(), item.line)
+        };
+        Ok(items.iter().map(piece).collect())
     }
 
     /// The line of the first key with this name.
@@ -120,10 +122,15 @@ impl Piece {
         self.line + self.text.lines().count().saturating_sub(1) + self.gap.1
     }
 
-    fn list<T: DeserializeOwned>(&self, header: &Header) -> Result<Vec<T>, Malformed> {
+    fn json_items(&self, header: &Header) -> Result<Vec<Box<RawValue>>, Malformed> {
+        #[derive(Deserialize)]
+        struct List {
+            items: Option<Vec<Box<RawValue>>>,
+        }
+
         match header.shape {
-            Shape::List => self.parse_as_written(),
-            _ => Ok(self.parse_as_written::<Items<T>>()?.items.unwrap_or_default()),
+            Shape::List => self.parse(),
+            _ => Ok(self.parse::<List>()?.items.unwrap_or_default()),
         }
     }
 

@@ -3,9 +3,9 @@
 //! An item that refers to an anchor in another ends the splitting: from that anchor on, the items
 //! stay in the document together.
 
-use super::{BYTE_ORDER_MARK, Document, LOGS_START, Piece, Stream};
+use super::{BYTE_ORDER_MARK, DUMP_END, Document, LOGS_START, Piece, Stream};
 use crate::format::Malformed;
-use crate::format::parse::{has_anchor, stands_alone};
+use crate::format::yaml::{has_anchor, stands_alone};
 
 /// Enough of a line to see what it starts.
 const LOOK: usize = 32;
@@ -91,15 +91,15 @@ fn read_item(stream: &mut Stream, column: usize) -> Result<Vec<u8>, Malformed> {
     }
 }
 
-/// `---` or `...`, alone or before a space.
+/// `---` or `...`, alone or before a space or a comment.
 pub fn is_marker(line: &[u8]) -> bool {
     (line.starts_with(b"---") || line.starts_with(b"..."))
-        && line.get(3).is_none_or(u8::is_ascii_whitespace)
+        && line.get(3).is_none_or(|next| next.is_ascii_whitespace() || *next == b'#')
 }
 
 fn ends_document(line: &[u8]) -> bool {
     let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
-    line.is_empty() || is_marker(line) || line.starts_with(LOGS_START)
+    line.is_empty() || is_marker(line) || line.starts_with(LOGS_START) || line.starts_with(DUMP_END)
 }
 
 /// Nothing but white space or a comment.

@@ -1,9 +1,7 @@
 use serde_json::Value;
-use serde_saphyr::DuplicateKeyPolicy;
 
 use super::to_json;
-use crate::format::Syntax;
-use crate::format::parse::parse_as;
+use crate::format::yaml::load;
 
 /// Each form that kubectl and snapshots use.
 const TIDY: &str = r#"apiVersion: v1
@@ -46,7 +44,9 @@ ready: true
 fn agrees(yaml: &str) -> bool {
     let Some(json) = to_json(yaml) else { return false };
     let ours: Value = serde_json::from_str(&json).unwrap_or_else(|error| panic!("{error}: {json}"));
-    assert_eq!(Ok(ours), parse_as(yaml, Syntax::Yaml, DuplicateKeyPolicy::LastWins), "\n{yaml}");
+    let tree =
+        load(yaml, &|line| line, false).unwrap_or_else(|broken| panic!("{broken:?}\n{yaml}"));
+    assert_eq!(ours, serde_json::from_str::<Value>(&tree.to_json()).unwrap(), "\n{yaml}");
     true
 }
 
