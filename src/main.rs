@@ -8,6 +8,7 @@ mod drift;
 mod edit;
 mod explain;
 mod format;
+mod kinds;
 mod model;
 mod normalize;
 mod policy;

@@ -5,10 +5,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
 use walkdir::WalkDir;
 
-use super::collection::{Collection, Object};
+use super::collection::Collection;
 use super::recognise::{Setting, Source};
 use super::{Error, stream};
 use crate::format::{self, Malformed};
@@ -81,24 +80,7 @@ fn finish(
     }
     collection.name = name.to_owned();
     collection.coverage.namespaces = only_namespace(&collection);
-    collection.warnings.extend(rival_manifests(&collection.objects));
     Ok(collection)
-}
-
-/// Manifests of one object that disagree, as in a folder with one subfolder for each environment.
-fn rival_manifests(objects: &[Object]) -> Vec<String> {
-    let mut seen = FxHashMap::default();
-    let rival = |object: &Object, earlier: &Object| {
-        let (file, line) = (earlier.origin.file, earlier.origin.line.unwrap_or(1));
-        let warning = format!("it replaces a different one at {file}:{line}");
-        object.warning(object.origin.line.unwrap_or(1) as usize, &warning)
-    };
-    let manifests = objects.iter().filter(|object| !object.dumped);
-    let rivals = manifests.filter_map(|object| {
-        let earlier = seen.insert((object.kind, object.id), object)?;
-        (earlier.body != object.body).then(|| rival(object, earlier))
-    });
-    rivals.collect()
 }
 
 /// A dump made without `-A` says nothing of other namespaces.

@@ -1,9 +1,9 @@
 //! Files and the live API to slim raw objects. The only layer that knows kube and tokio.
 
-mod api;
 mod collection;
 mod files;
 pub mod live;
+mod process;
 mod recognise;
 pub mod scheduler;
 mod spelling;
@@ -12,7 +12,7 @@ mod validity;
 
 use std::fmt;
 
-pub use collection::{Body, Collection, Object, PodBody, Presence};
+pub use collection::Collection;
 pub use files::{read_bytes, read_page, read_path};
 
 use crate::format::Malformed;

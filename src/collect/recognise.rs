@@ -7,10 +7,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::collection::{Body, Object, Presence};
 use super::scheduler::Process;
-use super::{Error, api, spelling, validity};
+use super::{Error, process, spelling, validity};
 use crate::format::{self, Header, Malformed, Piece, Role, Shape, snapshot};
+use crate::kinds::{self, Body, Object, Presence, api};
 use crate::model::{Cluster, Kind, ObjectId, Sym};
 
 /// Where pieces come from.
@@ -76,7 +76,7 @@ pub fn recognise(piece: Piece, source: &Source, found: &mut Vec<Found>) -> Resul
         return list(&piece, header, source, found);
     }
     if header.shape == Shape::Map && header.kind.is_empty() && matches!(piece.role, Role::Item(_)) {
-        return match api::kind_by_shape(&piece) {
+        return match kinds::kind_by_shape(&piece) {
             Some(kind) => object(kind, &piece, source, found),
             None => {
                 found.push(Found::Kindless(piece));
@@ -100,14 +100,16 @@ pub fn object(
     found: &mut Vec<Found>,
 ) -> Result<(), Error> {
     let named = |error| {
-        let name = api::name_in(piece).map_or(String::new(), |name| format!(" {name}"));
+        let name = kinds::name_in(piece).map_or(String::new(), |name| format!(" {name}"));
         Error { object: Some(format!("{kind}{name}")), ..source.error(error) }
     };
     check_size(piece).map_err(named)?;
-    let (object, runs_scheduler) = api::read(kind, piece, source).map_err(named)?;
+    let (object, runs_scheduler) =
+        kinds::read(kind, piece, source.file, source.default_namespace).map_err(named)?;
     if runs_scheduler && kind != Kind::ReplicaSet {
-        found
-            .extend(api::processes(&object, piece).map_err(named)?.into_iter().map(Found::Process));
+        found.extend(
+            process::processes(&object, piece).map_err(named)?.into_iter().map(Found::Process),
+        );
     }
     if !matches!(source.setting, Setting::Page(_)) && may_be_handwritten(&object) {
         found.extend(spelling::check(&object, piece).into_iter().map(Found::Warning));

@@ -86,13 +86,6 @@ pub enum ConfigFlag {
     File(String),
 }
 
-/// A cheap first test, since it runs for every container.
-pub fn is_scheduler(image: &str, program: Option<&str>) -> bool {
-    image.contains("scheduler")
-        || program
-            .is_some_and(|program| program.contains("scheduler") || program.ends_with("hyperkube"))
-}
-
 /// How a ConfigMap's entry is named in reports and snapshots.
 fn location(id: ObjectId, key: &str) -> String {
     format!("{id}, key {key}")

@@ -3,8 +3,8 @@
 
 use serde_json::Value;
 
-use super::collection::Object;
 use crate::format::{Piece, closest};
+use crate::kinds::Object;
 use crate::model::Kind;
 
 /// The fields of one struct of the API.

@@ -21,20 +21,24 @@ pub struct Summary {
     pub next_page: Option<String>,
 }
 
-struct Store<'a> {
+struct Sink<'a> {
     source: &'a Source,
     into: &'a mut Collection,
     summary: Summary,
     kindless: Vec<Piece>,
-    /// How many objects the collection held when the current list began.
-    list_start: usize,
+    /// Whether the current list has brought no object yet.
+    list_is_empty: bool,
 }
 
 pub fn read(input: Input, source: &Source, into: &mut Collection) -> Result<Summary, Error> {
     let mut splitter = Splitter::new(input);
-    let list_start = into.objects.len();
-    let mut store =
-        Store { source, into, summary: Summary::default(), kindless: Vec::new(), list_start };
+    let mut store = Sink {
+        source,
+        into,
+        summary: Summary::default(),
+        kindless: Vec::new(),
+        list_is_empty: true,
+    };
     let (mut pieces, mut broken) = cut(&mut splitter);
     let mut parsed = Vec::new();
     while !pieces.is_empty() {
@@ -78,7 +82,7 @@ fn parse(pieces: Vec<Piece>, source: &Source) -> Vec<Parsed> {
     pieces.into_par_iter().map(parse_one).collect()
 }
 
-impl Store<'_> {
+impl Sink<'_> {
     fn add_all(&mut self, parsed: Vec<Parsed>) -> Result<(), Error> {
         parsed.into_iter().try_for_each(|found| found?.into_iter().try_for_each(|f| self.add(f)))
     }
@@ -94,6 +98,7 @@ impl Store<'_> {
                 if object.dumped && !matches!(self.source.setting, Setting::Page(_)) {
                     self.into.coverage.complete.insert(object.kind);
                 }
+                self.list_is_empty = false;
                 self.into.add(object);
             }
             Found::Process(process) => self.into.scheduler.add_process(process),
@@ -130,12 +135,11 @@ impl Store<'_> {
         }
         self.settle_kindless(list)?;
         // An empty PodList says that there are no pods, as no object could.
-        let is_empty = self.into.objects.len() == self.list_start;
+        let is_empty = std::mem::replace(&mut self.list_is_empty, true);
         self.into
             .coverage
             .complete
             .extend(recognise::item_kind(list).filter(|_| is_empty && from_file));
-        self.list_start = self.into.objects.len();
         self.summary.is_kubernetes |= !list.kind.is_empty();
         (self.summary.is_list, self.summary.next_page) = (true, next_page);
         Ok(())

@@ -1,7 +1,7 @@
 //! Rules of the API server that a manifest can break and still be read. Such a pod is simulated as it
 //! is written, but it could never be created.
 
-use super::collection::Object;
+use crate::kinds::Object;
 use crate::model::{Operator, PodSpec, Requirement, TolerationOperator};
 
 /// The first thing that the API server would refuse.

@@ -2,7 +2,6 @@
 
 pub mod baseline;
 pub mod change;
-pub mod manifest;
 pub mod objects;
 pub mod pools;
 pub mod scheduler;
@@ -12,7 +11,7 @@ pub mod workloads;
 
 use serde_json::Value;
 
-use crate::model::{Cluster, ObjectId, Origin, Sym, WorkloadId};
+use crate::model::{Cluster, Field, Kind, ObjectId, Origin, Sym, WorkloadId};
 use crate::policy::Policy;
 use change::PoolEvent;
 pub use change::{NodeEdit, Undo};
@@ -45,8 +44,7 @@ pub fn reported(mut drifts: Vec<Drift>, policy: &Policy) -> Vec<Drift> {
 pub struct Drift {
     /// With the baseline's names.
     pub subject: Subject,
-    /// Such as `label/storage`, or `exists` for what came or went whole.
-    pub field: String,
+    pub field: Field,
     /// The canonical values; null for absent.
     pub before: Value,
     pub after: Value,
@@ -59,6 +57,8 @@ pub struct Drift {
     pub origin: Option<Origin>,
     /// False where the simulator cannot tell what it does, as for an extender.
     pub modelled: bool,
+    /// It changes by itself all day, as a pool's size does, so it is reported only as a cause.
+    pub is_state: bool,
     pub change: Undo,
 }
 
@@ -68,10 +68,8 @@ pub enum Subject {
     Profile(Sym),
     Pool(Sym),
     Workload(WorkloadId),
-    PriorityClass(Sym),
-    RuntimeClass(Sym),
-    StorageClass(Sym),
-    LimitRange(ObjectId),
+    /// An object of a kind that has a table.
+    Object(Kind, ObjectId),
     Namespace(Sym),
 }
 
@@ -85,6 +83,23 @@ pub struct Remedy {
 }
 
 impl Drift {
+    /// With no values, nodes or remedy yet.
+    pub fn new(subject: Subject, field: Field, summary: String, change: Undo) -> Self {
+        Self {
+            subject,
+            field,
+            before: Value::Null,
+            after: Value::Null,
+            summary,
+            nodes: Vec::new(),
+            remedy: Remedy::default(),
+            origin: None,
+            modelled: true,
+            is_state: false,
+            change,
+        }
+    }
+
     /// `SUBJECT:FIELD`.
     pub fn id(&self) -> String {
         format!("{}:{}", self.subject, self.field)
@@ -127,19 +142,19 @@ impl Drift {
     }
 
     pub fn is_allocatable(&self) -> bool {
-        self.pool().is_some() && self.field.starts_with("allocatable/")
+        self.pool().is_some() && matches!(self.field, Field::Allocatable(_))
     }
 
     pub fn is_version(&self) -> bool {
-        self.subject == Subject::Scheduler && self.field == "version"
+        self.subject == Subject::Scheduler && self.field == Field::Version
     }
 
     pub fn is_requests(&self) -> bool {
-        self.workload().is_some() && self.field == "requests"
+        self.workload().is_some() && self.field == Field::Requests
     }
 
     pub fn is_added_workload(&self) -> bool {
-        self.workload().is_some() && self.field == "exists" && self.before.is_null()
+        self.workload().is_some() && self.field == Field::Exists && self.before.is_null()
     }
 
     fn is(&self, event: PoolEvent) -> bool {
@@ -154,10 +169,7 @@ impl std::fmt::Display for Subject {
             Self::Profile(name) => write!(f, "scheduler/{name}"),
             Self::Pool(name) => write!(f, "pool/{name}"),
             Self::Workload(id) => write!(f, "workload/{id}"),
-            Self::PriorityClass(name) => write!(f, "priorityclass/{name}"),
-            Self::RuntimeClass(name) => write!(f, "runtimeclass/{name}"),
-            Self::StorageClass(name) => write!(f, "storageclass/{name}"),
-            Self::LimitRange(id) => write!(f, "limitrange/{id}"),
+            Self::Object(kind, id) => write!(f, "{}/{id}", crate::kinds::id_prefix(*kind)),
             Self::Namespace(name) => write!(f, "namespace/{name}"),
         }
     }

@@ -21,7 +21,7 @@ pub use wording::{extender_in_words, parts_of_argument};
 use super::{Drift, Remedy, Subject, Undo};
 use crate::admit::profile::Expanded;
 use crate::model::scheduler::{Config, Scheduler, Source};
-use crate::model::{Behaviour, Cluster, Origin, Sym, Version};
+use crate::model::{Behaviour, Cluster, Field, Origin, Sym, Version};
 
 /// A drift that does not know its subject yet.
 pub struct Difference {
@@ -103,17 +103,16 @@ fn version(baseline: &Cluster, current: &Cluster) -> Option<Drift> {
         ..version.behaviour()
     };
     let patched = old.patch.is_some() && new.patch.is_some() && placing(old) != placing(new);
-    (old.minor != new.minor || patched).then(|| Drift {
-        subject: Subject::Scheduler,
-        field: "version".to_owned(),
+    if old.minor == new.minor && !patched {
+        return None;
+    }
+    let summary = format!("scheduler: version  {old} → {new}");
+    let undo = Undo::Scheduler(SchedulerUndo::Version(old));
+    Some(Drift {
         before: json!(old),
         after: json!(new),
-        summary: format!("scheduler: version  {old} → {new}"),
-        nodes: Vec::new(),
-        remedy: Remedy::default(),
-        origin: None,
         modelled: old.modelled() == old && new.modelled() == new,
-        change: Undo::Scheduler(SchedulerUndo::Version(old)),
+        ..Drift::new(Subject::Scheduler, Field::Version, summary, undo)
     })
 }
 
@@ -133,20 +132,17 @@ impl Difference {
             Subject::Profile(name) => format!("scheduler {name}"),
             _ => "scheduler".to_owned(),
         };
+        let summary = format!("{name}: {}", self.summary);
         Drift {
-            subject,
-            field: self.field,
             before: self.before,
             after: self.after,
-            summary: format!("{name}: {}", self.summary),
-            nodes: Vec::new(),
             remedy: Remedy {
                 advice: self.hint.into_iter().chain([place]).join("; "),
                 commands: Vec::new(),
             },
             origin: origin(&scheduler.file).filter(|_| !is_flag),
             modelled: self.modelled,
-            change: Undo::Scheduler(self.undo),
+            ..Drift::new(subject, self.field.as_str().into(), summary, Undo::Scheduler(self.undo))
         }
     }
 }

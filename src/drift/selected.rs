@@ -72,7 +72,7 @@ impl Selected {
         let of_volumes = storage.volumes.values().flat_map(|volume| &volume.node_affinity);
         let topologies = (of_volumes.flatten().map(|term| &term.labels))
             .chain(cluster.storage_classes.values().flat_map(|class| &class.allowed_topologies))
-            .chain(storage.capacities.iter().flat_map(|capacity| &capacity.topology));
+            .chain(storage.capacities.values().flat_map(|capacity| &capacity.topology));
         self.nodes.extend(topologies.flat_map(Selector::keys));
         self.nodes
             .extend(cluster.runtime_classes.values().flat_map(|class| class.node_selector.keys()));

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::Edited;
 use crate::drift::change::{NodeEdit, PoolChange};
-use crate::drift::{Drift, Remedy, Subject, Undo, words};
-use crate::model::{Node, Sym, UndoState};
+use crate::drift::{Drift, Subject, Undo, words};
+use crate::model::{Field, Node, Sym, UndoState};
 
 impl Edited {
     /// Those that `drifts` do not already account for.
@@ -26,7 +26,7 @@ impl Edited {
             let what = format!("{} of {} drained", indexes.len(), words::nodes(size(pool)));
             let change = PoolChange { pool, edits, ..PoolChange::default() };
             let names = indexes.iter().map(|&index| nodes[index].name).collect();
-            Drift { nodes: names, ..loss("drained", [0, indexes.len()], &what, change) }
+            Drift { nodes: names, ..loss(Field::Drained, [0, indexes.len()], &what, change) }
         });
 
         // A pool that is gone or was replaced by another has its own drift.
@@ -46,7 +46,7 @@ impl Edited {
                     gone.into_iter().take(lost).map(|node| restored(node, pool)).collect();
                 let what = format!("size  {before} → {}", words::nodes(size(pool)));
                 let change = PoolChange { pool: former, restored, ..PoolChange::default() };
-                Some(loss("size", [before, size(pool)], &what, change))
+                Some(loss(Field::Size, [before, size(pool)], &what, change))
             });
         drains.chain(removals).collect()
     }
@@ -58,17 +58,8 @@ fn restored(node: &Node, pool: Sym) -> Arc<Node> {
     Arc::new(node)
 }
 
-fn loss(field: &str, [before, after]: [usize; 2], what: &str, change: PoolChange) -> Drift {
-    Drift {
-        subject: Subject::Pool(change.pool),
-        field: field.to_owned(),
-        before: json!(before),
-        after: json!(after),
-        summary: format!("pool {}: {what}", change.pool),
-        nodes: Vec::new(),
-        remedy: Remedy::default(),
-        origin: None,
-        modelled: true,
-        change: Undo::Pool(change),
-    }
+fn loss(field: Field, [before, after]: [usize; 2], what: &str, change: PoolChange) -> Drift {
+    let (subject, summary) = (Subject::Pool(change.pool), format!("pool {}: {what}", change.pool));
+    let drift = Drift::new(subject, field, summary, Undo::Pool(change));
+    Drift { before: json!(before), after: json!(after), ..drift }
 }

@@ -45,7 +45,7 @@ impl Edited {
         let nodes = Arc::make_mut(&mut self.cluster.nodes);
         self.removed.extend(nodes.extract_if(.., |node| names.contains(&node.name)));
         let storage = Arc::make_mut(&mut self.cluster.storage);
-        storage.attachments.retain(|attachment| !names.contains(&attachment.node));
+        storage.attachments.retain(|_, attachment| !names.contains(&attachment.node));
         for claim in storage.claims.values_mut().filter(|claim| is_gone(claim.selected_node)) {
             claim.selected_node = None;
         }

@@ -8,27 +8,14 @@ use super::nodes::move_to_pool;
 use super::target::{self, unknown};
 use super::{Edited, Target, values};
 use crate::drift::change::NodeEdit;
-use crate::drift::objects::{Object, ObjectChange, Restore};
+use crate::drift::objects::ObjectChange;
 use crate::drift::scheduler;
 use crate::drift::workloads::fields::FIELDS;
 use crate::drift::workloads::{Part, WorkloadChange};
-use crate::model::{
-    Labels, LimitRange, Node, ObjectId, PriorityClass, RuntimeClass, StorageClass, Sym,
-};
+use crate::kinds::{self, Role, Table};
+use crate::model::{Field, Kind, Labels, Node, ObjectId, Sym};
 use crate::policy::Policy;
 use crate::policy::noise::LabelClass;
-
-const SUBJECTS: [&str; 9] = [
-    "scheduler",
-    "pool",
-    "node",
-    "workload",
-    "priorityclass",
-    "runtimeclass",
-    "storageclass",
-    "limitrange",
-    "namespace",
-];
 
 impl Edited {
     pub(super) fn set(
@@ -48,17 +35,8 @@ impl Edited {
             "pool" => self.set_on_pool(name.into(), field, value, policy)?,
             "node" => self.set_on_nodes(&Target::Node(name.into()), field, value)?,
             "workload" => self.set_on_workload(name, field, value)?,
-            "priorityclass" => self.set_on_object::<PriorityClass>(name.into(), field, value)?,
-            "runtimeclass" => self.set_on_object::<RuntimeClass>(name.into(), field, value)?,
-            "storageclass" => self.set_on_object::<StorageClass>(name.into(), field, value)?,
-            "limitrange" => {
-                let (namespace, name) =
-                    name.split_once('/').ok_or("write limitrange/NAMESPACE/NAME")?;
-                let id = ObjectId { namespace: namespace.into(), name: name.into() };
-                self.set_on_object::<LimitRange>(id, field, value)?;
-            }
             "namespace" => self.set_on_namespace(name.into(), field, value)?,
-            _ => return Err(unknown("subject", kind, SUBJECTS)),
+            _ => self.set_on_object(kind, name, field, value)?,
         }
         Ok(value.map_or_else(|| format!("unset {id}"), |value| format!("set {id} to {value}")))
     }
@@ -243,34 +221,47 @@ impl Edited {
         Ok(())
     }
 
-    fn set_on_object<T: Object>(
+    fn set_on_object(
         &mut self,
-        name: T::Name,
+        prefix: &str,
+        name: &str,
         field: &str,
         value: Option<&str>,
     ) -> Result<(), String> {
-        let objects = T::all(&self.cluster);
-        if !objects.contains_key(&name) {
-            return Err(unknown(T::KIND.name(), &name.to_string(), objects.keys()));
-        }
-        let restore = match (field, value) {
-            ("exists", None) => Restore { name, field: None, from: None },
-            ("exists", Some(_)) => {
-                return Err(format!("add a {} with its manifest, in a later --from", T::KIND));
+        let (kind, table, id) = self.find_object(prefix, name)?;
+        let (field, from) = match (Field::from(field), value) {
+            (Field::Exists, None) => (Field::Exists, None),
+            (Field::Exists, Some(_)) => {
+                return Err(format!("add a {kind} with its manifest, in a later --from"));
             }
-            _ => {
-                let names = T::FIELDS.iter().map(|it| it.name).chain(["exists"]);
-                let known = T::FIELDS.iter().find(|it| it.name == field);
-                let known = known.ok_or_else(|| unknown("field", field, names))?;
-                Restore {
-                    name,
-                    field: Some(known),
-                    from: Some(values::object_with::<T>(field, value)?),
-                }
-            }
+            (field, _) => (field, Some(values::object_with(kind, table, field, value)?)),
         };
-        restore.apply(&mut self.cluster);
+        ObjectChange::Restore { kind, id, field, from }.apply(&mut self.cluster);
         Ok(())
+    }
+
+    /// Several kinds may share a prefix, as the providers' NodeClasses do.
+    fn find_object(
+        &self,
+        prefix: &str,
+        name: &str,
+    ) -> Result<(Kind, &'static dyn Table, ObjectId), String> {
+        let compared = kinds::tables_of(Role::Configuration);
+        let named = compared.clone().filter(|(kind, _)| kinds::id_prefix(*kind) == prefix);
+        let Some((first, _)) = named.clone().next() else {
+            let own = ["scheduler", "pool", "node", "workload", "namespace"].map(str::to_owned);
+            let prefixes = compared.map(|(kind, _)| kinds::id_prefix(kind));
+            return Err(unknown("subject", prefix, own.into_iter().chain(prefixes).unique()));
+        };
+        if first.is_namespaced() && !name.contains('/') {
+            return Err(format!("write {prefix}/NAMESPACE/NAME"));
+        }
+        let objects = named.flat_map(|(kind, table)| {
+            table.ids(&self.cluster).into_iter().map(move |id| (kind, table, id))
+        });
+        let objects = objects.collect_vec();
+        let found = objects.iter().find(|(.., id)| id.to_string() == name);
+        found.copied().ok_or_else(|| unknown(first.name(), name, objects.iter().map(|(.., id)| id)))
     }
 
     fn set_on_namespace(

@@ -3,12 +3,13 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::drift::manifest::nested;
-use crate::drift::objects::Object;
-use crate::drift::workloads::fields::{Field, spec_mut};
+use super::target::unknown;
+use crate::drift::workloads::fields::{TemplateField, spec_mut};
+use crate::kinds::manifest::nested;
+use crate::kinds::{Held, Table};
 use crate::model::{
-    Cluster, Container, Effect, HostPort, Kind, Protocol, Quantity, Resources, Selector, Sym,
-    Taint, Workload,
+    Cluster, Container, Effect, Field, HostPort, Kind, Protocol, Quantity, Resources, Selector,
+    Sym, Taint, Workload,
 };
 use crate::normalize::{self, Side};
 use crate::policy::Policy;
@@ -63,7 +64,7 @@ pub fn taints(taint_key: &str, text: &str) -> Result<Vec<Taint>, String> {
 /// A workload in which `field` has this value, or its default.
 pub fn workload_with(
     workload: &Workload,
-    field: &Field,
+    field: &TemplateField,
     text: Option<&str>,
 ) -> Result<Workload, String> {
     let mut edited = workload.clone();
@@ -126,30 +127,28 @@ fn host_port(text: &str) -> Result<HostPort, String> {
 }
 
 /// An object in which `field` has this value, or its default.
-pub fn object_with<T: Object>(field: &str, text: Option<&str>) -> Result<T, String> {
-    let value = structured(field, text)?;
-    let limit = |kind: &str, mut limit: Value| {
-        limit["type"] = json!(kind);
-        json!({"spec": {"limits": [limit]}})
+pub fn object_with(
+    kind: Kind,
+    table: &dyn Table,
+    field: Field,
+    text: Option<&str>,
+) -> Result<Held, String> {
+    let ((name, key), places) = (field.parts(), table.places());
+    let Some((.., place)) = places.iter().find(|it| (it.0, it.1) == (name, key.is_some())) else {
+        let names = places.iter().map(|it| format!("{}{}", it.0, if it.1 { "/KEY" } else { "" }));
+        return Err(unknown("field", &field.to_string(), names.chain(["exists".to_owned()])));
     };
-    let body = match (T::KIND, field) {
-        (Kind::RuntimeClass, "overhead") => nested(&["overhead", "podFixed"], value),
-        (Kind::RuntimeClass, _) => nested(&["scheduling", field], value),
-        (Kind::StorageClass, "default") if value.is_boolean() || value.is_null() => {
-            let annotation = "storageclass.kubernetes.io/is-default-class";
-            nested(&["metadata", "annotations", annotation], json!((value == true).to_string()))
+    let value = match (key, text) {
+        (Some(_), None) => json!({}),
+        (Some(key), Some(text)) if text.starts_with(['{', '[']) => {
+            nested(&[&key], structured(name, Some(text))?)
         }
-        (Kind::StorageClass, "default") => return Err("write true or false".to_owned()),
-        (Kind::LimitRange, "pod") if value.is_object() || value.is_null() => limit("Pod", value),
-        (Kind::LimitRange, "pod") => return Err("write limits such as {max: {cpu: 4}}".to_owned()),
-        (Kind::LimitRange, _) => limit("Container", nested(&[field], value)),
-        _ => nested(&[field], value),
+        (Some(key), Some(text)) => nested(&[&key], json!(text)),
+        (None, _) => structured(name, text)?,
     };
-    T::all(&read(T::KIND, body)?)
-        .values()
-        .next()
-        .cloned()
-        .ok_or_else(|| format!("it is no {}", T::KIND))
+    let cluster = read(kind, place.manifest_with(value)?)?;
+    let object = table.ids(&cluster).first().and_then(|id| table.get(&cluster, *id));
+    object.ok_or_else(|| format!("it is no {kind}"))
 }
 
 /// YAML as in a manifest, or `KEY=VALUE,…` for a map.
@@ -168,8 +167,9 @@ fn structured(field: &str, text: Option<&str>) -> Result<Value, String> {
 }
 
 fn read(kind: Kind, mut object: Value) -> Result<Cluster, String> {
-    object["apiVersion"] = json!(format!("{}/v1", kind.group()).trim_start_matches('/'));
-    object["kind"] = json!(kind);
+    object["apiVersion"] =
+        json!(format!("{}/{}", kind.group(), kind.versions()[0]).trim_start_matches('/'));
+    object["kind"] = json!(kind.api_name());
     object["metadata"]["name"] = json!("edited");
     // The place in a manifest that the user never wrote would only confuse.
     let cause =

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 macro_rules! kinds {
-    ($($variant:ident = $name:literal in $group:literal, namespaced: $namespaced:literal;)*) => {
+    ($($variant:ident = $name:literal in $group:literal, namespaced: $namespaced:literal $(, optional: $versions:expr)?;)*) => {
         #[derive(
             Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
         )]
@@ -24,6 +24,7 @@ macro_rules! kinds {
                 }
             }
 
+            /// Unique: where two groups have a kind of one name, it is `KIND.GROUP`.
             pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
@@ -42,10 +43,19 @@ macro_rules! kinds {
                     $(Self::$variant => $namespaced,)*
                 }
             }
+
+            /// For a kind that a server may lack, the API versions that are understood, best first.
+            fn optional_versions(self) -> Option<&'static [&'static str]> {
+                match self {
+                    $($(Self::$variant => Some(&$versions),)?)*
+                    _ => None,
+                }
+            }
         }
     };
 }
 
+// Their order is that of messages and snapshots, so a new kind goes last.
 kinds! {
     Node = "Node" in "", namespaced: false;
     Pod = "Pod" in "", namespaced: true;
@@ -72,10 +82,28 @@ kinds! {
 }
 
 impl Kind {
-    /// The built-in kind, and not a custom resource of the same name such as Knative's Service.
+    /// The kind itself, and not a custom resource of the same name such as Knative's Service.
     /// A custom group always has a dot, which `extensions` and the other old groups do not.
     pub fn of(group: &str, name: &str) -> Option<Self> {
-        Self::named(name).filter(|kind| kind.group() == group || !group.contains('.'))
+        let is_old_group = !group.contains('.');
+        let by_name = Self::named(name).filter(|kind| kind.group() == group || is_old_group);
+        let is_it = |kind: &Self| kind.group() == group && kind.api_name() == name;
+        by_name.or_else(|| Self::ALL.into_iter().find(is_it))
+    }
+
+    /// As a manifest's `kind` has it.
+    pub fn api_name(self) -> &'static str {
+        self.name().split_once('.').map_or(self.name(), |(name, _)| name)
+    }
+
+    /// Whether a server may lack it, as it does a custom resource that is not installed.
+    pub fn is_optional(self) -> bool {
+        self.optional_versions().is_some()
+    }
+
+    /// The API versions that are understood, best first.
+    pub fn versions(self) -> &'static [&'static str] {
+        self.optional_versions().unwrap_or(&["v1"])
     }
 }
 

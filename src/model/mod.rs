@@ -3,6 +3,7 @@
 mod caveat;
 mod classes;
 mod cluster;
+mod field;
 mod kind;
 mod map;
 mod node;
@@ -23,6 +24,7 @@ mod workload;
 pub use caveat::*;
 pub use classes::*;
 pub use cluster::*;
+pub use field::*;
 pub use kind::*;
 pub use map::*;
 pub use node::*;

@@ -52,7 +52,7 @@ pub enum Phase {
     Preempted,
 }
 
-/// The name of a namespaced object.
+/// The name of an object. Its namespace is empty if its kind has none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ObjectId {
     pub namespace: Sym,
@@ -121,6 +121,9 @@ impl Pod {
 
 impl fmt::Display for ObjectId {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.namespace.is_empty() {
+            return write!(f, "{}", self.name);
+        }
         write!(f, "{}/{}", self.namespace, self.name)
     }
 }

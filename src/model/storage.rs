@@ -14,8 +14,8 @@ pub struct Storage {
     pub drivers: BTreeMap<Sym, CsiDriver>,
     /// By node, then by installed driver: how many volumes it can attach, if there is a limit.
     pub csi_nodes: BTreeMap<Sym, BTreeMap<Sym, Option<u32>>>,
-    pub capacities: Vec<StorageCapacity>,
-    pub attachments: Vec<Attachment>,
+    pub capacities: BTreeMap<ObjectId, StorageCapacity>,
+    pub attachments: BTreeMap<Sym, Attachment>,
 }
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]

@@ -1,13 +1,14 @@
 //! Unknown is not deleted: what one side cannot know, it takes from the other, with a caveat.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::gaps::{SETTINGS, WORKLOAD_KINDS, has_any, is_dump, listed};
+use super::gaps::{WORKLOAD_KINDS, has_any, is_dump, listed};
 use super::layer::put;
+use crate::kinds::{self, Role, Table};
 use crate::model::{Caveat, Cluster, Kind, Pod, Sym, Workload};
 
 pub fn share(baseline: &mut Cluster, current: &mut Cluster) {
@@ -55,18 +56,8 @@ impl<'a> Borrower<'a> {
     }
 
     fn configuration(&mut self) {
-        macro_rules! lend {
-            ($($field:ident: $kind:ident, $namespace:expr;)*) => {$(
-                for (key, value) in self.missing(Kind::$kind, &self.own.$field, &self.lender.$field, $namespace) {
-                    put(&mut self.side.$field, key, value);
-                }
-            )*};
-        }
-        lend! {
-            priority_classes: PriorityClass, |_| None;
-            runtime_classes: RuntimeClass, |_| None;
-            storage_classes: StorageClass, |_| None;
-            limit_ranges: LimitRange, |id| Some(id.namespace);
+        for (kind, table) in kinds::tables_of(Role::Configuration) {
+            self.objects(kind, table);
         }
         self.nodes();
         self.namespaces();
@@ -79,17 +70,18 @@ impl<'a> Borrower<'a> {
                 put(&mut self.side.workloads, *id, workload.clone());
             }
         }
-        for kind in SETTINGS.into_iter().filter(|kind| !kind.is_namespaced()) {
+        let settings = kinds::tables_of(Role::Configuration).map(|(kind, _)| kind);
+        for kind in settings.clone().chain([Kind::Namespace]).filter(|kind| !kind.is_namespaced()) {
             if self.kinds.contains(&kind) && self.lender.coverage.holds_all(kind) {
                 self.side.coverage.complete.insert(kind);
             }
         }
         // A kind that a dump lacks counts as empty, so that a manifest of that kind is an addition.
         if self.manifests_are_new {
-            let written = SETTINGS[1..].iter().filter(|kind| {
-                !self.lender.coverage.holds_all(**kind)
+            let written = settings.filter(|kind| {
+                !self.lender.coverage.holds_all(*kind)
                     && !self.kinds.contains(kind)
-                    && has_any(self.lender, **kind)
+                    && has_any(self.lender, *kind)
             });
             self.side.coverage.complete.extend(written);
         }
@@ -97,44 +89,40 @@ impl<'a> Borrower<'a> {
 
     /// What is never drift, and only the simulated side needs.
     fn state(&mut self) {
-        let (own, lender) = (self.own, self.lender);
-        let services =
-            self.missing(Kind::Service, &own.services, &lender.services, |id| Some(id.namespace));
-        Arc::make_mut(&mut self.side.services).extend(services);
-        let budgets =
-            self.missing(Kind::PodDisruptionBudget, &own.budgets, &lender.budgets, |id| {
-                Some(id.namespace)
-            });
-        Arc::make_mut(&mut self.side.budgets).extend(budgets);
-        self.storage();
+        for (kind, table) in kinds::tables_of(Role::State) {
+            self.objects(kind, table);
+        }
+        self.bindings();
         self.pods();
     }
 
-    fn storage(&mut self) {
-        let (own, lent) = (&self.own.storage, &self.lender.storage);
-        let mut claims =
-            self.missing(Kind::PersistentVolumeClaim, &own.claims, &lent.claims, |id| {
-                Some(id.namespace)
-            });
-        let planned = own.claims.iter().filter(|(_, claim)| claim.planned);
-        claims.extend(planned.filter_map(|(id, _)| {
-            Some((*id, lent.claims.get(id).filter(|it| !it.planned)?.clone()))
-        }));
-        let volumes = self.missing(Kind::PersistentVolume, &own.volumes, &lent.volumes, |_| None);
-        let drivers = self.missing(Kind::CsiDriver, &own.drivers, &lent.drivers, |_| None);
-        let csi_nodes = self.missing(Kind::CsiNode, &own.csi_nodes, &lent.csi_nodes, |_| None);
-        let mut lacks = |kind| {
-            has_any(self.lender, kind) && !has_any(self.own, kind) && self.takes(kind, None, false)
-        };
-        let (capacities, attachments) =
-            (lacks(Kind::CsiStorageCapacity), lacks(Kind::VolumeAttachment));
-        let storage = Arc::make_mut(&mut self.side.storage);
-        storage.claims.extend(claims);
-        storage.volumes.extend(volumes);
-        storage.drivers.extend(drivers);
-        storage.csi_nodes.extend(csi_nodes);
-        storage.capacities.extend(lent.capacities.iter().filter(|_| capacities).cloned());
-        storage.attachments.extend(lent.attachments.iter().filter(|_| attachments).cloned());
+    fn objects(&mut self, kind: Kind, table: &dyn Table) {
+        let are_additions = self.manifests_are_new
+            && !self.lender.coverage.holds_all(kind)
+            && !self.own.coverage.unreadable.contains_key(&kind);
+        if are_additions {
+            return;
+        }
+        let has_some = !table.is_empty(self.own);
+        for id in table.ids(self.lender) {
+            let namespace = kind.is_namespaced().then_some(id.namespace);
+            if !table.contains(self.own, id)
+                && self.takes(kind, namespace, has_some)
+                && let Some(object) = table.get(self.lender, id)
+            {
+                table.upsert(self.side, id, &object);
+            }
+        }
+    }
+
+    /// A claim's manifest cannot know that the claim is bound already.
+    fn bindings(&mut self) {
+        let lent = &self.lender.storage.claims;
+        for (id, _) in self.own.storage.claims.iter().filter(|(_, claim)| claim.planned) {
+            if let Some(bound) = lent.get(id).filter(|claim| !claim.planned) {
+                Arc::make_mut(&mut self.side.storage).claims.insert(*id, bound.clone());
+            }
+        }
     }
 
     /// Whole pools: nodes come and go, so a name that is missing says nothing.
@@ -205,22 +193,6 @@ impl<'a> Borrower<'a> {
     fn may_still_run(&self, workload: &Workload) -> bool {
         let id = workload.id;
         id.api_kind().is_none_or(|kind| !self.own.coverage.holds_all_in(kind, id.namespace))
-    }
-
-    fn missing<K: Ord + Copy, V: Clone>(
-        &mut self,
-        kind: Kind,
-        own: &BTreeMap<K, V>,
-        lent: &BTreeMap<K, V>,
-        namespace: impl Fn(&K) -> Option<Sym>,
-    ) -> Vec<(K, V)> {
-        let is_new = self.manifests_are_new
-            && !self.lender.coverage.holds_all(kind)
-            && !self.own.coverage.unreadable.contains_key(&kind);
-        (lent.iter().filter(|(key, _)| !is_new && !own.contains_key(key)))
-            .filter(|(key, _)| self.takes(kind, namespace(key), !own.is_empty()))
-            .map(|(key, value)| (*key, value.clone()))
-            .collect()
     }
 
     /// Whether to borrow an object that this side lacks. Two sets of manifests stay as they were written.

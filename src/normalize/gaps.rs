@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::kinds::{self, Role};
 use crate::model::{Caveat, Cluster, Kind};
 
 pub const WORKLOAD_KINDS: [Kind; 6] = [
@@ -11,14 +12,6 @@ pub const WORKLOAD_KINDS: [Kind; 6] = [
     Kind::StatefulSet,
     Kind::DaemonSet,
     Kind::CronJob,
-];
-/// The other kinds whose changes are drift, but for nodes.
-pub const SETTINGS: [Kind; 5] = [
-    Kind::Namespace,
-    Kind::PriorityClass,
-    Kind::RuntimeClass,
-    Kind::StorageClass,
-    Kind::LimitRange,
 ];
 
 #[derive(Debug, thiserror::Error)]
@@ -67,8 +60,9 @@ pub fn is_dump(cluster: &Cluster) -> bool {
 /// What a cluster says something about, of all that can drift.
 fn subjects(cluster: &Cluster) -> Vec<String> {
     let knows = |kind: &Kind| cluster.coverage.holds_all(*kind) || has_any(cluster, *kind);
-    let mut subjects =
-        [Kind::Node].into_iter().chain(SETTINGS).filter(knows).map(plural).collect_vec();
+    let settings = kinds::tables_of(Role::Configuration).map(|(kind, _)| kind);
+    let compared = [Kind::Node, Kind::Namespace].into_iter().chain(settings);
+    let mut subjects = compared.filter(knows).map(plural).collect_vec();
     if !cluster.workloads.is_empty() || WORKLOAD_KINDS.iter().any(knows) {
         subjects.push("workloads".to_owned());
     }
@@ -78,32 +72,14 @@ fn subjects(cluster: &Cluster) -> Vec<String> {
 }
 
 pub fn has_any(cluster: &Cluster, kind: Kind) -> bool {
-    let storage = &cluster.storage;
+    if let Some(table) = kinds::table(kind) {
+        return !table.is_empty(cluster);
+    }
     match kind {
         Kind::Node => !cluster.nodes.is_empty(),
         Kind::Pod => !cluster.pods.is_empty(),
         Kind::Namespace => cluster.namespaces.values().any(|labels| labels.iter().len() > 1),
-        Kind::Service => !cluster.services.is_empty(),
-        Kind::PriorityClass => !cluster.priority_classes.is_empty(),
-        Kind::RuntimeClass => !cluster.runtime_classes.is_empty(),
-        Kind::LimitRange => !cluster.limit_ranges.is_empty(),
-        Kind::PodDisruptionBudget => !cluster.budgets.is_empty(),
-        Kind::StorageClass => !cluster.storage_classes.is_empty(),
-        Kind::PersistentVolumeClaim => !storage.claims.is_empty(),
-        Kind::PersistentVolume => !storage.volumes.is_empty(),
-        Kind::CsiDriver => !storage.drivers.is_empty(),
-        Kind::CsiNode => !storage.csi_nodes.is_empty(),
-        Kind::CsiStorageCapacity => !storage.capacities.is_empty(),
-        Kind::VolumeAttachment => !storage.attachments.is_empty(),
-        Kind::Deployment
-        | Kind::ReplicaSet
-        | Kind::ReplicationController
-        | Kind::StatefulSet
-        | Kind::DaemonSet
-        | Kind::Job
-        | Kind::CronJob => {
-            cluster.workloads.values().any(|it| !it.inferred && it.id.kind == kind.name())
-        }
+        _ => cluster.workloads.values().any(|it| !it.inferred && it.id.kind == kind.name()),
     }
 }
 
@@ -114,7 +90,7 @@ pub fn listed(kinds: impl IntoIterator<Item = Kind>, side: &Cluster) -> Option<S
 }
 
 fn plural(kind: Kind) -> String {
-    match kind.name() {
+    match kind.api_name() {
         name if name.ends_with('s') => format!("{name}es"),
         name => name.strip_suffix('y').map_or(format!("{name}s"), |stem| format!("{stem}ies")),
     }

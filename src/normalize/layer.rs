@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::owners::{self, Owners};
-use crate::collect::{Body, Object, PodBody, Presence};
+use crate::kinds::{self, Body, Object, PodBody, Presence};
 use crate::model::well_known::NAMESPACE_NAME;
 use crate::model::{
-    Claim, Cluster, Controller, Kind, Node, ObjectId, Pod, Sym, Version, Workload, WorkloadId,
+    Cluster, Controller, Kind, Node, ObjectId, Pod, Sym, Version, Workload, WorkloadId,
 };
 
 #[derive(Default)]
@@ -18,16 +18,16 @@ pub struct Layer {
     pub nodes: BTreeMap<Sym, Arc<Node>>,
     /// Each id once.
     pub pods: Vec<Pod>,
+    /// What is as good as absent, such as a finished pod. It takes an earlier source's object with it.
+    pub gone: Vec<(Kind, ObjectId)>,
     pub owners: Owners,
     pub newest_kubelet: Option<Version>,
 }
 
 impl Layer {
-    /// Of two objects with one kind and name, the later counts.
-    pub fn of_objects(objects: Vec<Object>) -> Self {
+    pub fn of_objects(objects: impl IntoIterator<Item = Object>) -> Self {
         let mut layer = Self::default();
         objects.into_iter().for_each(|object| layer.add(object));
-        super::overlay::keep_last_of_each(&mut layer.pods);
         layer
     }
 
@@ -44,7 +44,6 @@ impl Layer {
             WorkloadId { namespace: id.namespace, kind: kind.name().into(), name: id.name };
         let origin = (!dumped).then_some(origin);
         let cluster = &mut self.cluster;
-        let storage = Arc::make_mut(&mut cluster.storage);
         match body {
             Body::Pod(pod) => match pod.presence {
                 Presence::Exists => self.pods.push(existing(id, controller, pod)),
@@ -52,7 +51,7 @@ impl Layer {
                     let bare = Workload { id: workload, controller, origin, ..bare_pod(pod) };
                     put(&mut cluster.workloads, workload, Arc::new(bare));
                 }
-                Presence::Finished => {}
+                Presence::Finished => self.gone.push((kind, id)),
             },
             Body::Workload(body) => {
                 self.add_workload(kind, Workload { id: workload, origin, ..*body }, controller);
@@ -65,22 +64,10 @@ impl Layer {
                 cluster.uid = uid.filter(|_| id.name == "kube-system").or(cluster.uid);
                 put(&mut cluster.namespaces, id.name, labels.with(*NAMESPACE_NAME, Some(id.name)));
             }
-            Body::Service(selector) if selector.is_empty() => {}
-            Body::Service(selector) => put(&mut cluster.services, id, selector),
-            Body::PriorityClass(class) => put(&mut cluster.priority_classes, id.name, class),
-            Body::RuntimeClass(class) => put(&mut cluster.runtime_classes, id.name, class),
-            Body::StorageClass(class) => put(&mut cluster.storage_classes, id.name, class),
-            Body::LimitRange(range) => put(&mut cluster.limit_ranges, id, *range),
-            Body::Budget(budget) => put(&mut cluster.budgets, id, budget),
-            Body::Claim(claim) => {
-                let planned = !dumped && !claim.bind_completed;
-                storage.claims.insert(id, Claim { planned, ..*claim });
-            }
-            Body::Volume(volume) => drop(storage.volumes.insert(id.name, *volume)),
-            Body::CsiDriver(driver) => drop(storage.drivers.insert(id.name, driver)),
-            Body::CsiNode(limits) => drop(storage.csi_nodes.insert(id.name, limits)),
-            Body::Capacity(capacity) => storage.capacities.push(*capacity),
-            Body::Attachment(attachment) => storage.attachments.push(attachment),
+            Body::Stored(model) => match kinds::table(kind).zip(model) {
+                Some((table, model)) => table.upsert(cluster, id, &model),
+                None => self.gone.push((kind, id)),
+            },
         }
     }
 

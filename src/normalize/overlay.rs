@@ -1,5 +1,5 @@
-//! Lays a later source over an earlier one, by kind, namespace and name. It deletes nothing, and what
-//! a manifest cannot know, such as a claim's binding, keeps its value.
+//! Lays a later source over an earlier one, by kind, namespace and name. It deletes nothing by
+//! leaving it out, and what a manifest cannot know, such as a claim's binding, keeps its value.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -8,7 +8,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::layer::Layer;
-use crate::model::{Caveat, Coverage, Kind, Node, Pod, Storage, Workload};
+use crate::kinds;
+use crate::model::{Caveat, Coverage, Kind, Node, ObjectId, Pod, Workload};
 
 /// How many objects a source replaced and added.
 #[derive(Default)]
@@ -21,24 +22,22 @@ pub fn lay(base: &mut Layer, mut later: Layer) -> Counts {
     drop_stand_ins(base, &later);
     drop_stand_ins(&mut later, base);
     let mut counts = Counts::default();
+    counts.replaced += remove(base, &later.gone);
     let (mine, theirs) = (&mut base.cluster, later.cluster);
-    let is_written = |kind| !theirs.coverage.holds_all(kind);
+    for (kind, table) in kinds::tables() {
+        let is_manifest = !theirs.coverage.holds_all(kind);
+        for id in table.ids(&theirs) {
+            let Some(object) = table.get(&theirs, id) else { continue };
+            if table.lay(mine, id, &object, is_manifest) {
+                counts.replaced += 1;
+            } else {
+                counts.added += 1;
+            }
+        }
+    }
     counts.merge(&mut base.nodes, later.nodes, keep_node_status);
     counts.shared(&mut mine.workloads, theirs.workloads, keep_replicas);
-    counts.shared(&mut mine.budgets, theirs.budgets, |old, new| {
-        if is_written(Kind::PodDisruptionBudget) {
-            new.disruptions_allowed = old.disruptions_allowed;
-            new.disrupted_pods.clone_from(&old.disrupted_pods);
-        }
-    });
-    counts.shared(&mut mine.services, theirs.services, keep_nothing);
     counts.shared(&mut mine.namespaces, theirs.namespaces, keep_nothing);
-    counts.shared(&mut mine.priority_classes, theirs.priority_classes, keep_nothing);
-    counts.shared(&mut mine.runtime_classes, theirs.runtime_classes, keep_nothing);
-    counts.shared(&mut mine.storage_classes, theirs.storage_classes, keep_nothing);
-    counts.shared(&mut mine.limit_ranges, theirs.limit_ranges, keep_nothing);
-    let storage = Arc::unwrap_or_clone(theirs.storage);
-    counts.storage(Arc::make_mut(&mut mine.storage), storage, is_written(Kind::PersistentVolume));
     counts.pods(&mut base.pods, later.pods);
     Counts::default().shared(&mut mine.controllers, theirs.controllers, keep_nothing);
 
@@ -46,9 +45,24 @@ pub fn lay(base: &mut Layer, mut later: Layer) -> Counts {
     mine.version = theirs.version.or(mine.version);
     mine.caveats.extend(theirs.caveats);
     cover(&mut mine.coverage, theirs.coverage);
+    base.gone.extend(later.gone);
     base.owners.extend(later.owners);
     base.newest_kubelet = base.newest_kubelet.max(later.newest_kubelet);
     counts
+}
+
+/// Returns how many of the objects were there.
+fn remove(base: &mut Layer, gone: &[(Kind, ObjectId)]) -> usize {
+    let (mut removed, mut finished) = (0, FxHashSet::default());
+    for &(kind, id) in gone {
+        match kinds::table(kind) {
+            Some(table) => removed += usize::from(table.remove(&mut base.cluster, id)),
+            None => drop(finished.insert(id)),
+        }
+    }
+    let pods = base.pods.len();
+    base.pods.retain(|pod| !finished.contains(&pod.id));
+    removed + pods - base.pods.len()
 }
 
 /// A config-only snapshot's nodes stand in for real ones, and would double them.
@@ -62,7 +76,7 @@ fn drop_stand_ins(layer: &mut Layer, other: &Layer) {
     }
 }
 
-pub fn keep_last_of_each(pods: &mut Vec<Pod>) {
+fn keep_last_of_each(pods: &mut Vec<Pod>) {
     let mut seen = FxHashSet::with_capacity_and_hasher(pods.len(), Default::default());
     pods.reverse();
     pods.retain(|pod| seen.insert(pod.id));
@@ -98,25 +112,6 @@ impl Counts {
         keep: impl Fn(&V, &mut V),
     ) {
         self.merge(Arc::make_mut(base), Arc::unwrap_or_clone(later), keep);
-    }
-
-    fn storage(&mut self, base: &mut Storage, later: Storage, volumes_are_written: bool) {
-        self.merge(&mut base.claims, later.claims, |old, new| {
-            // All of a claim's spec but its size is immutable, and its size does not move it.
-            if new.planned && !old.planned {
-                new.clone_from(old);
-            }
-        });
-        self.merge(&mut base.volumes, later.volumes, |old, new| {
-            if volumes_are_written {
-                (new.claim, new.available) = (new.claim.or(old.claim), old.available);
-            }
-        });
-        self.merge(&mut base.drivers, later.drivers, keep_nothing);
-        self.merge(&mut base.csi_nodes, later.csi_nodes, keep_nothing);
-        self.added += later.capacities.len() + later.attachments.len();
-        base.capacities.extend(later.capacities);
-        base.attachments.extend(later.attachments);
     }
 
     fn pods(&mut self, base: &mut Vec<Pod>, later: Vec<Pod>) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::layer::{Layer, bare_pod, put};
 use super::overlay::keep_replicas;
 use super::side::imply_namespace;
-use crate::collect::{Body, Object};
+use crate::kinds::{self, Body, Object};
 use crate::model::{Cluster, Workload, WorkloadId};
 
 /// The workloads among `objects`, in order. The classes, claims and Services that come with them are
@@ -33,33 +33,25 @@ pub fn references(
     }
     let (support, before) = (Layer::of_objects(support).cluster, current.clone());
     for side in [Some(current), baseline].into_iter().flatten() {
-        macro_rules! supply {
-            ($($field:ident),*) => {$(
-                for (key, value) in support.$field.iter().filter(|it| !before.$field.contains_key(it.0)) {
-                    put(&mut side.$field, *key, value.clone());
-                }
-            )*};
-        }
-        supply!(
-            namespaces,
-            services,
-            priority_classes,
-            runtime_classes,
-            storage_classes,
-            limit_ranges
-        );
-        supply_storage(side, &support);
+        supply(side, &support, &before);
         workloads.iter().for_each(|workload| imply_namespace(side, workload.id.namespace));
     }
     workloads
 }
 
-fn supply_storage(side: &mut Cluster, support: &Cluster) {
-    for (id, claim) in &support.storage.claims {
-        Arc::make_mut(&mut side.storage).claims.entry(*id).or_insert_with(|| claim.clone());
+/// Gives a side the objects of `support` that `current` lacks.
+fn supply(side: &mut Cluster, support: &Cluster, current: &Cluster) {
+    for (name, labels) in support.namespaces.iter() {
+        if !current.namespaces.contains_key(name) {
+            put(&mut side.namespaces, *name, labels.clone());
+        }
     }
-    for (name, volume) in &support.storage.volumes {
-        Arc::make_mut(&mut side.storage).volumes.entry(*name).or_insert_with(|| volume.clone());
+    for (_, table) in kinds::tables() {
+        for id in table.ids(support).into_iter().filter(|id| !table.contains(current, *id)) {
+            if let Some(object) = table.get(support, id) {
+                table.upsert(side, id, &object);
+            }
+        }
     }
 }
 

@@ -88,9 +88,6 @@ impl Side {
         for namespace in cluster.workloads.keys().map(|id| id.namespace).dedup().collect_vec() {
             imply_namespace(&mut cluster, namespace);
         }
-        let storage = Arc::make_mut(&mut cluster.storage);
-        storage.capacities = storage.capacities.drain(..).sorted().dedup().collect();
-        storage.attachments = storage.attachments.drain(..).sorted().dedup().collect();
         Ok(cluster)
     }
 }

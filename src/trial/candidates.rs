@@ -8,8 +8,9 @@ use rustc_hash::FxHashSet;
 use super::Trial;
 use super::worlds::{Undone, Worlds};
 use crate::drift::{Drift, Subject, Undo};
+use crate::kinds;
 use crate::model::well_known::{BETA_ZONE, DEFAULT_SCHEDULER, HOSTNAME, ZONE};
-use crate::model::{Pod, PodSpec, Sym, WorkloadId};
+use crate::model::{Field, Pod, PodSpec, Sym, Workload, WorkloadId};
 use crate::sim::{Eligibility, NodeSet, World, term_selects};
 
 /// What is worked out once for all workloads.
@@ -58,8 +59,10 @@ impl CandidateDrifts {
             resizing: those(&|index, _| worlds.resizes_running_pods(index)),
             social: those(&|_, drift| {
                 drift.workload().is_some()
-                    && (drift.field.starts_with("labels/")
-                        || ["podAntiAffinity", "exists"].contains(&&*drift.field))
+                    && matches!(
+                        drift.field,
+                        Field::PodLabel(_) | Field::PodAntiAffinity | Field::Exists
+                    )
             }),
             ambient_keys,
             profiles: [current, &former]
@@ -113,7 +116,7 @@ impl CandidateDrifts {
                 .filter_map(|side| side.workloads.get(&other));
             versions.any(|version| {
                 let (spec, labels) = (&pod.spec, &version.template.labels);
-                if drift.field == "podAntiAffinity" {
+                if drift.field == Field::PodAntiAffinity {
                     let mut terms = version.template.spec.pod_anti_affinity.terms();
                     return terms.any(|term| {
                         term_selects(term, other.namespace, pod.id.namespace, &pod.labels, world)
@@ -152,21 +155,20 @@ pub enum Basis {
 /// Whether a drift changes, for this workload, something that a rule of this basis reads.
 pub fn touches(drift: &Drift, basis: Basis, before: &Trial, after: &Trial) -> bool {
     let Undo::Pool(change) = &drift.change else { return true };
-    let kind = drift.field.split('/').next().unwrap_or_default();
     let differs = |test: fn(&Eligibility) -> &NodeSet| {
         let (Some(then), Some(now)) = (before.eligibility(), after.eligibility()) else {
             return true;
         };
         change.edits.iter().any(|(node, _)| test(then).contains(*node) != test(now).contains(*node))
     };
-    match (basis, kind) {
+    match (basis, drift.field) {
         (Basis::Placement, _) => true,
         (Basis::PodLabels, _) => false,
-        (Basis::Taints, _) => kind == "taint",
+        (Basis::Taints, field) => matches!(field, Field::Taint(_)),
         (Basis::Eligibility, _) if !change.restored.is_empty() => true,
-        (Basis::Eligibility, "taint") => differs(|it| &it.tolerated),
-        (Basis::Eligibility, "allocatable") => differs(|it| &it.large_enough),
-        (Basis::Eligibility, "label") => {
+        (Basis::Eligibility, Field::Taint(_)) => differs(|it| &it.tolerated),
+        (Basis::Eligibility, Field::Allocatable(_)) => differs(|it| &it.large_enough),
+        (Basis::Eligibility, Field::Label(_)) => {
             differs(|it| &it.matching)
                 || differs(|it| &it.allowed)
                 || differs(|it| &it.with_spread_keys)
@@ -182,14 +184,13 @@ fn affinity_keys(spec: &PodSpec) -> impl Iterator<Item = Sym> + '_ {
 
 /// What one workload can see of the cluster, in either of two trials.
 struct WorkloadInputs<'a> {
-    namespace: Sym,
+    templates: Vec<&'a Workload>,
     pods: Vec<&'a Pod>,
     specs: Vec<&'a PodSpec>,
     /// Absent where pools that it cannot land on matter too.
     pools: Option<FxHashSet<Sym>>,
     /// Absent where any node label may matter.
     keys: Option<FxHashSet<Sym>>,
-    has_volumes: bool,
 }
 
 impl<'a> WorkloadInputs<'a> {
@@ -227,12 +228,11 @@ impl<'a> WorkloadInputs<'a> {
                 .chain(affinity_keys(spec))
         });
         Self {
-            namespace: before.case.workload.id.namespace,
             keys: (!has_volumes).then(|| keys.collect()),
             pools: (pods.len() == 2 && !counts_domains && !before.is_daemon_set()).then_some(pools),
             pods,
             specs,
-            has_volumes,
+            templates,
         }
     }
 
@@ -242,16 +242,15 @@ impl<'a> WorkloadInputs<'a> {
             (Subject::Profile(name), _) => {
                 any(&|spec| spec.scheduler_name.unwrap_or(*DEFAULT_SCHEDULER) == name)
             }
-            (Subject::RuntimeClass(name), _) => any(&|spec| spec.runtime_class_name == Some(name)),
-            (Subject::LimitRange(id), _) => id.namespace == self.namespace,
-            (Subject::StorageClass(_), _) => self.has_volumes,
+            (Subject::Object(kind, id), _) => kinds::table(kind).is_none_or(|table| {
+                self.templates.iter().any(|workload| table.can_affect(id, workload))
+            }),
             (_, Undo::Pool(change)) => {
                 let is_read = |key: Sym| {
                     ambient_keys.contains(&key)
                         || self.keys.as_ref().is_none_or(|keys| keys.contains(&key))
                 };
-                let unread_label =
-                    drift.field.strip_prefix("label/").is_some_and(|key| !is_read(key.into()));
+                let unread_label = matches!(drift.field, Field::Label(key) if !is_read(key));
                 self.pools.as_ref().is_none_or(|pools| pools.contains(&change.pool))
                     && !(unread_label && change.restored.is_empty())
             }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::audit::{Rule, some_of};
 use crate::drift::Subject;
-use crate::model::{Sym, Workload, WorkloadKind};
+use crate::model::{Field, Kind, Sym, Workload, WorkloadKind};
 use crate::sim::NodeSet;
 use crate::trial::candidates::CandidateDrifts;
 use crate::trial::causes;
@@ -49,7 +49,7 @@ fn class_name_drift(workload: &Arc<Workload>, worlds: &Worlds) -> Option<usize> 
         .own_drifts(workload)
         .iter()
         .copied()
-        .find(|drift| worlds.drifts[*drift].field == "priorityClassName")
+        .find(|drift| worlds.drifts[*drift].field == Field::PriorityClassName)
 }
 
 impl Ranking {
@@ -57,7 +57,9 @@ impl Ranking {
         let class_drifts = worlds
             .all
             .ones()
-            .filter(|index| matches!(worlds.drifts[*index].subject, Subject::PriorityClass(_)))
+            .filter(|index| {
+                matches!(worlds.drifts[*index].subject, Subject::Object(Kind::PriorityClass, _))
+            })
             .collect_vec();
         let workloads = worlds.current.cluster.workloads.values();
         if class_drifts.is_empty()

@@ -2,7 +2,7 @@
 
 use super::{Basis, Check, staying_until_restart};
 use crate::audit::Rule;
-use crate::model::{Labels, PodTerm, Selector, Sym};
+use crate::model::{Field, Labels, PodTerm, Selector, Sym};
 use crate::sim::term_selects;
 use crate::trial::Trial;
 
@@ -50,7 +50,10 @@ fn is_alive(term: &PodTerm, trial: &Trial) -> bool {
     let mut templates =
         others.filter_map(|workload| worlds.template(workload, &trial.undone)).chain(removed);
     let has_kept_its_labels = |id| {
-        worlds.drifts_of(id).iter().all(|drift| !worlds.drifts[*drift].field.starts_with("labels/"))
+        worlds
+            .drifts_of(id)
+            .iter()
+            .all(|drift| !matches!(worlds.drifts[*drift].field, Field::PodLabel(_)))
     };
     trial.pod().is_some_and(|pod| selects(own.namespace, &pod.labels))
         || templates.any(|workload| selects(workload.id.namespace, &workload.template.labels))

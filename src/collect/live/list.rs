@@ -34,6 +34,11 @@ impl Lister<'_> {
                 objects.coverage.complete.insert(kind);
                 return Ok(objects);
             }
+            Err(failure) if failure.is_refusal() && self.is_not_installed(kind).await => {
+                let mut none = Collection::default();
+                none.coverage.complete.insert(kind);
+                return Ok(none);
+            }
             Err(failure) if failure.is_refusal() && may_lack => failure.brief(),
             Err(failure) => return Err(fatal(failure)),
         };
@@ -51,11 +56,45 @@ impl Lister<'_> {
         Ok(objects)
     }
 
-    async fn whole(&self, kind: Kind, namespace: Option<Sym>) -> Result<Collection, Failure> {
-        let root = match kind.group() {
-            "" => "/api/v1".to_owned(),
-            group => format!("/apis/{group}/v1"),
+    /// A role that lacks a kind is refused whether or not the server has it, so discovery decides.
+    async fn is_not_installed(&self, kind: Kind) -> bool {
+        if !kind.is_optional() {
+            return false;
+        }
+        let group = match self.api.get_json(&format!("/apis/{}", kind.group())).await {
+            Ok(group) => group,
+            Err(failure) => return is_not_found(&failure),
         };
+        for served in group["versions"].as_array().into_iter().flatten() {
+            let root = root(kind, served["version"].as_str().unwrap_or_default());
+            let Ok(listed) = self.api.get_json(&root).await else { return false };
+            let mut resources = listed["resources"].as_array().into_iter().flatten();
+            if resources.any(|it| it["kind"] == kind.api_name()) {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// In the best API version that the server has.
+    async fn whole(&self, kind: Kind, namespace: Option<Sym>) -> Result<Collection, Failure> {
+        let (best, others) = kind.versions().split_first().unwrap_or((&"v1", &[]));
+        let mut listed = self.whole_at(kind, best, namespace).await;
+        for version in others {
+            if listed.as_ref().is_err_and(is_not_found) {
+                listed = self.whole_at(kind, version, namespace).await;
+            }
+        }
+        listed
+    }
+
+    async fn whole_at(
+        &self,
+        kind: Kind,
+        version: &str,
+        namespace: Option<Sym>,
+    ) -> Result<Collection, Failure> {
+        let root = root(kind, version);
         let within = namespace.map(|it| format!("/namespaces/{}", escape(&it))).unwrap_or_default();
         let first = format!("{root}{within}/{}?limit={PAGE_SIZE}", resource(kind));
         for _ in 0..MOST_RESTARTS {
@@ -85,4 +124,15 @@ impl Lister<'_> {
             }
         }
     }
+}
+
+fn root(kind: Kind, version: &str) -> String {
+    match kind.group() {
+        "" => format!("/api/{version}"),
+        group => format!("/apis/{group}/{}", escape(version)),
+    }
+}
+
+fn is_not_found(failure: &Failure) -> bool {
+    matches!(failure, Failure::Status { code: ::http::StatusCode::NOT_FOUND, .. })
 }

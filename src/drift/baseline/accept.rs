@@ -10,7 +10,8 @@ use super::config_only::without_state;
 use crate::drift::pools::Pools;
 use crate::drift::selected::Selected;
 use crate::drift::{Drift, Subject, Undo, compare, scheduler};
-use crate::model::Cluster;
+use crate::kinds::{self, Role};
+use crate::model::{Cluster, Field};
 use crate::policy::{Glob, Policy};
 
 pub struct Accepted {
@@ -50,14 +51,18 @@ pub fn accept(
     // A selector that was taken in can make labels matter that a config-only baseline never kept.
     let known: FxHashSet<String> = drifts.iter().map(Drift::id).collect();
     for drift in compare(&cluster, current, policy) {
-        if drift.field.starts_with("label") && !known.contains(&drift.id()) {
+        if matches!(drift.field, Field::Label(_) | Field::PodLabel(_))
+            && !known.contains(&drift.id())
+        {
             take(&drift, &mut cluster, current);
         }
     }
     drop_orphaned_pods(&mut cluster, baseline);
     if baseline.coverage.config_only {
-        let Cluster { services, budgets, storage, .. } = current.clone();
-        cluster = without_state(&Cluster { services, budgets, storage, ..cluster }, policy);
+        for (_, table) in kinds::tables_of(Role::State) {
+            table.copy_all(&mut cluster, current);
+        }
+        cluster = without_state(&cluster, policy);
     }
     let left = compare(&cluster, current, policy).iter().map(Drift::id).collect();
     Ok(Accepted { cluster, taken: ids.into_iter().sorted().collect(), left })
@@ -71,7 +76,7 @@ fn take(drift: &Drift, baseline: &mut Cluster, current: &Cluster) {
     }
     let namespace = match drift.subject {
         Subject::Workload(id) => id.namespace,
-        Subject::LimitRange(id) => id.namespace,
+        Subject::Object(_, id) => id.namespace,
         _ => return,
     };
     if let Some(labels) = current.namespaces.get(&namespace) {

@@ -8,24 +8,17 @@ use rustc_hash::FxHashSet;
 use crate::drift::pools::stand_ins;
 use crate::drift::selected::Selected;
 use crate::drift::workloads::{is_configuration, written};
+use crate::kinds::{self, Role};
 use crate::model::{
     Cluster, Kind, Labels, Resources, Sym, Template, Version, Workload, WorkloadId, well_known,
 };
 use crate::policy::Policy;
 
 /// Kinds that are never compared. An audit takes them from the cluster that it looks at.
-const STATE: [Kind; 10] = [
-    Kind::Pod,
-    Kind::Job,
-    Kind::Service,
-    Kind::PodDisruptionBudget,
-    Kind::PersistentVolumeClaim,
-    Kind::PersistentVolume,
-    Kind::CsiDriver,
-    Kind::CsiNode,
-    Kind::CsiStorageCapacity,
-    Kind::VolumeAttachment,
-];
+fn is_state(kind: Kind) -> bool {
+    matches!(kind, Kind::Pod | Kind::Job)
+        || kinds::table(kind).is_some_and(|table| table.role() == Role::State)
+}
 
 pub fn config_only(cluster: &Cluster, policy: &Policy) -> Cluster {
     // It no longer holds the Services and volumes that say which of its labels are worth keeping.
@@ -49,22 +42,26 @@ pub(super) fn without_state(cluster: &Cluster, policy: &Policy) -> Cluster {
 
     let mut coverage = cluster.coverage.clone();
     coverage.config_only = true;
-    coverage.complete.retain(|kind| !STATE.contains(kind));
-    coverage.unreadable.retain(|kind, _| !STATE.contains(kind));
-    Cluster {
+    coverage.complete.retain(|kind| !is_state(*kind));
+    coverage.unreadable.retain(|kind, _| !is_state(*kind));
+    let mut kept = Cluster {
         version: cluster.version.map(|version| Version { patch: None, ..version }),
         coverage,
         nodes: Arc::new(stand_ins::of(&lasting, &selected, policy)),
-        namespaces: Arc::new(namespaces(cluster, workloads.keys(), &limited, &selected)),
+        namespaces: Arc::new(namespaces(cluster, workloads.keys(), &selected)),
         workloads: Arc::new(workloads),
         overlays: Vec::new(),
         pods: Arc::default(),
         controllers: Arc::default(),
-        services: Arc::default(),
-        budgets: Arc::default(),
-        storage: Arc::default(),
         ..lasting
+    };
+    for (_, table) in kinds::tables() {
+        match table.role() {
+            Role::Configuration => table.drop_status(&mut kept),
+            Role::State => table.copy_all(&mut kept, &Cluster::default()),
+        }
     }
+    kept
 }
 
 fn compared_labels(workload: &Workload, selected: &Selected) -> Labels {
@@ -106,17 +103,15 @@ fn configuration(workload: &Workload, labels: Labels, limited: bool) -> Workload
 fn namespaces<'a>(
     cluster: &Cluster,
     workloads: impl Iterator<Item = &'a WorkloadId>,
-    limited: &FxHashSet<Sym>,
     selected: &Selected,
 ) -> BTreeMap<Sym, Labels> {
-    let used: FxHashSet<Sym> = workloads.map(|id| id.namespace).collect();
+    let objects = kinds::tables_of(Role::Configuration).flat_map(|(_, table)| table.ids(cluster));
+    let used: FxHashSet<Sym> =
+        workloads.map(|id| id.namespace).chain(objects.map(|id| id.namespace)).collect();
     let is_kept =
         |key: Sym| key == *well_known::NAMESPACE_NAME || selected.namespaces.contains(&key);
     let kept = cluster.namespaces.iter().map(|(name, labels)| {
         (*name, labels.iter().filter(|(key, _)| is_kept(*key)).collect::<Labels>())
     });
-    kept.filter(|(name, labels)| {
-        used.contains(name) || limited.contains(name) || labels.iter().len() > 1
-    })
-    .collect()
+    kept.filter(|(name, labels)| used.contains(name) || labels.iter().len() > 1).collect()
 }

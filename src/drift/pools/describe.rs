@@ -3,17 +3,17 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::field::{Field, Setting};
+use super::field::{PoolField, Setting};
 use super::order::Side;
 use super::plan::{Plan, Values, find};
 use super::variant::{Group, is_role, zone_of};
 use crate::drift::change::NodeEdit;
-use crate::drift::manifest;
 use crate::drift::words::{self, difference, each, kubectl, label_argument, label_difference};
+use crate::kinds::manifest;
 use crate::model::{Labels, Node, Pool, Quantity, Sym};
 
 /// The one value of a field, or the list of its values in a mixed pool.
-pub fn values(field: Field, values: &Values, in_full: bool) -> Value {
+pub fn values(field: PoolField, values: &Values, in_full: bool) -> Value {
     let shown = values.keys().map(|setting| match setting {
         _ if setting.is_absent() => Value::Null,
         Setting::Labels(labels) if in_full => json!(labels),
@@ -23,7 +23,7 @@ pub fn values(field: Field, values: &Values, in_full: bool) -> Value {
         Setting::Taints(taints) => json!(taints.iter().map(|it| it.to_string()).join(",")),
     });
     match shown.unique().collect_vec() {
-        shown if shown.len() == 1 && field != Field::Zones => {
+        shown if shown.len() == 1 && field != PoolField::Zones => {
             shown.into_iter().collect_vec().remove(0)
         }
         shown if shown == [Value::Null] => Value::Null,
@@ -46,18 +46,18 @@ pub fn summary(plan: &Plan) -> String {
     let present =
         |settings: &[Setting]| each(settings.iter().filter(|it| !it.is_absent()).map(say));
     match plan.field {
-        Field::Zones | Field::Name => together(plan),
+        PoolField::Zones | PoolField::Name => together(plan),
         _ if new.is_empty() && gone.iter().all(Setting::is_absent) => {
             format!("no node is without {} any more", plan.field.to_string().replacen('/', " ", 1))
         }
-        Field::Label(key) => {
+        PoolField::Label(key) => {
             let listed = |settings| {
                 Some(words::some_of(&present(settings))).filter(|_| !present(settings).is_empty())
             };
             label_difference(&key, listed(&gone).as_deref(), listed(&new).as_deref())
         }
-        Field::Taint(_) => difference("taint", &present(&gone), &present(&new)),
-        Field::Allocatable(resource) => {
+        PoolField::Taint(_) => difference("taint", &present(&gone), &present(&new)),
+        PoolField::Allocatable(resource) => {
             let listed = |settings: &[Setting]| {
                 Some(settings.iter().map(say).join(", ")).filter(|it| !it.is_empty())
             };
@@ -82,7 +82,7 @@ fn together(plan: &Plan) -> String {
         let counts = sets.flat_map(Labels::keys).counts();
         each(counts.into_iter().filter(|it| it.1 == values.len()).map(|it| it.0).sorted())
     };
-    let what = if plan.field == Field::Zones { "zone label" } else { "pool label" };
+    let what = if plan.field == PoolField::Zones { "zone label" } else { "pool label" };
     difference(what, &keys(&plan.before), &keys(&plan.after))
 }
 

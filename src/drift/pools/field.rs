@@ -7,10 +7,10 @@ use itertools::Itertools;
 use super::matching::Match;
 use super::variant::{Variant, close};
 use crate::drift::change::NodeEdit;
-use crate::model::{Labels, Quantity, Sym, Taint};
+use crate::model::{Field, Labels, Quantity, Sym, Taint};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Field {
+pub enum PoolField {
     Label(Sym),
     Taint(Sym),
     Allocatable(Sym),
@@ -27,7 +27,7 @@ pub enum Setting {
     Labels(Labels),
 }
 
-impl Field {
+impl PoolField {
     /// Those that are configuration in this pool.
     pub fn all_of(pool: &Match) -> BTreeSet<Self> {
         let mut fields = BTreeSet::from([Self::Name]);
@@ -58,15 +58,21 @@ impl Field {
     }
 }
 
-impl std::fmt::Display for Field {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Label(key) => write!(f, "label/{key}"),
-            Self::Taint(key) => write!(f, "taint/{key}"),
-            Self::Allocatable(resource) => write!(f, "allocatable/{resource}"),
-            Self::Zones => f.write_str("zones"),
-            Self::Name => f.write_str("name"),
+impl From<PoolField> for Field {
+    fn from(field: PoolField) -> Self {
+        match field {
+            PoolField::Label(key) => Self::Label(key),
+            PoolField::Taint(key) => Self::Taint(key),
+            PoolField::Allocatable(resource) => Self::Allocatable(resource),
+            PoolField::Zones => Self::Zones,
+            PoolField::Name => Self::Name,
         }
+    }
+}
+
+impl std::fmt::Display for PoolField {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        Field::from(*self).fmt(f)
     }
 }
 

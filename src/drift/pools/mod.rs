@@ -15,15 +15,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::change::{NodeEdit, PoolChange, PoolEvent};
 use super::selected::{Selected, demands};
 use super::{Drift, Remedy, Subject, Undo, words};
-use crate::model::{Cluster, Kind, Node, Pool, Requirement, Sym, Taint};
+use crate::model::{Cluster, Field, Kind, Node, Pool, Requirement, Sym, Taint};
 use crate::policy::Policy;
 use crate::policy::noise::LabelClass;
-use field::{Field, Setting};
+use field::{PoolField, Setting};
 use matching::Match;
 use order::Side;
 use plan::Plan;
@@ -72,12 +72,12 @@ impl<'a> Pools<'a> {
     }
 
     /// An elastic pool's machine types are state, until one goes that a workload cannot do without.
-    fn fields_of(&self, pool: &Match) -> BTreeSet<Field> {
+    fn fields_of(&self, pool: &Match) -> BTreeSet<PoolField> {
         let offered = |demand: &&Requirement| {
             pool.before.variants.keys().any(|it| demand.accepts(it.instance.get(demand.key)))
         };
-        let mut fields = Field::all_of(pool);
-        fields.extend(self.unmet.iter().filter(offered).map(|demand| Field::Label(demand.key)));
+        let mut fields = PoolField::all_of(pool);
+        fields.extend(self.unmet.iter().filter(offered).map(|demand| PoolField::Label(demand.key)));
         fields
     }
 
@@ -91,9 +91,13 @@ impl<'a> Pools<'a> {
             .filter_map(|field| Plan::new(pool, field, &self.current));
         let mut drifts = plans.map(|plan| self.changed(pool, &plan)).collect_vec();
         let (old, new) = (pool.before.pool.name, pool.after.pool.name);
-        if old != new && drifts.iter().all(|drift| drift.field != "name") {
-            let drift =
-                self.about(pool, "name", &format!("name  {old} → {new}"), PoolChange::default());
+        if old != new && drifts.iter().all(|drift| drift.field != Field::Name) {
+            let drift = self.about(
+                pool,
+                Field::Name,
+                &format!("name  {old} → {new}"),
+                PoolChange::default(),
+            );
             drifts.push(Drift { before: json!(old), after: json!(new), ..drift });
         }
         drifts
@@ -155,7 +159,7 @@ impl<'a> Pools<'a> {
             before: describe::whole(&pool.before),
             after: describe::whole(&pool.after),
             remedy: Remedy { advice, commands: Vec::new() },
-            ..self.about(pool, "exists", &what, change)
+            ..self.about(pool, Field::Exists, &what, change)
         }
     }
 
@@ -166,7 +170,7 @@ impl<'a> Pools<'a> {
             .flat_map(|it| it.former.edits(&it.present).into_iter().map(|edit| (it.node, edit)));
         let lost = plan.orphans.iter().filter(|setting| self.attracts(plan, setting));
         let lost = pool.before.members().filter(|it| lost.clone().contains(&plan.field.of(it.1)));
-        let lost_role = matches!(plan.field, Field::Label(key) if is_role(key))
+        let lost_role = matches!(plan.field, PoolField::Label(key) if is_role(key))
             && plan.moves.iter().any(|it| it.present.is_absent());
         let change = PoolChange {
             event: if lost_role { PoolEvent::RoleVanished } else { PoolEvent::Changed },
@@ -176,9 +180,9 @@ impl<'a> Pools<'a> {
         };
         // A zone label that names another zone would be a lie, and the kubelet owns allocatable.
         let by_hand = match plan.field {
-            Field::Label(key) => self.classifier.class(key) != LabelClass::Instance,
-            Field::Taint(_) => true,
-            Field::Allocatable(_) | Field::Zones | Field::Name => false,
+            PoolField::Label(key) => self.classifier.class(key) != LabelClass::Instance,
+            PoolField::Taint(_) => true,
+            PoolField::Allocatable(_) | PoolField::Zones | PoolField::Name => false,
         };
         let commands = if by_hand {
             describe::commands(&change.edits, pool.after.pool, &self.current)
@@ -187,7 +191,7 @@ impl<'a> Pools<'a> {
         };
         let what = match plan.moves.len() {
             0 => describe::summary(plan),
-            _ if plan.field == Field::Zones => describe::summary(plan),
+            _ if plan.field == PoolField::Zones => describe::summary(plan),
             moved => format!(
                 "{}  {}",
                 describe::summary(plan),
@@ -199,7 +203,7 @@ impl<'a> Pools<'a> {
         };
         let [before, after] =
             Some(shown(false)).filter(|[a, b]| a != b).unwrap_or_else(|| shown(true));
-        let mut drift = self.about(pool, &plan.field.to_string(), &what, change);
+        let mut drift = self.about(pool, plan.field.into(), &what, change);
         drift.remedy.commands = commands;
         Drift { before, after, ..drift }
     }
@@ -235,22 +239,15 @@ impl<'a> Pools<'a> {
         self.current.copy(settled, pool, same_machine)
     }
 
-    fn about(&self, pool: &Match, field: &str, what: &str, change: PoolChange) -> Drift {
+    fn about(&self, pool: &Match, field: Field, what: &str, change: PoolChange) -> Drift {
         let nodes = change.edits.iter().map(|(index, _)| self.current.node(*index).name);
+        let (name, nodes) = (pool.before.pool.name, nodes.sorted().dedup().collect());
+        let advice = format!("fix in {}", describe::place(pool.after.pool));
+        let undo = Undo::Pool(PoolChange { pool: pool.after.pool.name, ..change });
         Drift {
-            subject: Subject::Pool(pool.before.pool.name),
-            field: field.to_owned(),
-            before: Value::Null,
-            after: Value::Null,
-            summary: format!("pool {}: {what}", pool.before.pool.name),
-            nodes: nodes.sorted().dedup().collect(),
-            remedy: Remedy {
-                advice: format!("fix in {}", describe::place(pool.after.pool)),
-                commands: Vec::new(),
-            },
-            origin: None,
-            modelled: true,
-            change: Undo::Pool(PoolChange { pool: pool.after.pool.name, ..change }),
+            nodes,
+            remedy: Remedy { advice, commands: Vec::new() },
+            ..Drift::new(Subject::Pool(name), field, format!("pool {name}: {what}"), undo)
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::field::{Field, Setting};
+use super::field::{PoolField, Setting};
 use super::matching::Match;
 use super::order::Side;
 use super::variant::{Group, Variant, differing};
@@ -23,7 +23,7 @@ pub struct Holders<'a> {
 pub type Values<'a> = BTreeMap<Setting, Holders<'a>>;
 
 pub struct Plan<'a> {
-    pub field: Field,
+    pub field: PoolField,
     pub before: Values<'a>,
     pub after: Values<'a>,
     pub moves: Vec<Move>,
@@ -47,7 +47,7 @@ struct Seat<'a> {
 
 impl<'a> Plan<'a> {
     /// None if both sides have the same set of values.
-    pub fn new(pool: &'a Match, field: Field, current: &Side) -> Option<Self> {
+    pub fn new(pool: &'a Match, field: PoolField, current: &Side) -> Option<Self> {
         let (before, after) = (values(&pool.before, field), values(&pool.after, field));
         let covers = |a: &Values, b: &Values| b.keys().all(|it| find(a, it).is_some());
         if covers(&before, &after) && covers(&after, &before) {
@@ -76,7 +76,7 @@ pub fn find<'a>(values: &'a Values, setting: &Setting) -> Option<&'a Setting> {
     above.into_iter().chain(below).map(|it| it.0).find(|it| it.same_as(setting))
 }
 
-fn values(group: &Group, field: Field) -> Values<'_> {
+fn values(group: &Group, field: PoolField) -> Values<'_> {
     let mut values = Values::new();
     for (variant, nodes) in &group.variants {
         let holders = values.entry(field.of(variant)).or_default();
@@ -87,7 +87,7 @@ fn values(group: &Group, field: Field) -> Values<'_> {
 }
 
 struct Seating<'a> {
-    field: Field,
+    field: PoolField,
     values: Vec<(&'a Setting, &'a Holders<'a>)>,
     seats: Vec<Seat<'a>>,
     /// By value: how many current nodes have it, and how many would in the baseline's proportions.
@@ -96,7 +96,7 @@ struct Seating<'a> {
 }
 
 impl<'a> Seating<'a> {
-    fn new(pool: &'a Match, field: Field, before: &'a Values<'a>, current: &Side) -> Self {
+    fn new(pool: &'a Match, field: PoolField, before: &'a Values<'a>, current: &Side) -> Self {
         let values = before.iter().collect_vec();
         let mut counts = vec![0; values.len()];
         let mut seats = Vec::new();
@@ -119,12 +119,14 @@ impl<'a> Seating<'a> {
     fn distance(&self, variant: &Variant, value: usize) -> (usize, usize) {
         let models = self.values[value].1.variants.iter().take(MOST_KINDS);
         let distances = models.map(|model| match self.field {
-            Field::Zones => (
+            PoolField::Zones => (
                 usize::from(variant.zone() != model.zone()),
                 differing(&variant.zones, &model.zones),
             ),
-            Field::Name => (differing(&variant.zones, &model.zones), variant.setup_distance(model)),
-            Field::Allocatable(_) => {
+            PoolField::Name => {
+                (differing(&variant.zones, &model.zones), variant.setup_distance(model))
+            }
+            PoolField::Allocatable(_) => {
                 (0, variant.hardware_distance(model) + variant.setup_distance(model))
             }
             _ => (variant.hardware_distance(model), variant.setup_distance(model)),
@@ -165,12 +167,12 @@ impl<'a> Seating<'a> {
                 (self.distance(seat.variant, value), self.distance(seat.variant, own))
             });
             // Another kind of machine did not lose the value: it never had it.
-            let plausible = self.field == Field::Zones || there.0 <= here.0;
+            let plausible = self.field == PoolField::Zones || there.0 <= here.0;
             plausible.then_some((!seat.moved, there.1 as isize - here.1 as isize, index, own))
         });
         for (.., index, own) in candidates.sorted() {
             let keeps = match self.field {
-                Field::Zones => self.shares[own],
+                PoolField::Zones => self.shares[own],
                 _ => self.values[own].1.nodes.len(),
             };
             if self.counts[value] < self.shares[value] && self.counts[own] > keeps {

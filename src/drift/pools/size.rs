@@ -11,7 +11,7 @@ use super::variant::Variant;
 use super::{Match, Pools, describe};
 use crate::drift::change::PoolChange;
 use crate::drift::{Drift, words};
-use crate::model::Sym;
+use crate::model::{Field, Sym};
 
 #[derive(Default)]
 struct Zone<'a> {
@@ -59,9 +59,9 @@ impl Pools<'_> {
         });
         let change = PoolChange { restored: restored.collect(), ..PoolChange::default() };
         let mut drift =
-            self.about(pool, "size", &format!("size  {then} → {}", words::nodes(now)), change);
+            self.about(pool, Field::Size, &format!("size  {then} → {}", words::nodes(now)), change);
         drift.remedy.advice =
             format!("scale {} back to {}", describe::place(pool.after.pool), words::nodes(then));
-        Some(Drift { before: json!(then), after: json!(now), ..drift })
+        Some(Drift { before: json!(then), after: json!(now), is_state: true, ..drift })
     }
 }

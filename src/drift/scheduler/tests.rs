@@ -83,7 +83,7 @@ fn each_score_that_a_star_disables_returns_alone() {
     let found = from_default(
         "plugins: {preScore: {disabled: [{name: '*'}]}, score: {disabled: [{name: '*'}]}}",
     );
-    assert!(found.len() == 8 && found.iter().all(|drift| drift.field.starts_with("score/")));
+    assert!(found.len() == 8 && found.iter().all(|drift| drift.field.parts().0 == "score"));
 }
 
 #[test]
@@ -202,7 +202,10 @@ fn an_edit_makes_the_drift_of_its_own_id() {
     ] {
         let mut edited = plain.clone();
         edit(&plain, profile.map(Into::into), field, value).unwrap().apply(&mut edited);
-        assert_eq!(drifts(&plain, &edited).iter().map(|it| &it.field).collect_vec(), [field]);
+        assert_eq!(
+            drifts(&plain, &edited).iter().map(|it| it.field.to_string()).collect_vec(),
+            [field]
+        );
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::drift::manifest;
+use crate::kinds::manifest;
 use crate::model::{Container, PodSpec, Quantity, Resources, Sym};
 
 /// A limit without a request is the request too.

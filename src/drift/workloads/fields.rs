@@ -6,16 +6,16 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::containers;
-use crate::drift::manifest;
 use crate::drift::objects::leaves;
 use crate::drift::words::each;
+use crate::kinds::manifest;
 use crate::model::{
     NodeAffinity, PodAffinity, PodSpec, PodTerm, Selector, SpreadConstraint, Volume, Workload,
     WorkloadKind, well_known,
 };
 
 #[derive(Debug)]
-pub struct Field {
+pub struct TemplateField {
     pub name: &'static str,
     /// Where a pod spec holds it; empty if a patch cannot simply put it back.
     pub path: &'static [&'static str],
@@ -31,7 +31,7 @@ pub struct Field {
 /// A field that is one member of the pod spec.
 macro_rules! member {
     ($($step:literal).+, $member:ident, |$it:ident| $show:expr, $say:expr) => {
-        Field {
+        TemplateField {
             name: { const PATH: &[&str] = &[$($step),+]; PATH[PATH.len() - 1] },
             path: &[$($step),+],
             survives_admission: true,
@@ -43,7 +43,7 @@ macro_rules! member {
 }
 
 #[rustfmt::skip]
-pub static FIELDS: [Field; 17] = [
+pub static FIELDS: [TemplateField; 17] = [
     member!("tolerations", tolerations, |it| manifest::tolerations(it), each(it)),
     member!("nodeSelector", node_selector, |it| manifest::or_null(json!(it)), leaves(&json!(it))),
     member!("affinity"."nodeAffinity", node_affinity, |it| manifest::node_affinity(it), node_terms(it)),
@@ -52,7 +52,7 @@ pub static FIELDS: [Field; 17] = [
     member!("topologySpreadConstraints", spread, |it| manifest::spread(it), each(it.iter().map(spread))),
     member!("runtimeClassName", runtime_class_name, |it| json!(it), each(it)),
     member!("schedulerName", scheduler_name, |it| json!(it.unwrap_or(*well_known::DEFAULT_SCHEDULER)), each([it.unwrap_or(*well_known::DEFAULT_SCHEDULER)])),
-    Field {
+    TemplateField {
         copy: |to, from| {
             let (spec, from) = (spec_mut(to), &from.template.spec);
             spec.priority_class_name = from.priority_class_name;
@@ -60,35 +60,35 @@ pub static FIELDS: [Field; 17] = [
         },
         ..member!("priorityClassName", priority_class_name, |it| json!(it), each(it))
     },
-    Field {
+    TemplateField {
         survives_admission: false,
         ..member!("schedulingGates", scheduling_gates, |it| manifest::unordered(it.iter().map(|name| json!({"name": name}))), each(it))
     },
-    Field { path: &[], ..member!("resourceClaims", resource_claims, |it| manifest::names(it), each(it)) },
-    Field {
+    TemplateField { path: &[], ..member!("resourceClaims", resource_claims, |it| manifest::names(it), each(it)) },
+    TemplateField {
         name: "nodeName", path: &["nodeName"], survives_admission: false,
         show: |it| json!(it.template.node_name),
         say: |it| each(it.template.node_name),
         copy: |to, from| to.template.node_name = from.template.node_name,
     },
-    Field {
+    TemplateField {
         name: "requests", path: &[], survives_admission: true,
         show: |it| containers::requests(&it.template.spec),
         say: |it| containers::say_requests(&it.template.spec),
         copy: |to, from| containers::copy_requests(spec_mut(to), &from.template.spec),
     },
-    Field {
+    TemplateField {
         name: "hostPorts", path: &[], survives_admission: true,
         show: |it| manifest::names(&containers::ports(&it.template.spec)),
         say: |it| containers::ports(&it.template.spec),
         copy: |to, from| containers::copy_ports(spec_mut(to), &from.template.spec),
     },
-    Field {
+    TemplateField {
         path: &[],
         // It decides only which taints a DaemonSet tolerates and which ports are host ports.
         ..member!("hostNetwork", host_network, |it| json!(it), each([it]))
     },
-    Field {
+    TemplateField {
         name: "volumes", path: &[], survives_admission: false,
         show: volumes,
         say: |it| leaves(&volumes(it)),
@@ -97,7 +97,7 @@ pub static FIELDS: [Field; 17] = [
             to.claim_templates.clone_from(&from.claim_templates);
         },
     },
-    Field {
+    TemplateField {
         name: "strategy", path: &[], survives_admission: false,
         show: |it| json!((it.id.class() == WorkloadKind::Deployment).then(|| manifest::strategy(it.rollout))),
         say: |it| match &manifest::strategy(it.rollout)["rollingUpdate"] {
@@ -108,7 +108,7 @@ pub static FIELDS: [Field; 17] = [
     },
 ];
 
-impl Field {
+impl TemplateField {
     /// `limited` says that a LimitRange looks at each container, so that more than the sum matters.
     pub fn differs(&self, old: &Workload, new: &Workload, limited: bool) -> bool {
         match self.name {

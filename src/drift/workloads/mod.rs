@@ -12,9 +12,10 @@ use serde_json::{Value, json};
 
 use super::selected::Selected;
 use super::words::{difference, kubectl, label_difference};
-use super::{Drift, Remedy, Subject, Undo, manifest};
-use crate::model::{Cluster, Kind, Sym, Workload, WorkloadId, WorkloadKind};
-use fields::{FIELDS, Field};
+use super::{Drift, Remedy, Subject, Undo};
+use crate::kinds::manifest;
+use crate::model::{Cluster, Field, Kind, Sym, Workload, WorkloadId, WorkloadKind};
+use fields::{FIELDS, TemplateField};
 
 /// Gives one part of a workload the value that it has in `from`.
 #[derive(Clone, Debug)]
@@ -27,7 +28,7 @@ pub struct WorkloadChange {
 #[derive(Clone, Copy, Debug)]
 pub enum Part {
     Whole,
-    Field(&'static Field),
+    Field(&'static TemplateField),
     Label(Sym),
 }
 
@@ -177,7 +178,7 @@ impl Comparison<'_> {
     }
 }
 
-fn changed_field(field: &'static Field, old: &Arc<Workload>, new: &Workload) -> Drift {
+fn changed_field(field: &'static TemplateField, old: &Arc<Workload>, new: &Workload) -> Drift {
     let (before, after) = ((field.show)(old), (field.show)(new));
     let what = difference(field.name, &(field.say)(old), &(field.say)(new));
     let patch = match field.name {
@@ -190,7 +191,7 @@ fn changed_field(field: &'static Field, old: &Arc<Workload>, new: &Workload) -> 
         _ => patch.and_then(|patch| patch_template(new, patch)),
     };
     let change = WorkloadChange { id: new.id, part: Part::Field(field), from: Some(old.clone()) };
-    let drift = about(change, field.name.to_owned(), &what, Some(new), command);
+    let drift = about(change, field.name.into(), &what, Some(new), command);
     Drift { before, after, modelled: field.name != "resourceClaims", ..drift }
 }
 
@@ -203,15 +204,14 @@ fn label(key: Sym, old: &Arc<Workload>, new: &Workload) -> Drift {
     let what = format!("pod {}", label_difference(&key, before.as_deref(), after.as_deref()));
     let patch = manifest::nested(&["metadata", "labels", &key], json!(before));
     let change = WorkloadChange { id: new.id, part: Part::Label(key), from: Some(old.clone()) };
-    let drift =
-        about(change, format!("labels/{key}"), &what, Some(new), patch_template(new, patch));
+    let drift = about(change, Field::PodLabel(key), &what, Some(new), patch_template(new, patch));
     Drift { before: json!(before), after: json!(after), ..drift }
 }
 
 fn exists(id: WorkloadId, old: Option<&Arc<Workload>>, new: Option<&Arc<Workload>>) -> Drift {
     let change = WorkloadChange { id, part: Part::Whole, from: old.cloned() };
     let what = if new.is_some() { "added" } else { "removed" };
-    let mut drift = about(change, "exists".to_owned(), what, new.map(|new| &**new), None);
+    let mut drift = about(change, Field::Exists, what, new.map(|new| &**new), None);
     if new.is_none() {
         drift.remedy.advice = format!("apply the manifest of {} {} again", id.kind, id.name);
     }
@@ -220,7 +220,7 @@ fn exists(id: WorkloadId, old: Option<&Arc<Workload>>, new: Option<&Arc<Workload
 
 fn about(
     change: WorkloadChange,
-    field: String,
+    field: Field,
     what: &str,
     current: Option<&Workload>,
     command: Option<String>,
@@ -232,16 +232,9 @@ fn about(
         None => format!("fix in the manifest or chart of {} {}", id.kind, id.name),
     };
     Drift {
-        subject: Subject::Workload(id),
-        field,
-        before: Value::Null,
-        after: Value::Null,
-        summary: format!("{id}: {what}"),
-        nodes: Vec::new(),
         remedy: Remedy { advice, commands: command.into_iter().collect() },
         origin,
-        modelled: true,
-        change: Undo::Workload(change),
+        ..Drift::new(Subject::Workload(id), field, format!("{id}: {what}"), Undo::Workload(change))
     }
 }
 

@@ -10,6 +10,7 @@ mod workloads;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 
@@ -71,6 +72,8 @@ pub struct Snapshot {
     csi_drivers: BTreeMap<Sym, CsiDriver>,
     /// By node, then by driver: how many volumes it can attach.
     csi_nodes: BTreeMap<Sym, BTreeMap<Sym, Option<u32>>>,
+    csi_storage_capacities: Namespaced<StorageCapacity>,
+    /// Without their names, as earlier releases wrote them.
     storage_capacities: Vec<StorageCapacity>,
     volume_attachments: Vec<Attachment>,
     /// Names and sizes, to which nodes refer by position.
@@ -148,8 +151,9 @@ impl Snapshot {
             volumes: storage.volumes.clone(),
             csi_drivers: storage.drivers.clone(),
             csi_nodes: storage.csi_nodes.clone(),
-            storage_capacities: storage.capacities.clone(),
-            volume_attachments: storage.attachments.clone(),
+            csi_storage_capacities: nest(&storage.capacities),
+            storage_capacities: Vec::new(),
+            volume_attachments: storage.attachments.values().cloned().sorted().dedup().collect(),
             images,
             shapes,
             pods,
@@ -168,6 +172,13 @@ impl Snapshot {
             });
         let workloads =
             self.workloads.into_iter().map(|(id, stored)| (id, Arc::new(stored.restore(id, file))));
+        let mut capacities = flatten(self.csi_storage_capacities);
+        for (number, capacity) in self.storage_capacities.into_iter().enumerate() {
+            let name = format!("unnamed-{number}").into();
+            capacities.insert(ObjectId { namespace: "kube-system".into(), name }, capacity);
+        }
+        let attachments = self.volume_attachments.into_iter();
+        let attachments = attachments.map(|it| (format!("{}@{}", it.volume, it.node).into(), it));
         Ok(Cluster {
             uid: self.cluster_uid,
             version: self.kubernetes_version,
@@ -194,8 +205,8 @@ impl Snapshot {
                 volumes: self.volumes,
                 drivers: self.csi_drivers,
                 csi_nodes: self.csi_nodes,
-                capacities: self.storage_capacities,
-                attachments: self.volume_attachments,
+                capacities,
+                attachments: attachments.collect(),
             }),
             ..Cluster::default()
         })

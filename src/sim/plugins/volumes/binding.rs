@@ -238,7 +238,7 @@ impl<'w> Delayed<'w> {
                 .filter(|term| !term.is_empty())
                 .fold(nodes.none(), |all, term| &all | &nodes.selected_by(term)),
         };
-        let room = storage.capacities.iter().filter_map(|room| {
+        let room = storage.capacities.values().filter_map(|room| {
             let large_enough = room.maximum_volume_size.or(room.capacity)? >= mount.claim.request;
             let topology = room
                 .topology

@@ -63,7 +63,7 @@ impl StorageIndex {
                     .extend(limit.map(|limit| (id, limit.into())));
             }
         }
-        for attachment in &storage.attachments {
+        for attachment in storage.attachments.values() {
             let volume =
                 storage.volumes.get(&attachment.volume).filter(|volume| volume.driver.is_some());
             if let Some((node, volume)) = nodes.named(attachment.node).zip(volume) {

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::pod_spec::{PodSpec, Requirements};
-use super::{Condition, Metadata, Raw, Time, api_structs, non_empty};
-use crate::collect::collection::{Body, PodBody, Presence};
+use super::api::pod_spec::{PodSpec, Requirements};
+use super::api::{Condition, Metadata, Time, api_structs, non_empty};
+use super::object::Raw;
+use super::{Body, PodBody, Presence};
 use crate::model::{self, NodeTerm, Phase, Resize, Resources, Sym};
 
 api_structs! {

@@ -1,10 +1,11 @@
 //! A second look at the rare object that runs a scheduler, for the command line and the mounts that
 //! no other pod needs to have read.
 
-use super::{Present, api_structs};
-use crate::collect::collection::Object;
-use crate::collect::scheduler::{Mount, Mounted, Process, is_scheduler};
+use crate::collect::scheduler::{Mount, Mounted, Process};
 use crate::format::{Malformed, Piece};
+use crate::kinds::Object;
+use crate::kinds::api::pod_spec::is_scheduler;
+use crate::kinds::api::{Present, api_structs};
 use crate::model::Sym;
 
 api_structs! {

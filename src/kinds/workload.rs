@@ -3,11 +3,12 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::placement::LabelSelector;
-use super::pod_spec::PodSpec;
-use super::storage::Claim;
-use super::{Blank, Condition, Metadata, Raw, api_structs};
-use crate::collect::collection::Body;
+use super::Body;
+use super::api::placement::LabelSelector;
+use super::api::pod_spec::PodSpec;
+use super::api::{Blank, Condition, Metadata, api_structs};
+use super::claim::Claim;
+use super::object::Raw;
 use crate::model::{Labels, Rollout, Selector, Share, Workload};
 
 api_structs! {

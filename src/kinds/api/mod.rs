@@ -3,26 +3,16 @@
 //! Each becomes its canonical form as soon as it is parsed, with the defaults that need no other
 //! object, so that pods of one shape can share it and no raw object outlives its text.
 
-mod classes;
-mod node;
-mod placement;
-mod pod;
-mod pod_spec;
-mod process;
-mod storage;
-mod workload;
+pub mod disk;
+pub mod placement;
+pub mod pod_spec;
 
 use std::fmt;
 
-use serde::de::{self, DeserializeOwned, IgnoredAny, IntoDeserializer};
+use serde::de::{self, IgnoredAny, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 
-pub use process::processes;
-
-use super::collection::{Body, Object};
-use super::recognise::Source;
-use crate::format::{Malformed, Piece};
-use crate::model::{Controller, Kind, Labels, ObjectId, Origin, Sym};
+use crate::model::{Controller, Kind, Labels, ObjectId, Sym};
 
 /// Declares structs in which, as for the API server, any field may be absent or null.
 macro_rules! api_structs {
@@ -32,18 +22,18 @@ macro_rules! api_structs {
         #[serde(remote = "Self", rename_all = "camelCase")]
         pub struct $name {$(
             $(#[$attribute])*
-            #[serde(default, deserialize_with = "crate::collect::api::nullable")]
+            #[serde(default, deserialize_with = "crate::kinds::api::nullable")]
             pub $field: $type,
         )*}
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
-                Self::deserialize(crate::collect::api::MapOnly(reader))
+                Self::deserialize(crate::kinds::api::MapOnly(reader))
             }
         }
     )*};
 }
-use api_structs;
+pub(crate) use api_structs;
 
 api_structs! {
     struct Metadata {
@@ -81,10 +71,6 @@ api_structs! {
         controller: bool,
     }
 
-    struct Bare {
-        metadata: Metadata,
-    }
-
     struct Condition {
         r#type: String,
         status: String,
@@ -94,109 +80,17 @@ api_structs! {
 }
 
 /// Whether a field is there at all.
-type Present = Option<IgnoredAny>;
+pub type Present = Option<IgnoredAny>;
 
 /// An enumerated field in which the empty string means absent.
-pub struct Blank<T>(Option<T>);
+pub struct Blank<T>(pub Option<T>);
 
 /// Seconds since the epoch.
 #[derive(Clone, Copy)]
-pub struct Time(i64);
+pub struct Time(pub i64);
 
 /// serde would fill a struct from a list too, by position, and so misread a stray dash.
-struct MapOnly<D>(D);
-
-/// An object of one kind, as parsed.
-trait Raw: DeserializeOwned {
-    fn into_body(self) -> Result<(Metadata, Body), String>;
-
-    /// Whether one of its containers looks like a kube-scheduler.
-    fn runs_scheduler(&self) -> bool {
-        false
-    }
-}
-
-/// An object, and whether `processes` will find a scheduler in it.
-pub fn read(kind: Kind, piece: &Piece, source: &Source) -> Result<(Object, bool), Malformed> {
-    let parse = match kind {
-        Kind::Node => parse::<node::Node>,
-        Kind::Pod => parse::<pod::Pod>,
-        Kind::Namespace => parse::<Bare>,
-        Kind::Service => parse::<classes::Service>,
-        Kind::Deployment => parse::<workload::Deployment>,
-        Kind::ReplicaSet | Kind::StatefulSet | Kind::DaemonSet => parse::<workload::Set>,
-        Kind::ReplicationController => parse::<workload::ReplicationController>,
-        Kind::Job => parse::<workload::Job>,
-        Kind::CronJob => parse::<workload::CronJob>,
-        Kind::PriorityClass => parse::<classes::PriorityClass>,
-        Kind::RuntimeClass => parse::<classes::RuntimeClass>,
-        Kind::LimitRange => parse::<classes::LimitRange>,
-        Kind::PodDisruptionBudget => parse::<classes::Budget>,
-        Kind::PersistentVolumeClaim => parse::<storage::Claim>,
-        Kind::PersistentVolume => parse::<storage::PersistentVolume>,
-        Kind::StorageClass => parse::<storage::StorageClass>,
-        Kind::CsiDriver => parse::<storage::CsiDriver>,
-        Kind::CsiNode => parse::<storage::CsiNode>,
-        Kind::CsiStorageCapacity => parse::<storage::Capacity>,
-        Kind::VolumeAttachment => parse::<storage::Attachment>,
-    };
-    let (metadata, body, runs_scheduler) = parse(piece)?;
-    let ObjectId { namespace, name } = metadata.id_in(source.default_namespace);
-    if name.is_empty() {
-        return Err(Malformed::at(piece.line, "it has no name"));
-    }
-    if [name, namespace].iter().any(|text| text.contains('{')) {
-        return Err(Malformed::at(piece.line, "its name is an unrendered template"));
-    }
-    let namespace = if kind.is_namespaced() { namespace } else { Sym::default() };
-    let object = Object {
-        kind,
-        id: ObjectId { namespace, name },
-        dumped: !metadata.uid.is_empty(),
-        controller: metadata.controller(),
-        origin: Origin { file: source.file, line: piece.line.try_into().ok() },
-        body,
-    };
-    Ok((object, runs_scheduler))
-}
-
-/// The name of an object that may be broken elsewhere.
-pub fn name_in(piece: &Piece) -> Option<String> {
-    api_structs! {
-        struct Named { metadata: Name, }
-        struct Name { namespace: String, name: String, }
-    }
-    let Name { namespace, name } = piece.parse::<Named>().ok()?.metadata;
-    let slash = if namespace.is_empty() { "" } else { "/" };
-    (!name.is_empty()).then(|| format!("{namespace}{slash}{name}"))
-}
-
-/// The kind of a list item that states none. Only pods and nodes are unmistakable.
-pub fn kind_by_shape(piece: &Piece) -> Option<Kind> {
-    api_structs! {
-        struct Outline { spec: Spec, status: Status, }
-        struct Spec { containers: Present, }
-        struct Status { node_info: Present, allocatable: Present, }
-    }
-    let Outline { spec, status } = piece.parse().ok()?;
-    let is_node = status.node_info.or(status.allocatable).is_some();
-    spec.containers.map(|_| Kind::Pod).or(is_node.then_some(Kind::Node))
-}
-
-fn parse<T: Raw>(piece: &Piece) -> Result<(Metadata, Body, bool), Malformed> {
-    let raw: T = piece.parse()?;
-    let runs_scheduler = raw.runs_scheduler();
-    let (metadata, body) = raw.into_body().map_err(|cause| Malformed::at(piece.line, cause))?;
-    Ok((metadata, body, runs_scheduler))
-}
-
-impl Raw for Bare {
-    fn into_body(self) -> Result<(Metadata, Body), String> {
-        let uid = non_empty(self.metadata.uid.as_str().into());
-        let body = Body::Namespace { labels: self.metadata.labels.clone(), uid };
-        Ok((self.metadata, body))
-    }
-}
+pub struct MapOnly<D>(pub D);
 
 impl Metadata {
     pub fn id_in(&self, default_namespace: Sym) -> ObjectId {
@@ -204,12 +98,12 @@ impl Metadata {
         ObjectId { namespace, name: self.name() }
     }
 
-    fn name(&self) -> Sym {
+    pub fn name(&self) -> Sym {
         non_empty(self.name).unwrap_or_else(|| self.generate_name.trim_end_matches('-').into())
     }
 
     /// A custom kind that shares a built-in one's name, such as Volcano's Job, gets its group too.
-    fn controller(&self) -> Option<Controller> {
+    pub fn controller(&self) -> Option<Controller> {
         let owner = self.owner_references.iter().find(|owner| owner.controller)?;
         let group = owner.api_version.split_once('/').map_or("", |(group, _)| group);
         let clashes = Kind::named(&owner.kind) != Kind::of(group, &owner.kind);
@@ -218,18 +112,18 @@ impl Metadata {
     }
 }
 
-fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     reader: D,
 ) -> Result<T, D::Error> {
     Option::deserialize(reader).map(Option::unwrap_or_default)
 }
 
-fn non_empty(text: Sym) -> Option<Sym> {
+pub fn non_empty(text: Sym) -> Option<Sym> {
     (!text.is_empty()).then_some(text)
 }
 
 /// For the lists whose order means nothing.
-fn sorted<T: Ord>(items: impl IntoIterator<Item = impl Into<T>>) -> Vec<T> {
+pub fn sorted<T: Ord>(items: impl IntoIterator<Item = impl Into<T>>) -> Vec<T> {
     let mut items: Vec<T> = items.into_iter().map(Into::into).collect();
     items.sort();
     items

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use super::disk::Disk;
 use super::placement::{Affinity, Spread, Toleration, tolerations};
-use super::storage::{Claim, Disk};
 use super::{Blank, api_structs, non_empty, sorted};
-use crate::collect::scheduler::is_scheduler;
+use crate::kinds::claim::Claim;
 use crate::model::{
     self, HostPort, Labels, PreemptionPolicy, Protocol, Resources, Sym, Template, well_known,
 };
@@ -218,4 +218,11 @@ impl Volume {
             .or_else(|| Some(self.rbd.as_ref()?.served_by("rbd")));
         disk.map(model::Volume::Inline)
     }
+}
+
+/// A cheap first test, since it runs for every container.
+pub fn is_scheduler(image: &str, program: Option<&str>) -> bool {
+    image.contains("scheduler")
+        || program
+            .is_some_and(|program| program.contains("scheduler") || program.ends_with("hyperkube"))
 }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{Metadata, Raw, api_structs, sorted};
-use crate::collect::collection::Body;
+use super::Body;
+use super::api::{Metadata, api_structs, sorted};
+use super::object::Raw;
 use crate::model::{self, Effect, Resources, Sym};
 
 api_structs! {

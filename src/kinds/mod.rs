@@ -1,0 +1,92 @@
+//! The Kubernetes kinds that affect scheduling, a file each, and the store that holds objects by key.
+//!
+//! Nodes, pods, namespaces and workloads have code of their own in later layers. Every other kind
+//! implements [`Stored`], and is then read, laid over, borrowed, compared and edited alike.
+
+pub mod api;
+mod claim;
+mod csi_driver;
+mod csi_node;
+mod disruption_budget;
+mod field;
+mod limit_range;
+pub mod manifest;
+mod namespace;
+mod node;
+mod object;
+mod persistent_volume;
+mod pod;
+mod priority_class;
+mod runtime_class;
+mod service;
+mod storage_capacity;
+mod storage_class;
+mod store;
+mod table;
+mod volume_attachment;
+mod workload;
+
+pub use field::{Copier, FieldOf, Place, Repair};
+pub use object::{Body, Object, PodBody, Presence, kind_by_shape, name_in, read};
+pub use store::Store;
+pub use table::{Held, Role, Stored, Table};
+
+use crate::model::Kind;
+use object::{Parse, parse};
+
+/// How the objects of a kind are read and kept.
+enum Handling {
+    Own(Parse),
+    Table(&'static dyn Table),
+}
+
+/// The one list of kinds.
+fn handling(kind: Kind) -> Handling {
+    use Handling::Own;
+    use table::handled_by;
+    match kind {
+        Kind::Node => Own(parse::<node::Node>),
+        Kind::Pod => Own(parse::<pod::Pod>),
+        Kind::Namespace => Own(parse::<namespace::Namespace>),
+        Kind::Deployment => Own(parse::<workload::Deployment>),
+        Kind::ReplicaSet | Kind::StatefulSet | Kind::DaemonSet => Own(parse::<workload::Set>),
+        Kind::ReplicationController => Own(parse::<workload::ReplicationController>),
+        Kind::Job => Own(parse::<workload::Job>),
+        Kind::CronJob => Own(parse::<workload::CronJob>),
+        Kind::Service => handled_by::<service::Service>(),
+        Kind::PriorityClass => handled_by::<priority_class::PriorityClass>(),
+        Kind::RuntimeClass => handled_by::<runtime_class::RuntimeClass>(),
+        Kind::LimitRange => handled_by::<limit_range::LimitRange>(),
+        Kind::PodDisruptionBudget => handled_by::<disruption_budget::Budget>(),
+        Kind::PersistentVolumeClaim => handled_by::<claim::Claim>(),
+        Kind::PersistentVolume => handled_by::<persistent_volume::PersistentVolume>(),
+        Kind::StorageClass => handled_by::<storage_class::StorageClass>(),
+        Kind::CsiDriver => handled_by::<csi_driver::CsiDriver>(),
+        Kind::CsiNode => handled_by::<csi_node::CsiNode>(),
+        Kind::CsiStorageCapacity => handled_by::<storage_capacity::Capacity>(),
+        Kind::VolumeAttachment => handled_by::<volume_attachment::Attachment>(),
+    }
+}
+
+/// None for the kinds that have code of their own.
+pub fn table(kind: Kind) -> Option<&'static dyn Table> {
+    match handling(kind) {
+        Handling::Table(table) => Some(table),
+        Handling::Own(_) => None,
+    }
+}
+
+/// Every kind that has a table.
+pub fn tables() -> impl Iterator<Item = (Kind, &'static dyn Table)> + Clone {
+    Kind::ALL.into_iter().filter_map(|kind| Some((kind, table(kind)?)))
+}
+
+pub fn tables_of(role: Role) -> impl Iterator<Item = (Kind, &'static dyn Table)> + Clone {
+    tables().filter(move |(_, table)| table.role() == role)
+}
+
+/// How drift ids name the kind, as in `priorityclass/high:value`.
+pub fn id_prefix(kind: Kind) -> String {
+    let own = table(kind).and_then(Table::id_prefix);
+    own.map_or_else(|| kind.api_name().to_lowercase(), str::to_owned)
+}

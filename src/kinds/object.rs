@@ -1,0 +1,160 @@
+//! One object of any kind, before owners, pools and overlays.
+
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+
+use super::api::{Metadata, Present, api_structs};
+use super::{Handling, Held, handling};
+use crate::format::{Malformed, Piece};
+use crate::model::{
+    Claim, Controller, Kind, Labels, Node, ObjectId, Origin, Phase, Sym, Template, Version,
+    Workload,
+};
+
+#[derive(Clone)]
+pub struct Object {
+    pub kind: Kind,
+    pub id: ObjectId,
+    /// It has a uid, so it came from an API server.
+    pub dumped: bool,
+    pub controller: Option<Controller>,
+    pub origin: Origin,
+    pub body: Body,
+}
+
+/// Whatever is larger than a pod is boxed: pods are nearly all of a store.
+#[derive(Clone, PartialEq)]
+pub enum Body {
+    Pod(PodBody),
+    Node {
+        node: Arc<Node>,
+        kubelet: Option<Version>,
+    },
+    Namespace {
+        labels: Labels,
+        uid: Option<Sym>,
+    },
+    Workload(Box<Workload>),
+    /// Of a kind that has a table. None if it is as good as absent.
+    Stored(Option<Held>),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct PodBody {
+    pub template: Template,
+    pub claim_templates: Vec<(Sym, Claim)>,
+    pub presence: Presence,
+    /// The API server's copy of a static pod.
+    pub mirror: bool,
+    /// The node named by a DaemonSet pod's pin, which is no longer in its spec.
+    pub daemon_node: Option<Sym>,
+    pub nominated_node: Option<Sym>,
+    pub start_time: Option<i64>,
+    pub phase: Phase,
+    pub scheduler_message: Option<Sym>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    /// It has no uid, node or phase: it is yet to be created.
+    Manifest,
+    Exists,
+    Finished,
+}
+
+impl Object {
+    pub fn warning(&self, line: usize, text: &str) -> String {
+        format!(
+            "{}:{line}: {} {}: {text}",
+            self.origin.file,
+            self.kind,
+            self.id.name.escape_debug()
+        )
+    }
+}
+
+impl Body {
+    pub fn template(&self) -> Option<&Template> {
+        match self {
+            Self::Pod(pod) => Some(&pod.template),
+            Self::Workload(workload) => Some(&workload.template),
+            _ => None,
+        }
+    }
+}
+
+pub(super) type Parse = fn(&Piece) -> Result<(Metadata, Body, bool), Malformed>;
+
+/// An object of a kind that has code of its own, as parsed.
+pub(super) trait Raw: DeserializeOwned {
+    fn into_body(self) -> Result<(Metadata, Body), String>;
+
+    /// Whether one of its containers looks like a kube-scheduler.
+    fn runs_scheduler(&self) -> bool {
+        false
+    }
+}
+
+/// An object, and whether it runs a scheduler.
+pub fn read(
+    kind: Kind,
+    piece: &Piece,
+    file: Sym,
+    default_namespace: Sym,
+) -> Result<(Object, bool), Malformed> {
+    let (metadata, body, runs_scheduler) = match handling(kind) {
+        Handling::Own(parse) => parse(piece)?,
+        Handling::Table(table) => {
+            let (metadata, model) = table.parse(piece)?;
+            (metadata, Body::Stored(model), false)
+        }
+    };
+    let ObjectId { namespace, name } = metadata.id_in(default_namespace);
+    if name.is_empty() {
+        return Err(Malformed::at(piece.line, "it has no name"));
+    }
+    if [name, namespace].iter().any(|text| text.contains('{')) {
+        return Err(Malformed::at(piece.line, "its name is an unrendered template"));
+    }
+    let namespace = if kind.is_namespaced() { namespace } else { Sym::default() };
+    let object = Object {
+        kind,
+        id: ObjectId { namespace, name },
+        dumped: !metadata.uid.is_empty(),
+        controller: metadata.controller(),
+        origin: Origin { file, line: piece.line.try_into().ok() },
+        body,
+    };
+    Ok((object, runs_scheduler))
+}
+
+/// The name of an object that may be broken elsewhere.
+pub fn name_in(piece: &Piece) -> Option<String> {
+    api_structs! {
+        struct Named { metadata: Name, }
+        struct Name { namespace: String, name: String, }
+    }
+    let Name { namespace, name } = piece.parse::<Named>().ok()?.metadata;
+    let slash = if namespace.is_empty() { "" } else { "/" };
+    (!name.is_empty()).then(|| format!("{namespace}{slash}{name}"))
+}
+
+/// The kind of a list item that states none. Only pods and nodes are unmistakable.
+pub fn kind_by_shape(piece: &Piece) -> Option<Kind> {
+    api_structs! {
+        struct Outline { spec: Spec, status: Status, }
+        struct Spec { containers: Present, }
+        struct Status { node_info: Present, allocatable: Present, }
+    }
+    let Outline { spec, status } = piece.parse().ok()?;
+    let is_node = status.node_info.or(status.allocatable).is_some();
+    spec.containers.map(|_| Kind::Pod).or(is_node.then_some(Kind::Node))
+}
+
+pub(super) fn parse<T: Raw>(piece: &Piece) -> Result<(Metadata, Body, bool), Malformed> {
+    let raw: T = piece.parse()?;
+    let runs_scheduler = raw.runs_scheduler();
+    let (metadata, body) = raw.into_body().map_err(|cause| Malformed::at(piece.line, cause))?;
+    Ok((metadata, body, runs_scheduler))
+}
