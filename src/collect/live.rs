@@ -1,10 +1,16 @@
 //! Reads a running cluster. Every request is a GET, and none is for a Secret.
 
 mod configz;
+mod credentials;
 mod discover;
+mod failure;
 mod http;
 mod kubeconfig;
 mod list;
+mod plugin;
+mod proxy;
+mod session;
+mod tls;
 
 use std::time::Duration;
 
@@ -50,6 +56,8 @@ pub enum Progress {
 pub enum Error {
     #[error("{0}")]
     Kubeconfig(String),
+    #[error("cannot log in to {cluster}: {cause}")]
+    Login { cluster: String, cause: String },
     #[error("cannot {doing} in {cluster}: {cause}")]
     Request { doing: String, cluster: String, cause: String },
     #[error("cannot start the network runtime: {0}")]
@@ -75,12 +83,11 @@ pub fn resource(kind: Kind) -> String {
 }
 
 async fn read_all(request: &Request<'_>) -> Result<Collection, Error> {
-    let (name, config) = kubeconfig::load(&request.access).await?;
-    let api = Api::new(&name, config.clone(), request.timeout)?;
+    let api = Api::new(kubeconfig::load(&request.access)?, request.timeout)?;
     // Asked alone, so that a dead server or a stale login fails once, at once.
     let version = version(&api).await?;
     let kinds = if request.schedulers_only { &SCHEDULER_KINDS[..] } else { &Kind::ALL };
-    let namespace = request.namespace.or_else(|| default_namespace(&request.access));
+    let namespace = request.namespace.or(api.target.namespace);
     let lister = Lister {
         api: &api,
         namespace,
@@ -97,12 +104,12 @@ async fn read_all(request: &Request<'_>) -> Result<Collection, Error> {
     let mut whole = Collection::default();
     lists.into_iter().for_each(|(_, objects)| whole.append(objects));
     if let Some(configz) = &request.configz {
-        configz.fetch(&api, config, &mut whole.scheduler).await?;
+        configz.fetch(&api, &mut whole.scheduler).await?;
     }
     let refusal = whole.coverage.unreadable.get(&Kind::Pod);
     whole.scheduler.hindrance = refusal.map(|cause| format!("listing pods gave {cause}"));
     discover::schedulers(&api, &mut whole.scheduler).await?;
-    (whole.name, whole.version) = (name, version);
+    (whole.name, whole.version) = (api.target.name, version);
     Ok(whole)
 }
 

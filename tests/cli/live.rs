@@ -3,4 +3,5 @@
 mod access;
 mod discovery;
 mod faults;
+mod login;
 mod server;

@@ -3,15 +3,13 @@
 use std::net::Ipv4Addr;
 use std::str::FromStr;
 
-use ::http::Uri;
+use ::http::{StatusCode, Uri};
 use k8s_openapi::api::core::v1::Pod;
-use kube::Config;
-use kube::config::AuthInfo;
 use tokio::net::TcpListener;
 
 use super::Error;
 use super::http::{Api, Failure};
-use super::kubeconfig::proxy;
+use super::proxy::is_local;
 use crate::collect::scheduler::{DEFAULT_SECURE_PORT, Document, Evidence};
 use crate::model::ObjectId;
 use crate::model::scheduler::Source;
@@ -50,16 +48,11 @@ impl FromStr for Configz {
 }
 
 impl Configz {
-    pub(super) async fn fetch(
-        &self,
-        api: &Api,
-        cluster: Config,
-        evidence: &mut Evidence,
-    ) -> Result<(), Error> {
+    pub(super) async fn fetch(&self, api: &Api, evidence: &mut Evidence) -> Result<(), Error> {
         let launch =
             evidence.launches.iter().find(|it| matches!(self, Self::Pod(id) if it.id == *id));
         let mut page = match self {
-            Self::Url { url, insecure } => ask(api, cluster, url.clone(), *insecure).await?,
+            Self::Url { url, insecure } => ask(api, url.clone(), *insecure).await?,
             Self::Pod(id) => {
                 let port = launch.map_or(DEFAULT_SECURE_PORT, |launch| launch.secure_port);
                 let url = api.in_time(forward(api, *id, port)).await;
@@ -67,7 +60,7 @@ impl Configz {
                     api.error(&format!("forward a port to the pod {id}"), failure.explained(ROLE))
                 })?;
                 // The certificate is self-signed, and the tunnel through the API server vouches for the other end.
-                ask(api, cluster, url, true).await?
+                ask(api, url, true).await?
             }
         };
         let config = page.get_mut("componentconfig").map(serde_json::Value::take);
@@ -79,19 +72,15 @@ impl Configz {
     }
 }
 
-async fn ask(
-    api: &Api,
-    mut config: Config,
-    url: Uri,
-    insecure: bool,
-) -> Result<serde_json::Value, Error> {
-    if url.scheme_str() == Some("http") {
-        config.auth_info = AuthInfo::default();
-    }
-    config.proxy_url = proxy(None, config.proxy_url, &url);
-    (config.cluster_url, config.accept_invalid_certs, config.tls_server_name) =
-        (url, insecure, None);
-    let scheduler = Api::new("the scheduler", config, api.timeout)?;
+async fn ask(api: &Api, url: Uri, insecure: bool) -> Result<serde_json::Value, Error> {
+    let mut target = api.target.clone();
+    target.name = "the scheduler".to_owned();
+    target.cluster.server = Some(url.to_string());
+    target.cluster.insecure_skip_tls_verify = Some(insecure);
+    target.cluster.tls_server_name = None;
+    // The kubeconfig's proxy leads into the cluster's network, and not to a port-forward on this machine.
+    target.cluster.proxy_url.take_if(|_| is_local(&url));
+    let scheduler = Api::new(target, api.timeout)?;
     scheduler.get_json("/configz").await.map_err(|failure| {
         let hint = match &failure {
             Failure::Transport { cause, .. } if cause.contains("certificate") => {
@@ -105,8 +94,16 @@ async fn ask(
 
 /// Opens a loopback port that carries one connection to the pod, so that the ordinary client can speak TLS through it.
 async fn forward(api: &Api, pod: ObjectId, port: u16) -> Result<Uri, Failure> {
-    let pods = kube::Api::<Pod>::namespaced(api.client.clone(), &pod.namespace);
-    let mut forwarder = pods.portforward(&pod.name, &[port]).await?;
+    let pods = kube::Api::<Pod>::namespaced(api.session()?.client, &pod.namespace);
+    let mut forwarder =
+        pods.portforward(&pod.name, &[port]).await.map_err(|error| match error {
+            // kube has read the server's Status already.
+            kube::Error::Api(status) => {
+                let code = StatusCode::from_u16(status.code).unwrap_or(StatusCode::BAD_GATEWAY);
+                api.refusal(code, &serde_json::json!({"message": status.message}), None)
+            }
+            other => other.into(),
+        })?;
     let mut tunnel = forwarder
         .take_stream(port)
         .ok_or_else(|| Failure::malformed("the port was not forwarded"))?;

@@ -98,8 +98,7 @@ async fn logged_config(api: &Api, launch: &Launch) -> Option<Result<Value, Strin
     let container = escape(&launch.container);
     let path =
         format!("{}/log?container={container}&limitBytes={LOG_BYTES}", path_of("pods", launch.id));
-    let log =
-        tokio::time::timeout(LOG_PATIENCE, api.in_time(api.attempt(&path))).await.ok()?.ok()?;
+    let log = tokio::time::timeout(LOG_PATIENCE, api.attempt(&path)).await.ok()?.ok()?;
     Some(parse(&config_in_log(&String::from_utf8_lossy(&log))?))
 }
 

@@ -60,12 +60,48 @@ fn a_kubeconfig_that_leads_nowhere_says_why() {
 #[test]
 fn a_broken_kubeconfig_is_neither_quoted_nor_replaced_by_the_service_account() {
     let (server, sandbox) = (Server::healthy(), Sandbox::new());
-    sandbox.write(".kube/config", format!("users:\n- name: a\n  user: {TOKEN}\n"));
+    sandbox.write(".kube/config", format!("users:\n- name: a\n  user: {TOKEN}: x\n"));
     let port = server.address.port().to_string();
     let in_a_pod = [("KUBERNETES_SERVICE_HOST", "127.0.0.1"), ("KUBERNETES_SERVICE_PORT", &port)];
     let run =
         run_with(&sandbox, &in_a_pod, "config").refuses(&["cannot read the kubeconfig", "line 3"]);
     assert!(!run.stderr.contains(TOKEN) && server.requests("").is_empty(), "{run:#?}");
+}
+
+#[test]
+fn what_kubectl_overlooks_in_a_kubeconfig_is_overlooked() {
+    let server = Server::healthy();
+    let sandbox = server.sandbox_with(|it| {
+        for field in ["certificate-authority-data", "proxy-url", "tls-server-name"] {
+            it["clusters"][0]["cluster"][field] = json!("");
+        }
+        for field in ["client-certificate", "client-key", "username", "tokenFile", "as"] {
+            it["users"][0]["user"][field] = json!("");
+        }
+        it["users"][0]["user"]["exec"] = Value::Null;
+        it["contexts"].as_array_mut().unwrap().push(json!({"name": "unused", "context": 7}));
+    });
+    let repeated = sandbox.read(".kube/config").replacen('{', r#"{"current-context": "gone","#, 1);
+    sandbox.write(".kube/config", format!("\u{feff}{repeated}")).run("config").exits(0);
+    assert!(!server.requests("/version")[0].headers.contains_key("impersonate-user"));
+}
+
+#[test]
+fn a_field_that_cannot_be_used_is_named_and_not_quoted() {
+    let server = Server::healthy();
+    for (section, field, value, words) in [
+        ("cluster", "server", json!(format!("ftp://jo:{TOKEN}@127.0.0.1")), "server is not an"),
+        ("cluster", "proxy-url", json!(format!("socks4://jo:{TOKEN}@127.0.0.1")), "proxy-url must"),
+        ("cluster", "certificate-authority-data", json!(TOKEN), "is not base64"),
+        ("cluster", "insecure-skip-tls-verify", json!(TOKEN), "verify of the cluster prod"),
+        ("user", "token", json!(format!("{TOKEN}\n{TOKEN}")), "line break"),
+        ("context", "cluster", json!("gone"), "no cluster gone"),
+    ] {
+        let sandbox =
+            server.sandbox_with(|it| it[format!("{section}s")][0][section][field] = value);
+        assert!(!sandbox.run("config").refuses(&[words]).stderr.contains(TOKEN), "{field}");
+    }
+    assert!(server.requests("").is_empty());
 }
 
 #[test]
@@ -78,48 +114,18 @@ fn every_request_impersonates() {
     }
 }
 
-#[cfg(unix)]
-fn with_plugin(server: &Server, script: &str) -> Sandbox {
-    let api_version = "client.authentication.k8s.io/v1";
-    let exec = json!({"apiVersion": api_version, "command": "sh", "args": ["-c", script], "interactiveMode": "Never"});
-    server.sandbox_with(|kubeconfig| kubeconfig["users"][0]["user"] = json!({"exec": exec}))
-}
-
-#[test]
-#[cfg(unix)]
-fn a_credential_plugin_runs_once() {
-    for expiry in [Value::Null, json!("2999-01-01T00:00:00Z")] {
-        let server = Server::healthy();
-        let credential = json!({"kind": "ExecCredential", "status": {"token": "minted", "expirationTimestamp": expiry}});
-        let sandbox = with_plugin(&server, &format!("echo ran >> runs; echo '{credential}'"));
-        sandbox.run("snapshot").exits(0);
-        assert_eq!(sandbox.read("runs"), "ran\n");
-        assert!(
-            server.requests("").iter().all(|it| it.headers["authorization"] == "Bearer minted")
-        );
-    }
-}
-
-#[test]
-#[cfg(unix)]
-fn a_failing_credential_plugin_is_quoted_without_its_output() {
-    for (script, cause) in
-        [("echo session expired >&2; exit 3", "session expired"), ("true", "no ExecCredential")]
-    {
-        let sandbox = with_plugin(&Server::healthy(), &format!("echo {TOKEN}; {script}"));
-        assert!(!sandbox.run("config").refuses(&["log in", cause]).stderr.contains(TOKEN));
-    }
-}
-
 #[test]
 fn the_kubeconfigs_proxy_is_used_and_the_environments_not_for_this_machine() {
     let (server, proxy) = (Server::healthy(), Server::healthy());
     run_with(&server.sandbox(), &[("HTTPS_PROXY", &proxy.url())], "config").exits(0);
     assert!(proxy.requests("").is_empty());
-    let sandbox =
-        server.sandbox_with(|it| it["clusters"][0]["cluster"]["proxy-url"] = proxy.url().into());
+    let cluster =
+        json!({"server": server.url(), "proxy-url": format!("http://jo:p@ss@{}", proxy.address)});
+    let sandbox = server.sandbox_with(|it| it["clusters"][0]["cluster"] = cluster);
     run_with(&sandbox, &[("NO_PROXY", "127.0.0.1")], "config").exits(0);
-    assert_eq!(proxy.requests(&server.address.to_string())[0].method, "CONNECT");
+    let tunnel = &proxy.requests(&server.address.to_string())[0];
+    assert_eq!(tunnel.method, "CONNECT");
+    assert_eq!(tunnel.headers["proxy-authorization"], "Basic am86cEBzcw==");
     assert_eq!(server.requests("/version").len(), 1);
 }
 

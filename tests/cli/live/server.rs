@@ -1,14 +1,18 @@
 //! An API server on loopback that does as a script says, and otherwise serves a cluster of one node.
+//! Its one port speaks both TLS and plain HTTP.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 
 use flate2::write::GzEncoder;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, checkout};
 
 pub const TOKEN: &str = "canary-token";
 
@@ -38,19 +42,33 @@ pub enum Reply {
     Raw(String),
     /// Nothing, until the client hangs up.
     Silence,
+    /// A 200 with these lines as they come, which ends when their sender is dropped.
+    Stream(mpsc::Receiver<Value>),
 }
 
 type Script = dyn Fn(&Request) -> Option<Reply> + Send + Sync;
 
 impl Server {
     pub fn start(script: impl Fn(&Request) -> Option<Reply> + Send + Sync + 'static) -> Self {
+        Self::presenting("server", script)
+    }
+
+    /// With this certificate of fixtures/tls.
+    pub fn presenting(
+        name: &str,
+        script: impl Fn(&Request) -> Option<Reply> + Send + Sync + 'static,
+    ) -> Self {
+        let chain = vec![CertificateDer::from_pem_file(certificate(name)).unwrap()];
+        let key = PrivateKeyDer::from_pem_file(checkout("fixtures/tls/test.key")).unwrap();
+        let tls = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
+        let tls = Arc::new(tls.unwrap());
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { address: listener.local_addr().unwrap(), log: Arc::default() };
         let (log, script): (_, Arc<Script>) = (server.log.clone(), Arc::new(script));
         std::thread::spawn(move || {
             for connection in listener.incoming().flatten() {
-                let (log, script) = (log.clone(), script.clone());
-                std::thread::spawn(move || serve(&connection, &log, &*script));
+                let (tls, log, script) = (tls.clone(), log.clone(), script.clone());
+                std::thread::spawn(move || serve(&mut *accept(connection, tls)?, &log, &*script));
             }
         });
         server
@@ -68,16 +86,18 @@ impl Server {
         Self::start(move |request| request.path.ends_with(ending).then(|| script(request)))
     }
 
+    /// Without TLS.
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
     }
 
     /// A kubeconfig whose current context, `name`, leads here.
     pub fn kubeconfig(&self, name: &str) -> Value {
+        let cluster = json!({"server": format!("https://{}", self.address), "certificate-authority": certificate("authority")});
         json!({
             "apiVersion": "v1", "kind": "Config", "current-context": name,
             "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
-            "clusters": [{"name": name, "cluster": {"server": self.url()}}],
+            "clusters": [{"name": name, "cluster": cluster}],
             "users": [{"name": name, "user": {"token": TOKEN}}],
         })
     }
@@ -100,6 +120,10 @@ impl Server {
     }
 }
 
+pub fn certificate(name: &str) -> String {
+    checkout(&format!("fixtures/tls/{name}.crt"))
+}
+
 /// Items of a real list have no kind of their own.
 pub fn list(items: impl IntoIterator<Item = Value>, next_page: &str) -> Value {
     let items = Value::from_iter(items);
@@ -120,7 +144,25 @@ fn usual(request: &Request) -> Reply {
     }
 }
 
-fn serve(mut connection: &TcpStream, log: &Mutex<Vec<Request>>, script: &Script) -> io::Result<()> {
+trait Connection: Read + Write {}
+impl<T: Read + Write> Connection for T {}
+
+fn accept(socket: TcpStream, tls: Arc<ServerConfig>) -> io::Result<Box<dyn Connection>> {
+    const HANDSHAKE: u8 = 0x16;
+    let mut first = [0];
+    socket.set_nodelay(true)?;
+    socket.peek(&mut first)?;
+    if first == [HANDSHAKE] {
+        return Ok(Box::new(StreamOwned::new(ServerConnection::new(tls).unwrap(), socket)));
+    }
+    Ok(Box::new(socket))
+}
+
+fn serve(
+    connection: &mut dyn Connection,
+    log: &Mutex<Vec<Request>>,
+    script: &Script,
+) -> io::Result<()> {
     let mut reader = BufReader::new(connection);
     while let Some(mut request) = read_request(&mut reader) {
         {
@@ -130,11 +172,11 @@ fn serve(mut connection: &TcpStream, log: &Mutex<Vec<Request>>, script: &Script)
         }
         // As a proxy, it is its own destination.
         if request.method == "CONNECT" {
-            connection.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
+            reader.get_mut().write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
             continue;
         }
         let respond = |code, body: &str| response(code, body, &request);
-        connection.write_all(&match script(&request).unwrap_or_else(|| usual(&request)) {
+        let answer = match script(&request).unwrap_or_else(|| usual(&request)) {
             Reply::Json(body) => respond(200, &body.to_string()),
             Reply::Text(body) => respond(200, &body),
             Reply::Status(code) => respond(
@@ -143,13 +185,24 @@ fn serve(mut connection: &TcpStream, log: &Mutex<Vec<Request>>, script: &Script)
             ),
             Reply::Cut(body) => {
                 let whole = respond(200, &body.to_string());
-                return connection.write_all(&whole[..whole.len() - 30]);
+                return reader.get_mut().write_all(&whole[..whole.len() - 30]);
             }
-            Reply::Raw(bytes) => return connection.write_all(bytes.as_bytes()),
+            Reply::Raw(bytes) => return reader.get_mut().write_all(bytes.as_bytes()),
             Reply::Silence => return io::copy(&mut reader, &mut io::sink()).map(drop),
-        })?;
+            Reply::Stream(lines) => return stream(lines, reader.get_mut()),
+        };
+        reader.get_mut().write_all(&answer)?;
     }
     Ok(())
+}
+
+fn stream(lines: mpsc::Receiver<Value>, out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nConnection: close\r\n\r\n")?;
+    for line in lines {
+        let line = format!("{line}\n");
+        out.write_all(format!("{:x}\r\n{line}\r\n", line.len()).as_bytes())?;
+    }
+    out.write_all(b"0\r\n\r\n")
 }
 
 fn read_request(reader: &mut impl BufRead) -> Option<Request> {
