@@ -74,7 +74,7 @@ pub fn read(request: &Request) -> Result<Collection, Error> {
 
 /// A kind's name in URLs and RBAC rules.
 pub fn resource(kind: Kind) -> String {
-    let name = kind.name().to_lowercase();
+    let name = kind.api_name().to_lowercase();
     match name.strip_suffix('y') {
         Some(stem) => format!("{stem}ies"),
         None if name.ends_with('s') => format!("{name}es"),

@@ -22,7 +22,8 @@ const WAY_ROUND: &str = "`kubectl proxy` can make the connection instead";
 pub fn config(cluster: &Cluster, identity: Option<&Identity>) -> Result<ClientConfig, String> {
     let builder = ClientConfig::builder();
     let provider = builder.crypto_provider().clone();
-    let builder = builder.dangerous().with_custom_certificate_verifier(verifier(cluster, &provider)?);
+    let builder =
+        builder.dangerous().with_custom_certificate_verifier(verifier(cluster, &provider)?);
     Ok(match identity {
         Some(identity) => {
             let certified = SingleCertAndKey::from(certified(identity, &provider)?);
