@@ -136,13 +136,11 @@ impl<'w> Scheduler<'w> {
             candidates: Candidates::default(),
             next: 0,
         };
-        // What a volume allows depends on each placement before it, so such replicas are planned one by one.
-        let alike = !admitted.replicas_differ() && admitted.pod().volumes.is_empty();
         while batch.next < count {
             let (replica, incoming) =
                 (batch.next, admitted.replica(batch.next, &self.world().cluster));
             let survey = if replica == 0 { &mut *first_survey } else { &mut None };
-            let end = if alike { count } else { replica + 1 };
+            let end = if admitted.replicas_differ() { replica + 1 } else { count };
             if let Err(obstacle) = self.place_some(&incoming, end, survey, &mut batch) {
                 batch.run.stuck.get_or_insert((batch.next, obstacle));
                 // Only a replica's own, existing volumes can stop it and not the next.
@@ -181,6 +179,7 @@ impl<'w> Scheduler<'w> {
             self.bind(incoming, Some(&cycle), node, Vec::new(), batch);
             return Ok(());
         }
+        let end = if cycle.outlasts_a_placement() { end } else { batch.next + 1 };
         let mut groups =
             Groups::new(cycle, end - batch.next, self.tie, &batch.own, survey, &self.state);
         while let Some(pick) = groups.pick(&batch.own, &mut self.state) {
@@ -214,15 +213,15 @@ impl<'w> Scheduler<'w> {
     fn bind(
         &mut self,
         incoming: &IncomingPod,
-        cycle: Option<&CycleState>,
+        cycle: Option<&CycleState<'w>>,
         node: NodeId,
         victims: Vec<PodId>,
         batch: &mut Batch,
     ) {
-        if let Some(volumes) = cycle.and_then(|cycle| cycle.volumes.as_ref()) {
-            volumes.binding.reserve(node, &mut self.state.reservations);
-        }
         let pod_id = self.state.place(&incoming.pod, node);
+        if let Some(cycle) = cycle {
+            cycle.filters.for_each(|filter| filter.reserve(pod_id, node, &mut self.state));
+        }
         batch.own.add(node, self.world());
         batch.candidates.forget(node, &self.state);
         batch.run.placements.push(Placement { replica: batch.next, node, pod_id, victims });

@@ -3,17 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::plugins::node_affinity::Affinity;
-use super::plugins::node_ports::Ports;
-use super::plugins::pod_affinity::Required;
-use super::plugins::resources_fit::Fit;
-use super::plugins::taint_toleration::Taints;
-use super::plugins::topology_spread::{Constraints, Hard, Policies};
-use super::plugins::volumes::Volumes;
-use super::pod_index::{CohortId, PodIndex};
-use super::rejection::Reasons;
+use smallvec::SmallVec;
+
+use super::filter::{Filter, Scope};
+use super::filters::Filters;
+use super::plugins::topology_spread::Constraints;
 use super::state::State;
-use super::topology::DomainCounts;
 use super::{Footprint, NodeId, NodeSet, PodId, Reason, Rejection, World};
 use crate::admit::pod::IncomingPod;
 use crate::model::profile::{Plugin, Point, Profile};
@@ -23,19 +18,10 @@ pub struct CycleState<'w> {
     pub pod: Arc<Pod>,
     pub profile: &'w Profile,
     pub footprint: Footprint,
-    pub taints: Taints<'w>,
-    pub affinity: Affinity,
-    pub fit: Fit<'w>,
-    pub volumes: Option<Volumes<'w>>,
     pub constraints: Constraints,
-    pub neighbours: Neighbours<'w>,
-}
-
-/// The filters that count other pods. Each is absent where the profile or the pod does not use it.
-pub struct Neighbours<'w> {
-    ports: Option<Ports>,
-    pub spread: Vec<Hard<'w>>,
-    affinity: Option<Required<'w>>,
+    pub filters: Filters<'w>,
+    /// The profile's filters that do not skip the pod, in its order.
+    active: SmallVec<[(Plugin, Scope); 8]>,
 }
 
 /// The nodes that PreFilter plugins allow by name.
@@ -46,58 +32,39 @@ pub struct PreFilterResult {
 
 impl<'w> CycleState<'w> {
     pub fn new(incoming: &IncomingPod, profile: &'w Profile, state: &State<'w>) -> Self {
-        let (pod, world) = (&incoming.pod, state.world);
-        let filters = |plugin| profile.runs(plugin, Point::Filter);
+        let (pod, world) = (incoming.pod.clone(), state.world);
         let footprint = Footprint::of(&pod.spec, &world.behaviour);
-        let mut cycle = Self {
-            pod: pod.clone(),
-            profile,
-            taints: Taints::new(&pod.spec, &world.nodes),
-            affinity: Affinity::new(pod, &profile.args.added_affinity, &world.nodes),
-            fit: Fit::new(&pod.spec, &footprint, &profile.args),
-            footprint,
-            volumes: Volumes::new(incoming, state),
-            constraints: Constraints::of(incoming, &profile.args, world),
-            neighbours: Neighbours {
-                ports: filters(Plugin::NodePorts).then(|| Ports::new(pod, state)).flatten(),
-                spread: Vec::new(),
-                affinity: filters(Plugin::InterPodAffinity)
-                    .then(|| Required::new(pod, state))
-                    .flatten(),
-            },
-        };
-        if filters(Plugin::PodTopologySpread) {
-            cycle.neighbours.spread = Hard::all(&cycle.constraints, pod, cycle.policies(), state);
-        }
-        cycle
+        let constraints = Constraints::of(incoming, &profile.args, world);
+        let filters = Filters::new(incoming, &footprint, &constraints, profile, state);
+        let plugins = profile.at(Point::Filter).iter().map(|enabled| enabled.plugin);
+        let active = plugins.filter_map(|it| Some((it, filters.get(it)?.scope()))).collect();
+        Self { pod, profile, footprint, constraints, filters, active }
     }
 
-    pub fn policies(&self) -> Policies<'_> {
-        Policies { matching_affinity: &self.affinity.own, fenced_by_taints: &self.taints.fenced }
+    /// The filters that judge this pod, in the profile's order.
+    pub fn active(&self) -> impl Iterator<Item = (Plugin, &dyn Filter<'w>)> {
+        self.active.iter().filter_map(|(plugin, _)| Some((*plugin, self.filters.get(*plugin)?)))
     }
 
-    pub fn filters(&self) -> impl Iterator<Item = Plugin> + use<'w> {
-        self.profile.at(Point::Filter).iter().map(|enabled| enabled.plugin)
+    pub fn active_in(&self, scope: Scope) -> impl Iterator<Item = &dyn Filter<'w>> {
+        let in_scope = self.active.iter().filter(move |(_, own)| *own == scope);
+        in_scope.filter_map(|(plugin, _)| self.filters.get(*plugin))
+    }
+
+    /// Whether placing one replica leaves all this valid for the next.
+    pub fn outlasts_a_placement(&self) -> bool {
+        let mut outlasts = true;
+        self.filters.for_each(|filter| outlasts &= filter.scope() != Scope::Cluster);
+        outlasts
     }
 
     /// Runs the PreFilters: they reject the pod outright, narrow the search, or neither.
     pub fn pre_filter(&self, world: &World) -> Result<Option<PreFilterResult>, Rejection> {
         let (mut names, mut by) = (None::<BTreeSet<Sym>>, Vec::new());
         for plugin in self.profile.at(Point::PreFilter).iter().map(|enabled| enabled.plugin) {
-            if let Some(text) = self.volumes.as_ref().and_then(|volumes| volumes.refusal(plugin)) {
-                return Err(Rejection::of(plugin, Reason::Claim(text.to_owned())));
-            }
-            let allowed = match plugin {
-                Plugin::NodeAffinity => self.affinity.names.as_ref(),
-                Plugin::VolumeBinding => {
-                    self.volumes.as_ref().and_then(|volumes| volumes.binding.hosts.as_ref())
-                }
-                _ => None,
-            };
+            let Some(filter) = self.filters.get(plugin) else { continue };
+            let allowed = filter.pre_filter().map_err(|reason| Rejection::of(plugin, reason))?;
             let Some(allowed) = allowed else { continue };
-            if allowed.is_empty() && plugin == Plugin::NodeAffinity {
-                return Err(Rejection::of(plugin, Reason::ConflictingTerms));
-            }
             by.push(plugin);
             by.sort_by_key(|plugin| plugin.name());
             let common = names.as_ref().map_or_else(|| allowed.clone(), |names| names & allowed);
@@ -121,66 +88,16 @@ impl<'w> CycleState<'w> {
         }
     }
 
-    /// One filter's objections to one node.
-    pub fn objections(&self, plugin: Plugin, node: NodeId, state: &State) -> Reasons {
-        let (real, volumes) = (|| state.world.nodes.get(node), self.volumes.as_ref());
-        let reason = match plugin {
-            Plugin::NodeResourcesFit => return self.fit.reasons(node, state),
-            Plugin::VolumeBinding => {
-                return volumes.map(|volumes| volumes.binding.reasons(node)).unwrap_or_default();
-            }
-            Plugin::NodeUnschedulable => {
-                (real().cordoned && !self.taints.tolerates_cordon).then_some(Reason::Cordoned)
-            }
-            Plugin::TaintToleration if self.taints.fenced.contains(node) => {
-                Taints::reason(real(), &self.pod.spec)
-            }
-            Plugin::NodeAffinity => self.affinity.reason(node),
-            Plugin::NodePorts => {
-                self.neighbours.ports.as_ref().and_then(|ports| ports.reason(node))
-            }
-            Plugin::VolumeRestrictions => {
-                volumes.and_then(|volumes| volumes.restrictions.reason(node, state))
-            }
-            Plugin::NodeVolumeLimits => {
-                volumes.and_then(|volumes| volumes.limits.reason(node, state))
-            }
-            Plugin::VolumeZone => volumes.and_then(|volumes| volumes.zones.reason(node)),
-            Plugin::PodTopologySpread => self.neighbours.spread_reason(node),
-            Plugin::InterPodAffinity => self.neighbours.affinity_reason(node),
-            Plugin::NodeDeclaredFeatures => {
-                let mut required = self.pod.spec.required_features.iter();
-                required
-                    .find(|feature| !real().declared_features.contains(feature))
-                    .copied()
-                    .map(Reason::FeatureMissing)
-            }
-            Plugin::OutOfTree(name) => {
-                let mut required = self
-                    .profile
-                    .args
-                    .stand_ins
-                    .get(&name)
-                    .into_iter()
-                    .flat_map(|labels| labels.iter());
-                required
-                    .any(|(key, value)| real().labels.get(key) != Some(value))
-                    .then_some(Reason::StandIn)
-            }
-            _ => None,
-        };
-        reason.into_iter().collect()
-    }
-
     /// Every filter that turns the node down, in the profile's order.
     pub fn rejections<'a>(
         &'a self,
         node: NodeId,
-        state: &'a State,
-    ) -> impl Iterator<Item = Rejection> + 'a {
-        let answers = self
-            .filters()
-            .map(move |plugin| Rejection { plugin, reasons: self.objections(plugin, node, state) });
+        state: &'a State<'w>,
+    ) -> impl Iterator<Item = Rejection> + use<'a, 'w> {
+        let answers = self.active().map(move |(plugin, filter)| Rejection {
+            plugin,
+            reasons: filter.reasons(node, state),
+        });
         answers.filter(|rejection| !rejection.reasons.is_empty())
     }
 
@@ -189,18 +106,18 @@ impl<'w> CycleState<'w> {
         &mut self,
         node: NodeId,
         state: &mut State<'w>,
-        judge: impl Fn(&Self, &State) -> Option<T>,
+        judge: impl Fn(&Self, &State<'w>) -> Option<T>,
     ) -> Option<T> {
         let nominees = state.nominees(node, &self.pod);
         if nominees.is_empty() {
             return judge(self, state);
         }
-        let ports = self.neighbours.ports.clone();
+        let ports = self.filters.ports.clone();
         nominees.iter().for_each(|nominee| self.set_present(*nominee, node, true, state));
         let verdict = judge(self, state);
         nominees.iter().for_each(|nominee| self.set_present(*nominee, node, false, state));
         // Taking a pod away again frees a port even if another pod holds it too.
-        self.neighbours.ports = ports;
+        self.filters.ports = ports;
         verdict.or_else(|| judge(self, state))
     }
 
@@ -219,135 +136,12 @@ impl<'w> CycleState<'w> {
     ) {
         state.set_present(pod_id, present);
         let (other, sign) = (state.pod(pod_id), if present { 1 } else { -1 });
-        self.neighbours
-            .spread
-            .iter_mut()
-            .for_each(|constraint| constraint.count_trial(other, node, sign));
-        self.neighbours.count(&self.pod, other, node, sign, state.world);
-        if let Some(volumes) = &mut self.volumes {
-            volumes.restrictions.count_trial(other, sign);
-        }
+        let (pod, world) = (&self.pod, state.world);
+        self.filters.for_each_mut(|filter| filter.count_trial(pod, other, node, sign, world));
     }
 
     /// Counts a replica of the pod itself.
     pub fn count_placed(&mut self, node: NodeId, world: &'w World) {
-        self.neighbours
-            .spread
-            .iter_mut()
-            .for_each(|constraint| constraint.count_placed(&self.pod, node));
-        self.neighbours.count(&self.pod, &self.pod, node, 1, world);
-    }
-
-    /// Removes from `nodes` those that one filter turns down, whatever runs on them.
-    pub fn restrict_by_node(&self, plugin: Plugin, nodes: &mut NodeSet, world: &World) {
-        let (table, volumes) = (&world.nodes, self.volumes.as_ref());
-        match plugin {
-            Plugin::NodeUnschedulable if !self.taints.tolerates_cordon => {
-                nodes.difference_with(&table.cordoned)
-            }
-            Plugin::TaintToleration => nodes.difference_with(&self.taints.fenced),
-            Plugin::NodeAffinity => self.affinity.restrict(nodes),
-            Plugin::VolumeBinding => {
-                volumes.into_iter().for_each(|volumes| volumes.binding.restrict(nodes))
-            }
-            Plugin::VolumeZone => {
-                volumes.into_iter().for_each(|volumes| volumes.zones.restrict(nodes))
-            }
-            _ => restrict_by_declaration(plugin, &self.pod, self.profile, nodes, world),
-        }
-    }
-
-    /// As `restrict_by_node`, for the filters that look at the pods on the node itself.
-    pub fn restrict_by_load(&self, plugin: Plugin, nodes: &mut NodeSet, state: &State) {
-        match (plugin, &self.volumes) {
-            (Plugin::NodeResourcesFit, _) => self.fit.restrict(nodes, state),
-            (Plugin::NodePorts, _) => {
-                self.neighbours
-                    .ports
-                    .iter()
-                    .flat_map(Ports::blocked_nodes)
-                    .for_each(|node| nodes.remove(node));
-            }
-            (Plugin::NodeVolumeLimits, Some(volumes)) => volumes.limits.restrict(nodes, state),
-            (Plugin::VolumeRestrictions, Some(volumes)) if !volumes.restrictions.is_skipped() => {
-                let refused: Vec<_> = nodes
-                    .ones()
-                    .filter(|node| volumes.restrictions.reason(*node, state).is_some())
-                    .collect();
-                refused.into_iter().for_each(|node| nodes.remove(node));
-            }
-            _ => {}
-        }
-    }
-}
-
-/// The two filters that only compare what a node declares with what is required of it.
-pub fn restrict_by_declaration(
-    plugin: Plugin,
-    pod: &Pod,
-    profile: &Profile,
-    nodes: &mut NodeSet,
-    world: &World,
-) {
-    let features = &pod.spec.required_features;
-    match plugin {
-        Plugin::NodeDeclaredFeatures if !features.is_empty() => {
-            *nodes &= world.nodes.those(|node| {
-                features.iter().all(|feature| node.declared_features.contains(feature))
-            });
-        }
-        Plugin::OutOfTree(name) => {
-            profile
-                .args
-                .stand_ins
-                .get(&name)
-                .into_iter()
-                .for_each(|labels| *nodes &= world.nodes.with_labels(labels));
-        }
-        _ => {}
-    }
-}
-
-impl<'w> Neighbours<'w> {
-    fn count(&mut self, pod: &Pod, other: &Pod, node: NodeId, sign: i64, world: &'w World) {
-        if let Some(ports) = &mut self.ports {
-            ports.count(other, node, sign, &world.behaviour);
-        }
-        if let Some(affinity) = &mut self.affinity {
-            affinity.count(pod, other, std::iter::once(node), sign, world);
-        }
-    }
-
-    /// Lists every cohort whose coming or going could change what these filters say.
-    pub fn concern(&self, pod: &Pod, index: &PodIndex, found: &mut Vec<CohortId>) {
-        self.ports.iter().for_each(|ports| ports.concern(index, found));
-        self.spread.iter().for_each(|constraint| constraint.concern(index, found));
-        if self.affinity.is_some() {
-            Required::concern(pod, index, found);
-        }
-    }
-
-    fn spread_reason(&self, node: NodeId) -> Option<Reason> {
-        self.spread.iter().find_map(|constraint| constraint.reason(node))
-    }
-
-    fn affinity_reason(&self, node: NodeId) -> Option<Reason> {
-        self.affinity.as_ref()?.reason(node)
-    }
-
-    /// Whether the filters that count over topology domains pass the node.
-    pub fn domains_admit(&self, node: NodeId) -> bool {
-        self.spread_reason(node).is_none() && self.affinity_reason(node).is_none()
-    }
-
-    pub fn tallies(&self) -> impl Iterator<Item = &DomainCounts<'w>> {
-        self.spread
-            .iter()
-            .map(|constraint| &constraint.tally)
-            .chain(self.affinity.iter().flat_map(Required::tallies))
-    }
-
-    pub fn wants_ports(&self) -> bool {
-        self.ports.is_some()
+        self.filters.for_each_mut(|filter| filter.count_placed(&self.pod, node, world));
     }
 }

@@ -1,7 +1,8 @@
 //! The nodes that would take a pod if they were empty and healthy, pod affinity and per-replica volumes aside.
 
-use super::cycle_state::restrict_by_declaration;
+use super::filter::Filter;
 use super::footprint::amount_of;
+use super::plugins::declared::Declared;
 use super::plugins::node_affinity::Affinity;
 use super::plugins::resources_fit::Fit;
 use super::plugins::taint_toleration::is_tolerated;
@@ -53,8 +54,10 @@ impl Eligibility {
         }
         let mut allowed =
             affinity.added.filter(|_| filters(Plugin::NodeAffinity)).unwrap_or_else(|| table.all());
-        for enabled in profile.at(Point::Filter).iter().filter(|_| !pinned) {
-            restrict_by_declaration(enabled.plugin, pod, profile, &mut allowed, world);
+        if !pinned {
+            for (_, declared) in Declared::all(pod, profile, table) {
+                declared.restrict(&mut allowed);
+            }
         }
         let with_spread_keys = match filters(Plugin::PodTopologySpread) {
             true => Constraints::of(incoming, &profile.args, world).with_every_key(
@@ -115,12 +118,13 @@ fn reaching_volumes(
     if incoming.pod.volumes.is_empty() {
         return nodes;
     }
-    let Some(volumes) = Volumes::new(incoming, &State::new(world)) else { return nodes };
+    let state = State::new(world);
+    let Some(volumes) = Volumes::new(incoming, &state) else { return nodes };
     if filters(Plugin::VolumeBinding) {
         volumes.binding.restrict_to_bound(&mut nodes);
     }
     if filters(Plugin::VolumeZone) {
-        volumes.zones.restrict(&mut nodes);
+        volumes.zones.retain(&mut nodes, &state);
     }
     nodes
 }

@@ -94,10 +94,8 @@ impl<'w> Scheduler<'w> {
             _ if nodes.is_empty() => Outcome::Unschedulable { message: NO_NODES.to_owned() },
             _ => self.fail(&mut cycle, &pre_filter, &nodes),
         };
-        let spread = cycle
-            .neighbours
-            .spread
-            .iter()
+        let spread = (cycle.filters.spread.iter())
+            .flat_map(|spread| &spread.constraints)
             .map(|constraint| (constraint.tally.key, constraint.counts()))
             .collect();
         Examination { outcome, nodes, spread }
@@ -110,7 +108,7 @@ impl<'w> Scheduler<'w> {
     ) -> Vec<NodeVerdict> {
         let searched = cycle.searched_nodes(&self.state);
         let judge = |node| {
-            let all = |cycle: &CycleState, state: &State| {
+            let all = |cycle: &CycleState<'w>, state: &State<'w>| {
                 Some(cycle.rejections(node, state).collect::<Vec<_>>())
                     .filter(|all| !all.is_empty())
             };

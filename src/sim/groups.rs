@@ -9,12 +9,12 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::cycle_state::CycleState;
+use super::filter::Scope;
 use super::scores::{Sample, Scorers};
 use super::state::State;
 use super::ties::{OwnCounts, RANK_BITS};
 use super::topology::DomainCounts;
 use super::{NodeId, NodeSet, TieBreak};
-use crate::model::profile::{Plugin, Point};
 
 /// The one pass over all nodes that a run of replicas needs. It does not depend on how ties break.
 pub struct Survey {
@@ -61,11 +61,12 @@ pub struct Pick {
 }
 
 impl Survey {
-    fn new(cycle: &CycleState, scorers: &Scorers, state: &State) -> Self {
-        let world = state.world;
+    fn new<'w>(cycle: &CycleState<'w>, scorers: &Scorers, state: &State<'w>) -> Self {
         let mut candidates = cycle.searched_nodes(state);
-        cycle.filters().for_each(|plugin| cycle.restrict_by_node(plugin, &mut candidates, world));
-        cycle.filters().for_each(|plugin| cycle.restrict_by_load(plugin, &mut candidates, state));
+        // The cheapest first, so that the others see fewer nodes.
+        for scope in [Scope::Node, Scope::PodsOnNode, Scope::Cluster] {
+            cycle.active_in(scope).for_each(|filter| filter.retain(&mut candidates, state));
+        }
         let mut local_scores = Vec::new();
         if let Some((first, last)) = candidates.minimum().zip(candidates.maximum()) {
             local_scores.resize(last + 1, 0);
@@ -110,7 +111,8 @@ impl<'w> Groups<'w> {
     }
 
     fn tallies(&self) -> impl Iterator<Item = &DomainCounts<'w>> {
-        self.cycle.neighbours.tallies().chain(self.scorers.tallies())
+        let of_filters = self.cycle.active_in(Scope::TopologyDomain).flat_map(|it| it.tallies());
+        of_filters.chain(self.scorers.tallies())
     }
 
     fn per_node_tallies(&self) -> impl Iterator<Item = &DomainCounts<'w>> {
@@ -205,7 +207,7 @@ impl<'w> Groups<'w> {
             let passes = if group.has_nominees {
                 self.cycle.verdict(node, state).is_none()
             } else {
-                self.cycle.neighbours.domains_admit(node)
+                self.cycle.filters.domains_admit(node, state)
             };
             if passes {
                 feasible.push(index);
@@ -234,9 +236,7 @@ impl<'w> Groups<'w> {
         let part = group.part;
         self.cycle.count_placed(node, state.world);
         self.scorers.count_placed(&self.cycle.pod, node, state.world);
-        let has_room = !self.cycle.profile.runs(Plugin::NodeResourcesFit, Point::Filter)
-            || self.cycle.fit.has_room(node, state);
-        if has_room && !self.cycle.neighbours.wants_ports() {
+        if self.cycle.active_in(Scope::PodsOnNode).all(|filter| filter.admits(node, state)) {
             let mut score = [0];
             self.scorers.add_all_local(node, &mut score, &self.cycle, state);
             self.insert(part, node, score[0], own, state);

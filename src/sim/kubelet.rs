@@ -1,5 +1,6 @@
 //! What a kubelet checks before it runs a pod that names its node and so never meets a scheduler.
 
+use super::filter::Filter;
 use super::plugins::node_affinity::Affinity;
 use super::plugins::node_ports::Ports;
 use super::plugins::resources_fit::Fit;
@@ -19,14 +20,11 @@ pub fn rejections(pod: &Pod, node: NodeId, state: &State) -> Vec<Rejection> {
         (Plugin::NodeResourcesFit, fit.reasons(node, state)),
         (
             Plugin::NodeAffinity,
-            Affinity::new(pod, &args.added_affinity, &world.nodes)
-                .reason(node)
-                .into_iter()
-                .collect(),
+            Affinity::new(pod, &args.added_affinity, &world.nodes).reasons(node, state),
         ),
         (
             Plugin::NodePorts,
-            Ports::new(pod, state).and_then(|ports| ports.reason(node)).into_iter().collect(),
+            Ports::new(pod, state).map(|ports| ports.reasons(node, state)).unwrap_or_default(),
         ),
         (Plugin::TaintToleration, evicting.cloned().map(Reason::Taint).into_iter().collect()),
     ];

@@ -9,6 +9,8 @@ mod each_node;
 mod eligibility;
 mod examine;
 mod failure;
+mod filter;
+mod filters;
 mod footprint;
 mod groups;
 mod kubelet;

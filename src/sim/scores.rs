@@ -36,7 +36,7 @@ impl<'w> Scorers<'w> {
                 .flatten(),
             images: scores(Plugin::ImageLocality).then(|| Images::new(&pod.spec, world)),
             spread: scores(Plugin::PodTopologySpread)
-                .then(|| Soft::new(&cycle.constraints, pod, cycle.policies(), state))
+                .then(|| Soft::new(&cycle.constraints, pod, cycle.filters.policies(), state))
                 .flatten(),
             affinity: scores(Plugin::InterPodAffinity)
                 .then(|| Preferred::new(pod, args, state))
@@ -58,10 +58,10 @@ impl<'w> Scorers<'w> {
         state: &State,
     ) -> bool {
         let shape = &cycle.profile.args.volume_shape;
-        match (plugin, &self.balance, &self.images, &cycle.volumes) {
+        match (plugin, &self.balance, &self.images, &cycle.filters.binding) {
             (Plugin::NodeResourcesFit, ..) => widest(
                 #[inline(always)]
-                || cycle.fit.add_scores(first, totals, weight, state),
+                || cycle.filters.fit.add_scores(first, totals, weight, state),
             ),
             (Plugin::NodeResourcesBalancedAllocation, Some(balance), ..) => widest(
                 #[inline(always)]
@@ -70,9 +70,9 @@ impl<'w> Scorers<'w> {
             (Plugin::ImageLocality, _, Some(images), _) => {
                 images.add_scores(first, totals, weight.into())
             }
-            (Plugin::VolumeBinding, .., Some(volumes)) if volumes.binding.is_scored(shape) => {
+            (Plugin::VolumeBinding, .., Some(binding)) if binding.is_scored(shape) => {
                 for (node, total) in (first..).zip(totals) {
-                    *total += i64::from(weight) * volumes.binding.score(node, shape);
+                    *total += i64::from(weight) * binding.score(node, shape);
                 }
             }
             _ => return false,
@@ -103,12 +103,15 @@ impl<'w> Scorers<'w> {
         scores.clear();
         match (plugin, &self.spread, &self.affinity) {
             (Plugin::TaintToleration, ..) => {
-                scores.extend(feasible.iter().map(|(node, _)| cycle.taints.raw_score(*node)));
+                scores
+                    .extend(feasible.iter().map(|(node, _)| cycle.filters.taints.raw_score(*node)));
                 scale_to_highest(scores);
                 scores.iter_mut().for_each(|score| *score = MAX_SCORE - *score);
             }
-            (Plugin::NodeAffinity, ..) if !cycle.affinity.preferred.is_empty() => {
-                scores.extend(feasible.iter().map(|(node, _)| cycle.affinity.raw_score(*node)));
+            (Plugin::NodeAffinity, ..) if !cycle.filters.node_affinity.preferred.is_empty() => {
+                scores.extend(
+                    feasible.iter().map(|(node, _)| cycle.filters.node_affinity.raw_score(*node)),
+                );
                 scale_to_highest(scores);
             }
             (Plugin::PodTopologySpread, Some(spread), _) => spread.score(feasible, scores),
@@ -139,8 +142,8 @@ impl<'w> Scorers<'w> {
         let spread =
             self.spread.iter().flat_map(|spread| spread.labelled().chain([&spread.scored]));
         spread
-            .chain(cycle.taints.discouraged.iter().copied())
-            .chain(cycle.affinity.preferred.iter().map(|(_, nodes)| nodes))
+            .chain(cycle.filters.taints.discouraged.iter().copied())
+            .chain(cycle.filters.node_affinity.preferred.iter().map(|(_, nodes)| nodes))
     }
 }
 

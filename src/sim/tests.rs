@@ -5,15 +5,17 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::cycle_state::CycleState;
+use super::state::Reservations;
 use super::{NodeTable, Outcome, Placement, Scheduler, TieBreak, World};
-use crate::admit::pod::{Admitted, Injected, Revision};
+use crate::admit::pod::{IncomingPod, Injected, Revision};
 use crate::model::{Cluster, Pod, Sym, Taint, UndoState, well_known};
 use crate::policy::Policy;
 use crate::testing;
 
 #[test]
 fn a_run_of_replicas_equals_placing_each_in_a_fresh_cluster() {
-    let (mut placed, mut preempting, mut stuck) = (0, 0, 0);
+    let (mut placed, mut preempting, mut stuck, mut binding) = (0, 0, 0, 0);
     let cases = recorded_cases();
     for seed in 0..testing::rounds(cases.len()) {
         let mut random = fastrand::Rng::with_seed(seed as u64);
@@ -30,13 +32,17 @@ fn a_run_of_replicas_equals_placing_each_in_a_fresh_cluster() {
             let mut cluster = world.cluster.clone();
             for placement in &run.placements {
                 let context = format!("seed {seed}, {}, replica {}", probe.id, placement.replica);
-                check_step(&mut cluster, &admitted, placement, &context);
+                let incoming = admitted.replica(placement.replica, &cluster);
+                let took = check_step(&mut cluster, &incoming, placement, &context);
+                binding += usize::from(!took.volumes.is_empty() || !took.provisioning.is_empty());
+                record(took, &mut cluster);
                 placed += 1;
                 preempting += usize::from(!placement.victims.is_empty());
             }
-            if run.stuck.is_some() {
+            if let Some((replica, _)) = run.stuck {
+                let incoming = admitted.replica(replica, &cluster);
                 let fresh = World::new(cluster, &Policy::default());
-                let outcome = Scheduler::new(&fresh, tie).examine(admitted.shared()).outcome;
+                let outcome = Scheduler::new(&fresh, tie).examine(&incoming).outcome;
                 let fits = matches!(outcome, Outcome::Fits { .. } | Outcome::Preempts { .. });
                 assert!(!fits, "seed {seed}, {}: stuck, yet {outcome:?}", probe.id);
                 stuck += 1;
@@ -44,21 +50,26 @@ fn a_run_of_replicas_equals_placing_each_in_a_fresh_cluster() {
         }
     }
     assert!(placed > 1000 && preempting > 100 && stuck > 30, "{placed} {preempting} {stuck}");
+    assert!(binding > 10, "only {binding} placements bound a claim");
 }
 
-/// Checks one placement against `cluster`, and then makes it there.
-fn check_step(cluster: &mut Cluster, admitted: &Admitted, placement: &Placement, context: &str) {
+/// Checks one placement against `cluster`, and then makes it there. Returns the storage that it takes.
+fn check_step(
+    cluster: &mut Cluster,
+    incoming: &IncomingPod,
+    placement: &Placement,
+    context: &str,
+) -> Reservations {
     let fresh = World::new(cluster.clone(), &Policy::default());
     let mut scheduler = Scheduler::new(&fresh, TieBreak::Apart);
-    match scheduler.examine(admitted.shared()).outcome {
+    let profile = scheduler.profile_for(&incoming.pod).unwrap();
+    let mut cycle = CycleState::new(incoming, profile, &scheduler.state);
+    match scheduler.examine(incoming).outcome {
         Outcome::Fits { best } => {
             assert!(best.contains(&placement.node), "{context}: {placement:?} is not in {best:?}");
             assert_eq!(placement.victims, [0; 0], "{context}");
         }
         Outcome::Preempts { preemption, .. } => {
-            let profile = scheduler.profile_for(admitted.pod()).unwrap();
-            let mut cycle =
-                super::cycle_state::CycleState::new(admitted.shared(), profile, &scheduler.state);
             let ours =
                 super::preemption::try_node(&mut cycle, placement.node, &mut scheduler.state);
             let ours = ours.unwrap_or_else(|_| panic!("{context}: {placement:?} does not help"));
@@ -70,7 +81,21 @@ fn check_step(cluster: &mut Cluster, admitted: &Admitted, placement: &Placement,
     let pods = Arc::make_mut(&mut cluster.pods);
     // A victim keeps its index, and is on no node.
     placement.victims.iter().for_each(|victim| pods[*victim].node = None);
-    pods.push(Pod { node: Some(fresh.nodes.get(placement.node).name), ..admitted.pod().clone() });
+    pods.push(Pod { node: Some(fresh.nodes.get(placement.node).name), ..(*incoming.pod).clone() });
+    cycle.filters.for_each(|it| it.reserve(placement.pod_id, placement.node, &mut scheduler.state));
+    scheduler.state.reservations
+}
+
+/// Writes what a pod took into the cluster, as the scheduler does before it binds the pod.
+fn record(took: Reservations, cluster: &mut Cluster) {
+    let storage = Arc::make_mut(&mut cluster.storage);
+    storage.claims.extend(took.created);
+    for (claim, volume) in took.volumes {
+        storage.volumes.get_mut(&volume).unwrap().claim = Some((claim.namespace, claim.name));
+    }
+    for (claim, node) in took.provisioning {
+        storage.claims.get_mut(&claim).unwrap().selected_node = Some(cluster.nodes[node].name);
+    }
 }
 
 fn recorded_cases() -> Vec<Value> {
@@ -106,15 +131,7 @@ fn enlarged(case: &Value, random: &mut fastrand::Rng) -> Cluster {
             objects.push(object);
         }
     }
-    // A claim that one replica binds would have to be bound in the fresh cluster too.
-    let is_bound = |volume: &Value| {
-        volume["persistentVolumeClaim"]["claimName"]
-            .as_str()
-            .is_some_and(|it| it.starts_with("bound"))
-    };
     let probes = case["probes"].as_array().unwrap().iter().map(|probe| &probe["pod"]);
-    let probes =
-        probes.filter(|pod| pod["spec"]["volumes"].as_array().into_iter().flatten().all(is_bound));
     objects.extend(random.choose_multiple(probes.cloned(), 10));
     objects.extend(Some(case["schedulerConfig"].clone()).filter(|config| !config.is_null()));
     let mut cluster = testing::cluster(

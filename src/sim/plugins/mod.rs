@@ -1,6 +1,7 @@
 //! The scheduler's plugins, a file each. Each compiles a pod once, and then answers for any node.
 
 pub mod balanced_allocation;
+pub mod declared;
 pub mod image_locality;
 pub mod lanes;
 pub mod node_affinity;

@@ -3,6 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::model::{NodeAffinity, NodeTerm, Operator, Pod, Sym};
+use crate::sim::filter::{Filter, PreFiltered, Scope};
+use crate::sim::rejection::Reasons;
+use crate::sim::state::State;
 use crate::sim::{NodeId, NodeSet, NodeTable, Reason};
 
 pub struct Affinity {
@@ -43,23 +46,36 @@ impl Affinity {
         }
     }
 
-    pub fn reason(&self, node: NodeId) -> Option<Reason> {
-        if self.added.as_ref().is_some_and(|added| !added.contains(node)) {
-            return Some(Reason::AddedAffinity);
-        }
-        (!self.own.contains(node)).then_some(Reason::NodeAffinity)
-    }
-
-    pub fn restrict(&self, nodes: &mut NodeSet) {
-        self.added.iter().chain([&self.own]).for_each(|allowed| nodes.intersect_with(allowed));
-    }
-
     pub fn raw_score(&self, node: NodeId) -> i64 {
         self.preferred
             .iter()
             .filter(|(_, nodes)| nodes.contains(node))
             .map(|(weight, _)| weight)
             .sum()
+    }
+}
+
+impl Filter<'_> for Affinity {
+    fn scope(&self) -> Scope {
+        Scope::Node
+    }
+
+    fn pre_filter(&self) -> PreFiltered<'_> {
+        match &self.names {
+            Some(names) if names.is_empty() => Err(Reason::ConflictingTerms),
+            names => Ok(names.as_ref()),
+        }
+    }
+
+    fn reasons(&self, node: NodeId, _: &State) -> Reasons {
+        if self.added.as_ref().is_some_and(|added| !added.contains(node)) {
+            return [Reason::AddedAffinity].into();
+        }
+        (!self.own.contains(node)).then_some(Reason::NodeAffinity).into_iter().collect()
+    }
+
+    fn retain(&self, nodes: &mut NodeSet, _: &State) {
+        self.added.iter().chain([&self.own]).for_each(|allowed| nodes.intersect_with(allowed));
     }
 }
 

@@ -4,9 +4,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::model::{Behaviour, HostPort, Pod, PodSpec};
+use crate::sim::filter::{Filter, Scope, nodes_with_lower};
 use crate::sim::pod_index::{CohortId, PodIndex};
+use crate::sim::rejection::Reasons;
 use crate::sim::state::State;
-use crate::sim::{NodeId, Reason};
+use crate::sim::{NodeId, NodeSet, Reason, World};
 
 #[derive(Clone)]
 pub struct Ports {
@@ -41,11 +43,11 @@ impl Ports {
         Some(ports)
     }
 
-    pub fn concern(&self, index: &PodIndex, found: &mut Vec<CohortId>) {
+    fn concern(&self, index: &PodIndex, found: &mut Vec<CohortId>) {
         found.extend(self.wanted.iter().flat_map(|wanted| index.with_port(wanted.port)));
     }
 
-    pub fn count(&mut self, other: &Pod, node: NodeId, sign: i64, behaviour: &Behaviour) {
+    fn count(&mut self, other: &Pod, node: NodeId, sign: i64, behaviour: &Behaviour) {
         for port in host_ports(&other.spec, behaviour) {
             if self.wanted.iter().any(|wanted| wanted.conflicts_with(port)) {
                 let taken = self.taken.entry(node).or_default();
@@ -54,12 +56,28 @@ impl Ports {
             }
         }
     }
+}
 
-    pub fn reason(&self, node: NodeId) -> Option<Reason> {
-        self.taken.get(&node)?.first().cloned().map(Reason::PortTaken)
+impl<'w> Filter<'w> for Ports {
+    fn scope(&self) -> Scope {
+        Scope::PodsOnNode
     }
 
-    pub fn blocked_nodes(&self) -> impl Iterator<Item = NodeId> + '_ {
-        self.taken.iter().filter(|(_, ports)| !ports.is_empty()).map(|(node, _)| *node)
+    fn reasons(&self, node: NodeId, _: &State) -> Reasons {
+        let taken = self.taken.get(&node).and_then(|ports| ports.first());
+        taken.cloned().map(Reason::PortTaken).into_iter().collect()
+    }
+
+    fn retain(&self, nodes: &mut NodeSet, _: &State) {
+        let blocked = self.taken.iter().filter(|(_, ports)| !ports.is_empty());
+        blocked.for_each(|(node, _)| nodes.remove(*node));
+    }
+
+    fn swayed_by_evictions(&self, pod: &Pod, state: &State) -> Option<NodeSet> {
+        Some(nodes_with_lower(pod, state, |index, found| self.concern(index, found)))
+    }
+
+    fn count_trial(&mut self, _: &Pod, other: &Pod, node: NodeId, sign: i64, world: &'w World) {
+        self.count(other, node, sign, &world.behaviour);
     }
 }

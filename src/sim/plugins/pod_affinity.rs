@@ -6,10 +6,12 @@ use super::MAX_SCORE;
 use crate::model::profile::Args;
 use crate::model::well_known::NAMESPACE_NAME;
 use crate::model::{Labels, Pod, PodTerm, Sym};
+use crate::sim::filter::{Filter, Scope, nodes_with_lower};
 use crate::sim::pod_index::{CohortId, PodIndex, only_namespace};
+use crate::sim::rejection::Reasons;
 use crate::sim::state::State;
 use crate::sim::topology::DomainCounts;
-use crate::sim::{NodeId, Reason, World};
+use crate::sim::{NodeId, NodeSet, Reason, World};
 
 /// Whether a term of a pod in `owners` namespace selects a pod with these labels in `namespace`.
 pub fn term_selects(
@@ -130,12 +132,12 @@ impl<'w> Required<'w> {
     }
 
     /// A pod that is wanted matches every affinity term, so the first finds them all.
-    pub fn concern(pod: &Pod, index: &PodIndex, found: &mut Vec<CohortId>) {
+    fn concern(pod: &Pod, index: &PodIndex, found: &mut Vec<CohortId>) {
         let affinity = pod.spec.pod_affinity.required.iter().take(1);
         related(pod, affinity.chain(&pod.spec.pod_anti_affinity.required), index, found);
     }
 
-    pub fn count(
+    fn count(
         &mut self,
         pod: &Pod,
         other: &Pod,
@@ -167,7 +169,7 @@ impl<'w> Required<'w> {
         }
     }
 
-    pub fn reason(&self, node: NodeId) -> Option<Reason> {
+    fn reason(&self, node: NodeId) -> Option<Reason> {
         // The first pod of a group that wants only its own kind may go wherever the keys exist.
         let is_first = self.matches_itself && self.wanted.is_zero();
         let unmet = self
@@ -181,9 +183,31 @@ impl<'w> Required<'w> {
                 self.hostile.occupied_key(node).map(|key| Reason::ExistingAntiAffinity { key })
             })
     }
+}
 
-    pub fn tallies(&self) -> impl Iterator<Item = &DomainCounts<'w>> {
-        self.wanted.0.iter().chain(&self.shunned.0).chain(&self.hostile.0)
+impl<'w> Filter<'w> for Required<'w> {
+    fn scope(&self) -> Scope {
+        Scope::TopologyDomain
+    }
+
+    fn reasons(&self, node: NodeId, _: &State) -> Reasons {
+        self.reason(node).into_iter().collect()
+    }
+
+    fn admits(&self, node: NodeId, _: &State) -> bool {
+        self.reason(node).is_none()
+    }
+
+    fn swayed_by_evictions(&self, pod: &Pod, state: &State) -> Option<NodeSet> {
+        Some(nodes_with_lower(pod, state, |index, found| Self::concern(pod, index, found)))
+    }
+
+    fn tallies(&self) -> Vec<&DomainCounts<'w>> {
+        self.wanted.0.iter().chain(&self.shunned.0).chain(&self.hostile.0).collect()
+    }
+
+    fn count_trial(&mut self, pod: &Pod, other: &Pod, node: NodeId, sign: i64, world: &'w World) {
+        self.count(pod, other, std::iter::once(node), sign, world);
     }
 }
 

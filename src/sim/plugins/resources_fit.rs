@@ -6,6 +6,7 @@ use super::lanes::{divisor, float, floor, least, weighted};
 use super::{MAX_SCORE, along_shape};
 use crate::model::profile::{Args, Scoring};
 use crate::model::{PodSpec, Sym};
+use crate::sim::filter::{Filter, Scope};
 use crate::sim::rejection::Reasons;
 use crate::sim::state::State;
 use crate::sim::{Footprint, NodeId, NodeSet, Reason};
@@ -58,20 +59,6 @@ impl<'w> Fit<'w> {
         }
     }
 
-    pub fn reasons(&self, node: NodeId, state: &State) -> Reasons {
-        let shortfalls = self.checked.iter().filter_map(|&(resource, requested)| {
-            let allocatable = state.world.nodes.allocatable.get(resource)[node];
-            let used = state.usage.requested.get(resource)[node];
-            (requested > allocatable - used).then_some(Reason::Insufficient {
-                resource,
-                requested,
-                used,
-                allocatable,
-            })
-        });
-        shortfalls.collect()
-    }
-
     /// Each resource that the node lacks, and by how much.
     pub fn shortfalls(&self, node: NodeId, state: &State) -> impl Iterator<Item = (Sym, i64)> {
         let beyond_room = self.checked.iter().map(move |&(resource, requested)| {
@@ -79,37 +66,6 @@ impl<'w> Fit<'w> {
             (resource, used + requested - state.world.nodes.allocatable.get(resource)[node])
         });
         beyond_room.filter(|(_, short)| *short > 0)
-    }
-
-    pub fn has_room(&self, node: NodeId, state: &State) -> bool {
-        self.shortfalls(node, state).next().is_none()
-    }
-
-    /// Removes from `nodes` those that lack room, a word of the set at a time.
-    pub fn restrict(&self, nodes: &mut NodeSet, state: &State) {
-        const WORD: usize = usize::BITS as usize;
-        for &(resource, requested) in &self.checked {
-            let allocatable = state.world.nodes.allocatable.get(resource).chunks(WORD);
-            let used = state.usage.requested.get(resource).chunks(WORD);
-            for (word, (allocatable, used)) in nodes
-                .as_mut_slice()
-                .iter_mut()
-                .zip(allocatable.zip(used))
-                .filter(|(word, _)| **word != 0)
-            {
-                let spare = || {
-                    allocatable
-                        .iter()
-                        .zip(used)
-                        .map(|(allocatable, used)| allocatable - used - requested)
-                };
-                if spare().fold(0, |signs, spare| signs | spare) < 0 {
-                    *word &= spare()
-                        .enumerate()
-                        .fold(0, |fits, (bit, spare)| fits | usize::from(spare >= 0) << bit);
-                }
-            }
-        }
     }
 
     /// Adds the weighted score of the nodes from `first` on to `totals`.
@@ -166,6 +122,57 @@ impl<'w> Fit<'w> {
             for (total, (sum, weights)) in totals.iter_mut().zip(sums.iter().zip(&weights)) {
                 let rounding = if SHAPED { weights / 2.0 } else { 0.0 };
                 *total += weighted(floor((sum + rounding) / divisor(*weights).0), weight);
+            }
+        }
+    }
+}
+
+impl Filter<'_> for Fit<'_> {
+    fn scope(&self) -> Scope {
+        Scope::PodsOnNode
+    }
+
+    fn reasons(&self, node: NodeId, state: &State) -> Reasons {
+        let shortfalls = self.checked.iter().filter_map(|&(resource, requested)| {
+            let allocatable = state.world.nodes.allocatable.get(resource)[node];
+            let used = state.usage.requested.get(resource)[node];
+            (requested > allocatable - used).then_some(Reason::Insufficient {
+                resource,
+                requested,
+                used,
+                allocatable,
+            })
+        });
+        shortfalls.collect()
+    }
+
+    fn admits(&self, node: NodeId, state: &State) -> bool {
+        self.shortfalls(node, state).next().is_none()
+    }
+
+    /// Removes from `nodes` those that lack room, a word of the set at a time.
+    fn retain(&self, nodes: &mut NodeSet, state: &State) {
+        const WORD: usize = usize::BITS as usize;
+        for &(resource, requested) in &self.checked {
+            let allocatable = state.world.nodes.allocatable.get(resource).chunks(WORD);
+            let used = state.usage.requested.get(resource).chunks(WORD);
+            for (word, (allocatable, used)) in nodes
+                .as_mut_slice()
+                .iter_mut()
+                .zip(allocatable.zip(used))
+                .filter(|(word, _)| **word != 0)
+            {
+                let spare = || {
+                    allocatable
+                        .iter()
+                        .zip(used)
+                        .map(|(allocatable, used)| allocatable - used - requested)
+                };
+                if spare().fold(0, |signs, spare| signs | spare) < 0 {
+                    *word &= spare()
+                        .enumerate()
+                        .fold(0, |fits, (bit, spare)| fits | usize::from(spare >= 0) << bit);
+                }
             }
         }
     }

@@ -9,7 +9,8 @@ use crate::admit::pod::IncomingPod;
 use crate::model::profile::Args;
 use crate::model::well_known::{HOSTNAME, ZONE};
 use crate::model::{Pod, Requirement, Selector, SpreadConstraint, Sym, WhenUnsatisfiable};
-use crate::sim::pod_index::{CohortId, PodIndex};
+use crate::sim::filter::{Filter, Scope, nodes_with_lower};
+use crate::sim::rejection::Reasons;
 use crate::sim::state::State;
 use crate::sim::topology::{DomainCounts, Topology};
 use crate::sim::{NodeId, NodeSet, NodeTable, Reason, World};
@@ -134,6 +135,60 @@ impl Counter {
     }
 }
 
+/// The filter: every hard constraint, in the order written.
+pub struct Spread<'w> {
+    pub constraints: Vec<Hard<'w>>,
+}
+
+impl<'w> Spread<'w> {
+    pub fn new(
+        constraints: &Constraints,
+        pod: &Pod,
+        policies: Policies,
+        state: &State<'w>,
+    ) -> Option<Self> {
+        let constraints = Hard::all(constraints, pod, policies, state);
+        (!constraints.is_empty()).then_some(Self { constraints })
+    }
+}
+
+impl<'w> Filter<'w> for Spread<'w> {
+    fn scope(&self) -> Scope {
+        Scope::TopologyDomain
+    }
+
+    fn reasons(&self, node: NodeId, _: &State) -> Reasons {
+        self.constraints.iter().find_map(|hard| hard.reason(node)).into_iter().collect()
+    }
+
+    fn admits(&self, node: NodeId, _: &State) -> bool {
+        self.constraints.iter().all(|hard| hard.reason(node).is_none())
+    }
+
+    fn swayed_by_evictions(&self, pod: &Pod, state: &State) -> Option<NodeSet> {
+        Some(nodes_with_lower(pod, state, |index, found| {
+            for selector in self.constraints.iter().flat_map(|hard| &hard.counter.selector) {
+                index.selectable(selector, Some(pod.id.namespace), found);
+            }
+        }))
+    }
+
+    fn tallies(&self) -> Vec<&DomainCounts<'w>> {
+        self.constraints.iter().map(|hard| &hard.tally).collect()
+    }
+
+    /// Nomination and preemption move the count for any selected pod, even one that was never counted.
+    fn count_trial(&mut self, _: &Pod, other: &Pod, node: NodeId, sign: i64, _: &World) {
+        let selecting = self.constraints.iter_mut().filter(|hard| hard.counter.selects(other));
+        selecting.for_each(|hard| hard.add(node, sign));
+    }
+
+    fn count_placed(&mut self, pod: &Pod, node: NodeId, _: &World) {
+        let counting = self.constraints.iter_mut().filter(|hard| hard.counter.counts(pod));
+        counting.for_each(|hard| hard.add(node, 1));
+    }
+}
+
 pub struct Hard<'w> {
     counter: Counter,
     pub tally: DomainCounts<'w>,
@@ -145,7 +200,7 @@ pub struct Hard<'w> {
 }
 
 impl<'w> Hard<'w> {
-    pub fn all(
+    fn all(
         constraints: &Constraints,
         pod: &Pod,
         policies: Policies,
@@ -194,26 +249,7 @@ impl<'w> Hard<'w> {
         }
     }
 
-    pub fn count_placed(&mut self, pod: &Pod, node: NodeId) {
-        if self.counter.counts(pod) {
-            self.add(node, 1);
-        }
-    }
-
-    pub fn concern(&self, index: &PodIndex, found: &mut Vec<CohortId>) {
-        if let Some(selector) = &self.counter.selector {
-            index.selectable(selector, Some(self.counter.namespace), found);
-        }
-    }
-
-    /// Nomination and preemption move the count for any selected pod, even one that was never counted.
-    pub fn count_trial(&mut self, pod: &Pod, node: NodeId, sign: i64) {
-        if self.counter.selects(pod) {
-            self.add(node, sign);
-        }
-    }
-
-    pub fn reason(&self, node: NodeId) -> Option<Reason> {
+    fn reason(&self, node: NodeId) -> Option<Reason> {
         let (key, max_skew) = (self.tally.key, self.max_skew);
         let Some(count) = self.tally.at(node) else { return Some(Reason::SpreadKeyMissing(key)) };
         let fewest =

@@ -11,6 +11,7 @@ use super::victims::{self, PotentialVictim};
 use super::{Cost, Preemption, ineligibility, reprieve_order, try_node};
 use crate::model::profile::{Plugin, Point};
 use crate::sim::cycle_state::CycleState;
+use crate::sim::filter::Scope;
 use crate::sim::state::State;
 use crate::sim::ties::OwnCounts;
 use crate::sim::{NodeId, NodeSet, TieBreak};
@@ -51,13 +52,7 @@ impl Candidates {
             (self.costs, self.exact) =
                 (world.victim_index.floors(world).to_vec(), world.nodes.none());
         }
-        let mut nodes = cycle.searched_nodes(state);
-        cycle.filters().for_each(|plugin| cycle.restrict_by_node(plugin, &mut nodes, world));
-        let entangled = &nodes & &entangled(cycle, state);
-        nodes.difference_with(&entangled);
-        for plugin in cycle.filters().filter(|plugin| *plugin != Plugin::NodeResourcesFit) {
-            cycle.restrict_by_load(plugin, &mut nodes, state);
-        }
+        let (nodes, entangled) = worth_trying(cycle, state);
 
         let rank = |cost, node| (cost, Reverse(own.preference(node, tie, world)), node);
         let mut best = None;
@@ -65,7 +60,8 @@ impl Candidates {
             cost.filter(|cost| best.as_ref().is_none_or(|(lowest, ..)| cost <= lowest))
         };
         for node in nodes.ones() {
-            if could_win(self.costs[node], &best).is_none() || !cycle.neighbours.domains_admit(node)
+            if could_win(self.costs[node], &best).is_none()
+                || !cycle.filters.domains_admit(node, state)
             {
                 continue;
             }
@@ -100,20 +96,27 @@ fn in_full<'w>(
     try_node(cycle, node, state).ok()
 }
 
-/// The nodes on which more than room is at stake, or that hold a pod which the world does not list.
-fn entangled(cycle: &CycleState, state: &State) -> NodeSet {
-    let (world, priority) = (state.world, cycle.pod.priority());
-    let mut nodes = world.nodes.only(world.load.nominees.keys().copied());
-    nodes.extend(state.nodes_with_placed_below(priority));
-    for cohort in state.cohorts(|index, found| cycle.neighbours.concern(&cycle.pod, index, found)) {
-        let lower = cohort.members().filter(|(pod_id, _)| state.priority(*pod_id) < priority);
-        nodes.extend(lower.map(|(_, node)| node));
+/// The nodes on which only room is at stake, and those on which an eviction changes more than that.
+fn worth_trying<'w>(cycle: &CycleState<'w>, state: &State<'w>) -> (NodeSet, NodeSet) {
+    let (world, mut nodes) = (state.world, cycle.searched_nodes(state));
+    // The arithmetic knows neither nominated pods nor those that this simulation placed.
+    let mut entangled = world.nodes.only(world.load.nominees.keys().copied());
+    entangled.extend(state.nodes_with_placed_below(cycle.pod.priority()));
+    // Room is what the arithmetic works out.
+    for (_, filter) in cycle.active().filter(|(plugin, _)| *plugin != Plugin::NodeResourcesFit) {
+        let swayed = filter.swayed_by_evictions(&cycle.pod, state).map(|swayed| &swayed & &nodes);
+        // Domains are asked later, and only about the nodes that could win.
+        if filter.scope() != Scope::TopologyDomain {
+            filter.retain(&mut nodes, state);
+        }
+        if let Some(swayed) = swayed {
+            nodes.union_with(&swayed);
+            entangled.union_with(&swayed);
+        }
     }
-    if cycle.volumes.is_some() {
-        let lower = state.mounting().filter(|(pod_id, _)| state.priority(*pod_id) < priority);
-        nodes.extend(lower.map(|(_, node)| node));
-    }
-    nodes
+    entangled.intersect_with(&nodes);
+    nodes.difference_with(&entangled);
+    (nodes, entangled)
 }
 
 /// As `try_node`, for a node that passes every other filter whatever is evicted.
@@ -121,7 +124,7 @@ fn cost_of_room(cycle: &CycleState, node: NodeId, state: &State) -> Option<Cost>
     let lower = victims::below(cycle.pod.priority(), node, state);
     // With every lower pod gone, what is left over of each resource that is short now.
     let mut spare = SmallVec::<[_; 2]>::new();
-    for (resource, short) in cycle.fit.shortfalls(node, state) {
+    for (resource, short) in cycle.filters.fit.shortfalls(node, state) {
         let request = PotentialVictim::request_of(resource);
         let left_over = lower.clone().map(&request).sum::<i64>() - short;
         spare.push((request, Some(left_over).filter(|left_over| *left_over >= 0)?));

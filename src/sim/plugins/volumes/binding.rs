@@ -6,16 +6,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::index::reach_of;
-use super::{Mount, class_of};
+use super::{Mount, class_of, refuse};
 use crate::model::profile::ShapePoint;
 use crate::model::well_known::HOSTNAME;
 use crate::model::{
-    AccessMode, Claim, Kind, Operator, PersistentVolume, Quantity, StorageClass, Sym,
+    AccessMode, Claim, Kind, Operator, PersistentVolume, Pod, Quantity, StorageClass, Sym,
 };
+use crate::sim::filter::{Filter, PreFiltered, Scope, retain_each};
 use crate::sim::plugins::{MAX_SCORE, along_shape};
 use crate::sim::rejection::Reasons;
-use crate::sim::state::{Reservations, State};
-use crate::sim::{NodeId, NodeSet, Reason, World};
+use crate::sim::state::State;
+use crate::sim::{NodeId, NodeSet, PodId, Reason, World};
 
 const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 
@@ -27,9 +28,10 @@ pub struct Binding<'w> {
     /// A claim is unbound, and its class does not wait for a pod.
     pub waits_for_controller: bool,
     /// The hosts that bound volumes name, to which some versions narrow the search.
-    pub hosts: Option<BTreeSet<Sym>>,
+    hosts: Option<BTreeSet<Sym>>,
     /// Claims that would be created along with the pod.
     planned: Vec<Mount>,
+    pub refusal: Option<String>,
 }
 
 struct Delayed<'w> {
@@ -62,6 +64,7 @@ impl<'w> Binding<'w> {
             waits_for_controller: false,
             hosts: None,
             planned,
+            refusal: None,
         };
         for mount in mounts {
             let claim = &mount.claim;
@@ -97,40 +100,6 @@ impl<'w> Binding<'w> {
         {
             self.hosts =
                 Some(self.hosts.take().map_or_else(|| hosts.clone(), |known| &known & &hosts));
-        }
-    }
-
-    pub fn reasons(&self, node: NodeId) -> Reasons {
-        let unreachable = self
-            .bound
-            .iter()
-            .find(|(_, reach)| !reach.as_ref().is_some_and(|reach| reach.contains(node)));
-        let bound = unreachable.map(|&(claim, ref reach)| match reach {
-            Some(_) => Reason::VolumeAffinity { claim },
-            None => Reason::VolumeMissing { claim },
-        });
-        bound.into_iter().chain(self.choose(node).err()).collect()
-    }
-
-    /// Removes from `nodes` those that `reasons` would turn down.
-    pub fn restrict(&self, nodes: &mut NodeSet) {
-        self.restrict_to_bound(nodes);
-        let mut contested = false;
-        for delayed in &self.delayed {
-            let mut possible = delayed.provisionable.clone();
-            if let Some(room) = &delayed.room {
-                possible &= room
-                    .iter()
-                    .fold(NodeSet::with_capacity(nodes.len()), |all, (part, _)| &all | part);
-            }
-            delayed.volumes.iter().for_each(|offer| possible.union_with(&offer.reach));
-            nodes.intersect_with(&possible);
-            delayed.selected.iter().for_each(|selected| nodes.intersect_with(selected));
-            contested |= self.delayed.len() > 1 && !delayed.volumes.is_empty();
-        }
-        if contested {
-            let refused: Vec<_> = nodes.ones().filter(|node| self.choose(*node).is_err()).collect();
-            refused.into_iter().for_each(|node| nodes.remove(node));
         }
     }
 
@@ -198,9 +167,61 @@ impl<'w> Binding<'w> {
         );
         if classes == 0 { 0 } else { (2 * sum + classes) / (2 * classes) }
     }
+}
 
-    /// Records what the pod takes on `node`, so that the next pod cannot.
-    pub fn reserve(&self, node: NodeId, reservations: &mut Reservations) {
+impl Filter<'_> for Binding<'_> {
+    /// A volume that one replica takes is gone for the next, on every node that it reaches.
+    fn scope(&self) -> Scope {
+        if self.delayed.is_empty() && self.planned.is_empty() {
+            Scope::Node
+        } else {
+            Scope::Cluster
+        }
+    }
+
+    fn pre_filter(&self) -> PreFiltered<'_> {
+        refuse(self.refusal.as_ref()).map(|()| self.hosts.as_ref())
+    }
+
+    /// A victim's claims keep their volumes.
+    fn swayed_by_evictions(&self, _: &Pod, _: &State) -> Option<NodeSet> {
+        None
+    }
+
+    fn reasons(&self, node: NodeId, _: &State) -> Reasons {
+        let unreachable = self
+            .bound
+            .iter()
+            .find(|(_, reach)| !reach.as_ref().is_some_and(|reach| reach.contains(node)));
+        let bound = unreachable.map(|&(claim, ref reach)| match reach {
+            Some(_) => Reason::VolumeAffinity { claim },
+            None => Reason::VolumeMissing { claim },
+        });
+        bound.into_iter().chain(self.choose(node).err()).collect()
+    }
+
+    fn retain(&self, nodes: &mut NodeSet, _: &State) {
+        self.restrict_to_bound(nodes);
+        let mut contested = false;
+        for delayed in &self.delayed {
+            let mut possible = delayed.provisionable.clone();
+            if let Some(room) = &delayed.room {
+                possible &= room
+                    .iter()
+                    .fold(NodeSet::with_capacity(nodes.len()), |all, (part, _)| &all | part);
+            }
+            delayed.volumes.iter().for_each(|offer| possible.union_with(&offer.reach));
+            nodes.intersect_with(&possible);
+            delayed.selected.iter().for_each(|selected| nodes.intersect_with(selected));
+            contested |= self.delayed.len() > 1 && !delayed.volumes.is_empty();
+        }
+        if contested {
+            retain_each(nodes, |node| self.choose(node).is_ok());
+        }
+    }
+
+    fn reserve(&self, _: PodId, node: NodeId, state: &mut State) {
+        let reservations = &mut state.reservations;
         reservations
             .created
             .extend(self.planned.iter().map(|mount| (mount.id, mount.claim.clone())));

@@ -3,8 +3,10 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{Mount, class_of};
+use super::{Mount, class_of, nodes_with_lower_mounts};
 use crate::model::{Claim, Cluster, ObjectId, Pod, Sym, Volume};
+use crate::sim::filter::{Filter, Scope, retain_each};
+use crate::sim::rejection::Reasons;
 use crate::sim::state::State;
 use crate::sim::{NodeId, NodeSet, Reason, World};
 
@@ -42,7 +44,7 @@ impl Limits {
         Self { wanted: by_driver.into_iter().sorted_by_key(|(driver, _)| *driver).collect() }
     }
 
-    pub fn reason(&self, node: NodeId, state: &State) -> Option<Reason> {
+    fn reason(&self, node: NodeId, state: &State) -> Option<Reason> {
         let world = state.world;
         if let Some((driver, _)) =
             self.wanted.iter().find(|(driver, _)| is_missing(*driver, node, world))
@@ -55,16 +57,28 @@ impl Limits {
                 .then_some(Reason::VolumeLimit { driver: *driver, limit })
         })
     }
+}
 
-    pub fn restrict(&self, nodes: &mut NodeSet, state: &State) {
+impl Filter<'_> for Limits {
+    fn scope(&self) -> Scope {
+        Scope::PodsOnNode
+    }
+
+    fn reasons(&self, node: NodeId, state: &State) -> Reasons {
+        self.reason(node, state).into_iter().collect()
+    }
+
+    fn swayed_by_evictions(&self, pod: &Pod, state: &State) -> Option<NodeSet> {
+        Some(nodes_with_lower_mounts(pod, state))
+    }
+
+    fn retain(&self, nodes: &mut NodeSet, state: &State) {
         let world = state.world;
         let may_refuse = |driver: Sym| {
             world.storage().limits_of(driver).is_some() || must_be_installed(driver, world)
         };
         if self.wanted.iter().any(|(driver, _)| may_refuse(*driver)) {
-            let refused: Vec<_> =
-                nodes.ones().filter(|node| self.reason(*node, state).is_some()).collect();
-            refused.into_iter().for_each(|node| nodes.remove(node));
+            retain_each(nodes, |node| self.reason(node, state).is_none());
         }
     }
 }

@@ -14,16 +14,15 @@ pub use zone::Zones;
 
 use crate::admit::pod::IncomingPod;
 use crate::model::profile::Plugin;
-use crate::model::{Claim, Cluster, Kind, ObjectId, StorageClass, Sym, Volume};
+use crate::model::{Claim, Cluster, Kind, ObjectId, Pod, StorageClass, Sym, Volume};
 use crate::sim::state::State;
+use crate::sim::{NodeSet, Reason};
 
 pub struct Volumes<'w> {
     pub binding: Binding<'w>,
     pub zones: Zones,
     pub restrictions: Restrictions,
     pub limits: Limits,
-    /// What each plugin's PreFilter would reject the pod for, first complaint first.
-    refusals: Vec<(Plugin, String)>,
 }
 
 /// A claim that the pod mounts.
@@ -60,25 +59,30 @@ impl<'w> Volumes<'w> {
                 None => {}
             }
         }
-        let binding = Binding::new(&mounts, state);
+        let mut binding = Binding::new(&mounts, state);
         let unbound = "pod has unbound immediate PersistentVolumeClaims";
         refusals.extend(
             binding.waits_for_controller.then(|| (Plugin::VolumeBinding, unbound.to_owned())),
         );
-        let zones = Zones::new(&mounts, state.world);
-        refusals.extend(zones.refusal.clone().map(|text| (Plugin::VolumeZone, text)));
-        Some(Self {
-            binding,
-            zones,
-            restrictions: Restrictions::new(pod, &mounts, state),
-            limits: Limits::new(pod, &mounts, state.world),
-            refusals,
-        })
+        // Each PreFilter stops at its first complaint.
+        let first = |plugin| refusals.iter().find(|(by, _)| *by == plugin).map(|it| it.1.clone());
+        let mut zones = Zones::new(&mounts, state.world);
+        let mut restrictions = Restrictions::new(pod, &mounts, state);
+        binding.refusal = first(Plugin::VolumeBinding);
+        zones.refusal = first(Plugin::VolumeZone).or(zones.refusal);
+        restrictions.refusal = first(Plugin::VolumeRestrictions);
+        Some(Self { binding, zones, restrictions, limits: Limits::new(pod, &mounts, state.world) })
     }
+}
 
-    pub fn refusal(&self, plugin: Plugin) -> Option<&str> {
-        self.refusals.iter().find(|(by, _)| *by == plugin).map(|(_, text)| text.as_str())
-    }
+fn refuse(refusal: Option<&String>) -> Result<(), Reason> {
+    refusal.map_or(Ok(()), |text| Err(Reason::Claim(text.clone())))
+}
+
+/// The nodes on which a pod that ranks below `pod` has volumes.
+fn nodes_with_lower_mounts(pod: &Pod, state: &State) -> NodeSet {
+    let lower = state.mounting().filter(|(other, _)| state.priority(*other) < pod.priority());
+    state.world.nodes.only(lower.map(|(_, node)| node))
 }
 
 fn unusable(id: ObjectId, claim: &Claim) -> Option<String> {

@@ -1,8 +1,11 @@
 //! VolumeZone: the zone and region labels of bound volumes.
 
-use super::{Mount, class_of};
+use super::{Mount, class_of, refuse};
 use crate::model::well_known::{BETA_REGION, BETA_ZONE, REGION, ZONE};
 use crate::model::{Kind, Operator, Requirement, Sym};
+use crate::sim::filter::{Filter, PreFiltered, Scope};
+use crate::sim::rejection::Reasons;
+use crate::sim::state::State;
 use crate::sim::{NodeId, NodeSet, NodeTable, Reason, World};
 
 pub struct Zones {
@@ -30,15 +33,23 @@ impl Zones {
         }
         zones
     }
+}
 
-    pub fn reason(&self, node: NodeId) -> Option<Reason> {
-        self.allowed
-            .iter()
-            .find(|(_, nodes)| !nodes.contains(node))
-            .map(|&(claim, _)| Reason::VolumeZone { claim })
+impl Filter<'_> for Zones {
+    fn scope(&self) -> Scope {
+        Scope::Node
     }
 
-    pub fn restrict(&self, nodes: &mut NodeSet) {
+    fn pre_filter(&self) -> PreFiltered<'_> {
+        refuse(self.refusal.as_ref()).map(|()| None)
+    }
+
+    fn reasons(&self, node: NodeId, _: &State) -> Reasons {
+        let elsewhere = self.allowed.iter().find(|(_, nodes)| !nodes.contains(node));
+        elsewhere.map(|&(claim, _)| Reason::VolumeZone { claim }).into_iter().collect()
+    }
+
+    fn retain(&self, nodes: &mut NodeSet, _: &State) {
         self.allowed.iter().for_each(|(_, allowed)| nodes.intersect_with(allowed));
     }
 }
