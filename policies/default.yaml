@@ -1,7 +1,9 @@
 # Fails when a change harms a workload. Every other policy builds on this one.
 failOn: warning
+pendingGrace: 10m
 severity:
   unschedulable: error
+  stranded: error
   evicted: error
   rollout-blocked: warning
   preempts: warning

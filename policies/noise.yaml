@@ -11,6 +11,7 @@ machineLabels:
   - rke2.io/hostname
   - rke2.io/internal-ip
   - doks.digitalocean.com/node-id
+  - rke.cattle.io/machine
   - topology.topolvm.io/node
   - topology.hostpath.csi/node
   - openebs.io/nodename
@@ -77,10 +78,8 @@ zoneLabels:
   - topology.kubernetes.io/zone
   - failure-domain.beta.kubernetes.io/zone
   - topology.gke.io/zone
-  - topology.ebs.csi.aws.com/zone
+  - topology.*csi*/zone
   - topology.k8s.aws/zone-id
-  - topology.disk.csi.azure.com/zone
-  - topology.cinder.csi.openstack.org/zone
   - k8s.amazonaws.com/eniConfig
 
 # Carry a pool's name, and are compared together as the field `name`.
@@ -94,12 +93,15 @@ nameLabels:
   - agentpool
   - kops.k8s.io/instancegroup
   - doks.digitalocean.com/node-pool
+  - hypershift.openshift.io/nodePool
 
 # Describe the machine type, which an autoscaler picks in an elastic pool.
 instanceLabels:
   - node.kubernetes.io/instance-type
   - beta.kubernetes.io/instance-type
   - karpenter.sh/capacity-type
+  - kubernetes.azure.com/priority
+  - kubernetes.azure.com/scalesetpriority
   - karpenter.k8s.aws/instance-*
   - karpenter.azure.com/sku-*
   - eks.amazonaws.com/instance-*
@@ -154,3 +156,27 @@ passingTaints:
   - kops.k8s.io/scheduled-for-update
   - node.cluster.x-k8s.io/outdated-revision
   - weave.works/kured-node-reboot
+
+# Facts about the machine, and what a provider or an operator sets. A remedy never edits these, nor
+# any label of the lists above: the node would claim what is not so, or the owner would undo the edit.
+managedKeys:
+  - kubernetes.io/*
+  - beta.kubernetes.io/*
+  - failure-domain.beta.kubernetes.io/*
+  - node.kubernetes.io/*
+  - topology.kubernetes.io/*
+  - "*.amazonaws.com/*"
+  - "*.k8s.aws/*"
+  - alpha.eksctl.io/*
+  - karpenter.sh/*
+  - "*.azure.com/*"
+  - cloud.google.com/*
+  - "*.gke.io/*"
+  - doks.digitalocean.com/*
+  - "*.openshift.io/*"
+  - cattle.io/*
+  - "*.cattle.io/*"
+  - feature.node.kubernetes.io/*
+  - nvidia.com/gpu.*
+  - nvidia.com/mig.*
+  - nvidia.com/cuda.*

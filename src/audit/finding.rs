@@ -57,7 +57,7 @@ impl Finding {
 pub enum Emphasis {
     #[default]
     Usual,
-    /// A note at most: a move whose only causes are requests, allocatable, the version or an added pool.
+    /// A note at most: a move that its causes were bound to bring, or an outage that is no news.
     Expected,
     /// A warning at least: a role label vanished, or the audit was blind to something.
     Raised,

@@ -3,12 +3,14 @@
 use itertools::Itertools;
 
 use super::rules::priority_inverted::{self, Ranking};
-use super::rules::{Check, EVICTED, MOVES, PLACEMENT, UNSCHEDULABLE, misplaced, no_room};
+use super::rules::stranded::Outage;
+use super::rules::{self, Check, EVICTED, MOVES, PLACEMENT, UNSCHEDULABLE, misplaced, no_room};
 use super::{Emphasis, Finding, Placements, Rule};
 use crate::drift::Drift;
-use crate::trial::candidates::Basis;
-use crate::trial::{Schedulability, Trial, Trials};
-use crate::trial::{candidates, causes, landing};
+use crate::model::Field;
+use crate::trial::candidates::{self, Basis};
+use crate::trial::worlds::Undone;
+use crate::trial::{Schedulability, Trial, Trials, causes, landing};
 
 #[derive(Default)]
 pub struct Judgement {
@@ -31,70 +33,127 @@ pub fn judge<'a>(trials: &'a Trials<'a>, after: &'a Trial<'a>, ranking: &Ranking
     let mut judge = Judge { trials, after, judgement: Judgement::default() };
     let before = trials.get(&worlds.all);
     let candidates = case.reach.candidates(&before, after);
-    let is_reached = !candidates.is_empty() || !case.reach.resizing().is_empty();
-    let stranded = is_reached && judge.check(UNSCHEDULABLE, &before, &candidates);
-    let stranded = stranded || judge.check_former_sizes();
-    if is_reached {
-        judge.check(EVICTED, &before, &candidates);
-    }
-    if !stranded {
-        judge.check_priority(&before, ranking);
-        for checks in [&PLACEMENT[..], &MOVES].into_iter().filter(|_| is_reached) {
-            checks.iter().for_each(|check| _ = judge.check(check, &before, &candidates));
-            if !judge.judgement.findings.is_empty() {
-                break;
-            }
-        }
-        judge.note(Rule::NoRoom, no_room::message(after));
+
+    let is_down = judge.check_whether_down(&before, &candidates);
+    judge.check(EVICTED, &before, &candidates);
+    if !is_down {
+        judge.check_lesser_harms(&before, &candidates, ranking);
     }
     if judge.judgement.findings.is_empty() {
         judge.note(Rule::Misplaced, misplaced::message(after));
     }
+
     let now = landing::summary(after);
+    let is_reached = !candidates.is_empty() || case.reach.loading(case).next().is_some();
     let before = if is_reached { landing::summary(&before) } else { now.clone() };
-    let unsimulated = matches!(after.schedulability, Schedulability::Unsimulated(_));
-    Judgement {
-        placements: Placements { workload: case.workload.id, before, after: now },
-        unsimulated: if unsimulated {
-            worlds.own_drifts(case.workload).to_vec()
-        } else {
-            Vec::new()
-        },
-        ..judge.judgement
+    let mut judgement = judge.judgement;
+    judgement.placements = Placements { workload: case.workload.id, before, after: now };
+    if matches!(after.schedulability, Schedulability::Unsimulated(_)) {
+        judgement.unsimulated = worlds.own_drifts(case.workload).to_vec();
     }
+    judgement
 }
 
-impl Judge<'_> {
-    /// Records the finding if the rule holds.
-    fn check(&mut self, check: &Check, before: &Trial, candidates: &[usize]) -> bool {
-        let resizing =
-            self.trials.case.reach.resizing().iter().filter(|_| check.basis == Basis::Placement);
-        let candidates = candidates.iter().merge(resizing).copied().dedup().collect_vec();
-        if candidates.is_empty() || !(check.holds)(before, self.after) {
-            return false;
+impl<'a> Judge<'a> {
+    /// `unschedulable` and `stranded`, which make one finding where both hold.
+    fn check_whether_down(&mut self, before: &Trial<'a>, candidates: &[usize]) -> bool {
+        let outage = Outage::of(self.trials.case);
+        let mut unschedulable = self.finding(UNSCHEDULABLE, before, candidates);
+        if unschedulable.is_none()
+            && let Some(undone) = self.state_worth_undoing(outage.as_ref())
+        {
+            let before = self.trials.get(&undone);
+            let candidates = self.trials.case.reach.candidates(&before, self.after);
+            unschedulable = self.finding(UNSCHEDULABLE, &before, &candidates);
+        }
+        let finding = match (unschedulable, outage) {
+            (Some(finding), Some(outage)) => {
+                Finding { message: format!("{}; {}", outage.effect(), finding.message), ..finding }
+            }
+            (Some(finding), None) => finding,
+            (None, Some(outage)) => outage.finding(self.trials, self.after),
+            (None, None) => return false,
+        };
+        let is_down = finding.emphasis != Emphasis::Expected;
+        self.judgement.findings.push(finding);
+        is_down
+    }
+
+    /// State changes all day, so it counts only against a workload that is down or would lose pods in a
+    /// restart. A fixed pool's size also counts against one that not even empty nodes could hold.
+    fn state_worth_undoing(&self, outage: Option<&Outage>) -> Option<Undone> {
+        let (now, worlds) = (self.after, self.trials.case.worlds);
+        if worlds.all == worlds.with_state || !no_room::lacks_room(now) {
+            return None;
+        }
+        let running = worlds.running(now.case.workload.id).count() as u32;
+        let loses_pods = now.outcomes().iter().all(|outcome| outcome.placed() < running);
+        if loses_pods || outage.is_some_and(Outage::is_news) {
+            return Some(worlds.with_state.clone());
+        }
+        let on_empty_nodes = landing::place(now, |scheduler| scheduler.ignore_load());
+        if on_empty_nodes.iter().any(|outcome| outcome.placed() == now.wanted()) {
+            return None;
+        }
+        let counts = |drift: &Drift| {
+            !drift.is_state || (drift.field == Field::Size && !drift.restores_elastic_nodes())
+        };
+        Some(worlds.only(worlds.drifts.iter().positions(counts)))
+    }
+
+    /// Where pods land matters only while nothing graver is to be said.
+    fn check_lesser_harms(&mut self, before: &Trial<'a>, candidates: &[usize], ranking: &Ranking) {
+        let is_stranded = self.judgement.findings.iter().any(|it| it.rule == Rule::Stranded);
+        self.check_priority(before, ranking);
+        for check in PLACEMENT {
+            self.check(check, before, candidates);
+        }
+        if self.judgement.findings.is_empty() {
+            for check in MOVES {
+                self.check(check, before, candidates);
+            }
+        }
+        if !is_stranded {
+            self.note(Rule::NoRoom, no_room::message(self.after));
+        }
+    }
+
+    fn check(&mut self, check: &Check, before: &Trial, candidates: &[usize]) {
+        let finding = self.finding(check, before, candidates);
+        self.judgement.findings.extend(finding);
+    }
+
+    /// The finding with its causes, if the rule holds.
+    fn finding(&mut self, check: &Check, before: &Trial, candidates: &[usize]) -> Option<Finding> {
+        let (case, worlds) = (self.trials.case, self.trials.case.worlds);
+        let loads = check.basis == Basis::Placement && case.reach.loading(case).next().is_some();
+        if (candidates.is_empty() && !loads) || !(check.holds)(before, self.after) {
+            return None;
+        }
+        let mut candidates = candidates.to_vec();
+        if loads {
+            candidates.extend(case.reach.loading(case));
+            candidates.sort_unstable();
+            candidates.dedup();
         }
         let holds = |trial: &Trial| (check.holds)(before, trial);
         let causes = self.causes(&self.shortlist(check, before, candidates), holds);
-        let is_expected = |drift: &Drift| {
-            drift.is_requests()
-                || drift.is_allocatable()
-                || drift.is_version()
-                || drift.is_added_pool()
-        };
+        let blamed = causes.iter().map(|cause| &worlds.drifts[*cause]);
+
         let only_moves = matches!(check.rule, Rule::Concentrated | Rule::Shifted);
-        let expected = only_moves
-            && causes.iter().all(|cause| is_expected(&self.trials.case.worlds.drifts[*cause]));
-        self.judgement.findings.push(Finding {
-            running_pods: (check.running_pods)(self.after),
+        let is_expected = only_moves && blamed.clone().all(is_bound_to_move_pods);
+        let is_rolled_out = check.rule != Rule::RolloutBlocked
+            && blamed.clone().any(|drift| drift.edits_template_of(case.workload.id));
+        let running_pods = match is_rolled_out {
+            true => rules::rolled_out(check.rule, self.after),
+            false => (check.running_pods)(self.after),
+        };
+        Some(Finding {
+            running_pods,
+            emphasis: if is_expected { Emphasis::Expected } else { Emphasis::Usual },
             causes,
-            emphasis: if expected { Emphasis::Expected } else { Emphasis::Usual },
-            ..Finding::about(
-                self.trials.case.workload,
-                check.rule,
-                (check.message)(before, self.after),
-            )
-        });
-        true
+            ..Finding::about(case.workload, check.rule, (check.message)(before, self.after))
+        })
     }
 
     /// Of many candidates, those that touch what decides the rule, provided that undoing them is enough.
@@ -110,20 +169,6 @@ impl Judge<'_> {
         let is_enough = likely.len() < candidates.len()
             && !(check.holds)(before, &self.trials.get(&worlds.only(likely.iter().copied())));
         if is_enough { likely } else { candidates }
-    }
-
-    /// Pools shrink and grow all day, so their former sizes count only against a workload that not even empty nodes could hold.
-    fn check_former_sizes(&mut self) -> bool {
-        let worlds = self.trials.case.worlds;
-        if worlds.all.is_full() || !no_room::lacks_room(self.after) {
-            return false;
-        }
-        let on_empty_nodes = landing::place(self.after, |scheduler| scheduler.ignore_load());
-        if on_empty_nodes.iter().any(|outcome| outcome.placed() == self.after.wanted()) {
-            return false;
-        }
-        let before = self.trials.get(&worlds.only(0..worlds.drifts.len()));
-        self.check(UNSCHEDULABLE, &before, &self.trials.case.reach.candidates(&before, self.after))
     }
 
     fn check_priority(&mut self, before: &Trial, ranking: &Ranking) {
@@ -154,4 +199,8 @@ impl Judge<'_> {
             message.map(|message| Finding::about(self.trials.case.workload, rule, message)),
         );
     }
+}
+
+fn is_bound_to_move_pods(drift: &Drift) -> bool {
+    drift.is_requests() || drift.is_allocatable() || drift.is_version() || drift.is_added_pool()
 }

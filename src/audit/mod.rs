@@ -31,18 +31,16 @@ pub fn run(
     policy: &Policy,
     progress: &(dyn Fn() + Sync),
 ) -> Audit {
-    let first_size = drifts.len();
-    drifts.extend(
-        baseline.into_iter().flat_map(|baseline| drift::lost_sizes(baseline, current, policy)),
-    );
+    if let Some(baseline) = baseline {
+        drifts = drift::with_state(drifts, baseline, current, policy);
+    }
     let judged = references
         .iter()
         .filter(|workload| is_scheduled(workload))
         .cloned()
         .sorted_by_key(|workload| workload.id)
         .collect_vec();
-    let worlds =
-        Worlds::new(baseline, current, &drifts, first_size, policy).with_newcomers(&judged);
+    let worlds = Worlds::new(baseline, current, &drifts, policy).with_newcomers(&judged);
     let reach = CandidateDrifts::new(&worlds);
     let ranking = Ranking::new(&worlds, &reach);
     let judge = |workload| {
@@ -63,7 +61,7 @@ pub fn run(
     );
     drop(worlds);
     audit.drifts = drifts;
-    conclude(audit, judgements, first_size)
+    conclude(audit, judgements)
 }
 
 /// Static pods never meet a scheduler, and a Job that has finished will not again.
@@ -76,7 +74,7 @@ fn is_scheduled(workload: &Workload) -> bool {
 }
 
 /// Gathers the judgements, and gives each caveat, and each drift that nothing blames, its finding.
-fn conclude(mut audit: Audit, judgements: Vec<Judgement>, first_size: usize) -> Audit {
+fn conclude(mut audit: Audit, judgements: Vec<Judgement>) -> Audit {
     let over_budget = judgements
         .iter()
         .filter(|it| it.over_budget)
@@ -100,7 +98,7 @@ fn conclude(mut audit: Audit, judgements: Vec<Judgement>, first_size: usize) -> 
         .iter()
         .flat_map(|finding| &finding.causes)
         .for_each(|cause| blamed[*cause] = true);
-    for (index, drift) in audit.drifts[..first_size].iter().enumerate() {
+    for (index, drift) in audit.drifts.iter().enumerate().filter(|(_, drift)| !drift.is_state) {
         let finding = |rule, message: &str| Finding {
             causes: vec![index],
             ..Finding::general(rule, message.to_owned())
@@ -122,9 +120,10 @@ fn conclude(mut audit: Audit, judgements: Vec<Judgement>, first_size: usize) -> 
         emphasis: if caveat.blind { Emphasis::Raised } else { Emphasis::Usual },
         ..Finding::general(Rule::Unverified, caveat.message.clone())
     }));
-    // A lost size is drift only where something blames it.
-    let kept =
-        (0..audit.drifts.len()).filter(|index| *index < first_size || blamed[*index]).collect_vec();
+    // A change of state is drift only where something blames it.
+    let kept = (0..audit.drifts.len())
+        .filter(|index| !audit.drifts[*index].is_state || blamed[*index])
+        .collect_vec();
     for cause in audit.findings.iter_mut().flat_map(|finding| &mut finding.causes) {
         *cause = kept.partition_point(|index| index < cause);
     }

@@ -10,6 +10,8 @@ pub struct Collection {
     pub name: String,
     /// The server's.
     pub version: Option<Version>,
+    /// When a live cluster was read, in seconds since the epoch. A file tells its time by its objects.
+    pub read_at: Option<i64>,
     pub coverage: Coverage,
     pub caveats: Vec<Caveat>,
     pub scheduler: Evidence,

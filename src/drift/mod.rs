@@ -9,6 +9,7 @@ mod selected;
 pub mod words;
 pub mod workloads;
 
+use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use crate::model::{Cluster, Field, Kind, ObjectId, Origin, Sym, WorkloadId};
@@ -28,10 +29,19 @@ pub fn compare(baseline: &Cluster, current: &Cluster, policy: &Policy) -> Vec<Dr
     reported(drifts, policy)
 }
 
-/// The `size` drifts of fixed pools that shrank. Autoscalers resize pools all day, so `compare` leaves them out.
-pub fn lost_sizes(baseline: &Cluster, current: &Cluster, policy: &Policy) -> Vec<Drift> {
+/// Adds the changes of state, which `compare` leaves out because they happen all day.
+pub fn with_state(
+    mut drifts: Vec<Drift>,
+    baseline: &Cluster,
+    current: &Cluster,
+    policy: &Policy,
+) -> Vec<Drift> {
     let selected = Selected::in_clusters(&[baseline, current], policy);
-    reported(pools::Pools::new(baseline, current, &selected, policy).lost_sizes(), policy)
+    let mut state = pools::Pools::new(baseline, current, &selected, policy).state();
+    let known: FxHashSet<_> = drifts.iter().map(|drift| (drift.subject, drift.field)).collect();
+    state.retain(|drift| !known.contains(&(drift.subject, drift.field)));
+    drifts.extend(reported(state, policy));
+    drifts
 }
 
 pub fn reported(mut drifts: Vec<Drift>, policy: &Policy) -> Vec<Drift> {
@@ -127,6 +137,15 @@ impl Drift {
 
     pub fn edits_nodes(&self) -> bool {
         matches!(&self.change, Undo::Pool(change) if change.edits.len() + change.restored.len() > 0)
+    }
+
+    pub fn restores_elastic_nodes(&self) -> bool {
+        matches!(&self.change, Undo::Pool(change) if change.restored.iter().any(|it| it.pool.elastic))
+    }
+
+    /// Whether the workload's controller replaces its pods for this change.
+    pub fn edits_template_of(&self, workload: WorkloadId) -> bool {
+        self.workload() == Some(workload) && !matches!(self.field, Field::Exists | Field::Replicas)
     }
 
     pub fn is_added_pool(&self) -> bool {

@@ -1,20 +1,18 @@
 //! Why a pod lands where it does, or nowhere.
 
-pub mod blame;
-pub mod demand;
 pub mod fixes;
 pub mod funnel;
 pub mod pending;
 pub mod specifics;
-mod words;
 
 use itertools::Itertools;
 
 use crate::admit::pod::{IncomingPod, Refusal};
 use crate::model::{Pod, Sym};
 use crate::sim::{Examination, NodeId, Outcome, Scheduler, World};
-use demand::Demand;
-pub use demand::{Explained, id_of};
+use crate::trial::demand::Demand;
+pub use crate::trial::demand::{Explained, id_of};
+use crate::trial::volumes;
 pub use funnel::{Funnel, Stage};
 pub use specifics::Specifics;
 
@@ -122,6 +120,11 @@ pub fn likeness(pod: &Pod) -> impl Eq + std::hash::Hash + use<> {
     let shape = std::sync::Arc::as_ptr(&pod.spec) as usize;
     let pins = (pod.daemon_node, pod.nominated_node);
     (pod.workload, pod.controller, shape, pod.labels.clone(), name, pins)
+}
+
+/// What keeps the pod from every node that it could otherwise use, where that is one of its volumes.
+pub fn volume_in_the_way(explanation: &Explanation) -> Option<String> {
+    volumes::in_the_way(&explanation.incoming, explanation.scheduler.world())
 }
 
 /// Why a pod that no filter has looked at gets no node.

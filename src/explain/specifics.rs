@@ -5,13 +5,14 @@ use std::cell::RefCell;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::words::{amount, domain, either};
 use crate::model::profile::Plugin;
-use crate::model::well_known::{BETA_ZONE, PODS, UNSCHEDULABLE, ZONE};
+use crate::model::well_known::{PODS, UNSCHEDULABLE};
 use crate::model::{
     HostPort, Node, NodeTerm, ObjectId, Pod, PodSpec, PodTerm, Requirement, Selector, Sym, Taint,
 };
 use crate::sim::{Examination, NodeId, Reason, Rejection, Scheduler, World, term_selects};
+use crate::trial::volumes::volume_reach;
+use crate::trial::words::{amount, domain, either};
 
 const NODE_NAME: &str = "metadata.name";
 /// Counts are listed for a spread over at most this many domains.
@@ -277,28 +278,6 @@ fn nearest_term(terms: &[NodeTerm], node: &Node) -> Vec<Requirement> {
         labels.filter(|it| !it.accepts(node.labels.get(it.key))).chain(fields).collect_vec()
     });
     unmet.min_by_key(Vec::len).into_iter().flatten().cloned().collect()
-}
-
-/// Where the volume of one of the pod's claims can be used.
-pub fn volume_reach(pod: &Pod, claim: Sym, world: &World) -> String {
-    let storage = &world.cluster.storage;
-    let bound = storage.claims.get(&ObjectId { namespace: pod.id.namespace, name: claim });
-    let place = |requirement: &Requirement| match domain(requirement.key) {
-        word @ ("node" | "zone" | "region") if requirement.values.len() == 1 => {
-            requirement.to_string().replace(&format!("{}=", requirement.key), &format!("{word} "))
-        }
-        _ => requirement.to_string(),
-    };
-    let reach = bound.and_then(|it| storage.volumes.get(&it.volume_name?)).and_then(|volume| {
-        let term = |it: &NodeTerm| it.labels.requirements().iter().map(place).join(" and ");
-        let by_affinity = volume.node_affinity.as_ref().map(|it| it.iter().map(term).collect_vec());
-        let zone = volume.labels.get(*ZONE).or(volume.labels.get(*BETA_ZONE));
-        by_affinity.map(|terms| either(&terms)).or(zone.map(|zone| format!("zone {zone}")))
-    });
-    match reach {
-        Some(reach) => format!("volume {claim} is tied to {reach}"),
-        None => format!("volume {claim} is out of reach"),
-    }
 }
 
 fn beside(key: Sym) -> String {

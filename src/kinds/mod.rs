@@ -27,7 +27,7 @@ mod volume_attachment;
 mod workload;
 
 pub use field::{Copier, FieldOf, Place, Repair};
-pub use object::{Body, Object, PodBody, Presence, kind_by_shape, name_in, read};
+pub use object::{Body, Object, PodBody, Presence, Trouble, kind_by_shape, name_in, read};
 pub use store::Store;
 pub use table::{Held, Role, Stored, Table};
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::Body;
-use super::api::{Metadata, api_structs, sorted};
-use super::object::Raw;
+use super::api::{Condition, Metadata, Time, api_structs, newest_time, sorted};
+use super::object::{Raw, Remarks, Trouble};
 use crate::model::{self, Effect, Resources, Sym};
 
 api_structs! {
@@ -27,6 +27,7 @@ api_structs! {
         images: Vec<Image>,
         declared_features: Vec<Sym>,
         node_info: Info,
+        conditions: Vec<Condition>,
     }
 
     struct Image {
@@ -44,12 +45,14 @@ pub struct Taint {
     key: Sym,
     value: Option<Sym>,
     effect: Effect,
+    #[serde(rename = "timeAdded")]
+    added: Option<Time>,
 }
 
 impl Raw for Node {
     fn into_body(self) -> Result<(Metadata, Body), String> {
         let Self { metadata, spec, status } = self;
-        let taints = spec.taints.into_iter().map(|Taint { key, value, effect }| model::Taint {
+        let taints = spec.taints.into_iter().map(|Taint { key, value, effect, .. }| model::Taint {
             key,
             value: value.unwrap_or_default(),
             effect,
@@ -72,5 +75,33 @@ impl Raw for Node {
         };
         let kubelet = status.node_info.kubelet_version.parse().ok();
         Ok((metadata, Body::Node { node: Arc::new(node), kubelet }))
+    }
+
+    fn remarks(&self) -> Remarks {
+        let taints = self.spec.taints.iter();
+        let ages: Vec<_> = taints.filter_map(|it| Some((it.key, self.tainted_at(it)?.0))).collect();
+        Remarks {
+            runs_scheduler: false,
+            newest_condition: newest_time(&self.status.conditions),
+            trouble: (!ages.is_empty()).then_some(Trouble::Tainted(ages)),
+        }
+    }
+}
+
+impl Node {
+    /// Kubernetes dates its own taints, or the condition behind them. Any other is as old as the node,
+    /// if it is a start-up taint.
+    fn tainted_at(&self, taint: &Taint) -> Option<Time> {
+        let condition = match taint.key.strip_prefix("node.kubernetes.io/") {
+            None => return taint.added.or(self.metadata.creation_timestamp),
+            Some("not-ready" | "unreachable") => "Ready",
+            Some("network-unavailable") => "NetworkUnavailable",
+            Some("disk-pressure") => "DiskPressure",
+            Some("memory-pressure") => "MemoryPressure",
+            Some("pid-pressure") => "PIDPressure",
+            Some(_) => return taint.added,
+        };
+        let condition = self.status.conditions.iter().find(|it| it.r#type == condition);
+        taint.added.or(condition.and_then(|it| it.last_transition_time))
     }
 }

@@ -20,7 +20,27 @@ pub struct Object {
     pub dumped: bool,
     pub controller: Option<Controller>,
     pub origin: Origin,
+    /// The newest time that it shows to have passed, in seconds since the epoch.
+    pub newest_time: Option<i64>,
+    pub trouble: Option<Box<Trouble>>,
     pub body: Body,
+}
+
+/// What a status says is wrong, with the time in seconds since the epoch at which it began.
+#[derive(Clone)]
+pub enum Trouble {
+    /// A controller cannot create pods.
+    ReplicaFailure { since: i64, message: Sym },
+    /// By key, for the taints of a node whose age is known.
+    Tainted(Vec<(Sym, i64)>),
+}
+
+/// What the reader learns beside an object's metadata and body.
+#[derive(Default)]
+pub(super) struct Remarks {
+    pub runs_scheduler: bool,
+    pub newest_condition: Option<i64>,
+    pub trouble: Option<Trouble>,
 }
 
 /// Whatever is larger than a pod is boxed: pods are nearly all of a store.
@@ -84,15 +104,14 @@ impl Body {
     }
 }
 
-pub(super) type Parse = fn(&Piece) -> Result<(Metadata, Body, bool), Malformed>;
+pub(super) type Parse = fn(&Piece) -> Result<(Metadata, Body, Remarks), Malformed>;
 
 /// An object of a kind that has code of its own, as parsed.
 pub(super) trait Raw: DeserializeOwned {
     fn into_body(self) -> Result<(Metadata, Body), String>;
 
-    /// Whether one of its containers looks like a kube-scheduler.
-    fn runs_scheduler(&self) -> bool {
-        false
+    fn remarks(&self) -> Remarks {
+        Remarks::default()
     }
 }
 
@@ -103,11 +122,11 @@ pub fn read(
     file: Sym,
     default_namespace: Sym,
 ) -> Result<(Object, bool), Malformed> {
-    let (metadata, body, runs_scheduler) = match handling(kind) {
+    let (metadata, body, remarks) = match handling(kind) {
         Handling::Own(parse) => parse(piece)?,
         Handling::Table(table) => {
             let (metadata, model) = table.parse(piece)?;
-            (metadata, Body::Stored(model), false)
+            (metadata, Body::Stored(model), Remarks::default())
         }
     };
     let ObjectId { namespace, name } = metadata.id_in(default_namespace);
@@ -124,9 +143,11 @@ pub fn read(
         dumped: !metadata.uid.is_empty(),
         controller: metadata.controller(),
         origin: Origin { file, line: piece.line.try_into().ok() },
+        newest_time: remarks.newest_condition.max(metadata.creation_timestamp.map(|time| time.0)),
+        trouble: remarks.trouble.map(Box::new),
         body,
     };
-    Ok((object, runs_scheduler))
+    Ok((object, remarks.runs_scheduler))
 }
 
 /// The name of an object that may be broken elsewhere.
@@ -152,9 +173,9 @@ pub fn kind_by_shape(piece: &Piece) -> Option<Kind> {
     spec.containers.map(|_| Kind::Pod).or(is_node.then_some(Kind::Node))
 }
 
-pub(super) fn parse<T: Raw>(piece: &Piece) -> Result<(Metadata, Body, bool), Malformed> {
+pub(super) fn parse<T: Raw>(piece: &Piece) -> Result<(Metadata, Body, Remarks), Malformed> {
     let raw: T = piece.parse()?;
-    let runs_scheduler = raw.runs_scheduler();
+    let remarks = raw.remarks();
     let (metadata, body) = raw.into_body().map_err(|cause| Malformed::at(piece.line, cause))?;
-    Ok((metadata, body, runs_scheduler))
+    Ok((metadata, body, remarks))
 }

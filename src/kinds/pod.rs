@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::api::pod_spec::{PodSpec, Requirements};
-use super::api::{Condition, Metadata, Time, api_structs, non_empty};
-use super::object::Raw;
+use super::api::{Condition, Metadata, Time, api_structs, newest_time, non_empty};
+use super::object::{Raw, Remarks};
 use super::{Body, PodBody, Presence};
 use crate::model::{self, NodeTerm, Phase, Resize, Resources, Sym};
 
@@ -74,8 +74,12 @@ impl Raw for Pod {
         Ok((metadata, Body::Pod(body)))
     }
 
-    fn runs_scheduler(&self) -> bool {
-        !self.status.is_finished() && self.spec.runs_scheduler()
+    fn remarks(&self) -> Remarks {
+        Remarks {
+            runs_scheduler: !self.status.is_finished() && self.spec.runs_scheduler(),
+            newest_condition: newest_time(&self.status.conditions),
+            trouble: None,
+        }
     }
 }
 

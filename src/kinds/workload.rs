@@ -6,9 +6,9 @@ use serde_json::Value;
 use super::Body;
 use super::api::placement::LabelSelector;
 use super::api::pod_spec::PodSpec;
-use super::api::{Blank, Condition, Metadata, api_structs};
+use super::api::{Blank, Condition, Metadata, api_structs, newest_time};
 use super::claim::Claim;
-use super::object::Raw;
+use super::object::{Raw, Remarks, Trouble};
 use crate::model::{Labels, Rollout, Selector, Share, Workload};
 
 api_structs! {
@@ -24,12 +24,14 @@ api_structs! {
     struct Deployment {
         metadata: Metadata,
         spec: SetSpec,
+        status: Status,
     }
 
     /// A ReplicaSet, StatefulSet or DaemonSet.
     struct Set {
         metadata: Metadata,
         spec: SetSpec,
+        status: Status,
     }
 
     struct SetSpec {
@@ -39,6 +41,10 @@ api_structs! {
         strategy: Strategy,
         volume_claim_templates: Vec<Claim>,
         ordinals: Ordinals,
+    }
+
+    struct Status {
+        conditions: Vec<Condition>,
     }
 
     struct Ordinals {
@@ -58,6 +64,7 @@ api_structs! {
     struct ReplicationController {
         metadata: Metadata,
         spec: ReplicationSpec,
+        status: Status,
     }
 
     struct ReplicationSpec {
@@ -120,7 +127,11 @@ impl Template {
 }
 
 impl SetSpec {
-    fn into_workload(self) -> Result<Workload, String> {
+    fn into_workload(mut self) -> Result<Workload, String> {
+        // A claim template takes the place of a volume with its name.
+        for claim in &self.volume_claim_templates {
+            self.template.spec.volumes.retain(|volume| claim.metadata.name != volume.name.as_str());
+        }
         let mut workload = self.template.into_workload(self.replicas)?;
         // Before apps/v1, a selector could be left to follow the template's labels.
         let implied = || Selector::from_labels(&workload.template.labels);
@@ -129,6 +140,20 @@ impl SetSpec {
         let claims = self.volume_claim_templates.into_iter().map(Claim::into_parts);
         workload.claim_templates.extend(claims.map(|(metadata, claim)| (metadata.name, claim)));
         Ok(workload)
+    }
+}
+
+impl Status {
+    fn remarks(&self) -> Remarks {
+        let mut conditions = self.conditions.iter();
+        let failure = conditions.find(|it| it.r#type == "ReplicaFailure" && it.status == "True");
+        let trouble = failure.and_then(|failure| {
+            // What comes before names a pod that was never made.
+            let cause = failure.message.split_once(" is forbidden: ").map(|(_, cause)| cause);
+            let message = cause.unwrap_or(&failure.message).into();
+            Some(Trouble::ReplicaFailure { since: failure.last_transition_time?.0, message })
+        });
+        Remarks { runs_scheduler: false, newest_condition: newest_time(&self.conditions), trouble }
     }
 }
 
@@ -163,7 +188,11 @@ impl JobSpec {
         let left = self.completions.map_or(u32::MAX, |all| all.saturating_sub(succeeded));
         let at_once = if stopped || self.suspend { 0 } else { self.parallelism.unwrap_or(1) };
         let workload = self.template.into_workload(Some(at_once.min(left)))?;
-        Ok(Workload { selector: self.selector.map(Into::into), ..workload })
+        Ok(Workload {
+            selector: self.selector.map(Into::into),
+            suspended: self.suspend,
+            ..workload
+        })
     }
 }
 
@@ -173,8 +202,11 @@ impl Raw for Deployment {
         Ok(finish(self.metadata, Workload { rollout, ..self.spec.into_workload()? }))
     }
 
-    fn runs_scheduler(&self) -> bool {
-        self.spec.template.spec.runs_scheduler()
+    fn remarks(&self) -> Remarks {
+        Remarks {
+            runs_scheduler: self.spec.template.spec.runs_scheduler(),
+            ..self.status.remarks()
+        }
     }
 }
 
@@ -183,8 +215,11 @@ impl Raw for Set {
         Ok(finish(self.metadata, self.spec.into_workload()?))
     }
 
-    fn runs_scheduler(&self) -> bool {
-        self.spec.template.spec.runs_scheduler()
+    fn remarks(&self) -> Remarks {
+        Remarks {
+            runs_scheduler: self.spec.template.spec.runs_scheduler(),
+            ..self.status.remarks()
+        }
     }
 }
 
@@ -195,6 +230,10 @@ impl Raw for ReplicationController {
         let selected = if selector.is_empty() { &workload.template.labels } else { &selector };
         let selector = Some(Selector::from_labels(selected));
         Ok(finish(self.metadata, Workload { selector, ..workload }))
+    }
+
+    fn remarks(&self) -> Remarks {
+        self.status.remarks()
     }
 }
 
@@ -209,6 +248,10 @@ impl Raw for Job {
 
 impl Raw for CronJob {
     fn into_body(self) -> Result<(Metadata, Body), String> {
-        Ok(finish(self.metadata, self.spec.job_template.spec.into_workload(0, self.spec.suspend)?))
+        let job = JobSpec {
+            suspend: self.spec.suspend || self.spec.job_template.spec.suspend,
+            ..self.spec.job_template.spec
+        };
+        Ok(finish(self.metadata, job.into_workload(0, false)?))
     }
 }

@@ -9,8 +9,8 @@ use serde::Serialize;
 use super::scheduler::Scheduling;
 use super::{
     Caveat, Controller, DisruptionBudget, Kind, Labels, LimitRange, Node, ObjectId, Pod,
-    PriorityClass, RuntimeClass, Selector, Storage, StorageClass, Sym, Version, Workload,
-    WorkloadId,
+    PriorityClass, RuntimeClass, Selector, Storage, StorageClass, Stranding, Sym, Version,
+    Workload, WorkloadId,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,7 @@ pub struct Cluster {
     pub caveats: Vec<Caveat>,
     /// What each source after the first did to it.
     pub overlays: Vec<Overlay>,
+    pub stranding: Arc<Stranding>,
     pub scheduling: Scheduling,
     /// Sorted by name when read. Edits append, so an index means the same node in every world.
     pub nodes: Arc<Vec<Arc<Node>>>,

@@ -27,6 +27,8 @@ pub struct Workload {
     pub template: Template,
     /// Replicas, or a Job's parallelism (0 once it is finished or suspended). Absent where the source does not say.
     pub replicas: Option<u32>,
+    /// A Job or CronJob that makes no pods until it is resumed.
+    pub suspended: bool,
     pub selector: Option<Selector>,
     /// A bare pod's controller, where a manifest names one.
     pub controller: Option<Controller>,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::owners::{self, Owners};
+use super::stranded::Clock;
 use crate::kinds::{self, Body, Object, PodBody, Presence};
 use crate::model::well_known::NAMESPACE_NAME;
 use crate::model::{
@@ -21,6 +22,7 @@ pub struct Layer {
     /// What is as good as absent, such as a finished pod. It takes an earlier source's object with it.
     pub gone: Vec<(Kind, ObjectId)>,
     pub owners: Owners,
+    pub clock: Clock,
     pub newest_kubelet: Option<Version>,
 }
 
@@ -39,9 +41,11 @@ impl Layer {
     }
 
     fn add(&mut self, object: Object) {
-        let Object { kind, id, dumped, controller, origin, body } = object;
+        let Object { kind, id, dumped, controller, origin, newest_time, trouble, body } = object;
         let workload =
             WorkloadId { namespace: id.namespace, kind: kind.name().into(), name: id.name };
+        self.clock.now = self.clock.now.max(newest_time);
+        self.clock.troubles.extend(trouble.map(|trouble| (workload, *trouble)));
         let origin = (!dumped).then_some(origin);
         let cluster = &mut self.cluster;
         match body {

@@ -10,6 +10,7 @@ mod pools;
 mod references;
 pub mod scheduler;
 mod side;
+mod stranded;
 
 pub use gaps::{NothingToCompare, unreadable_kinds};
 pub use pools::pool_of;

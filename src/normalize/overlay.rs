@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::layer::Layer;
 use crate::kinds;
-use crate::model::{Caveat, Coverage, Kind, Node, ObjectId, Pod, Workload};
+use crate::model::{Caveat, Coverage, Kind, Node, ObjectId, Pod, Workload, WorkloadId};
 
 /// How many objects a source replaced and added.
 #[derive(Default)]
@@ -21,8 +21,8 @@ pub struct Counts {
 pub fn lay(base: &mut Layer, mut later: Layer) -> Counts {
     drop_stand_ins(base, &later);
     drop_stand_ins(&mut later, base);
-    let mut counts = Counts::default();
-    counts.replaced += remove(base, &later.gone);
+    lay_clock(base, &mut later);
+    let mut counts = Counts { replaced: remove(base, &later.gone), added: 0 };
     let (mine, theirs) = (&mut base.cluster, later.cluster);
     for (kind, table) in kinds::tables() {
         let is_manifest = !theirs.coverage.holds_all(kind);
@@ -49,6 +49,27 @@ pub fn lay(base: &mut Layer, mut later: Layer) -> Counts {
     base.owners.extend(later.owners);
     base.newest_kubelet = base.newest_kubelet.max(later.newest_kubelet);
     counts
+}
+
+/// A later dump's statuses replace the earlier ones. A manifest tells no time, whatever dates it was exported with.
+fn lay_clock(base: &mut Layer, later: &mut Layer) {
+    let (coverage, workloads) = (&later.cluster.coverage, &later.cluster.workloads);
+    let is_told_again = |id: &WorkloadId| match id.api_kind() {
+        Some(Kind::Node) => coverage.holds_all(Kind::Node) && later.nodes.contains_key(&id.name),
+        Some(kind) => {
+            coverage.holds_all(kind)
+                && (workloads.contains_key(id) || later.owners.contains_key(id))
+        }
+        None => false,
+    };
+    base.clock.troubles.retain(|id, _| !is_told_again(id));
+    base.clock.troubles.append(&mut later.clock.troubles);
+    if coverage.holds_all(Kind::Pod) || coverage.holds_all(Kind::Node) {
+        base.clock.now = base.clock.now.max(later.clock.now);
+    }
+    if later.cluster.stranding.is_known {
+        base.cluster.stranding = later.cluster.stranding.clone();
+    }
 }
 
 /// Returns how many of the objects were there.

@@ -5,19 +5,21 @@ use std::sync::LazyLock;
 use crate::model::{Labels, Pool, Sym};
 use crate::policy::Policy;
 
+const GKE_POOL: &str = "cloud.google.com/gke-nodepool";
 const ROLE_PREFIX: &str = "node-role.kubernetes.io/";
 
 /// In the order tried, each with whether its pools are elastic.
-static PROVIDERS: LazyLock<[(Sym, bool); 9]> = LazyLock::new(|| {
+static PROVIDERS: LazyLock<[(Sym, bool); 10]> = LazyLock::new(|| {
     [
         ("karpenter.sh/nodepool", true),
         ("karpenter.sh/provisioner-name", true),
         ("eks.amazonaws.com/nodegroup", false),
         ("alpha.eksctl.io/nodegroup-name", false),
-        ("cloud.google.com/gke-nodepool", false),
+        (GKE_POOL, false),
         ("kubernetes.azure.com/agentpool", false),
         ("agentpool", false),
         ("kops.k8s.io/instancegroup", false),
+        ("hypershift.openshift.io/nodePool", false),
         ("doks.digitalocean.com/node-pool", false),
     ]
     .map(|(key, elastic)| (Sym::new(key), elastic))
@@ -31,7 +33,13 @@ pub fn pool_of(labels: &Labels, policy: &Policy) -> Pool {
     let (name, label) = keys.find_map(named_by).or(fargate).or_else(|| role(labels)).unzip();
     let name = name.unwrap_or_else(|| "workers".into());
     let autoscaled = PROVIDERS.iter().any(|&(key, elastic)| elastic && labels.has(key));
-    Pool { name, label, elastic: autoscaled || fargate.is_some() || policy.is_elastic(name) }
+    // GKE makes and deletes these by itself.
+    let provisioned = label.is_some_and(|key| key == GKE_POOL) && name.starts_with("nap-");
+    Pool {
+        name,
+        label,
+        elastic: autoscaled || provisioned || fargate.is_some() || policy.is_elastic(name),
+    }
 }
 
 /// Of several roles, the one that says most: every OpenShift infra node is also a worker.

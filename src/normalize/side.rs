@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::layer::{Layer, put};
 use super::overlay::{self, Counts};
 use super::scheduler::{self, Invalid};
-use super::{infer, owners, pool_of};
+use super::{infer, owners, pool_of, stranded};
 use crate::collect::Collection;
 use crate::collect::scheduler::Evidence;
 use crate::model::scheduler::Scheduling;
@@ -69,7 +69,7 @@ impl Side {
         policy: &Policy,
     ) -> Result<Cluster, Invalid> {
         let version = self.version().or(other);
-        let Layer { mut cluster, nodes, mut pods, owners, .. } = self.layer;
+        let Layer { mut cluster, nodes, mut pods, owners, clock, .. } = self.layer;
         cluster.version = version;
         for account in self.schedulers {
             let scheduling = account.resolve(cluster.effective_version())?;
@@ -85,6 +85,7 @@ impl Side {
         owners::link(&mut pods, &owners, &cluster.workloads);
         (cluster.nodes, cluster.pods) = (Arc::new(nodes), Arc::new(pods));
         infer::missing_owners(&mut cluster);
+        stranded::mark(&mut cluster, &clock, &owners, policy);
         for namespace in cluster.workloads.keys().map(|id| id.namespace).dedup().collect_vec() {
             imply_namespace(&mut cluster, namespace);
         }
@@ -104,6 +105,7 @@ fn flatten(source: Collection, schedulers: &mut Vec<Account>) -> Layer {
         schedulers.push(Account::Raw(source.scheduler));
     }
     let mut objects = Layer::of_objects(source.objects);
+    objects.clock.now = objects.clock.now.max(source.read_at);
     let cluster = &mut objects.cluster;
     (cluster.version, cluster.coverage, cluster.caveats) =
         (source.version, source.coverage, source.caveats);

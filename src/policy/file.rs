@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::SignedDuration;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
@@ -25,6 +26,9 @@ pub struct PolicyFile {
     pub extends: Option<String>,
     /// The least severity that fails an audit. --fail-on overrides it.
     fail_on: Option<FailOn>,
+    /// How long a pod may wait for a node before its workload is stranded, such as 10m or 1h30m.
+    #[schemars(with = "Option<String>")]
+    pending_grace: Option<Grace>,
     /// The severity of each rule.
     severity: BTreeMap<Rule, Level>,
     /// Node labels that name a pool, tried in order before the providers' own.
@@ -61,6 +65,19 @@ enum Level {
     Note,
     Warning,
     Error,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct Grace(SignedDuration);
+
+impl TryFrom<String> for Grace {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let grace = text.parse().ok().filter(|grace: &SignedDuration| !grace.is_negative());
+        grace.map(Self).ok_or("write a duration such as 90s, 10m or 1h30m")
+    }
 }
 
 /// Either a workload with what it needs, or a pool with the only workloads that may use it.
@@ -115,6 +132,7 @@ impl PolicyFile {
     pub fn over(self, mut policy: Policy, name: &str) -> Policy {
         policy.name = name.to_owned();
         policy.fail_on = self.fail_on.unwrap_or(policy.fail_on);
+        policy.pending_grace = self.pending_grace.map_or(policy.pending_grace, |grace| grace.0);
         for (rule, level) in self.severity {
             match level {
                 Level::Off => policy.severities.remove(&rule),

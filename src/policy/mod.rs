@@ -10,6 +10,7 @@ mod schema;
 
 use std::collections::BTreeMap;
 
+use jiff::SignedDuration;
 use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,8 @@ pub struct Policy {
     /// A built-in policy's name, or a file's.
     pub name: String,
     pub fail_on: FailOn,
+    /// How long a pod may wait for a node, and a node may take to start.
+    pub pending_grace: SignedDuration,
     /// A rule that is absent is off.
     pub severities: BTreeMap<Rule, Severity>,
     /// Labels that name a pool, tried in order before the providers' own.
@@ -107,6 +110,7 @@ impl Default for Policy {
         let blank = Self {
             name: String::new(),
             fail_on: FailOn::Never,
+            pending_grace: SignedDuration::ZERO,
             severities: BTreeMap::new(),
             pool_labels: Vec::new(),
             elastic: Vec::new(),

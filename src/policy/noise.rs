@@ -26,6 +26,8 @@ pub struct Noise {
     startup_taints: Globs,
     /// Other taints, as KEY or KEY=VALUE, that come and go by themselves.
     passing_taints: Globs,
+    /// Labels and taints that state a fact about the machine, or that a provider or an operator sets. No remedy edits them.
+    managed_keys: Globs,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +60,7 @@ impl Noise {
         self.instance_labels.0.extend(more.instance_labels.0);
         self.startup_taints.0.extend(more.startup_taints.0);
         self.passing_taints.0.extend(more.passing_taints.0);
+        self.managed_keys.0.extend(more.managed_keys.0);
     }
 
     /// This tries every glob, so a loop over nodes should remember the answer for each key.
@@ -75,6 +78,11 @@ impl Noise {
     /// Whether a healthy node would be without it. Start-up taints are passing too.
     pub fn is_transient(&self, taint: &Taint) -> bool {
         self.is_startup(taint) || self.passing_taints.hold_taint(taint)
+    }
+
+    /// Whether it is safe to set this label or taint on a node by hand.
+    pub fn may_be_set_by_hand(&self, key: Sym) -> bool {
+        self.class_of(key) == LabelClass::Plain && !self.managed_keys.hold(&key)
     }
 
     pub fn is_startup(&self, taint: &Taint) -> bool {

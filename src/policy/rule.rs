@@ -28,6 +28,7 @@ macro_rules! rules {
 
 rules! {
     Unschedulable = "unschedulable",
+    Stranded = "stranded",
     Evicted = "evicted",
     RolloutBlocked = "rollout-blocked",
     Preempts = "preempts",

@@ -60,6 +60,12 @@ pub fn about(rule: Rule) -> About {
             "New database nodes come up with disk=local-ssd, and the StatefulSet still selects disk=ssd.",
             "Undo the cause, or change the workload to match, before its running pods restart.",
         ],
+        Rule::Stranded => [
+            "A workload is down now",
+            "Its pods have waited for a node, or have been refused, for longer than the policy's pendingGrace. This is read from status and needs no drift. It is a note without a baseline, when the baseline had it too, and for pods that are meant to wait.",
+            "A node group is halved, and two of four replicas have been Pending for an hour.",
+            "Undo the cause that is named. Without one, `schedrift explain --pending` says what would make the pods fit.",
+        ],
         Rule::Evicted => [
             "A taint evicts running pods",
             "A NoExecute taint that the workload does not tolerate evicts its running pods, at once or when their tolerationSeconds run out.",

@@ -10,7 +10,6 @@ use super::what_if::WhatIf;
 use super::{Error, Progress};
 use crate::drift::{self, Drift};
 use crate::edit::Edited;
-use crate::explain::blame::blame;
 use crate::explain::{Explained, Funnel, explain, fixes, id_of, likeness};
 use crate::format::closest;
 use crate::model::{Caveat, Kind, Workload, WorkloadId};
@@ -18,8 +17,10 @@ use crate::policy::Policy;
 use crate::report::explain::{Answer, Detail, ExplainReport, Item};
 use crate::report::{Change, Document, Side};
 use crate::sim::{NodeId, World};
-use crate::trial::caveats;
+use crate::trial::blame::blame;
+use crate::trial::candidates::CandidateDrifts;
 use crate::trial::worlds::Worlds;
+use crate::trial::{Case, Trials, caveats};
 
 /// Fixes are sought for as many subjects as make this many nodes between them, which takes a few seconds.
 const MOST_NODES_SEARCHED: usize = 250_000;
@@ -70,14 +71,18 @@ pub fn prepare<'a>(
 
 pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport> {
     let Questions { loaded, policy, edited, world, asked, .. } = questions;
-    let (drifts, first_size) = drifts(loaded, edited, policy);
+    let drifts = drifts(loaded, edited, policy);
     let worlds = (loaded.baseline.as_ref())
-        .map(|baseline| Worlds::new(Some(baseline), &world.cluster, &drifts, first_size, policy));
+        .map(|baseline| Worlds::new(Some(baseline), &world.cluster, &drifts, policy));
+    let reach = worlds.as_ref().map(CandidateDrifts::new);
     let searched = MOST_NODES_SEARCHED / world.nodes.count().max(1);
     let items = asked.par_iter().enumerate().flat_map_iter(|(index, (subject, ids))| {
         let mut answer = questions.answer(subject, index < searched);
-        answer.causes = (worlds.as_ref().filter(|_| !answer.is_placed()))
-            .map(|worlds| blame(subject, worlds).into_iter().map(|it| drifts[it].id()).collect());
+        if let Some((worlds, reach)) =
+            worlds.as_ref().zip(reach.as_ref()).filter(|_| !answer.is_placed())
+        {
+            answer.causes = Some(causes(subject, worlds, reach));
+        }
         progress(asked.len());
         let answer = Arc::new(answer);
         ids.iter().map(move |id| Item { workload: *id, answer: answer.clone() })
@@ -110,12 +115,16 @@ impl Questions<'_> {
     }
 }
 
-/// The drifts from the baseline, and the index at which lost sizes begin.
-fn drifts(loaded: &Loaded, edited: &Edited, policy: &Policy) -> (Vec<Drift>, usize) {
-    let Some(baseline) = &loaded.baseline else { return (Vec::new(), 0) };
-    let drifts = edited.compare(baseline, policy);
-    let (first_size, sizes) = (drifts.len(), drift::lost_sizes(baseline, &edited.cluster, policy));
-    (drifts.into_iter().chain(sizes).unique_by(Drift::id).collect(), first_size)
+fn drifts(loaded: &Loaded, edited: &Edited, policy: &Policy) -> Vec<Drift> {
+    let Some(baseline) = &loaded.baseline else { return Vec::new() };
+    drift::with_state(edited.compare(baseline, policy), baseline, &edited.cluster, policy)
+}
+
+/// The ids of the drifts that keep the subject from being placed.
+fn causes(subject: &Explained, worlds: &Worlds, reach: &CandidateDrifts) -> Vec<String> {
+    let Some(workload) = subject.workload(&worlds.current) else { return Vec::new() };
+    let case = Case::new(worlds, reach, workload);
+    blame(subject, &Trials::new(&case)).into_iter().map(|it| worlds.drifts[it].id()).collect()
 }
 
 fn caveats_of(asked: &[Asked], items: &[Item], searched: usize, world: &World) -> Vec<Caveat> {

@@ -9,9 +9,9 @@ use rustc_hash::FxHashSet;
 use super::{Ledger, Origin, Scenario, Simulation, Stuck};
 use crate::admit::pod::{Admitted, Refusal};
 use crate::edit::Fate;
-use crate::explain::demand::{Demand, admit, own_pods};
 use crate::model::{ObjectId, Pod, Workload, WorkloadId};
 use crate::sim::{PodId, World};
+use crate::trial::demand::{Demand, admit, own_pods};
 
 impl Simulation<'_> {
     pub(super) fn enqueue(&mut self, scenario: &Scenario, ledger: &mut Ledger) {

@@ -7,13 +7,13 @@ use itertools::Itertools;
 
 use super::enqueue::alive;
 use super::{Origin, Simulation};
-use crate::explain::demand::admit;
 use crate::explain::funnel::{Funnel, Stage};
 use crate::explain::specifics::Specifics;
 use crate::explain::unfiltered_reason;
 use crate::model::well_known::PODS;
 use crate::model::{Cluster, Pod, Workload, WorkloadId};
 use crate::sim::{NodeId, Queue};
+use crate::trial::demand::admit;
 
 pub struct Fill {
     pub workload: WorkloadId,

@@ -1,12 +1,12 @@
 //! Why the pods that a simulation leaves waiting have no node.
 
-use crate::admit::pod::{IncomingPod, Refusal};
+use crate::admit::pod::Refusal;
 use crate::explain::funnel::nearest_miss;
-use crate::explain::specifics::{Specifics, volume_reach};
+use crate::explain::specifics::Specifics;
 use crate::explain::unfiltered_reason;
 use crate::model::Sym;
-use crate::policy::noise::Noise;
-use crate::sim::{Eligibility, Entry, Obstacle, Outcome, Scheduler, World};
+use crate::sim::{Entry, Obstacle, Outcome, Scheduler, World};
+use crate::trial::volumes;
 
 /// Each diagnosis asks every filter about every node. This many nodes take a moment.
 const MOST_NODE_VISITS: usize = 500_000;
@@ -70,28 +70,12 @@ impl Stuck {
                 stuck.message = Some(message);
             }
         }
-        if let Some(claim) =
-            stranded_claim(&incoming, world).filter(|_| obstacle == Obstacle::NoNode)
-        {
-            stuck.hindrance = Hindrance::Volume;
-            let reach = volume_reach(&incoming.pod, claim, world);
-            stuck.reason = format!("{reach}, where no node takes pods");
+        if obstacle == Obstacle::NoNode {
+            if volumes::out_of_reach(&incoming, world).is_some() {
+                stuck.hindrance = Hindrance::Volume;
+            }
+            stuck.reason = volumes::in_the_way(&incoming, world).unwrap_or(stuck.reason);
         }
         Some(stuck)
     }
-}
-
-/// A claim whose volume reaches only cordoned nodes, or none.
-fn stranded_claim(incoming: &IncomingPod, world: &World) -> Option<Sym> {
-    let profile = world.profile_for(&incoming.pod.spec)?;
-    let table = &world.nodes;
-    incoming.pod.volumes.iter().find_map(|volume| {
-        let claim = incoming.pod.claim_of(volume)?;
-        let storage = &world.cluster.storage;
-        storage.volumes.get(&storage.claims.get(&claim)?.volume_name?)?;
-        let mut alone = incoming.clone();
-        std::sync::Arc::make_mut(&mut alone.pod).volumes = [volume.clone()].into();
-        let reached = Eligibility::of(&alone, profile, world, &Noise::default()).reaching_volumes;
-        (reached.is_subset(&table.cordoned) && !reached.is_full()).then_some(claim.name)
-    })
 }

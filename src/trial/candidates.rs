@@ -5,13 +5,14 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::Trial;
-use super::worlds::{Undone, Worlds};
+use super::inputs::{WorkloadInputs, affinity_keys};
+use super::neighbours::Neighbours;
+use super::worlds::Worlds;
+use super::{Case, Trial};
 use crate::drift::{Drift, Subject, Undo};
-use crate::kinds;
-use crate::model::well_known::{BETA_ZONE, DEFAULT_SCHEDULER, HOSTNAME, ZONE};
-use crate::model::{Field, Pod, PodSpec, Sym, Workload, WorkloadId};
-use crate::sim::{Eligibility, NodeSet, World, term_selects};
+use crate::model::well_known::{BETA_ZONE, HOSTNAME, ZONE};
+use crate::model::{Field, Sym, WorkloadKind};
+use crate::sim::{Eligibility, NodeSet, World};
 
 /// What is worked out once for all workloads.
 pub struct CandidateDrifts {
@@ -19,8 +20,11 @@ pub struct CandidateDrifts {
     general: Vec<usize>,
     /// Drifts of a workload that change what its running pods take from their nodes.
     resizing: Vec<usize>,
-    /// Drifts of a workload that change which pods a selector finds, or whom its pods keep away.
-    social: Vec<usize>,
+    /// The drifts that add a DaemonSet.
+    added_daemon_sets: Vec<usize>,
+    /// Nodes offer less than they did, or some DaemonSet takes more.
+    squeezes_daemon_sets: bool,
+    pub neighbours: Neighbours,
     /// Node labels that matter to a pod whatever it says itself.
     ambient_keys: FxHashSet<Sym>,
     /// The profiles of either side, and the other names under which running pods were scheduled.
@@ -57,13 +61,17 @@ impl CandidateDrifts {
                 _ => true,
             }),
             resizing: those(&|index, _| worlds.resizes_running_pods(index)),
-            social: those(&|_, drift| {
-                drift.workload().is_some()
-                    && matches!(
-                        drift.field,
-                        Field::PodLabel(_) | Field::PodAntiAffinity | Field::Exists
-                    )
+            added_daemon_sets: those(&|_, drift| {
+                drift.is_added_workload() && is_of_daemon_set(drift)
             }),
+            squeezes_daemon_sets: worlds.all.ones().map(|index| &worlds.drifts[index]).any(
+                |drift| {
+                    drift.is_allocatable()
+                        || (is_of_daemon_set(drift)
+                            && (drift.is_added_workload() || drift.is_requests()))
+                },
+            ),
+            neighbours: Neighbours::new(worlds),
             ambient_keys,
             profiles: [current, &former]
                 .into_iter()
@@ -80,66 +88,53 @@ impl CandidateDrifts {
     }
 
     /// The drifts, among those undone in `before`, that can tell the two trials apart on empty nodes.
-    pub fn candidates(&self, before: &Trial, after: &Trial) -> Vec<usize> {
+    pub fn candidates<'w>(&self, before: &Trial<'w>, after: &Trial<'w>) -> Vec<usize> {
+        if before.undone.is_clear() {
+            return Vec::new();
+        }
         let (worlds, workload) = (before.case.worlds, before.case.workload);
-        let sight = WorkloadInputs::new(before, after);
+        let inputs = WorkloadInputs::new(before, after);
         let general = self
             .general
             .iter()
-            .filter(|index| sight.sees(&worlds.drifts[**index], &self.ambient_keys));
-        let social = sight.pods.iter().flat_map(|pod| self.social_to(pod, worlds));
+            .filter(|index| inputs.sees(&worlds.drifts[**index], &self.ambient_keys));
+        let social = inputs.pods.iter().flat_map(|pod| self.neighbours.drifts_seen_by(pod, worlds));
         let all = general.chain(worlds.own_drifts(workload)).copied().chain(social);
         all.filter(|index| before.undone.contains(*index)).sorted().dedup().collect()
     }
 
+    /// As `candidates`, with those that change how full the nodes are.
+    pub fn for_placement<'w>(&self, before: &Trial<'w>, after: &Trial<'w>) -> Vec<usize> {
+        let mut candidates = self.candidates(before, after);
+        candidates.extend(self.loading(before.case));
+        candidates.sort_unstable();
+        candidates.dedup();
+        candidates
+    }
+
     /// The drifts that change how full the nodes are.
-    pub fn resizing(&self) -> &[usize] {
-        &self.resizing
+    pub fn loading(&self, case: &Case) -> impl Iterator<Item = usize> {
+        self.resizing.iter().copied().chain(self.new_daemon_sets(case))
     }
 
-    /// Other workloads' drifts that the pod's selectors, or theirs, can see.
-    fn social_to<'a>(
-        &'a self,
-        pod: &'a Pod,
-        worlds: &'a Worlds,
-    ) -> impl Iterator<Item = usize> + 'a {
-        let world = &worlds.current;
-        self.social.iter().copied().filter(move |index| {
-            let drift = &worlds.drifts[*index];
-            let Some(other) = drift.workload().filter(|other| *other != pod.workload) else {
-                return false;
-            };
-            let mut versions = worlds
-                .baseline
-                .into_iter()
-                .chain([&world.cluster])
-                .filter_map(|side| side.workloads.get(&other));
-            versions.any(|version| {
-                let (spec, labels) = (&pod.spec, &version.template.labels);
-                if drift.field == Field::PodAntiAffinity {
-                    let mut terms = version.template.spec.pod_anti_affinity.terms();
-                    return terms.any(|term| {
-                        term_selects(term, other.namespace, pod.id.namespace, &pod.labels, world)
-                    });
-                }
-                let mut terms = spec.pod_affinity.terms().chain(spec.pod_anti_affinity.terms());
-                let mut spread = spec.spread.iter().flat_map(|constraint| &constraint.selector);
-                terms.any(|term| {
-                    term_selects(term, pod.id.namespace, other.namespace, labels, world)
-                }) || (other.namespace == pod.id.namespace
-                    && spread.any(|selector| selector.matches(labels)))
-            })
-        })
+    /// A new DaemonSet takes no room from pods that run, unless it preempts them. So it can be to blame only
+    /// for pods that wait, and for another DaemonSet.
+    pub fn new_daemon_sets(&self, case: &Case) -> impl Iterator<Item = usize> {
+        let (workload, world) = (case.workload, &case.worlds.current);
+        let competes = !self.added_daemon_sets.is_empty()
+            && (workload.is_daemon_set()
+                || world.pods_of(workload.id).any(|(_, it)| it.node.is_none()));
+        let drifts = if competes { &self.added_daemon_sets[..] } else { &[] };
+        drifts.iter().copied()
     }
 
-    /// The workloads whose running pods would look different to `pod` with these drifts undone.
-    pub fn neighbours_of(&self, pod: &Pod, undone: &Undone, worlds: &Worlds) -> Vec<WorkloadId> {
-        if undone.is_clear() {
-            return Vec::new();
-        }
-        let drifts = self.social_to(pod, worlds).filter(|index| undone.contains(*index));
-        drifts.filter_map(|index| worlds.drifts[index].workload()).dedup().collect()
+    pub fn squeezes_daemon_sets(&self) -> bool {
+        self.squeezes_daemon_sets
     }
+}
+
+fn is_of_daemon_set(drift: &Drift) -> bool {
+    drift.workload().is_some_and(|id| id.class() == WorkloadKind::DaemonSet)
 }
 
 /// What decides a rule, and so which drifts are likely causes.
@@ -175,86 +170,5 @@ pub fn touches(drift: &Drift, basis: Basis, before: &Trial, after: &Trial) -> bo
                 || differs(|it| &it.reaching_volumes)
         }
         (Basis::Eligibility, _) => true,
-    }
-}
-
-fn affinity_keys(spec: &PodSpec) -> impl Iterator<Item = Sym> + '_ {
-    spec.pod_affinity.terms().chain(spec.pod_anti_affinity.terms()).map(|term| term.topology_key)
-}
-
-/// What one workload can see of the cluster, in either of two trials.
-struct WorkloadInputs<'a> {
-    templates: Vec<&'a Workload>,
-    pods: Vec<&'a Pod>,
-    specs: Vec<&'a PodSpec>,
-    /// Absent where pools that it cannot land on matter too.
-    pools: Option<FxHashSet<Sym>>,
-    /// Absent where any node label may matter.
-    keys: Option<FxHashSet<Sym>>,
-}
-
-impl<'a> WorkloadInputs<'a> {
-    fn new(before: &'a Trial, after: &'a Trial) -> Self {
-        let (trials, worlds) = ([before, after], before.case.worlds);
-        let pods = trials.iter().filter_map(|trial| trial.pod()).collect_vec();
-        let templates =
-            trials.into_iter().filter_map(|trial| trial.workload.as_deref()).collect_vec();
-        let specs = templates
-            .iter()
-            .map(|workload| &*workload.template.spec)
-            .chain(pods.iter().map(|pod| &*pod.spec))
-            .collect_vec();
-        let has_volumes = templates.iter().any(|workload| {
-            !workload.template.volumes.is_empty() || !workload.claim_templates.is_empty()
-        });
-        let counts_domains = specs
-            .iter()
-            .any(|spec| !spec.spread.is_empty() || affinity_keys(spec).any(|key| key != *HOSTNAME));
-        let mut pools: FxHashSet<_> = trials
-            .iter()
-            .flat_map(|trial| trial.world.nodes.pools.values_among(&trial.eligible()).collect_vec())
-            .collect();
-        pools.extend(
-            worlds
-                .running(before.case.workload.id)
-                .map(|(.., node)| worlds.current.nodes.get(node).pool.name),
-        );
-        let keys = specs.iter().flat_map(|spec| {
-            let terms = spec.node_affinity.terms().flat_map(|term| term.labels.keys());
-            spec.node_selector
-                .keys()
-                .chain(terms)
-                .chain(spec.spread.iter().map(|it| it.topology_key))
-                .chain(affinity_keys(spec))
-        });
-        Self {
-            keys: (!has_volumes).then(|| keys.collect()),
-            pools: (pods.len() == 2 && !counts_domains && !before.is_daemon_set()).then_some(pools),
-            pods,
-            specs,
-            templates,
-        }
-    }
-
-    fn sees(&self, drift: &Drift, ambient_keys: &FxHashSet<Sym>) -> bool {
-        let any = |test: &dyn Fn(&PodSpec) -> bool| self.specs.iter().any(|spec| test(spec));
-        match (drift.subject, &drift.change) {
-            (Subject::Profile(name), _) => {
-                any(&|spec| spec.scheduler_name.unwrap_or(*DEFAULT_SCHEDULER) == name)
-            }
-            (Subject::Object(kind, id), _) => kinds::table(kind).is_none_or(|table| {
-                self.templates.iter().any(|workload| table.can_affect(id, workload))
-            }),
-            (_, Undo::Pool(change)) => {
-                let is_read = |key: Sym| {
-                    ambient_keys.contains(&key)
-                        || self.keys.as_ref().is_none_or(|keys| keys.contains(&key))
-                };
-                let unread_label = matches!(drift.field, Field::Label(key) if !is_read(key));
-                self.pools.as_ref().is_none_or(|pools| pools.contains(&change.pool))
-                    && !(unread_label && change.restored.is_empty())
-            }
-            _ => true,
-        }
     }
 }

@@ -150,6 +150,10 @@ fn of_workload(
     let lacks_claim = |volume: &Volume| matches!(*volume, Volume::Claim(name) if !cluster.storage.claims.contains_key(&ObjectId { namespace, name }));
     let lacks_class = |name: Sym| !name.is_empty() && !cluster.storage_classes.contains_key(&name);
     let remarks = [
+        workload.suspended.then(|| {
+            let message = "a suspended Job makes no pods, and its queue may change its template before it resumes";
+            ("suspended", message.to_owned())
+        }),
         unread(
             Kind::PriorityClass,
             spec.priority_class_name.is_some_and(lacks_priority),

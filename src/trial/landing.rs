@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use super::demand::daemon_nodes;
 use super::elastic;
 use super::{Schedulability, Trial};
 use crate::admit::pod::{Admitted, Revision};
 use crate::model::well_known::POD_TEMPLATE_HASH;
 use crate::model::{Pod, Share, Sym, Workload, WorkloadId};
-use crate::sim::{NodeId, NodeSet, NodeTable, Reason, Run, Scheduler, TieBreak};
+use crate::sim::{NodeId, NodeTable, Reason, Run, Scheduler, TieBreak};
 
 #[derive(Clone, Debug, Default)]
 pub struct ReplicaPlacements {
@@ -74,7 +75,7 @@ pub fn by_pool(those: impl Iterator<Item = NodeId>, nodes: &NodeTable) -> BTreeM
 }
 
 /// Whether a rolling update may take no old pod away before a new one runs.
-fn must_surge(workload: &Workload) -> bool {
+pub fn must_surge(workload: &Workload) -> bool {
     workload.rollout.is_some_and(|rollout| {
         let replicas = workload.replica_count();
         let surges = !matches!(rollout.max_surge, Share::Pods(0) | Share::Percent(0));
@@ -152,10 +153,12 @@ pub fn run<'w>(
     (scheduler, run)
 }
 
-/// Only a DaemonSet that is new or has itself changed has to fit: a node too full for an old one is load.
+/// A DaemonSet has to fit only if it, its nodes or another DaemonSet changed: otherwise a full node is load.
 pub fn fit_daemon(trial: &Trial) -> DaemonFit {
     let (worlds, workload) = (trial.case.worlds, trial.case.workload);
-    let is_in_question = !worlds.own_drifts(workload).is_empty() || workload.origin.is_some();
+    let is_in_question = !worlds.own_drifts(workload).is_empty()
+        || workload.origin.is_some()
+        || trial.case.reach.squeezes_daemon_sets();
     let (Schedulability::Served(admitted), Some(eligibility)) =
         (&trial.schedulability, trial.eligibility())
     else {
@@ -164,11 +167,7 @@ pub fn fit_daemon(trial: &Trial) -> DaemonFit {
     if !trial.is_daemon_set() || !is_in_question {
         return DaemonFit::default();
     }
-    // Its controller makes a pod for a node that is too small, too.
-    let mut targets: NodeSet =
-        &(&eligibility.tolerated & &eligibility.matching) & &eligibility.allowed;
-    targets.intersect_with(&trial.world.nodes.open);
-    targets.difference_with(&trial.world.nodes.restored);
+    let targets = &daemon_nodes(eligibility, &trial.world) & &eligibility.allowed;
     let mut scheduler = Scheduler::new(&trial.world, TieBreak::Apart);
     trial.prepare(&mut scheduler);
     let coverage = scheduler.try_on_each(admitted.shared(), &targets);

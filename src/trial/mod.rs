@@ -1,12 +1,18 @@
 //! One workload in one world. Whatever takes a simulation is worked out when a rule first asks.
 
+pub mod blame;
 pub mod candidates;
 pub mod causes;
 pub mod caveats;
+pub mod demand;
 pub mod elastic;
+mod inputs;
 pub mod landing;
+pub mod neighbours;
 mod newcomers;
 pub mod obstacle;
+pub mod volumes;
+pub mod words;
 pub mod worlds;
 
 use std::cell::{OnceCell, RefCell};
@@ -186,12 +192,22 @@ impl<'a> Trial<'a> {
         self.daemon_fit.get_or_init(|| landing::fit_daemon(self))
     }
 
-    /// Lifts the workload's own pods, and gives other running pods what they would have had in this world.
+    /// Readies a scheduler for a restart of the workload.
     pub fn prepare(&self, scheduler: &mut Scheduler) {
-        let worlds = self.case.worlds;
         scheduler.remove_pods_of(self.case.workload.id);
+        self.restore_neighbours(scheduler);
+    }
+
+    /// Gives other workloads' running pods what they would have had in this world.
+    pub fn restore_neighbours(&self, scheduler: &mut Scheduler) {
+        let worlds = self.case.worlds;
+        for drift in
+            self.case.reach.new_daemon_sets(self.case).filter(|it| self.undone.contains(*it))
+        {
+            worlds.drifts[drift].workload().into_iter().for_each(|id| scheduler.remove_pods_of(id));
+        }
         let Some(pod) = self.pod() else { return };
-        for other in self.case.reach.neighbours_of(pod, &self.undone, worlds) {
+        for other in self.case.reach.neighbours.changed_for(pod, &self.undone, worlds) {
             let Some(now) = worlds.current.cluster.workloads.get(&other) else {
                 let removed = worlds.baseline.and_then(|baseline| baseline.workloads.get(&other));
                 if let Some(removed) = removed.filter(|it| self.needs_company_of(pod, it)) {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::demand::daemon_nodes;
 use super::worlds::Worlds;
 use crate::admit::pod::{Admitted, Injected, Revision};
 use crate::model::{Pod, Workload, WorkloadKind};
@@ -89,8 +90,8 @@ pub fn bring_back(removed: &Workload, scheduler: &mut Scheduler, worlds: &Worlds
 fn cover(daemon: &Admitted, scheduler: &mut Scheduler, worlds: &Worlds) -> Vec<(usize, usize)> {
     let (world, incoming) = (scheduler.world(), daemon.shared());
     let Some(profile) = world.profile_for(&incoming.pod.spec) else { return Vec::new() };
-    let mut nodes = Eligibility::of(incoming, profile, world, &worlds.policy.noise).nodes;
-    nodes.difference_with(&world.nodes.restored);
+    let mut nodes =
+        daemon_nodes(&Eligibility::of(incoming, profile, world, &worlds.policy.noise), world);
     scheduler
         .try_on_each(incoming, &nodes)
         .stuck

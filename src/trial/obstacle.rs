@@ -4,39 +4,56 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::Trial;
-use super::landing;
-use crate::model::well_known::{HOSTNAME, ZONE};
-use crate::model::{Node, Pod, Selector, Sym};
-use crate::sim::{NodeId, NodeSet, Reason, Scheduler, TieBreak, quantity_of};
+use super::words::domain;
+use super::{Trial, landing, volumes};
+use crate::admit::pod::IncomingPod;
+use crate::model::profile::Profile;
+use crate::model::{Node, Pod, Selector};
+use crate::sim::{Eligibility, NodeId, NodeSet, Reason, Scheduler, TieBreak, quantity_of};
 
 /// Enough nodes to find the commonest reason.
 const SAMPLE: usize = 48;
 
 /// Why the first replica that is left over finds no node. `lost` are the nodes that it was eligible for and is no longer.
 pub fn of_left_over(trial: &Trial, lost: &NodeSet, extra_replicas: u32) -> Option<String> {
-    let (admitted, eligibility) = (trial.admitted()?, trial.eligibility()?);
+    let admitted = trial.admitted()?;
     if let Some(name) = admitted.pod().node.filter(|name| trial.world.nodes.named(*name).is_none())
     {
         return Some(format!("needs node {name}, which does not exist"));
     }
-    let closest = [
-        lost.clone(),
-        eligibility.nodes.clone(),
-        &eligibility.matching & &eligibility.tolerated,
-        eligibility.matching.clone(),
-    ];
-    let nodes = closest
-        .into_iter()
-        .find(|nodes| !nodes.is_clear())
-        .unwrap_or_else(|| trial.world.nodes.all());
-    let (scheduler, run) = landing::run(
-        trial,
-        &admitted.after(0, admitted.count.saturating_add(extra_replicas)),
-        |_| {},
-    );
+    let more = admitted.after(0, admitted.count.saturating_add(extra_replicas));
+    let (scheduler, run) = landing::run(trial, &more, |_| {});
     let replica = run.stuck.map_or(0, |(replica, _)| replica);
-    commonest(trial, &scheduler, replica, &nodes)
+    of_pod(trial, &scheduler, &admitted.replica(replica, &trial.world.cluster), lost)
+}
+
+/// What the nodes that come closest hold against one pod.
+pub fn of_pod(
+    trial: &Trial,
+    scheduler: &Scheduler,
+    incoming: &IncomingPod,
+    lost: &NodeSet,
+) -> Option<String> {
+    let (world, noise) = (&trial.world, &trial.case.worlds.policy.noise);
+    if let Some(reason) = volumes::in_the_way(incoming, world).filter(|_| lost.is_clear()) {
+        return Some(reason);
+    }
+    let profile = world.profile_for(&incoming.pod.spec).unwrap_or(Profile::with_taint_filter());
+    let eligibility = Eligibility::of(incoming, profile, world, noise);
+    let Eligibility { nodes, matching, tolerated, reaching_volumes, .. } = &eligibility;
+    let suited = matching & tolerated;
+    let closest = [
+        lost & reaching_volumes,
+        nodes.clone(),
+        &suited & reaching_volumes,
+        suited,
+        matching & reaching_volumes,
+        matching.clone(),
+        tolerated.clone(),
+    ];
+    let nodes =
+        closest.into_iter().find(|nodes| !nodes.is_clear()).unwrap_or_else(|| world.nodes.all());
+    commonest(trial, scheduler, incoming, &nodes)
 }
 
 /// Why these nodes are not eligible.
@@ -44,29 +61,30 @@ pub fn on_nodes(trial: &Trial, nodes: &NodeSet) -> Option<String> {
     let mut scheduler = Scheduler::new(&trial.world, TieBreak::Apart);
     trial.prepare(&mut scheduler);
     scheduler.ignore_load();
-    commonest(trial, &scheduler, 0, nodes)
+    commonest(trial, &scheduler, &trial.admitted()?.replica(0, &trial.world.cluster), nodes)
 }
 
 fn commonest(
     trial: &Trial,
     scheduler: &Scheduler,
-    replica: u32,
+    incoming: &IncomingPod,
     nodes: &NodeSet,
 ) -> Option<String> {
-    let incoming = trial.admitted()?.replica(replica, &trial.world.cluster);
     let noise = &trial.case.worlds.policy.noise;
     let lasts = |reason: &&Reason| {
         !matches!(reason, Reason::Cordoned)
             && !matches!(reason, Reason::Taint(taint) if noise.is_transient(taint))
     };
     let step = nodes.count_ones(..).div_ceil(SAMPLE).max(1);
-    let answers = scheduler.reasons_on(&incoming, nodes.ones().step_by(step));
+    let answers = scheduler.reasons_on(incoming, nodes.ones().step_by(step));
     // The phrase for node affinity depends on the node's labels; the others, on the reasons alone.
     let runs =
         answers.dedup_by_with_count(|a, b| a.1 == b.1 && !a.1.contains(&Reason::NodeAffinity));
     let mut counts = BTreeMap::<_, usize>::new();
     for (length, (node, reasons)) in runs {
-        if let Some(reason) = reasons.iter().find(lasts).or(reasons.first()) {
+        // A node that the pod does not select says nothing by its taints.
+        let unselected = reasons.iter().find(|reason| **reason == Reason::NodeAffinity);
+        if let Some(reason) = unselected.or(reasons.iter().find(lasts)).or(reasons.first()) {
             *counts.entry(phrase(reason, node, &incoming.pod, trial)).or_default() += length;
         }
     }
@@ -98,7 +116,7 @@ pub fn phrase(reason: &Reason, node: NodeId, pod: &Pod, trial: &Trial) -> String
             format!("no room for {} {resource}", quantity_of(resource, requested))
         }
         Reason::VolumeAffinity { claim } | Reason::VolumeZone { claim } => {
-            format!("no eligible node reaches the volume of {claim}")
+            volumes::volume_reach(pod, *claim, &trial.world)
         }
         Reason::NoVolumeToBind { claim } | Reason::NoStorageCapacity { claim } => {
             format!("no volume can be had for {claim}")
@@ -130,14 +148,6 @@ fn unmet_selection(pod: &Pod, node: &Node) -> String {
         .chain(terms.clone().flat_map(|term| term.labels.requirements()));
     let unmet = tests.find(|test| !test.accepts(node.labels.get(test.key)));
     unmet.map_or_else(|| terms.format(" or ").to_string(), ToString::to_string)
-}
-
-fn domain(key: Sym) -> &'static str {
-    match key {
-        _ if key == *HOSTNAME => "node",
-        _ if key == *ZONE => "zone",
-        _ => key.as_str(),
-    }
 }
 
 /// Joins an effect and its reason, if one is known.

@@ -24,8 +24,10 @@ pub struct Worlds<'a> {
     pub policy: &'a Policy,
     pub baseline: Option<&'a Cluster>,
     pub current: Arc<World>,
-    /// Every drift but the lost sizes, which only a second pass undoes.
+    /// Every drift of configuration.
     pub all: Undone,
+    /// Those, and the changes of state, which only a second pass undoes.
+    pub with_state: Undone,
     /// Pods from this index on do not exist: they stand for workloads that do not run yet.
     real_pods: usize,
     by_workload: FxHashMap<WorkloadId, Vec<usize>>,
@@ -44,12 +46,10 @@ pub struct Worlds<'a> {
 }
 
 impl<'a> Worlds<'a> {
-    /// `drifts` from `first_size` on are lost sizes.
     pub fn new(
         baseline: Option<&'a Cluster>,
         current: &Cluster,
         drifts: &'a [Drift],
-        first_size: usize,
         policy: &'a Policy,
     ) -> Self {
         let those = |test: &dyn Fn(usize, &Drift) -> bool| {
@@ -59,17 +59,17 @@ impl<'a> Worlds<'a> {
         };
         let mut by_workload = FxHashMap::<_, Vec<_>>::default();
         for (index, drift) in drifts.iter().enumerate() {
-            drift
-                .workload()
-                .into_iter()
-                .for_each(|id| by_workload.entry(id).or_default().push(index));
+            if let Some(id) = drift.workload() {
+                by_workload.entry(id).or_default().push(index);
+            }
         }
         let mut worlds = Self {
             drifts,
             policy,
             baseline,
             current: Arc::new(World::new(current.clone(), policy).ranking_pods_by_class()),
-            all: those(&|index, _| index < first_size),
+            all: those(&|_, drift| !drift.is_state),
+            with_state: those(&|_, _| true),
             real_pods: current.pods.len(),
             by_workload,
             resizes: FxHashMap::default(),
@@ -218,10 +218,11 @@ impl<'a> Worlds<'a> {
             });
             edited.iter().for_each(|(id, node)| nodes[*id] = node.clone());
         }
-        undo(
-            &self.by_pool.iter().fold(undone.clone(), |rest, it| &rest ^ &(it & undone)),
-            &Arc::new(nodes),
-        )
+        let mut others = undone.clone();
+        for of_pool in &self.by_pool {
+            others.difference_with(of_pool);
+        }
+        undo(&others, &Arc::new(nodes))
     }
 
     fn build(&self, undone: &Undone) -> World {

@@ -16,14 +16,11 @@ fn eviction<'a>(pod: &Pod, node: NodeId, trial: &'a Trial) -> Option<(i64, &'a T
     let evictions = taints
         .filter(|taint| !trial.case.worlds.policy.noise.is_transient(taint))
         .filter_map(|taint| {
-            let matching =
-                pod.spec.tolerations.iter().filter(|toleration| toleration.tolerates(taint));
-            // A toleration without a time limit sorts first, and keeps the pod for good.
-            matching
-                .map(|toleration| toleration.seconds)
-                .min()
-                .unwrap_or(Some(0))
-                .map(|seconds| (seconds.max(0), taint))
+            // The first toleration that matches decides, and one without a limit keeps the pod for good.
+            match pod.spec.tolerations.iter().find(|toleration| toleration.tolerates(taint)) {
+                Some(toleration) => Some((toleration.seconds?.max(0), taint)),
+                None => Some((0, taint)),
+            }
         });
     evictions.min()
 }

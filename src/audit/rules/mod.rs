@@ -10,13 +10,15 @@ pub mod priority_inverted;
 mod rollout_blocked;
 mod selector_dead;
 mod shifted;
+pub mod stranded;
 mod unschedulable;
 mod widened;
 
+use crate::model::WorkloadKind;
 use crate::policy::Rule;
 use crate::trial::Trial;
 use crate::trial::candidates::Basis;
-use crate::trial::landing::ReplicaPlacements;
+use crate::trial::landing::{ReplicaPlacements, must_surge};
 
 pub struct Check {
     pub rule: Rule,
@@ -73,6 +75,26 @@ fn about_running_pods(after: &Trial, one: &str, many: &str) -> Option<String> {
         1 => Some(format!("Its pod {one}.")),
         count => Some(format!("Its {count} pods {many}.")),
     }
+}
+
+/// A changed template does not wait for a restart: its controller replaces the pods.
+pub fn rolled_out(rule: Rule, after: &Trial) -> Option<String> {
+    use WorkloadKind::{DaemonSet, Deployment, StatefulSet};
+    let workload = after.case.workload;
+    if !matches!(workload.id.class(), Deployment | StatefulSet | DaemonSet) {
+        return None;
+    }
+    after.case.worlds.running(workload.id).next()?;
+    let fate = match rule {
+        Rule::Unschedulable | Rule::Stranded if must_surge(workload) => {
+            "A rollout of this template stalls, and leaves the old pods in place."
+        }
+        Rule::Unschedulable | Rule::Stranded => {
+            "A rollout of this template takes running pods down, and stalls."
+        }
+        _ => "Its pods follow as the template rolls out.",
+    };
+    Some(fate.to_owned())
 }
 
 fn safe_until_restart(after: &Trial) -> Option<String> {

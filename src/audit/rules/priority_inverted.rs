@@ -11,7 +11,7 @@ use crate::model::{Field, Kind, Sym, Workload, WorkloadKind};
 use crate::sim::NodeSet;
 use crate::trial::candidates::CandidateDrifts;
 use crate::trial::causes;
-use crate::trial::worlds::{Undone, Worlds};
+use crate::trial::worlds::Worlds;
 use crate::trial::{Case, Trial, Trials};
 
 pub const RULE: Rule = Rule::PriorityInverted;
@@ -27,6 +27,9 @@ pub struct Ranking {
 pub struct Peers {
     members: Vec<Arc<Workload>>,
     eligible: NodeSet,
+    drifts: Vec<usize>,
+    /// Their priority, by which of `drifts` are undone.
+    priorities: Mutex<BTreeMap<Vec<usize>, Option<i32>>>,
     /// Why they overtake a workload, by what gives that one its priority.
     causes: Mutex<BTreeMap<PrioritySource, Vec<usize>>>,
 }
@@ -52,6 +55,41 @@ fn class_name_drift(workload: &Arc<Workload>, worlds: &Worlds) -> Option<usize> 
         .find(|drift| worlds.drifts[*drift].field == Field::PriorityClassName)
 }
 
+/// Kubernetes advises a system class for a node's agents, so one that takes it inverts nothing.
+fn can_overtake(workload: &Workload) -> bool {
+    let class = workload.template.spec.priority_class_name;
+    let is_system_agent =
+        workload.is_daemon_set() && class.is_some_and(|it| it.starts_with("system-"));
+    workload.id.class() != WorkloadKind::StaticPod && !is_system_agent
+}
+
+/// The drifts that can change a workload's priority: of its class name, and of the classes that it has had.
+fn priority_drifts(
+    workload: &Arc<Workload>,
+    class_drifts: &[usize],
+    worlds: &Worlds,
+) -> Vec<usize> {
+    let former = worlds.template(workload, &worlds.all);
+    let names = former.iter().chain([workload]).map(|it| it.template.spec.priority_class_name);
+    let names = names.collect_vec();
+    let is_default = |name: Sym| {
+        let sides = worlds.baseline.into_iter().chain([&worlds.current.cluster]);
+        sides.filter_map(|side| side.priority_classes.get(&name)).any(|class| class.global_default)
+    };
+    let is_its_class = |drift: &usize| match worlds.drifts[*drift].subject {
+        Subject::Object(_, id) => {
+            names.contains(&Some(id.name)) || (names.contains(&None) && is_default(id.name))
+        }
+        _ => false,
+    };
+    class_drifts
+        .iter()
+        .copied()
+        .filter(is_its_class)
+        .chain(class_name_drift(workload, worlds))
+        .collect()
+}
+
 impl Ranking {
     pub fn new(worlds: &Worlds, reach: &CandidateDrifts) -> Self {
         let class_drifts = worlds
@@ -68,9 +106,9 @@ impl Ranking {
             return Self::default();
         }
         let mut alike =
-            BTreeMap::<((i32, i32), Option<Sym>, Option<usize>, NodeSet), Vec<_>>::new();
-        for workload in workloads.filter(|workload| workload.id.class() != WorkloadKind::StaticPod)
-        {
+            BTreeMap::<((i32, i32), Option<Sym>, Option<usize>, NodeSet), Vec<Arc<Workload>>>::new(
+            );
+        for workload in workloads.filter(|workload| can_overtake(workload)) {
             let case = Case::new(worlds, reach, workload);
             let (before, after) =
                 (Trial::new(&case, &worlds.all), Trial::new(&case, &worlds.only([])));
@@ -87,6 +125,8 @@ impl Ranking {
         let mut by_change = BTreeMap::<_, Vec<_>>::new();
         for ((change, .., eligible), members) in alike {
             by_change.entry(change).or_default().push(Peers {
+                drifts: priority_drifts(&members[0], &class_drifts, worlds),
+                priorities: Mutex::default(),
                 members,
                 eligible,
                 causes: Mutex::default(),
@@ -111,6 +151,17 @@ impl Ranking {
     }
 }
 
+impl Peers {
+    fn priority(&self, case: &Case, is_undone: impl Fn(usize) -> bool) -> Option<i32> {
+        let undone = self.drifts.iter().copied().filter(|drift| is_undone(*drift)).collect();
+        let mut known = self.priorities.lock().unwrap_or_else(PoisonError::into_inner);
+        *known.entry(undone).or_insert_with_key(|undone| {
+            let theirs = Case::new(case.worlds, case.reach, &self.members[0]);
+            priority(&Trial::new(&theirs, &case.worlds.only(undone.iter().copied())))
+        })
+    }
+}
+
 impl Rivals<'_> {
     /// The drifts that let any of them overtake it. Each group of rivals is a question of its own.
     pub fn causes(&self, trials: &Trials) -> Vec<usize> {
@@ -121,15 +172,14 @@ impl Rivals<'_> {
             case.workload.template.spec.priority,
             own_drift,
         );
+        let own_drifts = priority_drifts(case.workload, self.class_drifts, case.worlds);
         let of = |peers: &Peers| {
-            let renamings =
-                own_drift.into_iter().chain(class_name_drift(&peers.members[0], case.worlds));
             let candidates =
-                renamings.chain(self.class_drifts.iter().copied()).sorted().collect_vec();
+                own_drifts.iter().chain(&peers.drifts).copied().sorted().dedup().collect_vec();
             let found = causes::find(&candidates, |undone| {
-                let undone = case.worlds.only(undone.iter().copied());
-                let own = priority(&trials.get(&undone));
-                own.is_some() && Self::priority_of(peers, case, &undone) > own
+                let mine = undone.iter().copied().filter(|drift| own_drifts.contains(drift));
+                let own = priority(&trials.get(&case.worlds.only(mine)));
+                own.is_some() && peers.priority(case, |drift| undone.contains(&drift)) > own
             });
             found.unwrap_or(candidates)
         };
@@ -141,15 +191,13 @@ impl Rivals<'_> {
         causes.into_iter().sorted().dedup().collect()
     }
 
-    fn priority_of(peers: &Peers, case: &Case, undone: &Undone) -> Option<i32> {
-        priority(&Trial::new(&Case::new(case.worlds, case.reach, &peers.members[0]), undone))
-    }
-
     pub fn message(&self, before: &Trial, after: &Trial) -> String {
         let first =
             self.peers.iter().min_by_key(|peers| peers.members[0].id).unwrap_or(&self.peers[0]);
         let ranks = |trial: &Trial| {
-            let theirs = Self::priority_of(first, trial.case, &trial.undone).unwrap_or_default();
+            let theirs = first
+                .priority(trial.case, |drift| trial.undone.contains(drift))
+                .unwrap_or_default();
             format!("{theirs} to {}", priority(trial).unwrap_or_default())
         };
         let rivals =

@@ -2,7 +2,7 @@
 
 use super::{Basis, Check, staying_until_restart};
 use crate::audit::Rule;
-use crate::model::{Field, Labels, PodTerm, Selector, Sym};
+use crate::model::{Field, Labels, PodTerm, Selector, Sym, WorkloadId};
 use crate::sim::term_selects;
 use crate::trial::Trial;
 
@@ -33,36 +33,37 @@ fn spread(trial: &Trial) -> Vec<PodTerm> {
 
 /// Whether the term matches a pod that some template of this world makes, or one that something else has labelled.
 fn is_alive(term: &PodTerm, trial: &Trial) -> bool {
-    let (worlds, own) = (trial.case.worlds, trial.case.workload.id);
+    let (case, worlds, own) = (trial.case, trial.case.worlds, trial.case.workload.id);
     let selects = |namespace: Sym, labels: &Labels| {
         term_selects(term, own.namespace, namespace, labels, &trial.world)
     };
-    let removed =
-        trial.undone.ones().filter_map(|index| worlds.drifts[index].workload()).filter_map(|id| {
-            worlds
-                .baseline?
-                .workloads
-                .get(&id)
-                .filter(|_| !worlds.current.cluster.workloads.contains_key(&id))
-                .cloned()
-        });
-    let others = worlds.current.cluster.workloads.values().filter(|workload| workload.id != own);
-    let mut templates =
-        others.filter_map(|workload| worlds.template(workload, &trial.undone)).chain(removed);
-    let has_kept_its_labels = |id| {
-        worlds
-            .drifts_of(id)
-            .iter()
-            .all(|drift| !matches!(worlds.drifts[*drift].field, Field::PodLabel(_)))
+    let Some(selector) = &term.selector else { return false };
+    if trial.pod().is_some_and(|pod| selects(own.namespace, &pod.labels)) {
+        return true;
+    }
+    let is_selected = |id: WorkloadId| {
+        let drifts = worlds.drifts_of(id);
+        let template = match worlds.current.cluster.workloads.get(&id) {
+            Some(_) if id == own => None,
+            Some(workload) => worlds.template(workload, &trial.undone),
+            None if drifts.iter().any(|drift| trial.undone.contains(*drift)) => {
+                worlds.baseline.and_then(|baseline| baseline.workloads.get(&id)).cloned()
+            }
+            None => None,
+        };
+        let is_relabelled =
+            drifts.iter().any(|it| matches!(worlds.drifts[*it].field, Field::PodLabel(_)));
+        template.is_some_and(|workload| selects(id.namespace, &workload.template.labels))
+            || (!is_relabelled
+                && worlds.current.pods_of(id).any(|(_, pod)| selects(id.namespace, &pod.labels)))
     };
-    trial.pod().is_some_and(|pod| selects(own.namespace, &pod.labels))
-        || templates.any(|workload| selects(workload.id.namespace, &workload.template.labels))
-        || worlds
-            .current
-            .cluster
-            .pods
-            .iter()
-            .any(|pod| selects(pod.id.namespace, &pod.labels) && has_kept_its_labels(pod.workload))
+    match case.reach.neighbours.selectable(selector, worlds) {
+        Some(ids) => ids.into_iter().any(is_selected),
+        None => {
+            let sides = worlds.baseline.into_iter().chain([&worlds.current.cluster]);
+            sides.flat_map(|side| side.workloads.keys().copied()).any(is_selected)
+        }
+    }
 }
 
 /// Selectors have no names to pair them by, so one has died when fewer are alive and more are dead.

@@ -10,7 +10,8 @@ use crate::drift::selected::Selected;
 use crate::drift::workloads::{is_configuration, written};
 use crate::kinds::{self, Role};
 use crate::model::{
-    Cluster, Kind, Labels, Resources, Sym, Template, Version, Workload, WorkloadId, well_known,
+    Cluster, Kind, Labels, Resources, Stranded, Stranding, Sym, Template, Version, Workload,
+    WorkloadId, well_known,
 };
 use crate::policy::Policy;
 
@@ -49,6 +50,7 @@ pub(super) fn without_state(cluster: &Cluster, policy: &Policy) -> Cluster {
         coverage,
         nodes: Arc::new(stand_ins::of(&lasting, &selected, policy)),
         namespaces: Arc::new(namespaces(cluster, workloads.keys(), &selected)),
+        stranding: Arc::new(stranded_counts(&lasting)),
         workloads: Arc::new(workloads),
         overlays: Vec::new(),
         pods: Arc::default(),
@@ -62,6 +64,14 @@ pub(super) fn without_state(cluster: &Cluster, policy: &Policy) -> Cluster {
         }
     }
     kept
+}
+
+/// Names and times would change the file each day for as long as a workload is down.
+fn stranded_counts(cluster: &Cluster) -> Stranding {
+    let lasting =
+        cluster.stranding.workloads.iter().filter(|it| cluster.workloads.contains_key(it.0));
+    let counts = lasting.map(|(id, it)| (*id, Stranded { pods: it.pods, ..Stranded::default() }));
+    Stranding { is_known: cluster.stranding.is_known, workloads: counts.collect() }
 }
 
 fn compared_labels(workload: &Workload, selected: &Selected) -> Labels {
@@ -93,6 +103,7 @@ fn configuration(workload: &Workload, labels: Labels, limited: bool) -> Workload
         labels: Labels::default(),
         template: Template { spec: Arc::new(spec), ..template },
         replicas: None,
+        suspended: false,
         controller: None,
         origin: None,
         ..workload.clone()

@@ -99,7 +99,7 @@ fn say(setting: &Setting) -> String {
 }
 
 /// Kubelets report memory in Ki, which nobody can read at a glance.
-fn rounded(amount: Quantity) -> String {
+pub fn rounded(amount: Quantity) -> String {
     let gibibytes = amount.units() as f64 / f64::from(1 << 30);
     match amount.to_string() {
         exact if exact.len() <= 5 || gibibytes < 0.1 => exact,
@@ -134,6 +134,7 @@ pub fn place(pool: Pool) -> String {
         "cloud.google.com/gke-nodepool" => format!("GKE node pool {name}"),
         "kubernetes.azure.com/agentpool" | "agentpool" => format!("AKS node pool {name}"),
         "kops.k8s.io/instancegroup" => format!("kops InstanceGroup {name}"),
+        "hypershift.openshift.io/nodePool" => format!("HyperShift NodePool {name}"),
         "doks.digitalocean.com/node-pool" => format!("DigitalOcean node pool {name}"),
         _ => format!("whatever provisions the nodes of pool {name}"),
     }

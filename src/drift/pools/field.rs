@@ -36,6 +36,8 @@ impl PoolField {
             fields.extend(variant.taints.iter().map(|taint| Self::Taint(taint.key)));
             if !pool.is_elastic() {
                 fields.insert(Self::Zones);
+            }
+            if !pool.is_elastic() && !pool.before.is_spot() {
                 fields.extend(variant.instance.keys().map(Self::Label));
                 fields.extend(variant.allocatable.keys().map(Self::Allocatable));
             }

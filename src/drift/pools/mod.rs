@@ -9,6 +9,7 @@ mod order;
 mod plan;
 mod size;
 pub mod stand_ins;
+mod state;
 pub mod variant;
 
 use std::collections::BTreeSet;
@@ -20,9 +21,10 @@ use serde_json::json;
 use super::change::{NodeEdit, PoolChange, PoolEvent};
 use super::selected::{Selected, demands};
 use super::{Drift, Remedy, Subject, Undo, words};
-use crate::model::{Cluster, Field, Kind, Node, Pool, Requirement, Sym, Taint};
+use crate::model::well_known::CPU;
+use crate::model::{Cluster, Effect, Field, Kind, Node, Pool, Requirement, Sym, Taint};
 use crate::policy::Policy;
-use crate::policy::noise::LabelClass;
+use crate::policy::noise::{LabelClass, Noise};
 use field::{PoolField, Setting};
 use matching::Match;
 use order::Side;
@@ -34,6 +36,7 @@ pub struct Pools<'a> {
     baseline: Side<'a>,
     current: Side<'a>,
     selected: &'a Selected,
+    noise: &'a Noise,
     classifier: NodeClassifier,
     matches: Vec<Match>,
     /// What a workload insists on and no current node offers.
@@ -45,7 +48,7 @@ impl<'a> Pools<'a> {
         baseline: &'a Cluster,
         current: &'a Cluster,
         selected: &'a Selected,
-        policy: &Policy,
+        policy: &'a Policy,
     ) -> Self {
         let classifier = NodeClassifier::new(&[baseline, current], selected, policy);
         let (before, after) = (
@@ -64,7 +67,7 @@ impl<'a> Pools<'a> {
                 classifier.class(demand.key) == LabelClass::Instance && !is_met(demand)
             })
             .collect();
-        Self { baseline, current, selected, classifier, matches, unmet }
+        Self { baseline, current, selected, noise: &policy.noise, classifier, matches, unmet }
     }
 
     pub fn drifts(&self) -> Vec<Drift> {
@@ -178,17 +181,6 @@ impl<'a> Pools<'a> {
             restored: lost.map(|it| self.restored(it, pool.after.pool, true)).collect(),
             ..PoolChange::default()
         };
-        // A zone label that names another zone would be a lie, and the kubelet owns allocatable.
-        let by_hand = match plan.field {
-            PoolField::Label(key) => self.classifier.class(key) != LabelClass::Instance,
-            PoolField::Taint(_) => true,
-            PoolField::Allocatable(_) | PoolField::Zones | PoolField::Name => false,
-        };
-        let commands = if by_hand {
-            describe::commands(&change.edits, pool.after.pool, &self.current)
-        } else {
-            Vec::new()
-        };
         let what = match plan.moves.len() {
             0 => describe::summary(plan),
             _ if plan.field == PoolField::Zones => describe::summary(plan),
@@ -203,9 +195,33 @@ impl<'a> Pools<'a> {
         };
         let [before, after] =
             Some(shown(false)).filter(|[a, b]| a != b).unwrap_or_else(|| shown(true));
-        let mut drift = self.about(pool, plan.field.into(), &what, change);
-        drift.remedy.commands = commands;
-        Drift { before, after, ..drift }
+        let remedy = self.remedy(pool.after.pool, plan.field, &change.edits);
+        Drift { before, after, remedy, ..self.about(pool, plan.field.into(), &what, change) }
+    }
+
+    /// Commands are offered only where pasting them can do no harm.
+    fn remedy(&self, pool: Pool, field: PoolField, edits: &[(usize, NodeEdit)]) -> Remedy {
+        let mut advice = format!("fix in {}", describe::place(pool));
+        let is_safe = match field {
+            PoolField::Label(key) | PoolField::Taint(key) => self.noise.may_be_set_by_hand(key),
+            PoolField::Allocatable(_) | PoolField::Zones | PoolField::Name => false,
+        };
+        if !is_safe {
+            return Remedy { advice, commands: Vec::new() };
+        }
+        let evicts = |edit: &NodeEdit| match edit {
+            NodeEdit::Taints { add, .. } => add.iter().any(|it| it.effect == Effect::NoExecute),
+            _ => false,
+        };
+        if edits.iter().any(|(_, edit)| evicts(edit)) {
+            advice += "; drain the nodes first, since a NoExecute taint evicts at once, whatever the budgets say";
+            return Remedy { advice, commands: Vec::new() };
+        }
+        if pool.label.is_some_and(|label| label.ends_with("agentpool")) {
+            advice +=
+                " with az aks nodepool update, as AKS refuses kubectl for what is set on the pool";
+        }
+        Remedy { advice, commands: describe::commands(edits, pool, &self.current) }
     }
 
     /// Whether nodes with this value may have taken pods that the remaining ones cannot.
@@ -232,9 +248,10 @@ impl<'a> Pools<'a> {
             ..model.clone()
         };
         // A config-only snapshot says nothing of an elastic pool's machines.
-        if settled.allocatable.is_empty() {
+        if !settled.allocatable.has(*CPU) {
             let peers = self.current.cluster.nodes.iter().filter(|it| it.pool.name == pool.name);
-            settled.allocatable = peers.map(|it| it.allocatable.clone()).max().unwrap_or_default();
+            let largest = peers.map(|it| it.allocatable.clone()).max();
+            settled.allocatable = largest.unwrap_or_else(|| state::boundless(&settled.allocatable));
         }
         self.current.copy(settled, pool, same_machine)
     }

@@ -1,4 +1,4 @@
-//! Fixed pools that shrank, and the empty nodes that would bring each back to its former size.
+//! Pools that shrank, and the empty nodes that would bring each back to its former size.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -27,7 +27,7 @@ impl Pools<'_> {
         fixed.filter_map(|pool| self.lost_size(pool)).collect()
     }
 
-    fn lost_size(&self, pool: &Match) -> Option<Drift> {
+    pub(super) fn lost_size(&self, pool: &Match) -> Option<Drift> {
         let (then, now) = (pool.before.size(), pool.after.size());
         let count = then.checked_sub(now).filter(|lost| *lost > 0)?;
         let is_gone = |index: usize| !self.current.uses(self.baseline.node(index).name);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::state::is_extended;
 use super::variant::{Group, NodeClassifier, Variant};
 use crate::drift::selected::{Selected, demands};
 use crate::model::{Cluster, Labels, Node, Quantity, Requirement, Resources};
@@ -33,13 +34,17 @@ pub fn of(cluster: &Cluster, selected: &Selected, policy: &Policy) -> Vec<Arc<No
 
 /// One node for each way of being set up, without what the autoscaler chose unless a workload insists on it.
 fn elastic(group: &Group, demands: &FxHashSet<Requirement>) -> Vec<Variant> {
+    // How many a node has depends on its type, so each is recorded as one.
+    let offered = group.variants.keys().flat_map(|variant| variant.allocatable.keys());
+    let extended = offered.filter(|resource| is_extended(*resource));
+    let extended: Resources = extended.map(|it| (it, Quantity::from_units(1))).collect();
     let variants = group.variants.keys().flat_map(|variant| {
         let demanded = variant.instance.iter().filter(|&(key, value)| {
             demands.iter().any(|demand| demand.key == key && demand.accepts(Some(value)))
         });
         let bare = Variant {
             instance: Labels::default(),
-            allocatable: Resources::default(),
+            allocatable: extended.clone(),
             zones: Labels::default(),
             ..variant.clone()
         };

@@ -288,6 +288,12 @@ impl Group {
         Self { pool, variants: variants.into_iter().collect() }
     }
 
+    /// An EKS Spot group takes whichever of its machine types is to be had.
+    pub fn is_spot(&self) -> bool {
+        let capacity_type = "eks.amazonaws.com/capacityType".into();
+        self.variants.keys().all(|it| it.labels.get(capacity_type).is_some_and(|it| it == "SPOT"))
+    }
+
     pub fn size(&self) -> usize {
         self.variants.values().map(Vec::len).sum()
     }

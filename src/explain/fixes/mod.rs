@@ -10,12 +10,12 @@ use std::mem::discriminant;
 
 use itertools::Itertools;
 
-use super::demand::{Demand, Explained};
 use super::{Explanation, Funnel};
 use crate::model::WorkloadKind::{DaemonSet, StatefulSet};
 use crate::model::{Pod, PodSpec, Sym};
 use crate::policy::Policy;
 use crate::sim::{NodeId, Outcome};
+use crate::trial::demand::{Demand, Explained};
 use prove::Prover;
 pub use step::FixStep;
 

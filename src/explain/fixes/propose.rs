@@ -9,7 +9,6 @@ use crate::explain::{Explanation, Funnel};
 use crate::model::well_known::UNSCHEDULABLE;
 use crate::model::{Node, Operator, Pod, Requirement, Sym};
 use crate::policy::Policy;
-use crate::policy::noise::LabelClass;
 use crate::sim::{NodeId, Reason, World, amount_of};
 
 /// Which side gives way where the pod and a node disagree.
@@ -37,7 +36,7 @@ pub(super) fn all(explanation: &Explanation, funnel: &Funnel, policy: &Policy) -
     let terms = pod.spec.node_affinity.terms().flat_map(|term| term.labels.keys());
     let settable = terms
         .chain(pod.spec.node_selector.keys())
-        .filter(|key| policy.noise.class_of(*key) == LabelClass::Plain && !is_kubelets(*key));
+        .filter(|key| policy.noise.may_be_set_by_hand(*key) && *key != "metadata.name");
     let proposer = Proposer { pod, world, policy, settable: settable.collect() };
     let is_its_own = |node: &&NodeId| explanation.own_node.is_none_or(|own| own == **node);
 
@@ -160,11 +159,4 @@ fn may_differ_on_a_copy(reason: &Reason) -> bool {
         | Reason::ExistingAntiAffinity { .. } => true,
         _ => false,
     }
-}
-
-/// Labels that state a fact about the machine, which setting them would not make true.
-fn is_kubelets(key: Sym) -> bool {
-    let domain = key.split_once('/').map_or("", |(domain, _)| domain);
-    key == "metadata.name"
-        || (domain.ends_with("kubernetes.io") && domain != "node-role.kubernetes.io")
 }

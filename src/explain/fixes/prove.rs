@@ -5,11 +5,11 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{FixStep, Proposal, Proved};
-use crate::explain::demand::Demand;
 use crate::model::well_known::CPU;
 use crate::model::{Node, Pod, Sym, WorkloadKind};
 use crate::policy::Policy;
 use crate::sim::{NodeId, NodeTable, World};
+use crate::trial::demand::Demand;
 
 /// More than this is no small change.
 const MOST_NEW_NODES: usize = 256;

@@ -3,12 +3,12 @@
 use itertools::Itertools;
 
 use crate::drift::NodeEdit;
-use crate::explain::words::{amount, domain};
 use crate::model::words::{count, some_of};
 use crate::model::{
     Node, PodSpec, Requirement, Sym, Taint, Toleration, Weighted, WhenUnsatisfiable,
 };
 use crate::sim::{NodeId, World, quantity_of};
+use crate::trial::words::{amount, domain};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum FixStep {

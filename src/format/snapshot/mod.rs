@@ -19,7 +19,8 @@ use crate::model::scheduler::Scheduling;
 use crate::model::{
     Attachment, Caveat, Claim, Cluster, Controller, Coverage, CsiDriver, DisruptionBudget, Kind,
     Labels, LimitRange, ObjectId, PersistentVolume, PodSpec, PriorityClass, RuntimeClass, Selector,
-    Storage, StorageCapacity, StorageClass, Sym, Version, WorkloadId, is_default,
+    Storage, StorageCapacity, StorageClass, Stranded, Stranding, Sym, Version, WorkloadId,
+    is_default,
 };
 
 const API_VERSION: &str = "schedrift/v1";
@@ -54,6 +55,8 @@ pub struct Snapshot {
     #[serde_with(skip_apply)]
     #[serde(default)]
     caveats: Vec<Caveat>,
+    /// The workloads that were down when it was taken. Absent where that is not known.
+    stranded: Option<BTreeMap<WorkloadId, Stranded>>,
     schedulers: Scheduling,
     pools: BTreeMap<Sym, nodes::StoredPool>,
     workloads: BTreeMap<WorkloadId, workloads::StoredWorkload>,
@@ -117,7 +120,7 @@ impl Snapshot {
         let Coverage { complete, unreadable, namespaces, config_only } = cluster.coverage.clone();
         let (pools, images) = nodes::store(&cluster.nodes, config_only);
         let (pods, shapes) = pods::store(&cluster.pods);
-        let storage = &cluster.storage;
+        let (storage, stranding) = (&cluster.storage, &cluster.stranding);
         let controllers = cluster.controllers.iter().map(
             |(&(namespace, Controller { kind, name }), selector)| {
                 (WorkloadId { namespace, kind, name }, selector.clone())
@@ -136,6 +139,8 @@ impl Snapshot {
             complete_in: namespaces,
             unreadable,
             caveats,
+            stranded: (stranding.is_known || !stranding.workloads.is_empty())
+                .then(|| stranding.workloads.clone()),
             schedulers: cluster.scheduling.clone(),
             pools,
             workloads: workloads.map(|(id, workload)| (*id, workload.as_ref().into())).collect(),
@@ -188,6 +193,10 @@ impl Snapshot {
                 namespaces: self.complete_in,
                 config_only: self.config_only,
             },
+            stranding: Arc::new(Stranding {
+                is_known: self.stranded.is_some(),
+                workloads: self.stranded.unwrap_or_default(),
+            }),
             scheduling: self.schedulers,
             nodes: Arc::new(nodes::restore(self.pools, &self.images)?),
             pods: Arc::new(pods::restore(self.pods, &self.shapes)?),

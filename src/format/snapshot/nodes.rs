@@ -42,10 +42,12 @@ struct Variant {
 /// What one node has to itself.
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Machine {
     labels: Labels,
     cordoned: bool,
+    /// The keys of the passing taints that had outlived the grace.
+    overdue_taints: Vec<Sym>,
     images: Vec<usize>,
 }
 
@@ -73,7 +75,15 @@ pub fn store(nodes: &[Arc<Node>], counts_only: bool) -> (BTreeMap<Sym, StoredPoo
     {
         let listed = members.iter().filter(|_| !counts_only).map(|node| {
             let images = node.images.iter().map(|image| positions[image]).collect();
-            (node.name, Machine { labels: labels(node, true), cordoned: node.cordoned, images })
+            (
+                node.name,
+                Machine {
+                    labels: labels(node, true),
+                    cordoned: node.cordoned,
+                    overdue_taints: node.overdue_taints.clone(),
+                    images,
+                },
+            )
         });
         let pool = pools.entry(pool).or_default();
         pool.elastic |= members[0].pool.elastic;
@@ -122,6 +132,7 @@ pub fn restore(
                     name,
                     labels: machine.labels.or(&shared.labels),
                     cordoned: machine.cordoned,
+                    overdue_taints: machine.overdue_taints,
                     images: held.ok_or_else(|| {
                         format!("node {name} refers to an image that is not in `images`")
                     })?,

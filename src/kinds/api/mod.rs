@@ -76,6 +76,9 @@ api_structs! {
         status: String,
         reason: String,
         message: String,
+        last_transition_time: Option<Time>,
+        last_heartbeat_time: Option<Time>,
+        last_update_time: Option<Time>,
     }
 }
 
@@ -110,6 +113,12 @@ impl Metadata {
         let kind = if clashes { format!("{}.{group}", owner.kind).into() } else { owner.kind };
         Some(Controller { kind, name: owner.name })
     }
+}
+
+pub fn newest_time(conditions: &[Condition]) -> Option<i64> {
+    let times =
+        |it: &Condition| [it.last_transition_time, it.last_heartbeat_time, it.last_update_time];
+    conditions.iter().flat_map(times).flatten().map(|time| time.0).max()
 }
 
 pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(

@@ -98,8 +98,18 @@ enum Inclusion {
     Ignore,
 }
 
+/// Sorted, unless their order matters: of those that match a NoExecute taint, the first decides how long a pod stays.
 pub fn tolerations(written: Vec<Toleration>) -> Vec<model::Toleration> {
-    let mut tolerations = sorted(written);
+    let mut tolerations: Vec<model::Toleration> = written.into_iter().map(Into::into).collect();
+    let compete = |timed: &model::Toleration, other: &model::Toleration| {
+        other.seconds != timed.seconds
+            && other.effect.is_none_or(|effect| effect == Effect::NoExecute)
+            && (other.key == timed.key || other.key.is_empty() || timed.key.is_empty())
+    };
+    let mut timed = tolerations.iter().filter(|toleration| toleration.seconds.is_some());
+    if !timed.any(|timed| tolerations.iter().any(|other| compete(timed, other))) {
+        tolerations.sort();
+    }
     tolerations.dedup();
     tolerations
 }

@@ -9,7 +9,9 @@ use super::{
 use crate::admit::pod::Refusal;
 use crate::explain::fixes::{self, FixStep};
 use crate::explain::pending::{self, Waiting};
-use crate::explain::{Explained, Explanation, Funnel, Specifics, unfiltered_reason};
+use crate::explain::{
+    Explained, Explanation, Funnel, Specifics, unfiltered_reason, volume_in_the_way,
+};
 use crate::model::Pod;
 use crate::report::simulate::Spread;
 use crate::sim::{self, NodeId, Outcome, World};
@@ -151,6 +153,10 @@ impl Answer {
 
     fn tell_reason(&mut self, explanation: &Explanation, funnel: &Funnel) {
         if explanation.is_placed() {
+            return;
+        }
+        if let Some(reason) = volume_in_the_way(explanation).filter(|_| !funnel.misses.is_empty()) {
+            (self.wording.gist, self.reason) = (reason.clone(), Some(reason));
             return;
         }
         let specifics = explanation.specifics();

@@ -124,12 +124,22 @@ impl Demand {
         run.stuck.is_none().then(|| world.nodes.only(run.placements.iter().map(|it| it.node)))
     }
 
-    /// The DaemonSet controller looks at taints and node affinity, and leaves the rest to the scheduler.
     pub fn daemon_nodes(&self, world: &World) -> NodeSet {
-        let eligibility =
-            Eligibility::of(self.admitted.shared(), &Profile::default(), world, &Noise::default());
-        &(&eligibility.tolerated & &eligibility.matching) & &world.nodes.open
+        let incoming = self.admitted.shared();
+        daemon_nodes(
+            &Eligibility::of(incoming, &Profile::default(), world, &Noise::default()),
+            world,
+        )
     }
+}
+
+/// The nodes for which a DaemonSet's controller makes a pod. It looks at taints and node affinity, and
+/// leaves the rest to the scheduler.
+pub fn daemon_nodes(eligibility: &Eligibility, world: &World) -> NodeSet {
+    let mut nodes = &eligibility.tolerated & &eligibility.matching;
+    nodes.intersect_with(&world.nodes.open);
+    nodes.difference_with(&world.nodes.restored);
+    nodes
 }
 
 pub fn admit(workload: &Workload, world: &World) -> Result<Admitted, Refusal> {
