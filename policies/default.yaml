@@ -18,3 +18,4 @@ severity:
   misplaced: note
   expectation: error
   unverified: note
+  scheduler-diverges: warning

@@ -8,6 +8,8 @@ use crate::model::{Caveat, Cluster, Coverage, Version};
 pub struct Collection {
     /// A context, or a path as it was given.
     pub name: String,
+    /// As `Cluster::kubectl_flags`.
+    pub kubectl_flags: Vec<String>,
     /// The server's.
     pub version: Option<Version>,
     /// When a live cluster was read, in seconds since the epoch. A file tells its time by its objects.

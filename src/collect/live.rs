@@ -109,6 +109,8 @@ async fn read_all(request: &Request<'_>) -> Result<Collection, Error> {
     let refusal = whole.coverage.unreadable.get(&Kind::Pod);
     whole.scheduler.hindrance = refusal.map(|cause| format!("listing pods gave {cause}"));
     discover::schedulers(&api, &mut whole.scheduler).await?;
+    whole.kubectl_flags.clone_from(&api.target.kubectl_flags);
+    whole.read_at = Some(jiff::Timestamp::now().as_second());
     (whole.name, whole.version) = (api.target.name, version);
     Ok(whole)
 }

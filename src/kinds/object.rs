@@ -27,7 +27,7 @@ pub struct Object {
 }
 
 /// What a status says is wrong, with the time in seconds since the epoch at which it began.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Trouble {
     /// A controller cannot create pods.
     ReplicaFailure { since: i64, message: Sym },

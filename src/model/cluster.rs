@@ -17,6 +17,8 @@ use super::{
 pub struct Cluster {
     /// What reports call it: a context or a file name.
     pub name: String,
+    /// The flags that make kubectl reach it, if it was read through a kubeconfig.
+    pub kubectl_flags: Vec<String>,
     /// The uid of kube-system.
     pub uid: Option<Sym>,
     /// Absent when no source says.

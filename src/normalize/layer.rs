@@ -50,7 +50,7 @@ impl Layer {
         let cluster = &mut self.cluster;
         match body {
             Body::Pod(pod) => match pod.presence {
-                Presence::Exists => self.pods.push(existing(id, controller, pod)),
+                Presence::Exists => self.pods.push(existing_pod(id, controller, pod)),
                 Presence::Manifest => {
                     let bare = Workload { id: workload, controller, origin, ..bare_pod(pod) };
                     put(&mut cluster.workloads, workload, Arc::new(bare));
@@ -103,7 +103,8 @@ pub fn bare_pod(pod: PodBody) -> Workload {
     }
 }
 
-fn existing(id: ObjectId, controller: Option<Controller>, pod: PodBody) -> Pod {
+/// It still belongs to its direct controller.
+pub fn existing_pod(id: ObjectId, controller: Option<Controller>, pod: PodBody) -> Pod {
     let node = pod.template.node_name;
     let is_static = pod.mirror || controller.is_some_and(|owner| owner.kind == "Node");
     let controller = controller.filter(|_| !is_static);

@@ -13,6 +13,7 @@ mod side;
 mod stranded;
 
 pub use gaps::{NothingToCompare, unreadable_kinds};
+pub use layer::existing_pod;
 pub use pools::pool_of;
 pub use references::references;
 pub use side::Side;

@@ -32,8 +32,12 @@ impl Side {
     pub fn new(sources: impl IntoIterator<Item = Collection>) -> Self {
         let (mut schedulers, mut names, mut overlays) = (Vec::new(), Vec::new(), Vec::new());
         let mut whole: Option<Layer> = None;
+        let mut kubectl_flags = Vec::new();
         for source in sources {
             let name = source.name.clone();
+            if kubectl_flags.is_empty() {
+                kubectl_flags.clone_from(&source.kubectl_flags);
+            }
             let layer = flatten(source, &mut schedulers);
             if let Some(base) = &mut whole {
                 let Counts { replaced, added } = overlay::lay(base, layer);
@@ -45,6 +49,7 @@ impl Side {
         }
         let mut layer = whole.unwrap_or_default();
         (layer.cluster.name, layer.cluster.overlays) = (names.join(" + "), overlays);
+        layer.cluster.kubectl_flags = kubectl_flags;
         Self { layer, schedulers, stated_version: None }
     }
 

@@ -43,6 +43,7 @@ rules! {
     Misplaced = "misplaced",
     Expectation = "expectation",
     Unverified = "unverified",
+    SchedulerDiverges = "scheduler-diverges",
 }
 
 #[derive(

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::count;
-use crate::drift::Drift;
+use crate::drift::{Drift, kubectl};
 use crate::model::{Cluster, Origin, Sym};
 
 /// One of the clusters compared.
@@ -23,6 +23,8 @@ pub struct Side {
     /// What later sources did to the first, if there were any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub overlay: Option<Overlay>,
+    #[serde(skip)]
+    pub kubectl_flags: Vec<String>,
 }
 
 /// Counts of objects.
@@ -82,6 +84,7 @@ impl Side {
             nodes: cluster.nodes.len(),
             pending_pods: cluster.pods.iter().filter(|pod| pod.node.is_none()).count(),
             overlay,
+            kubectl_flags: cluster.kubectl_flags.clone(),
         }
     }
 
@@ -110,8 +113,18 @@ impl Remedy {
     }
 }
 
-impl From<&Drift> for Change {
-    fn from(drift: &Drift) -> Self {
+/// Every command of every report passes through here, so that pasted, it reaches the cluster that was read.
+pub fn aimed(commands: &[String], kubectl_flags: &[String]) -> Vec<String> {
+    let aim = |command: &String| match command.strip_prefix("kubectl ") {
+        Some(rest) => format!("{} {rest}", kubectl(kubectl_flags)),
+        None => command.clone(),
+    };
+    commands.iter().map(aim).collect()
+}
+
+impl Change {
+    /// `kubectl_flags` are the current side's.
+    pub fn new(drift: &Drift, kubectl_flags: &[String]) -> Self {
         Self {
             id: drift.id(),
             subject: drift.subject.to_string(),
@@ -122,7 +135,7 @@ impl From<&Drift> for Change {
             nodes: drift.nodes.clone(),
             remedy: Remedy {
                 advice: drift.remedy.advice.clone(),
-                commands: drift.remedy.commands.clone(),
+                commands: aimed(&drift.remedy.commands, kubectl_flags),
             },
             location: drift.origin.as_ref().map(Location::from),
         }

@@ -150,6 +150,12 @@ pub fn about(rule: Rule) -> About {
             "The audit's account may no longer list PriorityClasses.",
             "Grant the role that rbac prints, pass --scheduler-config, or name a stand-in under plugins.",
         ],
+        Rule::SchedulerDiverges => [
+            "The real scheduler does not place pods as expected",
+            "Only watch finds this. Many of the scheduler's latest bindings went to nodes that its expected configuration would not choose, even allowing for races, ties and node sampling.",
+            "A managed cluster's hidden scheduler goes from LeastAllocated to MostAllocated.",
+            "Ask the provider what changed. If it is meant, state the new configuration with --scheduler-config.",
+        ],
     };
     About { summary, description, example, remedy }
 }

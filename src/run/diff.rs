@@ -14,7 +14,7 @@ pub fn run(loaded: &Loaded, policy: &Policy) -> Result<(Document<DiffReport>, Ve
     let report = DiffReport {
         baseline: Side::of(baseline),
         current: Side::of(&loaded.current),
-        drift: drifts.iter().map(Change::from).collect(),
+        drift: drifts.iter().map(|it| Change::new(it, &loaded.current.kubectl_flags)).collect(),
     };
     Ok((Document::new(report, loaded.current.caveats.clone()), drifts))
 }

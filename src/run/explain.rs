@@ -97,7 +97,7 @@ pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport>
         cluster: Side::of(&world.cluster),
         baseline: loaded.baseline.as_ref().map(Side::of),
         edits: edited.steps.clone(),
-        drift: blamed.map(Change::from).collect(),
+        drift: blamed.map(|it| Change::new(it, &loaded.current.kubectl_flags)).collect(),
         items,
     };
     Document::new(report, caveats)

@@ -124,7 +124,7 @@ pub fn document(
     policy: &Policy,
     (baseline, current): (Option<Side>, Side),
 ) -> AuditDocument {
-    let drift = audit.drifts.iter().map(Change::from).collect_vec();
+    let drift = audit.drifts.iter().map(|it| Change::new(it, &current.kubectl_flags)).collect_vec();
     let findings = verdict.findings.iter().map(|judged| Finding::new(judged, &drift, policy));
     let report = AuditReport {
         passed: verdict.passed(),

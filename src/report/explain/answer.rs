@@ -43,7 +43,8 @@ impl Answer {
         detail.tell_nodes(&mut answer, explanation);
         detail.tell_wait(&mut answer, explanation, funnel, pod);
         answer.wording.sought_fixes = fixes.is_some();
-        answer.fixes = fixes.into_iter().flatten().map(Fix::from).collect();
+        let aimed_fix = |fix| Fix::new(fix, &world.cluster.kubectl_flags);
+        answer.fixes = fixes.into_iter().flatten().map(aimed_fix).collect();
         answer.funnel = funnel::stages(funnel);
         answer
     }
@@ -205,8 +206,8 @@ impl Node {
     }
 }
 
-impl From<fixes::Fix> for Fix {
-    fn from(fix: fixes::Fix) -> Self {
+impl Fix {
+    fn new(fix: fixes::Fix, kubectl_flags: &[String]) -> Self {
         let changes = fix.changes.iter().map(|change| match change {
             FixStep::Recreate => FixKind::Recreate,
             FixStep::RemoveGates => FixKind::RemoveGates,
@@ -221,6 +222,7 @@ impl From<fixes::Fix> for Fix {
             FixStep::SoftenAntiAffinity(_) => FixKind::SoftenAntiAffinity,
         });
         let changes = changes.collect();
-        Self { changes, summary: fix.summary, commands: fix.commands, nodes: fix.nodes }
+        let commands = crate::report::aimed(&fix.commands, kubectl_flags);
+        Self { changes, summary: fix.summary, commands, nodes: fix.nodes }
     }
 }
