@@ -12,6 +12,7 @@ mod kinds;
 mod model;
 mod normalize;
 mod policy;
+mod provision;
 mod report;
 mod run;
 mod sim;

@@ -1,5 +1,6 @@
 //! Files and the live API to slim raw objects. The only layer that knows kube and tokio.
 
+mod catalogue;
 mod collection;
 mod files;
 pub mod live;
@@ -12,6 +13,7 @@ mod validity;
 
 use std::fmt;
 
+pub use catalogue::read_catalogue;
 pub use collection::Collection;
 pub use files::{read_bytes, read_page, read_path};
 
@@ -33,6 +35,10 @@ pub struct Error {
 }
 
 impl Error {
+    fn malformed(file: &str, problem: Malformed) -> Self {
+        Self { file: file.to_owned(), object: None, problem: Box::new(problem) }
+    }
+
     fn new(file: &str, cause: &str) -> Self {
         Self { file: file.to_owned(), object: None, problem: Box::new(Malformed::new(cause)) }
     }

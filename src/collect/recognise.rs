@@ -11,7 +11,7 @@ use super::scheduler::Process;
 use super::{Error, process, spelling, validity};
 use crate::format::{self, Header, Malformed, Piece, Role, Shape, snapshot};
 use crate::kinds::{self, Body, Object, Presence, api};
-use crate::model::{Cluster, Kind, ObjectId, Sym};
+use crate::model::{Cluster, Kind, ObjectId, Origin, Sym};
 
 /// Where pieces come from.
 #[derive(Clone, Copy)]
@@ -83,6 +83,9 @@ pub fn recognise(piece: Piece, source: &Source, found: &mut Vec<Found>) -> Resul
                 Ok(())
             }
         };
+    }
+    if header.kind == "ConfigMap" && kinds::mentions_status(&piece.text) {
+        found.extend(autoscaler_status(&piece, source).map_err(|error| source.error(error))?);
     }
     found.extend(other(&piece, &header, source).map_err(|error| source.error(error))?);
     Ok(())
@@ -237,10 +240,23 @@ pub fn config_map(piece: &Piece, source: &Source) -> Result<Found, Malformed> {
     Ok(Found::ConfigMap { id, data: data.unwrap_or_default(), line: piece.line })
 }
 
+/// The node groups in cluster-autoscaler's ConfigMap.
+pub fn autoscaler_status(piece: &Piece, source: &Source) -> Result<Vec<Found>, Malformed> {
+    let Found::ConfigMap { data, .. } = config_map(piece, source)? else { return Ok(Vec::new()) };
+    let Some(Some(status)) = data.get("status") else { return Ok(Vec::new()) };
+    let origin = Origin { file: source.file, line: piece.line.try_into().ok() };
+    let groups = kinds::groups_in_status(status, &origin).map_err(|cause| Malformed {
+        path: "data.status".to_owned(),
+        ..Malformed::at(piece.line, cause)
+    })?;
+    Ok(groups.into_iter().map(Found::Object).collect())
+}
+
 /// Only in the built-in groups, where no custom resource can be.
 fn misspelled_kind(header: &Header) -> Option<&'static str> {
-    let kinds = Kind::ALL.into_iter().filter(|kind| kind.group() == header.group());
-    let meant = format::closest(&header.kind, kinds.map(Kind::name));
+    let kinds =
+        Kind::ALL.into_iter().filter(|kind| kind.group() == header.group() && !kind.is_optional());
+    let meant = format::closest(&header.kind, kinds.map(Kind::api_name));
     meant.filter(|_| !header.api_version.is_empty())
 }
 

@@ -98,6 +98,23 @@ const RUNTIME_CLASS: Block = open(
 const LIMIT: Block = closed("type min max default defaultRequest maxLimitRequestRatio", &[]);
 const LIMIT_RANGE: Block = open("", &[("spec", &closed("", &[("limits", &LIMIT)]))]);
 
+const POOL_TEMPLATE: Block = closed(
+    "nodeClassRef expireAfter terminationGracePeriod",
+    &[
+        ("requirements", &closed("key operator values minValues", &[])),
+        ("taints", &TAINT),
+        ("startupTaints", &TAINT),
+    ],
+);
+const POOL_SPEC: Block = closed(
+    "limits weight replicas disruption",
+    &[(
+        "template",
+        &closed("", &[("metadata", &closed("labels annotations", &[])), ("spec", &POOL_TEMPLATE)]),
+    )],
+);
+const NODE_POOL: Block = open("", &[("spec", &POOL_SPEC)]);
+
 /// Fields that are often indented wrongly, and where they belong.
 const HOMES: [(&str, &str); 3] = [
     (
@@ -122,6 +139,7 @@ pub fn check(object: &Object, piece: &Piece) -> Vec<String> {
         Kind::Node => &NODE,
         Kind::PriorityClass => &PRIORITY_CLASS,
         Kind::RuntimeClass => &RUNTIME_CLASS,
+        Kind::NodePool => &NODE_POOL,
         Kind::LimitRange => &LIMIT_RANGE,
         _ => return Vec::new(),
     };

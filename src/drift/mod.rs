@@ -2,6 +2,7 @@
 
 pub mod baseline;
 pub mod change;
+mod node_groups;
 pub mod objects;
 pub mod pools;
 pub mod scheduler;
@@ -26,6 +27,7 @@ pub fn compare(baseline: &Cluster, current: &Cluster, policy: &Policy) -> Vec<Dr
     drifts.extend(pools::Pools::new(baseline, current, &selected, policy).drifts());
     drifts.extend(workloads::compare(baseline, current, &selected));
     drifts.extend(objects::compare(baseline, current, &selected));
+    node_groups::reconcile(&mut drifts, baseline, current);
     reported(drifts, policy)
 }
 

@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use crate::admit::pod::{IncomingPod, Refusal};
 use crate::model::{Pod, Sym};
+use crate::provision::{Launch, Provisioner};
 use crate::sim::{Examination, NodeId, Outcome, Scheduler, World};
 use crate::trial::demand::Demand;
 pub use crate::trial::demand::{Explained, id_of};
@@ -106,6 +107,17 @@ impl<'w> Explanation<'w> {
             Outcome::Pinned { node, rejections } => node.is_some() && rejections.is_empty(),
             _ => false,
         }
+    }
+
+    /// What the autoscalers would do, if no node takes it.
+    pub fn launch(&self, provisioner: &Provisioner) -> Option<Launch> {
+        if !matches!(self.examination.outcome, Outcome::Unschedulable { .. }) {
+            return None;
+        }
+        let world = self.scheduler.world();
+        self.demand
+            .launch(self.demand.scheduler(world), &mut provisioner.plan(world))
+            .filter(Launch::was_asked)
     }
 
     /// Each node gets a pod, so that no score decides anything.

@@ -17,7 +17,7 @@ pub use header::{Header, Shape};
 pub use input::{Input, decode, read_text};
 pub use malformed::{Malformed, closest};
 pub use output::write_atomically;
-pub use parse::{Syntax, value};
+pub use parse::{Syntax, parse, value};
 pub use path::{FieldPath, Step, is_name};
 pub use split::{Piece, Role, Splitter};
 

@@ -4,15 +4,21 @@
 //! implements [`Stored`], and is then read, laid over, borrowed, compared and edited alike.
 
 pub mod api;
+mod autoscaler_group;
 mod claim;
+mod compute_class;
 mod csi_driver;
 mod csi_node;
 mod disruption_budget;
 mod field;
 mod limit_range;
+mod machine_group;
 pub mod manifest;
 mod namespace;
 mod node;
+mod node_claim;
+mod node_class;
+mod node_pool;
 mod object;
 mod persistent_volume;
 mod pod;
@@ -26,6 +32,7 @@ mod table;
 mod volume_attachment;
 mod workload;
 
+pub use autoscaler_group::{STATUS_NAME, groups_in_status, mentions_status};
 pub use field::{Copier, FieldOf, Place, Repair};
 pub use object::{Body, Object, PodBody, Presence, Trouble, kind_by_shape, name_in, read};
 pub use store::Store;
@@ -65,6 +72,17 @@ fn handling(kind: Kind) -> Handling {
         Kind::CsiNode => handled_by::<csi_node::CsiNode>(),
         Kind::CsiStorageCapacity => handled_by::<storage_capacity::Capacity>(),
         Kind::VolumeAttachment => handled_by::<volume_attachment::Attachment>(),
+        Kind::NodePool => handled_by::<node_pool::NodePool>(),
+        Kind::NodeClaim => handled_by::<node_claim::NodeClaim>(),
+        Kind::Ec2NodeClass => handled_by::<node_class::Ec2>(),
+        Kind::AksNodeClass => handled_by::<node_class::Aks>(),
+        Kind::AutoModeNodeClass => handled_by::<node_class::AutoMode>(),
+        Kind::AutoscalerGroup => handled_by::<autoscaler_group::AutoscalerGroup>(),
+        Kind::MachineDeployment => handled_by::<machine_group::MachineDeployment>(),
+        Kind::MachinePool => handled_by::<machine_group::MachinePool>(),
+        Kind::MachineSet => handled_by::<machine_group::MachineSet>(),
+        Kind::OpenShiftMachineSet => handled_by::<machine_group::OpenShiftMachineSet>(),
+        Kind::ComputeClass => handled_by::<compute_class::ComputeClass>(),
     }
 }
 

@@ -8,9 +8,9 @@ use serde::Serialize;
 
 use super::scheduler::Scheduling;
 use super::{
-    Caveat, Controller, DisruptionBudget, Kind, Labels, LimitRange, Node, ObjectId, Pod,
-    PriorityClass, RuntimeClass, Selector, Storage, StorageClass, Stranding, Sym, Version,
-    Workload, WorkloadId,
+    Caveat, Controller, DisruptionBudget, Kind, Labels, LaunchContext, LimitRange, Node,
+    NodeGroups, ObjectId, Pod, PriorityClass, RuntimeClass, Selector, Storage, StorageClass,
+    Stranding, Sym, Version, Workload, WorkloadId,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -46,6 +46,8 @@ pub struct Cluster {
     pub limit_ranges: Arc<BTreeMap<ObjectId, LimitRange>>,
     pub budgets: Arc<BTreeMap<ObjectId, DisruptionBudget>>,
     pub storage: Arc<Storage>,
+    pub node_groups: Arc<NodeGroups>,
+    pub launch_context: LaunchContext,
 }
 
 /// What the sources say about each kind. Unknown is not deleted.

@@ -79,6 +79,17 @@ kinds! {
     CsiNode = "CSINode" in "storage.k8s.io", namespaced: false;
     CsiStorageCapacity = "CSIStorageCapacity" in "storage.k8s.io", namespaced: true;
     VolumeAttachment = "VolumeAttachment" in "storage.k8s.io", namespaced: false;
+    NodePool = "NodePool" in "karpenter.sh", namespaced: false, optional: ["v1"];
+    NodeClaim = "NodeClaim" in "karpenter.sh", namespaced: false, optional: ["v1"];
+    Ec2NodeClass = "EC2NodeClass" in "karpenter.k8s.aws", namespaced: false, optional: ["v1"];
+    AksNodeClass = "AKSNodeClass" in "karpenter.azure.com", namespaced: false, optional: ["v1beta1", "v1alpha2"];
+    AutoModeNodeClass = "NodeClass" in "eks.amazonaws.com", namespaced: false, optional: ["v1"];
+    AutoscalerGroup = "NodeGroup.cluster-autoscaler" in "status.cluster-autoscaler", namespaced: false, optional: ["v1"];
+    MachineDeployment = "MachineDeployment" in "cluster.x-k8s.io", namespaced: true, optional: ["v1beta2", "v1beta1"];
+    MachinePool = "MachinePool" in "cluster.x-k8s.io", namespaced: true, optional: ["v1beta2", "v1beta1"];
+    MachineSet = "MachineSet.cluster.x-k8s.io" in "cluster.x-k8s.io", namespaced: true, optional: ["v1beta2", "v1beta1"];
+    OpenShiftMachineSet = "MachineSet.machine.openshift.io" in "machine.openshift.io", namespaced: true, optional: ["v1beta1"];
+    ComputeClass = "ComputeClass" in "cloud.google.com", namespaced: false, optional: ["v1"];
 }
 
 impl Kind {
@@ -89,6 +100,11 @@ impl Kind {
         let by_name = Self::named(name).filter(|kind| kind.group() == group || is_old_group);
         let is_it = |kind: &Self| kind.group() == group && kind.api_name() == name;
         by_name.or_else(|| Self::ALL.into_iter().find(is_it))
+    }
+
+    /// Those that an API server lists. cluster-autoscaler's groups are lines in a ConfigMap.
+    pub fn listed() -> impl Iterator<Item = Self> + Clone {
+        Self::ALL.into_iter().filter(|kind| *kind != Self::AutoscalerGroup)
     }
 
     /// As a manifest's `kind` has it.

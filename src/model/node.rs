@@ -47,6 +47,8 @@ pub enum UndoState {
     Closed,
     /// An empty copy of a baseline node that is gone.
     Restored,
+    /// Its NodePool could not launch it again. Like a closed one, it keeps its pods and takes no new ones.
+    Retiring,
 }
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]

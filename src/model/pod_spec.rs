@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Labels, NodeAffinity, PodAffinity, Resources, SpreadConstraint, Sym, Toleration, is_default,
+    Labels, NodeAffinity, PodAffinity, Resources, SpreadConstraint, Sym, TermOrder, Toleration,
+    is_default,
 };
 
 /// A template before admission, or a pod after it. Lists whose order means nothing are sorted.
@@ -28,6 +29,7 @@ pub struct PodSpec {
     pub overhead: Resources,
     pub node_selector: Labels,
     pub node_affinity: NodeAffinity,
+    pub term_order: TermOrder,
     pub pod_affinity: PodAffinity,
     pub pod_anti_affinity: PodAffinity,
     pub tolerations: Vec<Toleration>,

@@ -14,7 +14,8 @@ use crate::explain::{Explained, Funnel, explain, fixes, id_of, likeness};
 use crate::format::closest;
 use crate::model::{Caveat, Kind, Workload, WorkloadId};
 use crate::policy::Policy;
-use crate::report::explain::{Answer, Detail, ExplainReport, Item};
+use crate::provision::{Outlook, Provisioner};
+use crate::report::explain::{Answer, Detail, ExplainReport, Item, Launch};
 use crate::report::{Change, Document, Side};
 use crate::sim::{NodeId, World};
 use crate::trial::blame::blame;
@@ -59,6 +60,9 @@ pub fn prepare<'a>(
     let mut given = loaded.given()?;
     let mut edited = request.what_if.play_out(loaded, &mut given, policy)?;
     request.what_if.fill(loaded, &mut edited, policy)?;
+    if let Some(baseline) = &loaded.baseline {
+        edited.cluster.launch_context.remember(baseline, &edited.cluster.node_groups);
+    }
     let world = World::new(edited.cluster.clone(), policy);
     let asked = request.subjects(given, loaded, &world)?;
     let detail = Detail {
@@ -75,11 +79,12 @@ pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport>
     let worlds = (loaded.baseline.as_ref())
         .map(|baseline| Worlds::new(Some(baseline), &world.cluster, &drifts, policy));
     let reach = worlds.as_ref().map(CandidateDrifts::new);
+    let provisioner = Provisioner::new(world, policy);
     let searched = MOST_NODES_SEARCHED / world.nodes.count().max(1);
     let items = asked.par_iter().enumerate().flat_map_iter(|(index, (subject, ids))| {
-        let mut answer = questions.answer(subject, index < searched);
+        let mut answer = questions.answer(subject, &provisioner, index < searched);
         if let Some((worlds, reach)) =
-            worlds.as_ref().zip(reach.as_ref()).filter(|_| !answer.is_placed())
+            worlds.as_ref().zip(reach.as_ref()).filter(|_| !answer.passes())
         {
             answer.causes = Some(causes(subject, worlds, reach));
         }
@@ -93,7 +98,7 @@ pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport>
     let blamed = drifts.iter().filter(|drift| blamed.contains_key(&drift.id()));
     let caveats = caveats_of(asked, &items, searched, world);
     let report = ExplainReport {
-        passed: items.iter().all(|item| item.answer.is_placed()),
+        passed: items.iter().all(|item| item.answer.passes()),
         cluster: Side::of(&world.cluster),
         baseline: loaded.baseline.as_ref().map(Side::of),
         edits: edited.steps.clone(),
@@ -104,14 +109,33 @@ pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport>
 }
 
 impl Questions<'_> {
-    fn answer(&self, subject: &Explained, seeks_fixes: bool) -> Answer {
+    fn answer(&self, subject: &Explained, provisioner: &Provisioner, seeks_fixes: bool) -> Answer {
         let explanation = match explain(subject, &self.world) {
             Ok(explanation) => explanation,
             Err(refusal) => return Answer::refused(subject, &self.world, refusal, self.detail),
         };
         let funnel = Funnel::of(&explanation.specifics());
-        let fixes = seeks_fixes.then(|| fixes::find(subject, &explanation, &funnel, self.policy));
-        Answer::of(subject, &explanation, &funnel, fixes, self.detail)
+        let launch = explanation.launch(provisioner);
+        let needs_fixes = launch.as_ref().is_none_or(|it| it.outlook != Outlook::Yes);
+        let find_fixes =
+            || fixes::find(subject, &explanation, &funnel, launch.as_ref(), self.policy);
+        let fixes = (seeks_fixes && needs_fixes).then(find_fixes);
+        let mut answer = Answer::of(subject, &explanation, &funnel, fixes, self.detail);
+        answer.launch = launch.map(|launch| Launch::of(&launch, self.is_overdue(subject)));
+        answer
+    }
+
+    /// Whether it is, or has, a real pod that has waited for longer than the grace.
+    fn is_overdue(&self, subject: &Explained) -> bool {
+        let cluster = &self.world.cluster;
+        let pod = subject.pod().map(|pod| &cluster.pods[pod]);
+        let workload = pod.map_or_else(|| subject.id(&self.world), |pod| pod.workload);
+        let is_real = self.detail.is_real
+            && self.loaded.current.overlays.is_empty()
+            && !self.loaded.selection().has_files();
+        is_real
+            && pod.is_none_or(|pod| pod.node.is_none())
+            && cluster.stranding.workloads.contains_key(&workload)
     }
 }
 
@@ -133,7 +157,7 @@ fn caveats_of(asked: &[Asked], items: &[Item], searched: usize, world: &World) -
     // Sampling changes which node wins, never whether one does.
     caveats.retain(|it| it.code != "sampling" || items.iter().any(|it| it.answer.is_scored()));
     let searched = asked.iter().take(searched).map(|(_, ids)| ids.len()).sum();
-    if items[searched..].iter().any(|item| !item.answer.is_placed()) {
+    if items[searched..].iter().any(|item| !item.answer.passes()) {
         let message =
             format!("fixes were sought for the first {searched} only; name another to see its own");
         caveats.push(Caveat::new("fixes-not-sought", message));

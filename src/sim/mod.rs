@@ -3,6 +3,7 @@
 //! A [`World`] is an indexed cluster and never changes. A [`Scheduler`] is one thread's scratch copy of what
 //! runs in it. It compiles a pod once into a plan, and places replicas from groups of nodes that score alike.
 
+mod census;
 mod cycle;
 mod cycle_state;
 mod each_node;

@@ -120,7 +120,7 @@ impl NodeTable {
         taints.values_mut().for_each(|tainted| tainted.difference_with(&stale));
         for (id, node) in ids.map(|id| (id, &nodes[id])) {
             self.cordoned.set(id, node.cordoned);
-            self.open.set(id, node.undo_state != UndoState::Closed);
+            self.open.set(id, !matches!(node.undo_state, UndoState::Closed | UndoState::Retiring));
             self.restored.set(id, node.undo_state == UndoState::Restored);
             self.elastic.set(id, node.pool.elastic);
             for taint in &node.taints {

@@ -3,6 +3,7 @@
 mod budgets;
 mod enqueue;
 mod fill;
+mod grow;
 mod stuck;
 mod usage;
 
@@ -16,6 +17,7 @@ use crate::model::{ObjectId, Sym, Workload, WorkloadId};
 use crate::sim::{NodeId, PodId, Queue, Scheduler, TieBreak, World};
 pub use budgets::{BudgetEffect, Strain};
 pub use fill::{Fill, filled_cluster};
+pub use grow::grow;
 pub use stuck::{Hindrance, Stuck};
 pub use usage::{PoolUsage, pool_usage};
 

@@ -6,7 +6,8 @@ use crate::admit::pod::{Admitted, Refusal};
 use crate::model::profile::Profile;
 use crate::model::{ObjectId, Pod, Workload, WorkloadId, WorkloadKind};
 use crate::policy::noise::Noise;
-use crate::sim::{Eligibility, NodeSet, PodId, Scheduler, TieBreak, World};
+use crate::provision::{Launch, Plan, left_over};
+use crate::sim::{Eligibility, NodeSet, Obstacle, PodId, Scheduler, TieBreak, World};
 
 /// What to explain.
 #[derive(Clone)]
@@ -122,6 +123,18 @@ impl Demand {
         }
         let run = scheduler.place(&self.admitted.after(0, self.admitted.count.max(1)));
         run.stuck.is_none().then(|| world.nodes.only(run.placements.iter().map(|it| it.node)))
+    }
+
+    /// What autoscalers would do for the pods that are left over. Nothing if none is, or for a DaemonSet.
+    pub fn launch(&self, mut scheduler: Scheduler, plan: &mut Plan) -> Option<Launch> {
+        if self.per_node {
+            return None;
+        }
+        let admitted = self.admitted.after(0, self.admitted.count.max(1));
+        let run = scheduler.place(&admitted);
+        run.stuck.filter(|(_, obstacle)| *obstacle == Obstacle::NoNode)?;
+        let runs = left_over(&admitted, &run.placements);
+        runs.iter().map(|pods| plan.would_launch(pods, &mut scheduler)).reduce(Launch::and)
     }
 
     pub fn daemon_nodes(&self, world: &World) -> NodeSet {

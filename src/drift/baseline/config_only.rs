@@ -92,6 +92,7 @@ fn configuration(workload: &Workload, labels: Labels, limited: bool) -> Workload
         }
     }
     spec.image_volumes.clear();
+    spec.term_order = Default::default();
     (spec.resized_requests, spec.resize_infeasible) = (Resources::default(), false);
     let mut template = Template { labels, ..workload.template.clone() };
     if workload.inferred {

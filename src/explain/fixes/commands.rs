@@ -93,7 +93,21 @@ impl Targets<'_> {
                 let patch = in_template(json!({"nodeSelector": {key.as_str(): value}}));
                 self.on_owner(&["patch"], &["-p", &patch.to_string()])
             }
+            FixStep::RaiseLimit { group, resource, to } => {
+                self.world.cluster.node_groups.node_pools.get(&group)?;
+                let patch =
+                    json!({"spec": {"limits": {resource.as_str(): quantity_of(resource, to)}}});
+                Some(kubectl([
+                    "patch",
+                    "nodepool",
+                    &group,
+                    "--type=merge",
+                    "-p",
+                    &patch.to_string(),
+                ]))
+            }
             FixStep::AddNodes(_)
+            | FixStep::Allow { .. }
             | FixStep::DropRequirement(_)
             | FixStep::SoftenSpread(_)
             | FixStep::SoftenAntiAffinity(_) => None,

@@ -2,6 +2,7 @@
 //! proved: with it, every replica gets a node and nobody is evicted.
 
 mod commands;
+mod cures;
 mod propose;
 mod prove;
 mod step;
@@ -14,8 +15,10 @@ use super::{Explanation, Funnel};
 use crate::model::WorkloadKind::{DaemonSet, StatefulSet};
 use crate::model::{Pod, PodSpec, Sym};
 use crate::policy::Policy;
+use crate::provision::{self, Launch};
 use crate::sim::{NodeId, Outcome};
 use crate::trial::demand::{Demand, Explained};
+use cures::cures;
 use prove::Prover;
 pub use step::FixStep;
 
@@ -54,6 +57,7 @@ pub fn find(
     subject: &Explained,
     explanation: &Explanation,
     funnel: &Funnel,
+    launch: Option<&Launch>,
     policy: &Policy,
 ) -> Vec<Fix> {
     let world = explanation.scheduler.world();
@@ -75,7 +79,19 @@ pub fn find(
             let recreated = outdated.as_ref().filter(is_remade).and_then(|demand| {
                 Prover { demand, ..prover }.prove(Proposal::alone(FixStep::Recreate))
             });
-            smallest(recreated, propose::all(explanation, funnel, policy), prover)
+            let mut proposals = propose::all(explanation, funnel, policy);
+            // An autoscaler would remove a node that was added to its pool by hand.
+            let is_autoscaled = |step: &FixStep| matches!(*step, FixStep::AddNodes(pool) if provision::is_defined(pool, &world.cluster));
+            proposals.retain(|proposal| !proposal.changes.iter().any(is_autoscaled));
+            let cures =
+                launch.into_iter().flat_map(|it| cures(it, &explanation.demand, world, policy));
+            let cures =
+                cures.map(|(changes, nodes)| (Proposal { changes, nodes: Vec::new() }, nodes));
+            cures
+                .take(MOST_FIXES / 2)
+                .chain(smallest(recreated, proposals, prover))
+                .take(MOST_FIXES)
+                .collect()
         }
         _ => Vec::new(),
     };

@@ -20,6 +20,18 @@ pub enum FixStep {
     Label(Sym, Option<Sym>),
     /// To this pool.
     AddNodes(Sym),
+    /// Of a node group, in the scheduler's amounts. The resource `nodes` is its size.
+    RaiseLimit {
+        group: Sym,
+        resource: Sym,
+        to: i64,
+    },
+    /// In a NodePool's requirements.
+    Allow {
+        pool: Sym,
+        key: Sym,
+        value: Sym,
+    },
     /// Amounts are the scheduler's.
     LowerRequest {
         container: Sym,
@@ -43,7 +55,7 @@ impl FixStep {
         match self {
             Self::Recreate | Self::RemoveGates | Self::Uncordon => 0,
             Self::Label(..) => 1,
-            Self::AddNodes(_) => 2,
+            Self::AddNodes(_) | Self::RaiseLimit { .. } | Self::Allow { .. } => 2,
             Self::LowerRequest { .. } => 3,
             Self::Tolerate(_) => 4,
             Self::Select(..) | Self::DropRequirement(_) => 5,
@@ -114,7 +126,12 @@ impl FixStep {
                 let softened = terms.required.extract_if(.., |term| term.topology_key == key);
                 terms.preferred.extend(softened.map(|term| Weighted { weight: 100, term }));
             }
-            Self::Recreate | Self::Uncordon | Self::Label(..) | Self::AddNodes(_) => {}
+            Self::Recreate
+            | Self::Uncordon
+            | Self::Label(..)
+            | Self::AddNodes(_)
+            | Self::RaiseLimit { .. }
+            | Self::Allow { .. } => {}
         }
     }
 
@@ -138,6 +155,18 @@ impl FixStep {
             Self::LowerRequest { container, resource, from, to } => {
                 let [from, to] = [from, to].map(|it| amount(resource, it));
                 format!("lower container {container}'s {resource} request from {from} to {to}")
+            }
+            Self::RaiseLimit { group, resource, to } => {
+                match world.cluster.node_groups.node_pools.contains_key(&group) {
+                    true => format!(
+                        "raise NodePool {group}'s limit on {resource} to {}",
+                        quantity_of(resource, to)
+                    ),
+                    false => format!("raise the maximum size of node group {group} to {to}"),
+                }
+            }
+            Self::Allow { pool, key, value } => {
+                format!("allow {key}={value} in NodePool {pool}'s requirements")
             }
             Self::Tolerate(ref taint) => format!("tolerate the taint {taint}"),
             Self::Select(key, Some(value)) => format!("change its nodeSelector to {key}={value}"),

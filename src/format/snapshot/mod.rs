@@ -18,9 +18,9 @@ use super::{Header, Malformed, Piece};
 use crate::model::scheduler::Scheduling;
 use crate::model::{
     Attachment, Caveat, Claim, Cluster, Controller, Coverage, CsiDriver, DisruptionBudget, Kind,
-    Labels, LimitRange, ObjectId, PersistentVolume, PodSpec, PriorityClass, RuntimeClass, Selector,
-    Storage, StorageCapacity, StorageClass, Stranded, Stranding, Sym, Version, WorkloadId,
-    is_default,
+    Labels, LimitRange, NodeGroups, ObjectId, PersistentVolume, PodSpec, PriorityClass,
+    RuntimeClass, Selector, Storage, StorageCapacity, StorageClass, Stranded, Stranding, Sym,
+    Version, WorkloadId, is_default,
 };
 
 const API_VERSION: &str = "schedrift/v1";
@@ -65,6 +65,7 @@ pub struct Snapshot {
     runtime_classes: Arc<BTreeMap<Sym, RuntimeClass>>,
     storage_classes: Arc<BTreeMap<Sym, StorageClass>>,
     limit_ranges: Namespaced<LimitRange>,
+    node_groups: Arc<NodeGroups>,
     /// The selectors of Services.
     services: Namespaced<Labels>,
     /// The selectors of ReplicaSets, ReplicationControllers and StatefulSets.
@@ -149,6 +150,7 @@ impl Snapshot {
             runtime_classes: cluster.runtime_classes.clone(),
             storage_classes: cluster.storage_classes.clone(),
             limit_ranges: nest(&cluster.limit_ranges),
+            node_groups: cluster.node_groups.clone(),
             services: nest(&cluster.services),
             controllers: controllers.collect(),
             disruption_budgets: nest(&cluster.budgets),
@@ -204,6 +206,7 @@ impl Snapshot {
             controllers: Arc::new(controllers.collect()),
             services: Arc::new(flatten(self.services)),
             namespaces: self.namespaces,
+            node_groups: self.node_groups,
             priority_classes: self.priority_classes,
             runtime_classes: self.runtime_classes,
             storage_classes: self.storage_classes,

@@ -4,6 +4,7 @@
 //! object, so that pods of one shape can share it and no raw object outlives its text.
 
 pub mod disk;
+pub mod node_group;
 pub mod placement;
 pub mod pod_spec;
 

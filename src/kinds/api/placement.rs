@@ -159,11 +159,33 @@ impl NodeSelector {
     }
 }
 
-impl From<NodeAffinity> for model::NodeAffinity {
-    fn from(raw: NodeAffinity) -> Self {
-        let preferred = (raw.preferred.into_iter())
-            .map(|raw| Weighted { weight: raw.weight, term: raw.preference.into() });
-        Self { required: raw.required.map(NodeSelector::into_terms), preferred: sorted(preferred) }
+impl NodeAffinity {
+    pub fn into_model(self) -> (model::NodeAffinity, model::TermOrder) {
+        let weighted =
+            |raw: PreferredNodes| Weighted { weight: raw.weight, term: raw.preference.into() };
+        let preferred: Vec<Weighted<NodeTerm>> = self.preferred.into_iter().map(weighted).collect();
+        let is_required = self.required.is_some();
+        let required = self.required.unwrap_or_default().node_selector_terms;
+        let required: Vec<NodeTerm> = required.into_iter().map(Into::into).collect();
+
+        let mut distinct: Vec<NodeTerm> = sorted(required.clone());
+        distinct.dedup();
+        let by_weight = sorted(preferred.clone());
+        // Of preferred terms, only those of one weight are tried in the order written.
+        let has_ties =
+            by_weight.windows(2).any(|pair: &[Weighted<_>]| pair[0].weight == pair[1].weight);
+        let order = model::TermOrder {
+            required: model::TermOrder::positions(&required, &distinct),
+            preferred: if has_ties {
+                model::TermOrder::positions(&preferred, &by_weight)
+            } else {
+                Vec::new()
+            },
+        };
+        (
+            model::NodeAffinity { required: is_required.then_some(distinct), preferred: by_weight },
+            order,
+        )
     }
 }
 

@@ -137,6 +137,7 @@ impl From<PodSpec> for model::PodSpec {
     fn from(raw: PodSpec) -> Self {
         let required_features = raw.required_features();
         let affinity = raw.affinity.map(|affinity| *affinity).unwrap_or_default();
+        let (node_affinity, term_order) = affinity.node_affinity.into_model();
         let names = |named: Vec<Named>| sorted(named.into_iter().map(|named| named.name));
         let images = raw.volumes.iter().filter_map(|volume| Some(volume.image.as_ref()?.reference));
         Self {
@@ -153,7 +154,8 @@ impl From<PodSpec> for model::PodSpec {
             resize_infeasible: false,
             overhead: raw.overhead,
             node_selector: raw.node_selector,
-            node_affinity: affinity.node_affinity.into(),
+            node_affinity,
+            term_order,
             pod_affinity: affinity.pod_affinity.into(),
             pod_anti_affinity: affinity.pod_anti_affinity.into(),
             tolerations: tolerations(raw.tolerations),

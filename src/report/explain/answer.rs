@@ -214,6 +214,8 @@ impl Fix {
             FixStep::Uncordon => FixKind::Uncordon,
             FixStep::Label(..) => FixKind::Label,
             FixStep::AddNodes(_) => FixKind::AddNodes,
+            FixStep::RaiseLimit { .. } => FixKind::RaiseLimit,
+            FixStep::Allow { .. } => FixKind::AllowLabel,
             FixStep::LowerRequest { .. } => FixKind::LowerRequest,
             FixStep::Tolerate(_) => FixKind::Tolerate,
             FixStep::Select(..) => FixKind::NodeSelector,

@@ -2,6 +2,7 @@
 
 mod answer;
 pub(super) mod funnel;
+mod launch;
 mod overview;
 mod scores;
 mod text;
@@ -15,12 +16,13 @@ use serde::Serialize;
 use super::{Change, Report, Side};
 use crate::model::{Sym, WorkloadId};
 pub use answer::Detail;
+pub use launch::Launch;
 pub use text::text;
 
 /// Each item is judged alone, with its own running pods lifted.
 #[derive(Serialize, JsonSchema)]
 pub struct ExplainReport {
-    /// Every item can be placed.
+    /// Every item can be placed, on a node that exists or that an autoscaler would launch.
     pub passed: bool,
     /// After the edits.
     pub cluster: Side,
@@ -72,6 +74,9 @@ pub struct Answer {
     best: Vec<Sym>,
     #[serde(skip_serializing_if = "Option::is_none")]
     preemption: Option<Preemption>,
+    /// When no node fits and the cluster has an autoscaler: whether it would launch one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub launch: Option<Launch>,
     /// The smallest changes with which, in a simulation, every replica is placed and nobody evicted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     fixes: Vec<Fix>,
@@ -164,6 +169,8 @@ enum FixKind {
     Uncordon,
     Label,
     AddNodes,
+    RaiseLimit,
+    AllowLabel,
     LowerRequest,
     Tolerate,
     NodeSelector,
@@ -220,6 +227,15 @@ struct Rejection {
 impl Answer {
     pub fn is_placed(&self) -> bool {
         self.reason.is_none()
+    }
+
+    /// It gets a node, if only a new one.
+    pub fn passes(&self) -> bool {
+        self.is_placed() || self.gets_new_node()
+    }
+
+    fn gets_new_node(&self) -> bool {
+        self.launch.as_ref().is_some_and(Launch::is_coming)
     }
 
     /// Scores decide where it goes.

@@ -20,11 +20,12 @@ pub(super) fn draw(page: &mut Page, report: &ExplainReport) {
         let answer = &item.answer;
         let asked = answer.nodes.first().filter(|_| answer.wording.asked);
         let on_node = asked.map(|node| node.rejections.iter().map(|it| &it.reason).collect_vec());
-        (answer.verdict, &answer.wording.gist, disagrees(answer), &answer.causes, on_node)
+        let launch = answer.launch.as_ref().map(|it| (&it.reason, it.overdue));
+        (answer.verdict, &answer.wording.gist, launch, disagrees(answer), &answer.causes, on_node)
     });
     let groups = groups.into_values().sorted_by_key(|items| {
         let answer = &items[0].answer;
-        (answer.is_placed(), answer.verdict, Reverse(items.len()), items[0].workload)
+        (answer.passes(), answer.verdict, Reverse(items.len()), items[0].workload)
     });
     let (mut shown, all) = (0, groups.len());
     for items in groups {
@@ -51,8 +52,15 @@ pub(super) fn draw(page: &mut Page, report: &ExplainReport) {
 fn headline(page: &mut Page, noun: &str, report: &ExplainReport) {
     let those =
         |test: fn(&Answer) -> bool| report.items.iter().filter(|it| test(&it.answer)).count();
-    let (verdict, mut headline) = match (those(|it| !it.is_placed()), report.items.len()) {
+    let (verdict, mut headline) = match (those(|it| !it.passes()), report.items.len()) {
         (_, 0) => (Line::of(Tone::Good, "OK"), "no pod is Pending".to_owned()),
+        (0, all) if those(Answer::gets_new_node) > 0 => {
+            let waiting = those(Answer::gets_new_node);
+            (
+                Line::of(Tone::Good, "NEW NODE"),
+                format!("{waiting} of {all} {noun}s would get a new node, judged alone"),
+            )
+        }
         (0, all) => {
             (Line::of(Tone::Good, "FITS"), format!("each of {all} {noun}s fits, judged alone"))
         }
@@ -103,6 +111,9 @@ fn group(page: &mut Page, noun: &str, items: &[&Item], report: &ExplainReport) {
     }
     if let Some(fix) = answer.fixes.first() {
         say("Would work: ", &fix.summary);
+    }
+    if let Some(launch) = &answer.launch {
+        launch.draw(page, 2);
     }
     blame(page, 2, answer, report);
     observed(page, 2, answer);

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::explain::funnel::{Stage, stages};
 use super::{Report, Side};
+use crate::model::node_labels::INSTANCE_TYPE;
 use crate::model::{Node, Sym, WorkloadId};
 use crate::sim::{NodeId, Obstacle, World};
 use crate::simulate::{self as analysis, PoolUsage, Simulation};
@@ -29,6 +30,8 @@ pub struct SimulateReport {
     items: Vec<Item>,
     /// Pods that were Pending before. They compete for room, but do not decide `passed`.
     already_pending: Vec<Item>,
+    /// Those that autoscalers are sure to launch. `cluster` does not count them, and `pools` does.
+    new_nodes: Vec<NewNode>,
     /// In the order in which they happen.
     preemptions: Vec<Preemption>,
     /// Pods that are evicted and have no controller to bring them back.
@@ -117,6 +120,16 @@ enum Cause {
 }
 
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct NewNode {
+    name: Sym,
+    pool: Sym,
+    zone: Option<Sym>,
+    /// The cheapest that would do, of those that are known.
+    instance_type: Option<Sym>,
+}
+
+#[derive(Serialize, JsonSchema)]
 struct Preemption {
     /// NAMESPACE/NAME.
     victim: String,
@@ -193,6 +206,18 @@ struct Share {
 }
 
 impl SimulateReport {
+    pub fn tell_new_nodes(&mut self, names: &[Sym], world: &World) {
+        let nodes =
+            names.iter().filter_map(|name| Some(world.nodes.get(world.nodes.named(*name)?)));
+        let nodes = nodes.map(|node| NewNode {
+            name: node.name,
+            pool: node.pool.name,
+            zone: node.zone(),
+            instance_type: node.labels.get(*INSTANCE_TYPE),
+        });
+        self.new_nodes = nodes.collect();
+    }
+
     pub fn of(
         simulation: &Simulation,
         before: BTreeMap<Sym, PoolUsage>,
@@ -224,6 +249,7 @@ impl SimulateReport {
             edits,
             items,
             already_pending,
+            new_nodes: Vec::new(),
             preemptions: preemptions.collect(),
             lost: lost.collect(),
             budgets: simulation.strains.iter().map(Budget::of).collect(),

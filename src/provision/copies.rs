@@ -1,0 +1,182 @@
+//! Groups whose new nodes are copies of those that they have: cluster-autoscaler's, and elastic pools whose
+//! definition was not read.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::daemons::{Daemon, Overhead};
+use super::group::{Autoscaler, Group, Limit, Machine, Sight};
+use super::requirements::Requirements;
+use super::{Provisioner, membership, node_pools};
+use crate::model::node_labels::{self, ARCH, CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, OS, ZONE_ID};
+use crate::model::well_known::{CPU, HOSTNAME, MEMORY, PODS, ZONE};
+use crate::model::{
+    Cluster, Labels, Node, Offering, Pool, Quantity, ScalingGroup, Sym, Taint, UndoState, ValueSet,
+    WorkloadKind,
+};
+use crate::policy::noise::LabelClass;
+use crate::sim::World;
+
+impl Provisioner {
+    /// `reads_node_pools` says that a Karpenter pool without a NodePool has lost it.
+    pub(super) fn groups_of_copies(&self, cluster: &Cluster, reads_node_pools: bool) -> Vec<Group> {
+        let mut groups = Vec::new();
+        for members in membership::of_scaling_groups(cluster) {
+            groups.extend(self.of_scaling_group(&members));
+        }
+        let is_defined = |node: &Node| match node.labels.get(*NODE_POOL) {
+            Some(name) => reads_node_pools || cluster.node_groups.node_pools.contains_key(&name),
+            None => groups.iter().any(|group| group.pool.name == node.pool.name),
+        };
+        let unread = (cluster.nodes.iter()).filter(|it| {
+            it.pool.elastic
+                && matches!(it.undo_state, UndoState::Real | UndoState::Restored)
+                && !is_defined(it)
+        });
+        let pools = unread.cloned().into_group_map_by(|node| node.pool);
+        if pools.is_empty() {
+            return groups;
+        }
+        // Such a pool may pick any zone that the cluster is known to use.
+        let zones = node_pools::zones_seen(cluster).or(&zones_of_volumes(cluster));
+        for (pool, nodes) in pools.into_iter().sorted_by_key(|(pool, _)| *pool) {
+            let is_declared = self.policy.is_elastic(pool.name);
+            let autoscaler = if is_declared { Autoscaler::Declared } else { Autoscaler::Unread };
+            let variants = self.variants(&nodes, || Group::new(pool.name, pool, autoscaler));
+            groups.extend(variants.into_iter().map(|it| Group { zones: zones.clone(), ..it }));
+        }
+        groups
+    }
+
+    fn of_scaling_group(&self, members: &membership::Members) -> Vec<Group> {
+        let definition = &members.definition;
+        let base = || Group {
+            closed: definition
+                .trouble
+                .map(|it| format!("is passed over by cluster-autoscaler ({it})")),
+            limits: vec![Limit {
+                resource: "nodes".into(),
+                most: definition.max_size.into(),
+                used: members.size as i64,
+            }],
+            sight: Sight::All,
+            stem: members.stem,
+            ..Group::new(members.group, members.pool, Autoscaler::ClusterAutoscaler)
+        };
+        let described = members.models.is_empty().then(|| described_node(definition, members.pool));
+        let models = match described {
+            None => members.models.clone(),
+            Some(Some(node)) => vec![Arc::new(node)],
+            Some(None) => return vec![Group { sight: Sight::Nothing, ..base() }],
+        };
+        let mut variants = self.variants(&models, base);
+        for variant in &mut variants {
+            let zones = variant.models.iter().filter_map(|node| node.zone());
+            variant.zones = zones.map(|zone| (zone, Sym::default())).collect();
+        }
+        variants
+    }
+
+    /// A group for each way in which the nodes are set up. One that is still starting lacks labels, so it
+    /// is a model only if all are.
+    fn variants(&self, nodes: &[Arc<Node>], base: impl Fn() -> Group) -> Vec<Group> {
+        let noise = &self.policy.noise;
+        let is_starting = |node: &&Arc<Node>| node.taints.iter().any(|it| noise.is_startup(it));
+        let mut variants = BTreeMap::<(Labels, Vec<Taint>), Vec<Arc<Node>>>::new();
+        for node in nodes.iter().min_set_by_key(is_starting) {
+            let is_setup = |&(key, value): &(Sym, Sym)| {
+                matches!(self.class_of(key), LabelClass::Plain | LabelClass::Name)
+                    && value != node.name
+            };
+            let taints = node.taints.iter().filter(|taint| !noise.is_transient(taint));
+            let setup = (node.labels.iter().filter(is_setup).collect(), taints.cloned().collect());
+            variants.entry(setup).or_default().push(node.clone());
+        }
+        let groups = variants.into_iter().map(|((labels, taints), models)| Group {
+            requirements: Requirements::of_labels(&labels),
+            taints,
+            models,
+            ..base()
+        });
+        groups.collect()
+    }
+
+    pub(super) fn machines_like_models(&self, group: &Group, world: &World) -> Vec<Machine> {
+        let own_labels = |node: &Node| -> Labels {
+            let is_shared = |(key, _): &(Sym, Sym)| self.class_of(*key) != LabelClass::Machine;
+            node.labels
+                .iter()
+                .filter(is_shared)
+                .map(|(key, it)| (node_labels::canonical(key), it))
+                .collect()
+        };
+        // Of one zone's nodes of one type, any will do.
+        let kinds = group.models.iter().unique_by(|node| {
+            let bought = [*INSTANCE_TYPE, *CAPACITY_TYPE].map(|key| node.labels.get(key));
+            (bought, node.zone(), node.allocatable.get(*CPU), node.allocatable.keys().count())
+        });
+        let in_zone = group.models.iter().map(|node| node.zone()).counts();
+        let kinds =
+            kinds.sorted_by_key(|it| (it.allocatable.get(*CPU), in_zone[&it.zone()], it.zone()));
+        let machines = kinds.map(|model| {
+            let labels = own_labels(model);
+            let runs_here = |daemon: &&Daemon| {
+                let is_met =
+                    |it: &Requirements| it.iter().all(|(key, it)| it.admits(labels.get(key)));
+                daemon.tolerates(&group.taints) && daemon.alternatives.iter().any(is_met)
+            };
+            let daemons = self.daemons(world).iter().filter(runs_here).map(|it| &it.pod);
+            let of_kubelet = self.static_pods(world).filter(|pod| pod.node == Some(model.name));
+            let offering = Offering {
+                zone: model.zone(),
+                zone_id: labels.get(*ZONE_ID),
+                capacity_type: labels.get(*CAPACITY_TYPE),
+                ..Offering::default()
+            };
+            Machine {
+                name: labels.get(*INSTANCE_TYPE).unwrap_or_default(),
+                capacity: model.allocatable.clone(),
+                allocatable: model.allocatable.clone(),
+                offerings: vec![offering],
+                overhead: Arc::new(Overhead::of(
+                    daemons.chain(of_kubelet).cloned().collect(),
+                    world,
+                )),
+                model: Some(model.clone()),
+                labels,
+            }
+        });
+        machines.collect()
+    }
+
+    fn static_pods<'w>(&self, world: &'w World) -> impl Iterator<Item = &'w crate::model::Pod> {
+        let ids = world.cluster.workloads.keys().filter(|id| id.class() == WorkloadKind::StaticPod);
+        ids.flat_map(|id| world.pods_of(*id)).map(|(_, pod)| pod)
+    }
+}
+
+/// The node that a group's definition describes, if it says enough to scale up from none.
+fn described_node(group: &ScalingGroup, pool: Pool) -> Option<Node> {
+    if !group.capacity.has(*CPU) || !group.capacity.has(*MEMORY) {
+        return None;
+    }
+    let defaults = [(*OS, "linux".into()), (*ARCH, "amd64".into()), (*HOSTNAME, "template".into())];
+    Some(Node {
+        name: "template".into(),
+        pool,
+        labels: group.labels.or(&defaults.into_iter().collect()),
+        taints: group.taints.clone(),
+        allocatable: group.capacity.or(&[(*PODS, Quantity::from_units(110))].into_iter().collect()),
+        ..Node::default()
+    })
+}
+
+fn zones_of_volumes(cluster: &Cluster) -> Labels {
+    let terms = cluster.storage.volumes.values().flat_map(|it| it.node_affinity.iter().flatten());
+    let tests = terms.flat_map(|term| term.labels.requirements());
+    let zones = tests.filter(|test| node_labels::canonical(test.key) == *ZONE).unique();
+    let zones = zones.filter_map(|test| Some(ValueSet::passing(test).listed()?.to_vec())).flatten();
+    zones.map(|zone| (zone, Sym::default())).collect()
+}

@@ -1,0 +1,406 @@
+//! The question that every command asks: would nodes come for these pods?
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::daemons::Load;
+use super::decide::{Attempt, Candidate};
+use super::group::Group;
+use super::plan::Plan;
+use super::topology::{self, Surroundings};
+use super::volumes::{self, Reach};
+use super::wishes::{Wishes, why_karpenter_ignores};
+use super::{Launch, Outlook, Refusal, Stage};
+use crate::admit::pod::{Admitted, IncomingPod};
+use crate::model::node_labels::{self, NODE_POOL};
+use crate::model::well_known::{HOSTNAME, ZONE};
+use crate::model::{Labels, Pod, Selector, Sym, Taint, WorkloadKind};
+use crate::sim::{NodeId, Reason, Scheduler};
+
+/// cluster-autoscaler launches nothing for a pod whose priority is below this, unless it is told otherwise.
+const EXPENDABLE_BELOW: i32 = -10;
+
+/// What is worked out once for pods that are alike.
+struct Batch<'p> {
+    incoming: &'p IncomingPod,
+    load: Load,
+    ways: Vec<Reach>,
+    /// In the order in which they are tried: whether each is Karpenter's, and its rules once it has been.
+    steps: Vec<(bool, Wishes<'p>, Option<Attempt<'p>>)>,
+    /// Refusals that hold for all of Karpenter's groups, or for all others.
+    ignored: Vec<Refusal>,
+    /// Nodes that only the pod's spread keeps it from.
+    skewed: Vec<NodeId>,
+    /// Planned nodes before this one have been filled.
+    first_open: usize,
+}
+
+impl<'a> Plan<'a> {
+    /// Finds new nodes for pods that the scheduler could not place, beside those that earlier calls planned.
+    /// A pod that fits an existing node once a new one evens out its spread is placed there.
+    pub fn would_launch(&mut self, pods: &Admitted, scheduler: &mut Scheduler) -> Launch {
+        let mut launch = Launch { outlook: Outlook::Yes, ..Launch::default() };
+        let at_once = if pods.replicas_differ() { 1 } else { pods.count.max(1) };
+        for first in (0..pods.count).step_by(at_once as usize) {
+            let incoming = pods.replica(first, &self.world.cluster);
+            let has_own_volumes =
+                !incoming.pod.volumes.is_empty() && incoming.new_claims.is_empty();
+            // Only a replica's own, existing volumes can stop it and not the next.
+            if !self.place_alike(&incoming, at_once, scheduler, &mut launch) && !has_own_volumes {
+                break;
+            }
+        }
+        launch
+    }
+
+    fn place_alike(
+        &mut self,
+        incoming: &IncomingPod,
+        count: u32,
+        scheduler: &mut Scheduler,
+        launch: &mut Launch,
+    ) -> bool {
+        let mut batch = match self.batch_of(incoming, scheduler) {
+            Ok(batch) => batch,
+            Err(refusal) => {
+                launch.refuse(vec![refusal]);
+                return false;
+            }
+        };
+        for _ in 0..count {
+            let labels = match self.place_one(&mut batch, scheduler, launch) {
+                Ok(labels) => labels,
+                Err(refusals) => {
+                    self.answer_without_group(&incoming.pod, count, refusals, launch);
+                    return false;
+                }
+            };
+            if self.stops_at_doubt && launch.outlook < Outlook::Yes {
+                return false;
+            }
+            launch.pods += u32::from(launch.outlook != Outlook::Unlikely);
+            let attempts = batch.steps.iter_mut().filter_map(|(.., attempt)| attempt.as_mut());
+            attempts.flat_map(|attempt| &mut attempt.rules).for_each(|rule| rule.record(&labels));
+        }
+        true
+    }
+
+    fn batch_of<'p>(
+        &self,
+        incoming: &'p IncomingPod,
+        scheduler: &Scheduler,
+    ) -> Result<Batch<'p>, Refusal> {
+        let (pod, world) = (&*incoming.pod, self.world);
+        if pod.node.is_some() || pod.workload.class() == WorkloadKind::DaemonSet {
+            return Err(Refusal::of_all("it is tied to a node that exists".to_owned()));
+        }
+        let ways = volumes::ways_to_reach(incoming, &world.cluster, &self.provisioner.policy.noise);
+        let ways = ways.map_err(Refusal::of_all)?;
+        let is_beyond_nodes =
+            |it: &Reason| matches!(it, Reason::Claim(_) | Reason::SinglePodClaimInUse(_));
+        if !pod.volumes.is_empty()
+            && let Some((_, reasons)) =
+                scheduler.reasons_on(incoming, 0..world.nodes.count()).next()
+            && let Some(reason) = reasons.into_iter().find(is_beyond_nodes)
+        {
+            return Err(Refusal::of_all(reason.message(&world.behaviour).into_owned()));
+        }
+
+        let (mut steps, mut ignored) = (Vec::new(), Vec::new());
+        let groups = &self.provisioner.groups;
+        if groups.iter().any(Group::is_karpenters) {
+            match why_karpenter_ignores(pod) {
+                Some(why) => ignored.push(Refusal::of_all(why)),
+                None => {
+                    steps.extend(Wishes::for_karpenter(pod).into_iter().map(|it| (true, it, None)))
+                }
+            }
+        }
+        if !groups.iter().all(Group::is_karpenters) {
+            steps.extend(Wishes::for_filters(pod).into_iter().map(|it| (false, it, None)));
+        }
+        let mut skewed = Vec::new();
+        if pod.spec.spread.iter().any(|it| it.is_hard() && it.topology_key != *HOSTNAME) {
+            let open = (0..world.nodes.count()).filter(|node| scheduler.is_open(*node));
+            let answers = scheduler.reasons_on(incoming, open);
+            skewed.extend(
+                answers.filter(|(_, reasons)| reasons.iter().all(is_skew)).map(|(node, _)| node),
+            );
+        }
+        Ok(Batch {
+            incoming,
+            load: Load::of(pod, world),
+            ways,
+            steps,
+            ignored,
+            skewed,
+            first_open: 0,
+        })
+    }
+
+    /// Gives the labels of the pod's node. Once one pod's node is in doubt, an equally doubtful one will do.
+    fn place_one(
+        &mut self,
+        batch: &mut Batch,
+        scheduler: &mut Scheduler,
+        launch: &mut Launch,
+    ) -> Result<Labels, Vec<Refusal>> {
+        let good_enough = launch.outlook.max(Outlook::Unlikely);
+        let mut best: Option<(&'a Group, Candidate, usize)> = None;
+        let mut refusals = batch.ignored.clone();
+        let mut karpenter_gave_up = false;
+        'steps: for step in 0..batch.steps.len() {
+            let (is_karpenters, wishes, attempt) = &mut batch.steps[step];
+            let is_karpenters = *is_karpenters;
+            if is_karpenters && karpenter_gave_up {
+                continue;
+            }
+            let attempt = &*attempt
+                .get_or_insert_with(|| self.attempt(wishes.clone(), is_karpenters, scheduler));
+            if launch.pods > 0
+                && let Some(node) =
+                    onto_skewed_node(batch.incoming, attempt, &mut batch.skewed, scheduler)
+            {
+                return Ok(node_labels::with_aliases(&self.world.nodes.get(node).labels));
+            }
+            for index in batch.first_open..self.nodes.len() {
+                let node = &self.nodes[index];
+                if node.group.is_karpenters() == is_karpenters
+                    && node.candidate.outlook >= good_enough
+                    && self.join(index, attempt, &batch.ways, &batch.load)
+                {
+                    return Ok(self.seat(index, &batch.incoming.pod, launch));
+                }
+            }
+            for group in
+                self.provisioner.groups.iter().filter(|it| it.is_karpenters() == is_karpenters)
+            {
+                match self.ask(group, attempt, batch.incoming, &batch.ways, &batch.load, scheduler)
+                {
+                    Ok(candidate) => {
+                        let is_settled = candidate.outlook >= good_enough;
+                        if best.as_ref().is_none_or(|(_, best, _)| candidate.outlook > best.outlook)
+                        {
+                            best = Some((group, candidate, step));
+                        }
+                        if is_settled {
+                            break 'steps;
+                        }
+                    }
+                    Err(refusal) => {
+                        karpenter_gave_up |= refusal.stage == Stage::Final && is_karpenters;
+                        // What stops the pod once it has given up all that it can is the real obstacle.
+                        refusals.retain(|it| {
+                            it.group != refusal.group
+                                || (!is_karpenters && it.stage > refusal.stage)
+                        });
+                        refusals.push(refusal);
+                        if karpenter_gave_up && is_karpenters {
+                            continue 'steps;
+                        }
+                    }
+                }
+            }
+        }
+        let Some((group, candidate, step)) = best.filter(|_| !self.is_full()) else {
+            return Err(refusals);
+        };
+        let Some(attempt) = &batch.steps[step].2 else { return Err(refusals) };
+        if launch.pool.is_none() {
+            let machines = self.provisioner.machines(group, self.world);
+            let names = candidate.machines.iter().map(|it| machines[*it].name);
+            launch.instance_types = names.filter(|name| !name.is_empty()).unique().collect();
+        }
+        if candidate.outlook < Outlook::Yes && launch.refusals.is_empty() {
+            launch.refusals = refusals;
+        }
+        let index = self.open(group, candidate, attempt, &batch.load);
+        launch.nodes.push(group.pool.name);
+        // Under a spread, a node that was passed over may take the next pod.
+        let domains =
+            if attempt.rules.is_empty() { 0 } else { group.zones.keys().count().max(2) * 2 };
+        batch.first_open = index.saturating_sub(domains);
+        Ok(self.seat(index, &batch.incoming.pod, launch))
+    }
+
+    fn attempt<'p>(
+        &self,
+        wishes: Wishes<'p>,
+        is_karpenters: bool,
+        scheduler: &Scheduler,
+    ) -> Attempt<'p> {
+        let on_nodes = self
+            .nodes
+            .iter()
+            .flat_map(|node| node.pods.iter().map(|(pod, count)| (pod, *count, &node.labels)));
+        let offered = |key: Sym, passes: &dyn Fn(&[Taint]) -> bool| {
+            let groups = self.provisioner.groups.iter();
+            let groups = groups.filter(|it| {
+                is_karpenters && it.is_karpenters() && it.closed.is_none() && passes(&it.taints)
+            });
+            let domains =
+                groups.flat_map(|group| self.provisioner.domains_of(group, key, self.world));
+            domains.filter(|it| key != *ZONE || !self.lost_zones.contains(it)).collect()
+        };
+        let around =
+            Surroundings { scheduler, planned: &on_nodes.collect_vec(), offered: &offered };
+        let rules = topology::rules_for(&wishes, &around);
+        Attempt { required: wishes.required(), wanted: wishes.wanted(), rules, wishes }
+    }
+
+    /// The group's answer, provided that the scheduler would then use the node.
+    fn ask(
+        &self,
+        group: &'a Group,
+        attempt: &Attempt,
+        incoming: &IncomingPod,
+        ways: &[Reach],
+        load: &Load,
+        scheduler: &Scheduler,
+    ) -> Result<Candidate, Refusal> {
+        let (question, pod) = (self.question(group, load), &incoming.pod);
+        let mut candidate = question.answer(attempt, ways)?;
+        if group.is_karpenters() {
+            if !candidate.machines.is_empty()
+                && !selects(pod, &self.labels_of(group, &candidate, 0))
+            {
+                let text = "would launch a node that it cannot use: what it prefers contradicts what it requires";
+                return Err(question.refusal(Stage::Final, text));
+            }
+            return Ok(candidate);
+        }
+        if !group.limits.is_empty() && pod.priority() < EXPENDABLE_BELOW {
+            let text = format!("does not grow for a pod of priority below {EXPENDABLE_BELOW}");
+            return Err(question.refusal(Stage::Limits, &text));
+        }
+        // The filters that look at more than labels, taints and room would say the same of a copy.
+        let lasts = |it: &Reason| {
+            matches!(
+                it,
+                Reason::AddedAffinity
+                    | Reason::FeatureMissing(_)
+                    | Reason::StandIn
+                    | Reason::DriverMissing(_)
+            )
+        };
+        let model = group.models.first().and_then(|node| self.world.nodes.named(node.name));
+        let mut reasons =
+            scheduler.reasons_on(incoming, model.into_iter()).flat_map(|(_, reasons)| reasons);
+        if let Some(reason) = reasons.find(lasts) {
+            let text = format!(
+                "launches only what the scheduler refuses: {}",
+                reason.message(&self.world.behaviour)
+            );
+            return Err(question.refusal(Stage::Machines, &text));
+        }
+        if !pod.spec.resource_claims.is_empty() {
+            candidate.outlook = candidate.outlook.min(Outlook::Open);
+            candidate.doubt =
+                Some("the devices of a node that does not exist yet are not known".to_owned());
+        }
+        Ok(candidate)
+    }
+
+    fn seat(&mut self, index: usize, pod: &Arc<Pod>, launch: &mut Launch) -> Labels {
+        let node = &mut self.nodes[index];
+        match node.pods.last_mut() {
+            Some((last, count)) if Arc::ptr_eq(last, pod) => *count += 1,
+            _ => node.pods.push((pod.clone(), 1)),
+        }
+        let (outlook, title) = (node.candidate.outlook, node.group.title());
+        if outlook < launch.outlook || launch.reason.is_empty() {
+            launch.outlook = launch.outlook.min(outlook);
+            launch.reason = match &node.candidate.doubt {
+                Some(doubt) => format!("{title} might launch a node, but {doubt}"),
+                None => format!("{title} would launch a node"),
+            };
+        }
+        launch.pool.get_or_insert(node.group.pool.name);
+        if let Some(zone) = node.labels.get(*ZONE).filter(|zone| !launch.zones.contains(zone)) {
+            launch.zones.push(zone);
+        }
+        node.labels.clone()
+    }
+
+    /// No known group takes the pod. It may still name an elastic pool of which nothing was read, not even a node.
+    fn answer_without_group(
+        &self,
+        pod: &Pod,
+        count: u32,
+        mut refusals: Vec<Refusal>,
+        launch: &mut Launch,
+    ) {
+        let provisioner = self.provisioner;
+        for wishes in Wishes::for_filters(pod) {
+            for (key, values) in
+                wishes.required().iter().filter(|(key, _)| provisioner.names_pools(*key))
+            {
+                let is_unknown = |name: &&Sym| {
+                    self.world.nodes.label(key).domain_named(**name).is_none()
+                        && provisioner
+                            .groups
+                            .iter()
+                            .all(|it| it.pool.name != **name && it.name != **name)
+                };
+                let Some(name) = values.listed().and_then(|names| names.iter().find(is_unknown))
+                else {
+                    continue;
+                };
+                if provisioner.policy.is_elastic(*name)
+                    || (key.starts_with("karpenter.sh/") && !provisioner.reads_node_pools)
+                {
+                    if launch.outlook >= Outlook::Likely {
+                        launch.outlook = Outlook::Likely;
+                        launch.reason = format!(
+                            "pool {name} might launch a node, but {}",
+                            super::unseen::UNREAD
+                        );
+                    }
+                    launch.pool.get_or_insert(*name);
+                    launch.pods += count;
+                    return;
+                }
+                if key == *NODE_POOL && refusals.iter().all(|it| it.stage <= Stage::Traits) {
+                    refusals.push(Refusal::of_all(format!("no NodePool is called {name}")));
+                }
+            }
+        }
+        launch.refuse(refusals);
+    }
+}
+
+fn is_skew(reason: &Reason) -> bool {
+    matches!(reason, Reason::Skew { key, .. } if *key != *HOSTNAME)
+}
+
+fn onto_skewed_node(
+    incoming: &IncomingPod,
+    attempt: &Attempt,
+    skewed: &mut Vec<NodeId>,
+    scheduler: &mut Scheduler,
+) -> Option<NodeId> {
+    let nodes = &scheduler.world().nodes;
+    let is_even = |node: &NodeId| {
+        attempt.rules.iter().all(|it| it.allows(&nodes.get(*node).labels, &attempt.required))
+    };
+    while let Some(at) = skewed.iter().position(is_even) {
+        let node = skewed[at];
+        if scheduler
+            .reasons_on(incoming, [node].into_iter())
+            .all(|(_, reasons)| reasons.iter().all(is_skew))
+        {
+            scheduler.assume_pod(&incoming.pod, node);
+            return Some(node);
+        }
+        skewed.swap_remove(at);
+    }
+    None
+}
+
+fn selects(pod: &Pod, labels: &Labels) -> bool {
+    let terms = pod.spec.node_affinity.required.as_ref();
+    Selector::from_labels(&pod.spec.node_selector).matches(labels)
+        && terms
+            .is_none_or(|terms| terms.iter().any(|it| !it.is_empty() && it.labels.matches(labels)))
+}
