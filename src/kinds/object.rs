@@ -23,6 +23,8 @@ pub struct Object {
     /// The newest time that it shows to have passed, in seconds since the epoch.
     pub newest_time: Option<i64>,
     pub trouble: Option<Box<Trouble>>,
+    /// A manifest as it is written, in which to find the line of an edit.
+    pub text: Option<Arc<str>>,
     pub body: Body,
 }
 
@@ -145,6 +147,7 @@ pub fn read(
         origin: Origin { file, line: piece.line.try_into().ok() },
         newest_time: remarks.newest_condition.max(metadata.creation_timestamp.map(|time| time.0)),
         trouble: remarks.trouble.map(Box::new),
+        text: (metadata.uid.is_empty() && kind != Kind::Pod).then(|| piece.text.as_str().into()),
         body,
     };
     Ok((object, remarks.runs_scheduler))

@@ -41,6 +41,10 @@ pub struct Workload {
     pub rollout: Option<Rollout>,
     /// The template is a running pod, already admitted, because no owner was read.
     pub inferred: bool,
+    /// The workload whose template it uses, as an Argo Rollout's `workloadRef` names one.
+    pub template_from: Option<WorkloadId>,
+    /// It was given with `-f`, and stands beside the cluster's own workload of that id.
+    pub given: bool,
     /// The manifest that it came from, if it came from one.
     pub origin: Option<Origin>,
 }
@@ -103,7 +107,7 @@ impl WorkloadId {
         match self.kind.as_str() {
             "Deployment" => WorkloadKind::Deployment,
             "ReplicaSet" | "ReplicationController" => WorkloadKind::ReplicaSet,
-            "StatefulSet" => WorkloadKind::StatefulSet,
+            "StatefulSet" | "StatefulSet.apps.kruise.io" => WorkloadKind::StatefulSet,
             "DaemonSet" => WorkloadKind::DaemonSet,
             "Job" => WorkloadKind::Job,
             "CronJob" => WorkloadKind::CronJob,

@@ -41,7 +41,8 @@ impl Layer {
     }
 
     fn add(&mut self, object: Object) {
-        let Object { kind, id, dumped, controller, origin, newest_time, trouble, body } = object;
+        let Object { kind, id, dumped, controller, origin, newest_time, trouble, body, text: _ } =
+            object;
         let workload =
             WorkloadId { namespace: id.namespace, kind: kind.name().into(), name: id.name };
         self.clock.now = self.clock.now.max(newest_time);

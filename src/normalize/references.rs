@@ -78,5 +78,5 @@ fn as_workload(object: &Object) -> Option<Workload> {
     };
     let (namespace, name) = (object.id.namespace, object.id.name);
     let id = WorkloadId { namespace, kind: object.kind.name().into(), name };
-    Some(Workload { id, origin: Some(object.origin.clone()), ..workload })
+    Some(Workload { id, given: true, origin: Some(object.origin.clone()), ..workload })
 }

@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 use super::{
-    Expectation, FailOn, Glob, Outage, Policy, PoolExpectation, Rule, Severity, Waiver,
+    CustomKind, Expectation, FailOn, Glob, Outage, Policy, PoolExpectation, Rule, Severity, Waiver,
     WorkloadExpectation,
 };
 use crate::model::{Labels, Sym};
@@ -45,6 +45,8 @@ pub struct PolicyFile {
     expect: Vec<Expectation>,
     /// What stands in for each out-of-tree scheduler plugin.
     plugins: BTreeMap<Sym, StandIn>,
+    /// More custom resources that make pods. One with a built-in one's group and kind replaces it.
+    workload_kinds: Vec<CustomKind>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -145,6 +147,7 @@ impl PolicyFile {
         policy.elastic.extend(self.elastic);
         policy.ignore.extend(self.ignore);
         policy.noise.extend(self.noise);
+        policy.workload_kinds.splice(..0, self.workload_kinds);
         policy.waivers.extend(self.waivers);
         policy.expectations.extend(self.expect);
         policy.stand_ins.extend(self.plugins.into_iter().map(

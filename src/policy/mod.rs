@@ -7,6 +7,7 @@ pub mod noise;
 mod parse;
 mod rule;
 mod schema;
+mod workload_kinds;
 
 use std::collections::BTreeMap;
 
@@ -22,6 +23,7 @@ pub use file::PolicyFile;
 pub use glob::Glob;
 pub use load::load;
 pub use rule::{FailOn, Rule, Severity};
+pub use workload_kinds::{Apart, ContainerRule, CustomKind, PodGroup};
 
 /// The policies that `--policy` and `extends` know by name.
 pub const BUILT_IN: [(&str, &str); 3] = [
@@ -51,6 +53,8 @@ pub struct Policy {
     pub stand_ins: BTreeMap<Sym, Labels>,
     pub expectations: Vec<Expectation>,
     pub waivers: Vec<Waiver>,
+    /// Beside the built-in ones.
+    pub workload_kinds: Vec<CustomKind>,
 }
 
 /// Findings that are known and accepted. They are still shown, and do not fail the audit.
@@ -120,6 +124,7 @@ impl Default for Policy {
             stand_ins: BTreeMap::new(),
             expectations: Vec::new(),
             waivers: Vec::new(),
+            workload_kinds: Vec::new(),
         };
         let (name, text) = BUILT_IN[0];
         PolicyFile::trusted(text).over(blank, name)

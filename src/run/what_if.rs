@@ -111,6 +111,7 @@ impl WhatIf {
 }
 
 /// Makes a workload that was given with `-f` the cluster's own, so that edits can name it.
-pub(super) fn adopt(cluster: &mut Cluster, given: &Arc<Workload>) {
-    Arc::make_mut(&mut cluster.workloads).insert(given.id, given.clone());
+pub(super) fn adopt(cluster: &mut Cluster, given: &Workload) {
+    let own = Workload { given: false, ..given.clone() };
+    Arc::make_mut(&mut cluster.workloads).insert(own.id, Arc::new(own));
 }

@@ -7,11 +7,12 @@ use rustc_hash::FxHashSet;
 
 use super::inputs::{WorkloadInputs, affinity_keys};
 use super::neighbours::Neighbours;
+use super::rollouts::Rollouts;
 use super::worlds::Worlds;
 use super::{Case, Trial};
 use crate::drift::{Drift, Subject, Undo};
 use crate::model::well_known::{BETA_ZONE, HOSTNAME, ZONE};
-use crate::model::{Field, Sym, WorkloadKind};
+use crate::model::{Field, Kind, Sym, WorkloadKind};
 use crate::sim::{Eligibility, NodeSet, World};
 
 /// What is worked out once for all workloads.
@@ -25,11 +26,14 @@ pub struct CandidateDrifts {
     /// Nodes offer less than they did, or some DaemonSet takes more.
     squeezes_daemon_sets: bool,
     pub neighbours: Neighbours,
+    pub(super) rollouts: Rollouts,
     /// Node labels that matter to a pod whatever it says itself.
     ambient_keys: FxHashSet<Sym>,
     /// The profiles of either side, and the other names under which running pods were scheduled.
     profiles: FxHashSet<Sym>,
     foreign: FxHashSet<Sym>,
+    /// The scheduler names that an edited manifest brings in, and that nothing in the cluster seems to run.
+    unheard_of: FxHashSet<Sym>,
 }
 
 impl CandidateDrifts {
@@ -72,6 +76,8 @@ impl CandidateDrifts {
                 },
             ),
             neighbours: Neighbours::new(worlds),
+            rollouts: Rollouts::new(worlds),
+            unheard_of: unheard_of_schedulers(worlds),
             ambient_keys,
             profiles: [current, &former]
                 .into_iter()
@@ -83,8 +89,8 @@ impl CandidateDrifts {
 
     /// Whether a scheduler that is none of the world's profiles might answer to this name.
     pub fn may_be_served_elsewhere(&self, name: Sym, world: &World) -> bool {
-        !self.profiles.contains(&name)
-            && (self.foreign.contains(&name) || !world.profiles.is_complete())
+        let may_be_hidden = !world.profiles.is_complete() && !self.unheard_of.contains(&name);
+        !self.profiles.contains(&name) && (self.foreign.contains(&name) || may_be_hidden)
     }
 
     /// The drifts, among those undone in `before`, that can tell the two trials apart on empty nodes.
@@ -114,7 +120,11 @@ impl CandidateDrifts {
 
     /// The drifts that change how full the nodes are.
     pub fn loading(&self, case: &Case) -> impl Iterator<Item = usize> {
-        self.resizing.iter().copied().chain(self.new_daemon_sets(case))
+        self.resizing
+            .iter()
+            .copied()
+            .chain(self.new_daemon_sets(case))
+            .chain(self.rollouts.crowding(case))
     }
 
     /// A new DaemonSet takes no room from pods that run, unless it preempts them. So it can be to blame only
@@ -131,6 +141,27 @@ impl CandidateDrifts {
     pub fn squeezes_daemon_sets(&self) -> bool {
         self.squeezes_daemon_sets
     }
+}
+
+/// Only a cluster that is known with its pods can show that nothing runs a scheduler.
+fn unheard_of_schedulers(worlds: &Worlds) -> FxHashSet<Sym> {
+    const OF_PROVIDERS: [&str; 2] = ["gke.io/", "fargate-scheduler"];
+    let cluster = &worlds.current.cluster;
+    let is_run_here = |name: &Sym| {
+        let stem = name.trim_end_matches("-scheduler");
+        OF_PROVIDERS.iter().any(|start| name.starts_with(start))
+            || cluster.workloads.keys().any(|id| {
+                id.name == *name || (id.name.contains(stem) && id.name.contains("scheduler"))
+            })
+    };
+    let edits = worlds.drifts.iter().filter(|drift| {
+        drift.origin.is_some()
+            && (drift.is_added_workload() || drift.field.parts().0 == "schedulerName")
+    });
+    let names =
+        edits.filter_map(|it| cluster.workloads.get(&it.workload()?)?.template.spec.scheduler_name);
+    let lists_pods = cluster.coverage.holds_all(Kind::Pod) && cluster.coverage.namespaces.is_none();
+    names.unique().filter(|name| lists_pods && !is_run_here(name)).collect()
 }
 
 fn is_of_daemon_set(drift: &Drift) -> bool {

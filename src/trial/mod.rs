@@ -11,6 +11,7 @@ pub mod landing;
 pub mod neighbours;
 mod newcomers;
 pub mod obstacle;
+mod rollouts;
 pub mod volumes;
 pub mod words;
 pub mod worlds;
@@ -143,7 +144,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn wanted(&self) -> u32 {
-        self.case.workload.replica_count()
+        self.workload.as_ref().unwrap_or(self.case.workload).replica_count()
     }
 
     pub fn eligibility(&self) -> Option<&Eligibility> {
@@ -207,7 +208,11 @@ impl<'a> Trial<'a> {
             worlds.drifts[drift].workload().into_iter().for_each(|id| scheduler.remove_pods_of(id));
         }
         let Some(pod) = self.pod() else { return };
+        let rolled_out = self.case.reach.rollouts.play(self, scheduler);
         for other in self.case.reach.neighbours.changed_for(pod, &self.undone, worlds) {
+            if rolled_out.contains(&other) {
+                continue;
+            }
             let Some(now) = worlds.current.cluster.workloads.get(&other) else {
                 let removed = worlds.baseline.and_then(|baseline| baseline.workloads.get(&other));
                 if let Some(removed) = removed.filter(|it| self.needs_company_of(pod, it)) {

@@ -87,7 +87,8 @@ pub fn bring_back(removed: &Workload, scheduler: &mut Scheduler, worlds: &Worlds
     }
 }
 
-fn cover(daemon: &Admitted, scheduler: &mut Scheduler, worlds: &Worlds) -> Vec<(usize, usize)> {
+/// Gives each node that has room a pod of the DaemonSet, and returns those with their nodes.
+pub fn cover(daemon: &Admitted, scheduler: &mut Scheduler, worlds: &Worlds) -> Vec<(usize, usize)> {
     let (world, incoming) = (scheduler.world(), daemon.shared());
     let Some(profile) = world.profile_for(&incoming.pod.spec) else { return Vec::new() };
     let mut nodes =

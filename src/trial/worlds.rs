@@ -142,13 +142,8 @@ impl<'a> Worlds<'a> {
     }
 
     /// The drifts of a workload's own template. One given beside the cluster has none.
-    pub fn own_drifts(&self, workload: &Arc<Workload>) -> &[usize] {
-        let listed = self.current.cluster.workloads.get(&workload.id);
-        if listed.is_some_and(|listed| Arc::ptr_eq(listed, workload)) {
-            self.drifts_of(workload.id)
-        } else {
-            &[]
-        }
+    pub fn own_drifts(&self, workload: &Workload) -> &[usize] {
+        if workload.given { &[] } else { self.drifts_of(workload.id) }
     }
 
     pub fn drifts_of(&self, workload: WorkloadId) -> &[usize] {

@@ -79,9 +79,9 @@ fn about_running_pods(after: &Trial, one: &str, many: &str) -> Option<String> {
 
 /// A changed template does not wait for a restart: its controller replaces the pods.
 pub fn rolled_out(rule: Rule, after: &Trial) -> Option<String> {
-    use WorkloadKind::{DaemonSet, Deployment, StatefulSet};
+    use WorkloadKind::{Custom, DaemonSet, Deployment, StatefulSet};
     let workload = after.case.workload;
-    if !matches!(workload.id.class(), Deployment | StatefulSet | DaemonSet) {
+    if !matches!(workload.id.class(), Deployment | StatefulSet | DaemonSet | Custom) {
         return None;
     }
     after.case.worlds.running(workload.id).next()?;

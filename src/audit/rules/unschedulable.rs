@@ -28,7 +28,7 @@ fn holds(before: &Trial, after: &Trial) -> bool {
         }
         _ if after.eligible().is_clear() => {
             let had_nodes = if is_new { after.wanted() > 0 } else { !before.eligible().is_clear() };
-            had_nodes && !elastic::could_provide_nodes(after)
+            (had_nodes || after.wanted() > before.wanted()) && !elastic::could_provide_nodes(after)
         }
         _ if !after.is_placed()
             || after
@@ -39,9 +39,12 @@ fn holds(before: &Trial, after: &Trial) -> bool {
             false
         }
         _ => {
+            let (wanted_before, wanted) = (before.wanted(), after.wanted());
             is_new
                 || under_all_ties(before.outcomes(), after.outcomes(), |before, after| {
                     after.placed() < before.placed()
+                        || wanted.saturating_sub(after.placed())
+                            > wanted_before.saturating_sub(before.placed())
                 })
         }
     }

@@ -30,6 +30,7 @@ pub enum Part {
     Whole,
     Field(&'static TemplateField),
     Label(Sym),
+    Replicas,
 }
 
 impl WorkloadChange {
@@ -43,6 +44,7 @@ impl WorkloadChange {
                 let labels = &mut Arc::make_mut(to).template.labels;
                 *labels = labels.with(key, from.template.labels.get(key));
             }
+            (Some(from), Part::Replicas, Some(to)) => Arc::make_mut(to).replicas = from.replicas,
             (Some(_), _, None) => {}
         }
     }
@@ -104,10 +106,13 @@ fn limited_namespaces(sides: [&Cluster; 2]) -> FxHashSet<Sym> {
 
 /// Whether it is meant to stay, unlike a one-off Job, a bare pod or one run of a pipeline.
 pub fn is_configuration(workload: &Workload) -> bool {
-    const RUNS: [&str; 6] = ["Job", "Run", "Runner", "Workflow", "Build", "SparkApplication"];
+    const RUNS: [&str; 7] =
+        ["Job", "JobSet", "Run", "Runner", "Workflow", "Build", "SparkApplication"];
     match workload.id.class() {
         WorkloadKind::StaticPod => false,
         WorkloadKind::Job | WorkloadKind::Pod => is_declared(workload),
+        // Unlike the others that are called jobs, it stays and makes Jobs.
+        WorkloadKind::Custom if workload.id.kind == "ScaledJob" => true,
         WorkloadKind::Custom => !RUNS.iter().any(|ending| workload.id.kind.ends_with(ending)),
         _ => true,
     }
@@ -208,7 +213,17 @@ fn label(key: Sym, old: &Arc<Workload>, new: &Workload) -> Drift {
     Drift { before: json!(before), after: json!(after), ..drift }
 }
 
-fn exists(id: WorkloadId, old: Option<&Arc<Workload>>, new: Option<&Arc<Workload>>) -> Drift {
+/// A replica count is state, and drifts only where a proposed change sets it.
+pub fn replicas(old: &Arc<Workload>, new: &Workload) -> Option<Drift> {
+    let (before, after) =
+        old.replicas.zip(new.replicas).filter(|(before, after)| before != after)?;
+    let change = WorkloadChange { id: new.id, part: Part::Replicas, from: Some(old.clone()) };
+    let drift =
+        about(change, Field::Replicas, &format!("replicas  {before} → {after}"), Some(new), None);
+    Some(Drift { before: json!(before), after: json!(after), ..drift })
+}
+
+pub fn exists(id: WorkloadId, old: Option<&Arc<Workload>>, new: Option<&Arc<Workload>>) -> Drift {
     let change = WorkloadChange { id, part: Part::Whole, from: old.cloned() };
     let what = if new.is_some() { "added" } else { "removed" };
     let mut drift = about(change, Field::Exists, what, new.map(|new| &**new), None);

@@ -26,6 +26,7 @@ pub struct StoredWorkload {
     controller: Option<Controller>,
     rollout: Option<Rollout>,
     first_ordinal: u32,
+    template_from: Option<WorkloadId>,
     pod_labels: Labels,
     node_name: Option<Sym>,
     #[serde_with(skip_apply)]
@@ -46,6 +47,8 @@ impl From<&Workload> for StoredWorkload {
         let Workload {
             id: _,
             nominated_node: _,
+            given: _,
+            template_from,
             labels,
             template,
             replicas,
@@ -69,6 +72,7 @@ impl From<&Workload> for StoredWorkload {
             controller,
             rollout,
             first_ordinal,
+            template_from,
             pod_labels: template.labels,
             node_name: template.node_name,
             spec: template.spec,
@@ -82,6 +86,8 @@ impl StoredWorkload {
     pub fn restore(self, id: WorkloadId, file: Sym) -> Workload {
         Workload {
             nominated_node: None,
+            given: false,
+            template_from: self.template_from,
             id,
             labels: self.labels,
             template: Template {
