@@ -53,10 +53,11 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
         Format::Yaml => context.emit(output::Format::Yaml, &document, text)?,
         Format::Unified => {
             // A patch has no place for them.
+            document.not_judged.iter().for_each(|item| context.warn(&item.message));
             document.caveats.iter().for_each(|caveat| context.warn(&caveat.message));
             context.print(&unified(&document.body, drift::canonical(&drifts), context.view))?;
         }
     }
-    let is_blind = document.caveats.iter().any(|caveat| caveat.blind);
+    let is_blind = document.is_partial() || document.caveats.iter().any(|caveat| caveat.blind);
     Ok(Exit::clean_if(drifts.is_empty() && !is_blind))
 }

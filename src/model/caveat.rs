@@ -1,7 +1,11 @@
 //! What a result does not vouch for.
 
+mod not_judged;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+pub use not_judged::*;
 
 use super::WorkloadId;
 
@@ -18,10 +22,18 @@ pub struct Caveat {
     /// Something that the baseline holds could not be read, so the audit must not pass.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub blind: bool,
+    #[serde(skip)]
+    pub not_judged: Option<Box<NotJudged>>,
 }
 
 impl Caveat {
     pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.to_owned(), message: message.into(), workloads: Vec::new(), blind: false }
+        Self {
+            code: code.to_owned(),
+            message: message.into(),
+            workloads: Vec::new(),
+            blind: false,
+            not_judged: None,
+        }
     }
 }

@@ -30,6 +30,9 @@ pub fn text(document: &Document<DiffReport>, view: View) -> String {
     let report = &document.body;
     let mut page = Page::new(view);
     let (verdict, headline) = match report.drift.len() {
+        0 if document.is_partial() => {
+            (Line::of(Tone::Warning, "PARTIAL"), "nothing drifted in what was judged".to_owned())
+        }
         0 => (Line::of(Tone::Good, "SAME"), "nothing drifted".to_owned()),
         changes => (Line::of(Tone::Warning, "DRIFT"), count(changes, "change")),
     };
@@ -44,6 +47,7 @@ pub fn text(document: &Document<DiffReport>, view: View) -> String {
         None => report.drift.iter().zip(&rows).for_each(|(it, row)| stack(it, row, &mut page)),
     }
     page.blank();
+    page.not_judged(&document.not_judged);
     page.caveats(&document.caveats);
     page.finish()
 }

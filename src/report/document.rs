@@ -1,8 +1,10 @@
 //! The envelope that every JSON and YAML report shares.
 
+use itertools::Itertools;
 use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 
+use super::Location;
 use crate::model::Caveat;
 
 const API_VERSION: &str = "schedrift/v1";
@@ -23,11 +25,60 @@ pub struct Document<T> {
     pub body: T,
     /// What this result does not vouch for.
     pub caveats: Vec<Caveat>,
+    /// Files that could not be read, and objects that may make or place pods but are not understood.
+    pub not_judged: Vec<NotJudged>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct NotJudged {
+    pub what: String,
+    /// For people; its wording may change.
+    pub why: String,
+    /// It was handed in as a change, or leaves nothing to judge, so the run does not pass.
+    pub warning: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    /// That of its finding, in an audit.
+    #[serde(skip)]
+    pub message: String,
+}
+
+impl NotJudged {
+    fn of(caveat: &Caveat) -> Option<Self> {
+        let item = caveat.not_judged.as_ref()?;
+        Some(Self {
+            what: item.what.clone(),
+            why: item.why.clone(),
+            warning: caveat.blind,
+            location: item.origin.as_ref().map(Location::from),
+            message: caveat.message.clone(),
+        })
+    }
+
+    /// To follow `Not judged: `.
+    pub fn sentence(&self) -> String {
+        format!("{}: {}.", self.what, self.why).replace("?.", "?")
+    }
+}
+
+/// Whether nothing that matters was passed over.
+pub fn all_was_judged(caveats: &[Caveat]) -> bool {
+    !caveats.iter().any(|caveat| caveat.blind && caveat.not_judged.is_some())
 }
 
 impl<T: Report> Document<T> {
-    pub fn new(body: T, caveats: Vec<Caveat>) -> Self {
-        Self { api_version: API_VERSION, kind: T::KIND, body, caveats }
+    pub fn new(body: T, mut caveats: Vec<Caveat>) -> Self {
+        let (warnings, notes): (Vec<_>, Vec<_>) =
+            caveats.iter().filter_map(NotJudged::of).partition(|item| item.warning);
+        let not_judged =
+            warnings.into_iter().chain(notes).unique_by(|it| it.message.clone()).collect();
+        caveats.retain(|caveat| caveat.not_judged.is_none());
+        Self { api_version: API_VERSION, kind: T::KIND, body, caveats, not_judged }
+    }
+
+    /// Whether something that was not judged keeps the run from passing.
+    pub fn is_partial(&self) -> bool {
+        self.not_judged.iter().any(|item| item.warning)
     }
 
     /// Describes what is written, and allows fields that a later release adds.

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use owo_colors::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::{printable, some_of};
+use super::{NotJudged, printable, some_of};
 use crate::model::Caveat;
 use crate::policy::Severity;
 
@@ -169,6 +169,19 @@ impl Page {
     pub fn blank(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with("\n\n") {
             self.text.push('\n');
+        }
+    }
+
+    /// A `Not judged:` line for each, or for the first few.
+    pub fn not_judged(&mut self, items: &[NotJudged]) {
+        let most = if self.view.verbose { usize::MAX } else { 5 };
+        for item in items.iter().take(most) {
+            let tone = if item.warning { Tone::Warning } else { Tone::Note };
+            self.hanging(Line::of(tone, "Not judged: "), 2, item.sentence());
+        }
+        if items.len() > most {
+            let more = format!("{} more (-v lists them).", items.len() - most);
+            self.line(Line::of(Tone::Note, "Not judged: ").plain(more));
         }
     }
 

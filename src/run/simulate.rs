@@ -6,7 +6,7 @@ use super::what_if::WhatIf;
 use crate::model::Cluster;
 use crate::policy::Policy;
 use crate::report::simulate::SimulateReport;
-use crate::report::{Document, Side};
+use crate::report::{Document, Side, all_was_judged};
 use crate::sim::{Scheduler, TieBreak, World};
 use crate::simulate::{Origin, Scenario, pool_usage, simulate};
 use crate::trial::caveats;
@@ -50,10 +50,12 @@ pub fn run(setting: &Setting, policy: &Policy) -> Document<SimulateReport> {
         Some(cluster) => usage_in(&World::new(cluster.clone(), policy)),
     };
     let (simulation, before) = rayon::join(|| simulate(scenario, world), before);
-    let report = SimulateReport::of(&simulation, before, Side::of(&world.cluster), steps.clone());
+    let mut report =
+        SimulateReport::of(&simulation, before, Side::of(&world.cluster), steps.clone());
     let concerned = simulation.results.iter().filter(|it| it.origin != Origin::Given);
     let concerned = concerned.filter_map(|it| world.cluster.workloads.get(&it.workload));
     let concerned = concerned.chain(&scenario.workloads).chain(&scenario.fills).cloned();
     let caveats = caveats::about(world, &concerned.collect::<Vec<_>>());
+    report.passed &= all_was_judged(&caveats);
     Document::new(report, caveats)
 }

@@ -108,8 +108,12 @@ fn others(outline: &Outline) -> String {
         .caveats
         .iter()
         .map(|it| format!("<b>Not verified:</b> {}", escaped(caveat_sentence(it, 10))));
+    let skipped = outline
+        .not_judged
+        .iter()
+        .map(|it| format!("<b>Not judged:</b> {}", escaped(it.sentence())));
     let waivers = outline.waiver_complaints().into_iter().map(escaped);
-    changes.chain([list(waivers.chain(caveats).collect())]).join("")
+    changes.chain([list(waivers.chain(skipped).chain(caveats).collect())]).join("")
 }
 
 /// Workloads by pools, with a bar for before and one for after. The worst come first.

@@ -20,7 +20,8 @@ pub fn junit(document: &AuditDocument) -> Result<String, SerializeError> {
     }
     let caveats =
         document.caveats.iter().map(|it| format!("Not verified: {}", caveat_sentence(it, 10)));
-    let remarks = [outline.headline(), outline.sides()].into_iter().chain(caveats);
+    let skipped = document.not_judged.iter().map(|it| format!("Not judged: {}", it.sentence()));
+    let remarks = [outline.headline(), outline.sides()].into_iter().chain(skipped).chain(caveats);
     let remarks = remarks.chain(outline.waiver_complaints());
     cluster.set_system_out(remarks.map(|line| printable(&line).into_owned()).join("\n"));
 

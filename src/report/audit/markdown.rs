@@ -40,6 +40,8 @@ pub fn markdown(document: &AuditDocument) -> String {
         blocks.push(format!("<details><summary>{heading}</summary>\n\n{items}\n\n</details>"));
     }
     blocks.push(list(outline.waiver_complaints().iter().map(|complaint| inert(complaint))));
+    let skipped = outline.not_judged.iter().map(|item| inert(&item.sentence()));
+    blocks.push(list(skipped.map(|item| format!("**Not judged:** {item}"))));
     let caveats = outline.caveats.iter().map(|caveat| inert(&caveat_sentence(caveat, 2)));
     blocks.push(list(caveats.map(|caveat| format!("**Not verified:** {caveat}"))));
     blocks.iter().filter(|block| !block.is_empty()).join("\n\n") + "\n"

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{AuditDocument, AuditReport, Finding};
 use crate::model::Caveat;
 use crate::policy::{Rule, Severity};
-use crate::report::{Change, count};
+use crate::report::{Change, NotJudged, count};
 
 pub struct Outline<'a> {
     pub report: &'a AuditReport,
@@ -19,6 +19,8 @@ pub struct Outline<'a> {
     pub muted: Vec<&'a Change>,
     /// Those that no group already tells of.
     pub caveats: Vec<Caveat>,
+    /// Likewise.
+    pub not_judged: Vec<NotJudged>,
     changes: BTreeMap<&'a str, &'a Change>,
 }
 
@@ -38,13 +40,19 @@ impl<'a> Outline<'a> {
             .filter(|change| !told_causes.contains(change.id.as_str()))
             .partition(|change| quiet_causes.contains(change.id.as_str()));
         let unverified = told.iter().filter(|it| it.rule == Rule::Unverified).collect_vec();
-        let is_untold = |caveat: &&Caveat| unverified.iter().all(|it| it.message != caveat.message);
+        let is_untold = |message: &String| unverified.iter().all(|it| it.message != *message);
         let mut outline = Self {
             report,
             groups: Vec::new(),
             harmless,
             muted,
-            caveats: document.caveats.iter().filter(is_untold).cloned().collect(),
+            caveats: document.caveats.iter().filter(|it| is_untold(&it.message)).cloned().collect(),
+            not_judged: document
+                .not_judged
+                .iter()
+                .filter(|it| is_untold(&it.message))
+                .cloned()
+                .collect(),
             changes: report.drift.iter().map(|change| (change.id.as_str(), change)).collect(),
         };
         outline.groups = outline.grouped(told);

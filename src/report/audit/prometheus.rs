@@ -25,6 +25,8 @@ pub fn prometheus(document: &AuditDocument) -> String {
     gauges.one("nodes", "Nodes in the cluster.", current.nodes);
     gauges.one("pending_pods", "Pods in the cluster that wait for a node.", current.pending_pods);
     gauges.one("caveats", "Things that the audit does not vouch for.", document.caveats.len());
+    let help = "Files and objects that could not be read or understood.";
+    gauges.one("not_judged", help, document.not_judged.len());
     findings(&mut gauges, report);
     simulation(&mut gauges, report);
     gauges.0

@@ -16,6 +16,7 @@ pub fn sarif(document: &AuditDocument, anchor: Option<&Location>) -> serde_json:
     let rules = defaults.iter().map(|(&rule, &severity)| descriptor(rule, severity)).collect_vec();
     let results = outline.report.findings.iter().map(|finding| result(finding, &outline, anchor));
     let notifications = (document.caveats.iter().map(|caveat| caveat_sentence(caveat, 10)))
+        .chain(document.not_judged.iter().map(|item| format!("Not judged: {}", item.sentence())))
         .chain(outline.waiver_complaints())
         .map(|text| json!({ "level": "note", "message": message(&printable(&text)) }));
     crate::format::to_json(&json!({
@@ -30,7 +31,7 @@ pub fn sarif(document: &AuditDocument, anchor: Option<&Location>) -> serde_json:
                 "toolExecutionNotifications": notifications.collect_vec(),
             }],
             "results": results.collect_vec(),
-            "properties": { "passed": outline.report.passed },
+            "properties": { "passed": outline.report.passed, "notJudged": document.not_judged },
         }],
     }))
 }

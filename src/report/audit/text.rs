@@ -101,6 +101,7 @@ impl<'a> Writer<'a> {
         self.page.blank();
         self.other_changes();
         self.waivers();
+        self.page.not_judged(&self.outline.not_judged);
         self.page.caveats(&self.outline.caveats);
         self.page
     }

@@ -21,6 +21,7 @@ pub fn text(document: &Document<ExplainReport>, view: View) -> String {
         answers.iter().for_each(|alike| draw(&mut page, alike, report));
     }
     page.blank();
+    page.not_judged(&document.not_judged);
     page.caveats(&document.caveats);
     page.finish()
 }

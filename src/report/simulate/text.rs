@@ -12,9 +12,10 @@ const SCREEN_HEIGHT: usize = 40;
 
 pub fn text(document: &Document<SimulateReport>, view: View) -> String {
     let draw = |most| {
-        let mut screen = Screen { page: Page::new(view), most };
+        let mut screen = Screen { page: Page::new(view), most, is_partial: document.is_partial() };
         screen.report(&document.body);
         screen.page.blank();
+        screen.page.not_judged(&document.not_judged);
         screen.page.caveats(&document.caveats);
         screen.page
     };
@@ -27,6 +28,8 @@ struct Screen {
     page: Page,
     /// The most entries in one section.
     most: usize,
+    /// Something that was handed in was not judged.
+    is_partial: bool,
 }
 
 impl Screen {
@@ -95,6 +98,9 @@ impl Screen {
         ];
         let parts = parts.into_iter().flatten().chain(fills.take(2)).join("; ");
         let verdict = match report.passed {
+            false if self.is_partial && report.items.iter().all(|it| it.placed >= it.replicas) => {
+                Line::of(Tone::Warning, "PARTIAL")
+            }
             false => Line::of(Tone::Error, "PENDING"),
             true if is_blocked => Line::of(Tone::Warning, "BLOCKED"),
             true if may_block || !report.lost.is_empty() => Line::of(Tone::Warning, "CAUTION"),

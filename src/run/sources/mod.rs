@@ -1,5 +1,6 @@
 //! From the sources that a command names to the clusters that it looks at.
 
+mod not_judged;
 mod read;
 mod selection;
 
@@ -15,7 +16,7 @@ pub use selection::{Selection, Target};
 
 use super::Error;
 use crate::collect::{self, Collection};
-use crate::model::{Cluster, Sym, Version, Workload};
+use crate::model::{Cluster, Stakes, Sym, Version, Workload, raise_not_judged};
 use crate::normalize::{self, Side};
 use crate::policy::Policy;
 
@@ -72,16 +73,18 @@ pub fn load(request: &Request, policy: &Policy, host: &dyn Host) -> Result<Loade
     host.warn(&sides.flat_map(|side| side.scheduling.warnings.clone()).unique().collect_vec());
 
     if selection.has_files() {
-        let objects = selection.files.iter().flat_map(|file| reader.take(file).objects).collect();
+        let mut files = selection.files.iter().map(|file| reader.take(file)).collect_vec();
+        let mut caveats = files.iter_mut().flat_map(|file| file.caveats.drain(..)).collect_vec();
+        raise_not_judged(&mut caveats, Stakes::Applied);
+        let objects = files.into_iter().flat_map(|file| file.objects).collect();
         loaded.references =
             normalize::references(objects, &mut loaded.current, loaded.baseline.as_mut());
         if loaded.references.is_empty() {
-            return Err(format!(
-                "{}: there is no pod or workload in it",
-                selection.files.iter().join(", ")
-            )
-            .into());
+            let files = selection.files.iter().join(", ");
+            let skipped = not_judged::lines(&caveats);
+            return Err(format!("{files}: there is no pod or workload in it{skipped}").into());
         }
+        loaded.current.caveats.splice(..0, caveats);
     }
     let live = current.sources.iter().filter_map(|source| match source {
         Source::Live(context) => Some(context.as_deref()),
@@ -109,12 +112,13 @@ impl Loaded {
     /// From sides that are collected already. Every workload is a reference.
     pub fn of(baseline: Option<Side>, current: Side, policy: &Policy) -> Result<Self, Error> {
         let version_as_read = current.version_as_read();
-        let (baseline, current) = match baseline {
+        let (baseline, mut current) = match baseline {
             Some(baseline) => {
                 normalize::pair(baseline, current, policy).map(|(old, new)| (Some(old), new))?
             }
             None => (None, normalize::alone(current, policy)?),
         };
+        not_judged::weigh_pair(baseline.as_ref(), &mut current);
         let references = current.workloads.values().cloned().collect();
         Ok(Self { current, baseline, references, version_as_read, scope: Scope::default() })
     }
@@ -144,7 +148,8 @@ impl Loaded {
             return Ok(());
         }
         let name = &self.current.name;
-        Err(format!("{name} holds no nodes to simulate on; add some with --from, as `kubectl get nodes -o json` prints them").into())
+        let skipped = not_judged::lines(&self.current.caveats);
+        Err(format!("{name} holds no nodes to simulate on; add some with --from, as `kubectl get nodes -o json` prints them{skipped}").into())
     }
 
     /// A selection that matches nothing is more likely a slip than a pass.
