@@ -8,10 +8,10 @@ groups:
         annotations:
           summary: A change to the cluster harms a workload. The last Job's log says which.
       - alert: WorkloadCannotRestart
-        expr: sum(schedrift_findings{rule=~"unschedulable|evicted", severity="error"}) > 0
+        expr: sum(schedrift_findings{rule=~"stranded|unschedulable|evicted", severity="error"}) > 0
         labels: {severity: critical}
         annotations:
-          summary: "{{ $value }} findings of workloads that are evicted, or would find no node."
+          summary: "{{ $value }} findings of workloads that are down, are evicted, or would find no node."
       - alert: SchedulingAuditStopped
         expr: time() - push_time_seconds{job="schedrift"} > 3 * 3600 or absent(schedrift_audit_passed)
         labels: {severity: warning}

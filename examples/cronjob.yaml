@@ -1,5 +1,5 @@
 # Audits the cluster from inside every hour, and sends the metrics to a Pushgateway.
-# Set the image and PUSHGATEWAY. docs/ci.md has the commands that make the role and the baseline.
+# Set the image, which baseline.Dockerfile makes, and PUSHGATEWAY. docs/ci.md has the commands.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: schedrift, namespace: monitoring}
@@ -29,15 +29,16 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: audit
-              image: registry.example.com/schedrift:0.1.0
+              image: registry.example.com/schedrift-baseline:1
               workingDir: /work
               command: [sh, -ec]
               # Exit 1 is a finding, which the alert reports. Only exit 2 fails the Job.
               args:
                 - |
-                  schedrift audit --baseline baseline/baseline.yaml --report prometheus=metrics || [ $? = 1 ]
+                  schedrift audit --baseline "$BASELINE" --report prometheus=metrics || [ $? = 1 ]
                   curl -fsS -X PUT --data-binary @metrics "$PUSHGATEWAY/metrics/job/schedrift"
               env:
+                - {name: BASELINE, value: /etc/schedrift/baseline.yaml}
                 - {name: PUSHGATEWAY, value: "http://pushgateway.monitoring:9091"}
               resources:
                 requests: {cpu: 500m, memory: 256Mi}
@@ -48,7 +49,5 @@ spec:
                 capabilities: {drop: [ALL]}
               volumeMounts:
                 - {name: work, mountPath: /work}
-                - {name: baseline, mountPath: /work/baseline}
           volumes:
             - {name: work, emptyDir: {}}
-            - {name: baseline, configMap: {name: schedrift-baseline}}

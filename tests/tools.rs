@@ -22,7 +22,8 @@ fn promtool_accepts_the_metrics_and_the_example_alerts() {
         run(&sandbox, "promtool", &["check", "metrics"], page);
     }
     let alerts = checkout("examples/alerts.yaml");
-    run(&sandbox, "promtool", &["check", "rules", &alerts], "");
+    let of_watch = checkout("examples/watch-alerts.yaml");
+    run(&sandbox, "promtool", &["check", "rules", &alerts, &of_watch], "");
 
     let alerts = fs::read_to_string(alerts).unwrap();
     let words = alerts.split(|letter: char| !letter.is_alphanumeric() && letter != '_');

@@ -7,6 +7,7 @@ mod fleet;
 #[path = "../../tests/cluster/harness/mod.rs"]
 pub mod harness;
 mod peers;
+mod watch;
 
 use std::cell::LazyCell;
 use std::path::PathBuf;
@@ -68,6 +69,8 @@ enum Case {
     Place,
     /// A live snapshot, beside kubectl
     Live,
+    /// The delay, the idle cost and the memory of `watch`
+    Watch,
 }
 
 fn main() -> Result<ExitCode, Failure> {
@@ -93,6 +96,7 @@ fn main() -> Result<ExitCode, Failure> {
             Case::SurvivesNode => cliffs::survives_node(&bench),
             Case::Place => compare_placement(&bench, plane),
             Case::Live => plane().map_or(Ok(()), |plane| peers::live(&bench, plane)),
+            Case::Watch => plane().map_or(Ok(()), |plane| watch::measure(&bench, plane)),
         };
         if let Err(failure) = outcome {
             println!("{case:?} failed: {failure}");

@@ -71,6 +71,13 @@ impl Profiles {
         self.by_name.get(&name)
     }
 
+    /// A copy with one change made to each.
+    pub fn edited(&self, edit: fn(&mut Profile)) -> Self {
+        let mut copy = self.clone();
+        copy.by_name.values_mut().for_each(edit);
+        copy
+    }
+
     /// By name.
     pub fn iter(&self) -> impl Iterator<Item = &Profile> {
         self.by_name.values()

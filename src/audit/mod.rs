@@ -1,5 +1,6 @@
 //! What drift does to workloads: two worlds, the rules, their causes and the gate.
 
+pub mod divergence;
 mod expectations;
 mod finding;
 pub mod gate;

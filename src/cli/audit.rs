@@ -54,8 +54,11 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     )?;
     // Freeing a large cluster takes long, and the process is about to end.
     let mut loaded = ManuallyDrop::new(loaded);
-    let request =
-        Request { what_if: args.edits.with(args.fill), version: args.current.kubernetes_version };
+    let request = Request {
+        what_if: args.edits.with(args.fill),
+        version: args.current.kubernetes_version,
+        ..Request::default()
+    };
     let document = audit::run(&request, &mut loaded, &policy, &context.counter("auditing"))?;
     let document = ManuallyDrop::new(document);
     args.outputs.write(&document, args.baseline.first_file(), context)?;

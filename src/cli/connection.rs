@@ -1,13 +1,14 @@
 //! kubectl's flags for reaching a cluster.
 
 use std::cell::Cell;
+use std::convert::Infallible;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::collect::Collection;
-use crate::collect::live::{self, Access, Configz, Progress};
+use crate::collect::live::{self, Access, Configz, Progress, Update};
 use crate::model::{Caveat, Kind, Sym};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -47,12 +48,6 @@ impl Connection {
         context: Option<&str>,
         namespace: Option<Sym>,
     ) -> Result<Collection, live::Error> {
-        // One cluster's credentials are not for another's scheduler.
-        let is_other = context.is_some() && context != self.context.as_deref();
-        let configz = self.configz.clone().filter(|_| !is_other).map(|configz| match configz {
-            Configz::Url { url, .. } => Configz::Url { url, insecure: self.configz_insecure },
-            pod => pod,
-        });
         let (bar, bytes) = (progress_bar(), Cell::new(0));
         let progress = |step| match step {
             Progress::Listed(kinds) => {
@@ -64,17 +59,9 @@ impl Connection {
                 bar.set_message(format!("{}, {}", HumanBytes(bytes.get()), live::resource(kind)));
             }
         };
-        let timeout = Some(self.request_timeout).filter(|timeout| !timeout.is_zero());
-        let request = live::Request {
-            access: self.access(context),
-            timeout,
-            configz,
-            namespace,
-            schedulers_only: self.schedulers_only,
-            progress: &progress,
-        };
+        let request = self.request(context, namespace, &progress);
         let mut collection = live::read(&request)?;
-        if is_other && self.configz.is_some() {
+        if request.configz.is_none() && self.configz.is_some() {
             let message = format!(
                 "--configz was not asked about {}, since it goes with `live` and --context",
                 collection.name
@@ -87,6 +74,48 @@ impl Connection {
     /// The namespace that kubectl would use without `-n`, if the context names one.
     pub fn default_namespace(&self, context: Option<&str>) -> Option<Sym> {
         live::default_namespace(&self.access(context))
+    }
+
+    /// As `read`, and then each change for ever.
+    pub fn follow(
+        &self,
+        context: Option<&str>,
+        namespace: Option<Sym>,
+        report: &dyn Fn(Update),
+    ) -> Result<Infallible, live::Error> {
+        live::follow(&self.request(context, namespace, &|_| ()), report)
+    }
+
+    /// The context that `live` means now.
+    pub fn current_context(&self) -> Option<String> {
+        live::current_context(&self.access(None))
+    }
+
+    /// As if `--context` had named this one, if there is one.
+    pub fn in_context(self, context: Option<String>) -> Self {
+        Self { context: context.or(self.context), ..self }
+    }
+
+    fn request<'a>(
+        &'a self,
+        context: Option<&'a str>,
+        namespace: Option<Sym>,
+        progress: &'a dyn Fn(Progress),
+    ) -> live::Request<'a> {
+        // One cluster's credentials are not for another's scheduler.
+        let is_other = context.is_some() && context != self.context.as_deref();
+        let configz = self.configz.clone().filter(|_| !is_other).map(|configz| match configz {
+            Configz::Url { url, .. } => Configz::Url { url, insecure: self.configz_insecure },
+            pod => pod,
+        });
+        live::Request {
+            access: self.access(context),
+            timeout: Some(self.request_timeout).filter(|timeout| !timeout.is_zero()),
+            configz,
+            namespace,
+            schedulers_only: self.schedulers_only,
+            progress,
+        }
     }
 
     fn access<'a>(&'a self, context: Option<&'a str>) -> Access<'a> {
@@ -103,7 +132,7 @@ impl Connection {
 fn progress_bar() -> ProgressBar {
     let style =
         ProgressStyle::with_template("Reading the cluster {bar:24} {pos}/{len} kinds, {wide_msg}");
-    ProgressBar::new(Kind::ALL.len() as u64)
+    ProgressBar::new(Kind::listed().count() as u64)
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         .with_finish(ProgressFinish::AndClear)
 }

@@ -23,6 +23,7 @@ mod schema;
 mod simulate;
 mod snapshot;
 mod sources;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -34,6 +35,7 @@ use output::Context;
 #[derive(Subcommand)]
 enum Command {
     Audit(audit::Args),
+    Watch(Box<watch::Args>),
     Diff(diff::Args),
     Explain(explain::Args),
     Simulate(simulate::Args),
@@ -50,6 +52,7 @@ enum Command {
 fn dispatch(command: Command, context: &Context) -> Result<Exit, Error> {
     match command {
         Command::Audit(args) => audit::run(args, context),
+        Command::Watch(args) => watch::run(*args, context),
         Command::Diff(args) => diff::run(args, context),
         Command::Demo(args) => demo::run(args, context),
         Command::Explain(args) => explain::run(args, context),

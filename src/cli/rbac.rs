@@ -11,6 +11,7 @@ use crate::model::Kind;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   schedrift rbac | kubectl apply -f -
+  schedrift rbac --watch | kubectl apply -f -        # for schedrift watch
   schedrift rbac --config-map my-scheduler-config    # no other ConfigMap
   schedrift rbac --logs --configz                    # every way to find the scheduler's configuration")]
 pub struct Args {
@@ -26,6 +27,9 @@ pub struct Args {
     /// Also allow what --configz needs: the scheduler's page, and port-forwards
     #[arg(long)]
     configz: bool,
+    /// Also allow what the watch command needs
+    #[arg(long)]
+    watch: bool,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
@@ -42,15 +46,11 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
 fn rules(args: &Args) -> Vec<Value> {
     let rule = |group: &str, resources: &[String], verbs: &[&str]| json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
     let in_group = |group| {
-        Kind::ALL
-            .into_iter()
-            .filter(|kind| kind.group() == group)
-            .map(resource)
-            .sorted()
-            .collect_vec()
+        Kind::listed().filter(|kind| kind.group() == group).map(resource).sorted().collect_vec()
     };
-    let groups = Kind::ALL.into_iter().map(Kind::group).sorted().dedup();
-    let mut rules = groups.map(|group| rule(group, &in_group(group), &["list"])).collect_vec();
+    let groups = Kind::listed().map(Kind::group).sorted().dedup();
+    let verbs: &[_] = if args.watch { &["list", "watch"] } else { &["list"] };
+    let mut rules = groups.map(|group| rule(group, &in_group(group), verbs)).collect_vec();
     rules.push(rule(AKS_GROUP, &[AKS_RESOURCE.into()], &["list"]));
     let mut config_maps = rule("", &["configmaps".into()], &["get"]);
     if !args.config_maps.is_empty() {

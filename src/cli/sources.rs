@@ -122,11 +122,15 @@ impl Host for Terminal<'_> {
     }
 
     fn warn(&self, warnings: &[String]) {
-        let most = if self.context.view.verbose { usize::MAX } else { MOST_WARNINGS };
-        warnings.iter().take(most).for_each(|warning| self.context.warn(warning));
-        if warnings.len() > most {
-            self.context.warn(&format!("and {} more; -v shows them", warnings.len() - most));
-        }
+        warn(warnings, self.context);
+    }
+}
+
+pub fn warn(warnings: &[String], context: &Context) {
+    let most = if context.view.verbose { usize::MAX } else { MOST_WARNINGS };
+    warnings.iter().take(most).for_each(|warning| context.warn(warning));
+    if warnings.len() > most {
+        context.warn(&format!("and {} more; -v shows them", warnings.len() - most));
     }
 }
 

@@ -1,24 +1,29 @@
 //! Reads a running cluster. Every request is a GET, and none is for a Secret.
 
+mod answers;
 mod configz;
 mod credentials;
 mod discover;
 mod failure;
+mod follow;
 mod http;
 mod kubeconfig;
 mod list;
 mod plugin;
 mod proxy;
 mod session;
+mod stream;
 mod tls;
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 pub use configz::Configz;
-use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
+pub use follow::{Update, follow};
+use futures_util::{StreamExt, TryFutureExt, TryStreamExt};
 use http::Api;
-pub use kubeconfig::{Access, default_namespace};
-use list::Lister;
+pub use kubeconfig::{Access, current_context, default_namespace};
+use list::{List, Lister};
 
 use super::Collection;
 use crate::model::{Kind, Sym, Version};
@@ -86,33 +91,48 @@ async fn read_all(request: &Request<'_>) -> Result<Collection, Error> {
     let api = Api::new(kubeconfig::load(&request.access)?, request.timeout)?;
     // Asked alone, so that a dead server or a stale login fails once, at once.
     let version = version(&api).await?;
-    let kinds = if request.schedulers_only { &SCHEDULER_KINDS[..] } else { &Kind::ALL };
-    let namespace = request.namespace.or(api.target.namespace);
+    let (mut cluster, _) = list_all(&api, request).await?;
+    cluster.version = version;
+    survey(&api, request, &mut cluster).await?;
+    Ok(cluster)
+}
+
+/// The objects, and the lists that they came from.
+async fn list_all(api: &Api, request: &Request<'_>) -> Result<(Collection, Vec<List>), Error> {
+    let is_wanted = |kind: &Kind| !request.schedulers_only || SCHEDULER_KINDS.contains(kind);
+    let kinds: Vec<_> = Kind::listed().filter(is_wanted).collect();
     let lister = Lister {
-        api: &api,
-        namespace,
+        api,
+        namespace: request.namespace.or(api.target.namespace),
         needs_nodes: !request.schedulers_only,
         progress: request.progress,
+        lists: RefCell::default(),
     };
-    let mut lists: Vec<_> = stream::iter(kinds)
+    let mut parts: Vec<_> = futures_util::stream::iter(&kinds)
         .map(|&kind| lister.list(kind).map_ok(move |objects| (kind, objects)))
         .buffer_unordered(LISTS_AT_ONCE)
         .inspect_ok(|_| (request.progress)(Progress::Listed(kinds.len())))
         .try_collect()
         .await?;
-    lists.sort_by_key(|(kind, _)| *kind);
-    let mut whole = Collection::default();
-    lists.into_iter().for_each(|(_, objects)| whole.append(objects));
-    if let Some(configz) = &request.configz {
-        configz.fetch(&api, &mut whole.scheduler).await?;
-    }
+    parts.sort_by_key(|(kind, _)| *kind);
+    let mut whole = Collection {
+        name: api.target.name.clone(),
+        kubectl_flags: api.target.kubectl_flags.clone(),
+        read_at: Some(jiff::Timestamp::now().as_second()),
+        ..Collection::default()
+    };
+    parts.into_iter().for_each(|(_, objects)| whole.append(objects));
     let refusal = whole.coverage.unreadable.get(&Kind::Pod);
     whole.scheduler.hindrance = refusal.map(|cause| format!("listing pods gave {cause}"));
-    discover::schedulers(&api, &mut whole.scheduler).await?;
-    whole.kubectl_flags.clone_from(&api.target.kubectl_flags);
-    whole.read_at = Some(jiff::Timestamp::now().as_second());
-    (whole.name, whole.version) = (api.target.name, version);
-    Ok(whole)
+    Ok((whole, lister.lists.take()))
+}
+
+/// Adds what no list holds. `watch` repeats this, on a collection with nothing but what the lists say of schedulers.
+async fn survey(api: &Api, request: &Request<'_>, cluster: &mut Collection) -> Result<(), Error> {
+    if let Some(configz) = &request.configz {
+        configz.fetch(api, &mut cluster.scheduler).await?;
+    }
+    discover::schedulers(api, &mut cluster.scheduler).await
 }
 
 async fn version(api: &Api) -> Result<Option<Version>, Error> {

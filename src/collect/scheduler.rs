@@ -10,7 +10,7 @@ use crate::model::{Kind, ObjectId, Sym};
 pub const OPENSHIFT_NAMESPACE: &str = "openshift-kube-scheduler";
 pub const DEFAULT_SECURE_PORT: u16 = 10259;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Evidence {
     pub documents: Vec<Document>,
     pub launches: Vec<Launch>,
@@ -22,7 +22,7 @@ pub struct Evidence {
     pub hindrance: Option<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Document {
     pub source: Source,
     /// As `Scheduler::location`.
@@ -66,7 +66,7 @@ pub enum Mounted {
 }
 
 /// What is kept of a process: how it was started, without anything that could be a secret.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Launch {
     pub id: ObjectId,
     pub kind: Kind,

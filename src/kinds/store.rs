@@ -48,6 +48,13 @@ impl Store {
         Some(removed)
     }
 
+    /// Frees the shapes and label sets of objects that were replaced or removed.
+    pub fn forget_unused(&mut self) {
+        let templates = self.objects.iter().filter_map(|object| object.body.template());
+        self.shapes = templates.clone().map(|template| template.spec.clone()).collect();
+        self.label_sets = templates.map(|template| template.labels.clone()).collect();
+    }
+
     pub fn get(&self, kind: Kind, id: ObjectId) -> Option<&Object> {
         self.positions.get(&(kind, id)).map(|position| &self.objects[*position])
     }

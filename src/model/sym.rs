@@ -21,6 +21,11 @@ impl Sym {
     pub fn as_str(self) -> &'static str {
         self.0.as_str()
     }
+
+    /// The memory that all of them take, which is never freed.
+    pub fn interned_bytes() -> usize {
+        ustr::total_allocated()
+    }
 }
 
 impl Ord for Sym {

@@ -9,6 +9,7 @@ pub mod explain;
 mod page;
 pub mod rules;
 pub mod simulate;
+pub mod watch;
 mod words;
 
 pub use change::*;

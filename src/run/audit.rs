@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::sources::Loaded;
 use super::what_if::{WhatIf, adopt};
 use super::{Error, Progress};
-use crate::audit::{self, gate};
+use crate::audit::{self, Finding, gate};
 use crate::drift::{self, Drift};
 use crate::model::{Caveat, Cluster, Version, Workload};
 use crate::policy::Policy;
@@ -17,6 +17,8 @@ pub struct Request {
     pub what_if: WhatIf,
     /// The Kubernetes version that was asked for.
     pub version: Option<Version>,
+    /// What only a watch can see, to be judged with the rest.
+    pub observed: Vec<Finding>,
 }
 
 /// Leaves `loaded` as it was judged, with the edits applied.
@@ -33,7 +35,7 @@ pub fn run(
         true => compare(loaded, policy),
         false => edit(loaded, &request.what_if, policy)?,
     };
-    Ok(judge(loaded, drifts, policy, progress))
+    Ok(judge(loaded, drifts, &request.observed, policy, progress))
 }
 
 fn compare(loaded: &Loaded, policy: &Policy) -> Vec<Drift> {
@@ -44,12 +46,14 @@ fn compare(loaded: &Loaded, policy: &Policy) -> Vec<Drift> {
 fn judge(
     loaded: &Loaded,
     drifts: Vec<Drift>,
+    observed: &[Finding],
     policy: &Policy,
     progress: Progress,
 ) -> AuditDocument {
     let (baseline, current) = (loaded.baseline.as_ref(), &loaded.current);
     let advance = || progress(loaded.references.len());
-    let audit = audit::run(baseline, current, drifts, &loaded.references, policy, &advance);
+    let mut audit = audit::run(baseline, current, drifts, &loaded.references, policy, &advance);
+    audit.findings.extend_from_slice(observed);
     let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
     let verdict = gate::judge(&audit, policy, today);
     document(&audit, &verdict, policy, (baseline.map(Side::of), Side::of(current)))

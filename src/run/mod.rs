@@ -8,6 +8,7 @@ pub mod explain;
 pub mod simulate;
 pub mod snapshot;
 pub mod sources;
+pub mod watch;
 pub mod what_if;
 
 /// Why a command could not do its job. Any layer's error converts into it, as does a `String`.

@@ -5,3 +5,4 @@ mod discovery;
 mod faults;
 mod login;
 mod server;
+mod watch;

@@ -38,13 +38,15 @@ fn each_pipeline_passes_until_something_is_harmed() {
 }
 
 #[test]
-fn the_cron_job_is_fit_for_a_restricted_namespace() {
+fn the_manifests_are_fit_for_a_restricted_namespace() {
     let plane = ControlPlane::start();
     let labels = json!({"pod-security.kubernetes.io/warn": "restricted"});
     let metadata = json!({"name": "monitoring", "labels": labels});
     plane.api.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
-    let apply = ["apply", "--warnings-as-errors", "-f", &format!("{EXAMPLES}/cronjob.yaml")];
-    plane.kubectl().args(apply).assert().success();
+    for file in ["cronjob.yaml", "watch-role.yaml", "watch.yaml"] {
+        let apply = ["apply", "--warnings-as-errors", "-f", &format!("{EXAMPLES}/{file}")];
+        plane.kubectl().args(apply).assert().success();
+    }
 }
 
 /// With a baseline, a role for the limited user, and a curl that keeps what it would send.
@@ -87,5 +89,6 @@ fn run(plane: &ControlPlane, script: &str, code: i32) {
     shell.env("PATH", format!("{}:/usr/bin:/bin", plane.path("bin").display()));
     shell.env("KUBECONFIG", plane.write("pipeline-kubeconfig", &credentials));
     shell.env("CREDENTIALS", credentials).env("GITHUB_STEP_SUMMARY", "step-summary");
+    shell.env("BASELINE", "baseline/baseline.yaml");
     shell.args(["-ec", script]).assert().code(code);
 }

@@ -15,3 +15,4 @@ mod harness_itself;
 mod live_audit;
 mod live_config;
 mod sequence;
+mod watch;

@@ -10,6 +10,7 @@ use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
+use super::answers::Answers;
 pub use super::failure::Failure;
 use super::kubeconfig::Target;
 use super::session::{self, Session};
@@ -26,6 +27,8 @@ const LONGEST_QUOTE: usize = 400;
 pub struct Api {
     pub target: Target,
     pub timeout: Option<Duration>,
+    /// Every document and every refusal so far.
+    pub answers: RefCell<Answers>,
     session: RefCell<Session>,
     /// The context and the server's address, for messages.
     cluster: String,
@@ -38,7 +41,10 @@ impl Api {
         let cluster =
             format!("{} ({})", target.name, address.map_or("no address", |it| it.as_str()));
         match Session::open(&target) {
-            Ok(session) => Ok(Self { target, timeout, session: RefCell::new(session), cluster }),
+            Ok(session) => {
+                let (answers, session) = (RefCell::default(), RefCell::new(session));
+                Ok(Self { target, timeout, answers, session, cluster })
+            }
             Err(cause) => Err(Error::Login { cluster, cause }),
         }
     }
@@ -62,13 +68,30 @@ impl Api {
     }
 
     pub async fn get_json(&self, path: &str) -> Result<Value, Failure> {
-        serde_json::from_slice(&self.get(path).await?).map_err(Failure::malformed)
+        let body = self.get(path).await?;
+        self.answers.borrow_mut().note_document(path, &body);
+        serde_json::from_slice(&body).map_err(Failure::malformed)
     }
 
     pub async fn get(&self, path: &str) -> Result<Vec<u8>, Failure> {
+        let answer = Self::retrying(async || self.attempt(path).await).await;
+        if let Err(failure) = &answer
+            && let Some(code) = failure.code().filter(|_| failure.is_refusal())
+        {
+            self.answers.borrow_mut().note_refusal(path, code);
+        }
+        answer
+    }
+
+    /// The deadline and the retries end when the body begins.
+    pub async fn stream(&self, path: &str) -> Result<Body, Failure> {
+        Self::retrying(async || self.in_time(self.open(&self.session()?, path)).await).await
+    }
+
+    async fn retrying<T>(attempt: impl AsyncFn() -> Result<T, Failure>) -> Result<T, Failure> {
         let mut attempts = 1;
         loop {
-            let mut failure = match self.attempt(path).await {
+            let mut failure = match attempt().await {
                 Ok(body) => return Ok(body),
                 Err(failure) => failure,
             };
@@ -104,7 +127,7 @@ impl Api {
     }
 
     /// The body of a 200, as it arrives.
-    pub async fn open(&self, session: &Session, path: &str) -> Result<Body, Failure> {
+    async fn open(&self, session: &Session, path: &str) -> Result<Body, Failure> {
         let request = Request::get(path)
             .header(header::ACCEPT, "application/json, */*")
             .header(header::USER_AGENT, concat!("schedrift/", env!("CARGO_PKG_VERSION")))

@@ -43,8 +43,7 @@ struct Files(Vec<(PathBuf, Value)>);
 
 pub fn load(access: &Access) -> Result<Target, Error> {
     let files = Files::read(access)?;
-    let context = access.context.filter(|name| !name.is_empty()).or(files.current_context());
-    let mut target = match context {
+    let mut target = match files.context(access) {
         Some(name) => of_context(&files, name)?,
         None => in_cluster(access, &files)?,
     };
@@ -59,6 +58,11 @@ pub fn load(access: &Access) -> Result<Target, Error> {
 
 pub fn default_namespace(access: &Access) -> Option<Sym> {
     load(access).ok()?.namespace
+}
+
+/// The name of the context that would be used, unless it is this pod's service account.
+pub fn current_context(access: &Access) -> Option<String> {
+    Files::read(access).ok()?.context(access).map(str::to_owned)
 }
 
 fn of_context(files: &Files, name: &str) -> Result<Target, Error> {
@@ -142,9 +146,9 @@ impl Files {
     }
 
     /// `kubectl config unset` leaves an empty one, which must not hide a later file's.
-    fn current_context(&self) -> Option<&str> {
-        let mut stated = self.0.iter().filter_map(|(_, file)| file["current-context"].as_str());
-        stated.find(|name| !name.is_empty())
+    fn context<'a>(&'a self, access: &Access<'a>) -> Option<&'a str> {
+        let stated = self.0.iter().filter_map(|(_, file)| file["current-context"].as_str());
+        access.context.into_iter().chain(stated).find(|name| !name.is_empty())
     }
 
     fn context_names(&self) -> impl Iterator<Item = &str> {

@@ -1,6 +1,9 @@
 //! Lists one kind, page by page: all of it, or a note of what is missing and why.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
+
+use serde::Deserialize;
 
 use super::http::{Api, Failure, escape};
 use super::{Error, Progress, resource};
@@ -20,6 +23,16 @@ pub struct Lister<'a> {
     pub namespace: Option<Sym>,
     pub needs_nodes: bool,
     pub progress: &'a dyn Fn(Progress),
+    /// Those that have been read to the end.
+    pub lists: RefCell<Vec<List>>,
+}
+
+/// What a watch needs to go on where a list ended.
+pub struct List {
+    pub kind: Kind,
+    /// Without a query.
+    pub path: String,
+    pub resource_version: String,
 }
 
 impl Lister<'_> {
@@ -96,34 +109,57 @@ impl Lister<'_> {
     ) -> Result<Collection, Failure> {
         let root = root(kind, version);
         let within = namespace.map(|it| format!("/namespaces/{}", escape(&it))).unwrap_or_default();
-        let first = format!("{root}{within}/{}?limit={PAGE_SIZE}", resource(kind));
+        let path = format!("{root}{within}/{}", resource(kind));
         for _ in 0..MOST_RESTARTS {
-            match self.pages(kind, &first).await {
+            match self.pages(kind, &path).await {
                 Err(failure) if failure.is_expiry() => {}
                 outcome => return outcome,
             }
         }
-        self.pages(kind, &first).await
+        self.pages(kind, &path).await
     }
 
-    async fn pages(&self, kind: Kind, first: &str) -> Result<Collection, Failure> {
+    async fn pages(&self, kind: Kind, list: &str) -> Result<Collection, Failure> {
+        let first = format!("{list}?limit={PAGE_SIZE}");
         let (mut objects, mut path, mut tokens) =
-            (Collection::default(), first.to_owned(), HashSet::new());
+            (Collection::default(), first.clone(), HashSet::new());
         loop {
             let page = self.api.get(&path).await?;
             (self.progress)(Progress::Page(kind, page.len()));
             // On another thread, so that other lists keep moving and their deadlines stay true.
-            let parse = move || read_page(kind, &page, &mut objects).map(|token| (objects, token));
-            let parsed = tokio::task::spawn_blocking(parse).await.map_err(Failure::malformed)?;
-            let token;
-            (objects, token) = parsed.map_err(Failure::malformed)?;
-            let Some(token) = token else { return Ok(objects) };
+            let parse = move || (read_page(kind, &page, &mut objects), objects, page);
+            let (parsed, so_far, page) =
+                tokio::task::spawn_blocking(parse).await.map_err(Failure::malformed)?;
+            objects = so_far;
+            let Some(token) = parsed.map_err(Failure::malformed)? else {
+                let resource_version = resource_version(&page).unwrap_or_default();
+                self.lists.borrow_mut().push(List {
+                    kind,
+                    path: list.to_owned(),
+                    resource_version,
+                });
+                return Ok(objects);
+            };
             path = format!("{first}&continue={}", escape(&token));
             if !tokens.insert(token) || tokens.len() > MOST_PAGES {
                 return Err(Failure::malformed("its pages never end"));
             }
         }
     }
+}
+
+/// Of a list or of an object.
+pub fn resource_version(json: &[u8]) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        metadata: Metadata,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Metadata {
+        resource_version: String,
+    }
+    Some(serde_json::from_slice::<Versioned>(json).ok()?.metadata.resource_version)
 }
 
 fn root(kind: Kind, version: &str) -> String {

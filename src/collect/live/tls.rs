@@ -20,8 +20,11 @@ use super::credentials::{self, Identity};
 const WAY_ROUND: &str = "`kubectl proxy` can make the connection instead";
 
 pub fn config(cluster: &Cluster, identity: Option<&Identity>) -> Result<ClientConfig, String> {
-    let builder = ClientConfig::builder();
-    let provider = builder.crypto_provider().clone();
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, and kube links it anyway")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let builder = ClientConfig::builder_with_provider(provider.clone())
+        .with_safe_default_protocol_versions()
+        .map_err(|cause| cause.to_string())?;
     let builder =
         builder.dangerous().with_custom_certificate_verifier(verifier(cluster, &provider)?);
     Ok(match identity {

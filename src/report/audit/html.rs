@@ -10,6 +10,8 @@ use super::{AuditDocument, Finding, Placements};
 use crate::model::Sym;
 use crate::report::{Change, caveat_sentence, count, printable};
 
+pub const STYLE: &str = include_str!("style.css");
+
 /// What shows before the rest is folded away.
 const OPEN_GROUPS: usize = 6;
 const OPEN_FINDINGS: usize = 4;
@@ -39,7 +41,7 @@ pub fn html(document: &AuditDocument) -> String {
 </body>
 </html>
 "#,
-        style = include_str!("style.css"),
+        style = STYLE,
         sides = escaped(outline.sides()),
         causes = causes(&outline.groups),
         others = others(&outline),
@@ -236,7 +238,7 @@ fn within(tag: &str, markup: &str) -> String {
     if markup.is_empty() { String::new() } else { format!("<{tag}>{markup}</{tag}>") }
 }
 
-fn escaped(text: impl Display) -> String {
+pub fn escaped(text: impl Display) -> String {
     printable(&text.to_string())
         .replace('&', "&amp;")
         .replace('<', "&lt;")

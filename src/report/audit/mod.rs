@@ -21,6 +21,7 @@ use crate::model::{Sym, WorkloadId};
 use crate::policy::{self, FailOn, Policy, Rule, Severity};
 use crate::trial::landing;
 
+pub(super) use html::{STYLE, escaped};
 pub use {
     html::html, junit::junit, markdown::markdown, prometheus::prometheus, sarif::sarif, text::text,
 };

@@ -96,6 +96,7 @@ impl<'a> Outline<'a> {
             (failing(Rule::Expectation), "expectation", "broken"),
             (failing(Rule::Drift), "change", "not allowed"),
             (failing(Rule::NoRoom) + failing(Rule::Misplaced), "problem", "not caused by drift"),
+            (failing(Rule::SchedulerDiverges), "scheduler", "not behaving as expected"),
             (unchecked, "change", "not verified"),
             (blind, "gap", "in what was checked"),
             (tolerated, "finding", "tolerated"),
@@ -227,6 +228,7 @@ fn causes_of<'a>(findings: &[&'a Finding]) -> BTreeSet<&'a str> {
 
 fn title_without_cause(rule: Rule) -> &'static str {
     match rule {
+        Rule::SchedulerDiverges => "how the real scheduler behaves",
         Rule::Expectation => "expectations of the policy",
         Rule::Unverified => "what could not be checked",
         _ => "problems that no change caused",

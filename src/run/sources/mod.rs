@@ -9,8 +9,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use read::Reader;
-pub use read::Source;
+pub use read::{Reader, Source};
 use selection::Scope;
 pub use selection::{Selection, Target};
 
@@ -59,13 +58,27 @@ pub struct Loaded {
 }
 
 pub fn load(request: &Request, policy: &Policy, host: &dyn Host) -> Result<Loaded, Error> {
+    assemble(request, read(request, host)?, policy, host)
+}
+
+/// The first half of `load`, which `watch` does only once.
+pub fn read(request: &Request, host: &dyn Host) -> Result<Reader, Error> {
     let Request { current, baseline, selection, default_namespace } = request;
     let namespace = default_namespace.or(selection.namespace).unwrap_or("default".into());
     let wanted = baseline.iter().chain([current]).flat_map(|side| &side.sources);
     let read_live = |context: Option<&str>| host.read_live(context, selection.namespace);
     let mut reader = Reader::open(wanted.chain(&selection.files), namespace, read_live)?;
     host.warn(&reader.take_warnings());
+    Ok(reader)
+}
 
+pub fn assemble(
+    request: &Request,
+    mut reader: Reader,
+    policy: &Policy,
+    host: &dyn Host,
+) -> Result<Loaded, Error> {
+    let Request { current, baseline, selection, default_namespace } = request;
     let now = reader.side(current)?;
     let before = baseline.as_ref().map(|side| reader.side(side)).transpose()?;
     let mut loaded = Loaded::of(before, now, policy)?;

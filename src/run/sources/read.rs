@@ -24,11 +24,13 @@ pub enum Source {
     Path(PathBuf),
 }
 
+#[derive(Clone)]
 pub struct Reader {
     read: Vec<Read>,
     default_namespace: Sym,
 }
 
+#[derive(Clone)]
 struct Read {
     source: Source,
     /// How many more times it is wanted. The last use takes it, and earlier ones copy.
@@ -58,6 +60,15 @@ impl Reader {
             read.push(Read { source: source.clone(), uses, collection });
         }
         Ok(Self { read, default_namespace })
+    }
+
+    /// A copy in which one source holds something else.
+    pub fn with(&self, source: &Source, collection: &Collection) -> Self {
+        let mut copy = self.clone();
+        let read = copy.read.iter_mut().find(|read| read.source == *source);
+        read.expect("every source was named when the reader was opened").collection =
+            collection.clone();
+        copy
     }
 
     pub fn take_warnings(&mut self) -> Vec<String> {

@@ -27,6 +27,7 @@ pub struct ControlPlane {
     /// The folder that holds kubectl and the servers.
     pub programs: PathBuf,
     port: u16,
+    etcd: String,
     tokens: [String; 2],
     // Fields drop in order: the servers must stop before their folder is removed.
     servers: Vec<Process>,
@@ -47,18 +48,13 @@ impl ControlPlane {
             version: String::new(),
             programs: install(minor),
             port,
+            etcd: String::new(),
             tokens,
             servers: Vec::new(),
             folder: TempDir::with_prefix("schedrift-cluster-").expect("a temporary folder"),
         };
-        let etcd = plane.start_etcd();
-        plane.start_api_server(&etcd);
-        for path in ["/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"] {
-            eventually("kube-apiserver to be ready", || {
-                plane.servers.iter_mut().for_each(Process::assert_running);
-                plane.api.call(Method::GET, path, &Value::Null).ok()
-            });
-        }
+        plane.etcd = plane.start_etcd();
+        plane.start_api_server();
         let reported = plane.api.get("/version");
         let version = reported["gitVersion"].as_str().unwrap().split(['-', '+']).next().unwrap();
         plane.version = version.to_owned();
@@ -86,13 +82,13 @@ impl ControlPlane {
         clients
     }
 
-    fn start_api_server(&mut self, etcd: &str) {
+    fn start_api_server(&mut self) {
         let [admin, limited] = &self.tokens;
         let users = format!("{admin},admin,admin,system:masters\n{limited},limited,limited\n");
         // The server makes this key for TLS before it reads it, so it can sign tokens as well.
         let key = self.path("tls/apiserver.key");
         let flags = [
-            format!("--etcd-servers={etcd}"),
+            format!("--etcd-servers={}", self.etcd),
             format!("--secure-port={}", self.port),
             format!("--cert-dir={}", self.path("tls").display()),
             format!("--token-auth-file={}", self.write("users.csv", users).display()),
@@ -110,6 +106,19 @@ impl ControlPlane {
         ];
         let program = self.programs.join("kube-apiserver");
         self.servers.push(Process::start(&program, &flags, self.path("kube-apiserver.log")));
+        for path in ["/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"] {
+            eventually("kube-apiserver to be ready", || {
+                self.servers.iter_mut().for_each(Process::assert_running);
+                self.api.call(Method::GET, path, &Value::Null).ok()
+            });
+        }
+    }
+
+    /// Kills the API server, and starts it again after `work`.
+    pub fn without_api_server(&mut self, work: impl FnOnce()) {
+        self.servers.pop();
+        work();
+        self.start_api_server();
     }
 
     /// Runs the controllers that turn workloads into pods, until the result is dropped.

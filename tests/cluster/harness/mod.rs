@@ -11,12 +11,15 @@ mod api;
 mod control_plane;
 mod process;
 mod scheduler;
+#[path = "../../cli/live/watch/watcher.rs"]
+mod watcher;
 
 use std::time::{Duration, Instant};
 
 pub use api::{Api, Refusal, path_of};
 pub use control_plane::{ControlPlane, User};
 pub use scheduler::Scheduler;
+pub use watcher::Watcher;
 
 /// Generous, because a busy machine must not fail a test; only a fault should reach it.
 pub const PATIENCE: Duration = Duration::from_secs(300);
