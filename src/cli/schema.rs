@@ -14,7 +14,7 @@ type Describe = fn() -> Schema;
 /// By the document's `kind`, in lower case.
 const KINDS: &[(&str, Describe)] = &[
     ("audit", Document::<report::audit::AuditReport>::schema),
-    ("auditevent", Document::<report::watch::AuditEvent>::schema),
+    ("auditevent", report::watch::AuditEvent::schema),
     ("config", Document::<report::config::ConfigReport>::schema),
     ("diff", Document::<report::diff::DiffReport>::schema),
     ("explain", Document::<report::explain::ExplainReport>::schema),

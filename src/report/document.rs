@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Location;
 use crate::model::Caveat;
 
-const API_VERSION: &str = "schedrift/v1";
+pub(super) const API_VERSION: &str = "schedrift/v1";
 
 /// The body of a report. Its fields are public for ever: add to them, never rename or remove.
 pub trait Report: Serialize + JsonSchema {
@@ -81,16 +81,20 @@ impl<T: Report> Document<T> {
         self.not_judged.iter().any(|item| item.warning)
     }
 
-    /// Describes what is written, and allows fields that a later release adds.
     pub fn schema() -> Schema {
-        let settings = schemars::generate::SchemaSettings::draft2020_12().for_serialize();
-        let mut schema = settings.into_generator().into_root_schema_for::<Self>();
-        schema.insert("title".into(), T::KIND.into());
-        for (field, value) in [("apiVersion", API_VERSION), ("kind", T::KIND)] {
-            if let Some(property) = schema.pointer_mut(&format!("/properties/{field}")) {
-                *property = serde_json::json!({ "const": value });
-            }
-        }
-        schema
+        schema_of::<Self>(T::KIND)
     }
+}
+
+/// Describes what is written, and allows fields that a later release adds.
+pub(super) fn schema_of<T: JsonSchema>(kind: &str) -> Schema {
+    let settings = schemars::generate::SchemaSettings::draft2020_12().for_serialize();
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    schema.insert("title".into(), kind.into());
+    for (field, value) in [("apiVersion", API_VERSION), ("kind", kind)] {
+        if let Some(property) = schema.pointer_mut(&format!("/properties/{field}")) {
+            *property = serde_json::json!({ "const": value });
+        }
+    }
+    schema
 }

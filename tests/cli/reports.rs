@@ -53,6 +53,8 @@ fn every_json_report_follows_its_schema_and_yaml_says_the_same() {
         .copy("fixtures/dumps/everything.yaml", "dump.yaml")
         .copy("fixtures/policies/v1.yaml", "v1.yaml");
     let mut unchecked = sandbox.run("schema").exits(0).stdout.replace("policy\n", "");
+    // The tests of watch check its events.
+    unchecked = unchecked.replace("auditevent\n", "");
     for command in [
         AUDIT,
         "audit --baseline cluster.yaml --from dump.yaml --policy v1.yaml",

@@ -5,15 +5,12 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::worker::Audited;
-use crate::report::Document;
 use crate::report::watch::{AuditEvent, Health, OpenFindings, Stale};
 
 /// A worker speaks every 20 seconds, unless it is waiting out a request or auditing a very large cluster.
 const LONGEST_SILENCE: Duration = Duration::from_secs(120);
 /// A full list that is done within this time is no gap worth an alarm.
 const LONGEST_RELIST: Duration = Duration::from_secs(5);
-
-pub type Events = Vec<Document<AuditEvent>>;
 
 pub struct Status {
     stale: Option<Stale>,
@@ -46,16 +43,14 @@ impl Status {
         self.health.audits > 0
     }
 
-    pub fn audited(&mut self, audit: Audited) -> Events {
+    pub fn audited(&mut self, audit: Audited) -> Vec<AuditEvent> {
         let mut events = Vec::new();
         if self.stale.take().is_some() || audit.after_list {
-            events
-                .push(Document::new(AuditEvent::synced(audit.passed, audit.sides), audit.caveats));
+            events.push(AuditEvent::synced(audit.passed, audit.sides));
             self.is_relisting = false;
             self.alive();
         }
-        let changes = self.findings.replace(audit.findings, audit.passed);
-        events.extend(changes.into_iter().map(|event| Document::new(event, Vec::new())));
+        events.extend(self.findings.replace(audit.findings, audit.passed));
         self.health.audits += 1;
         self.health.lists += u64::from(audit.after_list);
         self.health.bindings_compared = audit.bindings.compared;
@@ -77,7 +72,7 @@ impl Status {
     }
 
     /// Each attempt to reconnect fails with a cause. The page shows the latest, and only the first is an event.
-    pub fn went_stale(&mut self, cause: String) -> Events {
+    pub fn went_stale(&mut self, cause: String) -> Vec<AuditEvent> {
         if let Some(stale) = &mut self.stale {
             let was_only_slow = std::mem::replace(&mut stale.cause, cause.clone()) == RELISTING;
             if !was_only_slow {
@@ -85,7 +80,7 @@ impl Status {
             }
         }
         self.stale.get_or_insert(Stale { since: Timestamp::now(), cause: cause.clone() });
-        vec![Document::new(AuditEvent::stale(cause), Vec::new())]
+        vec![AuditEvent::stale(cause)]
     }
 
     /// Why the last audit can no longer be believed, if nobody has said so yet.

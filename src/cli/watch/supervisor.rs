@@ -13,11 +13,11 @@ use std::{env, thread};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::inputs::{self, Inputs};
-use super::status::{Events, Overdue, Status};
+use super::status::{Overdue, Status};
 use super::worker::{HANDOVER, Handover, Message};
 use super::{Args, Format, listen};
 use crate::cli::{Context, Error};
-use crate::report::watch::text;
+use crate::report::watch::{AuditEvent, text};
 
 /// How soon a signal is noticed.
 const TICK: Duration = Duration::from_millis(200);
@@ -175,7 +175,7 @@ impl Supervisor<'_> {
         Ok(Worker { process, messages })
     }
 
-    fn print(&self, events: Events) -> Result<(), Error> {
+    fn print(&self, events: Vec<AuditEvent>) -> Result<(), Error> {
         let mut lines = String::new();
         for event in &events {
             lines += &match self.format {

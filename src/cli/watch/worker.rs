@@ -12,7 +12,7 @@ use crate::audit::divergence::Record;
 use crate::cli::{Context, Error};
 use crate::collect::Collection;
 use crate::collect::live::Update;
-use crate::model::{Caveat, Sym};
+use crate::model::Sym;
 use crate::report::audit::{self, AuditDocument};
 use crate::report::watch::Entry;
 use crate::run::sources::{self, Host, SideRequest, Source};
@@ -51,8 +51,6 @@ pub struct Audited {
     pub passed: bool,
     pub sides: String,
     pub findings: Vec<Entry>,
-    /// Only after a list.
-    pub caveats: Vec<Caveat>,
     pub bindings: Record,
     /// Both are empty unless something listens.
     pub metrics: String,
@@ -131,7 +129,6 @@ fn message(news: News, is_served: bool) -> Message {
                 passed: report.passed,
                 sides: report.current.compared_with(report.baseline.as_ref()),
                 findings: Entry::all_of(report),
-                caveats: if after_list { document.caveats.clone() } else { Vec::new() },
                 bindings: bindings.clone(),
                 metrics: served(audit::prometheus),
                 html: served(audit::html),

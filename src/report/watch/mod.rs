@@ -5,18 +5,24 @@ mod served;
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::audit::Finding;
-use super::{Change, Document, Line, Page, Report, Tone, View};
+use super::document::{API_VERSION, schema_of};
+use super::{Change, Line, Page, Tone, View};
 pub use open::{Entry, OpenFindings};
 pub use served::{Health, Stale};
 
+const KIND: &str = "AuditEvent";
+
 /// One thing that happened while a cluster was watched.
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct AuditEvent {
+    api_version: &'static str,
+    kind: &'static str,
     pub r#type: EventType,
     /// In RFC 3339.
     pub time: String,
@@ -54,11 +60,11 @@ pub enum EventType {
     Closed,
 }
 
-impl Report for AuditEvent {
-    const KIND: &'static str = "AuditEvent";
-}
-
 impl AuditEvent {
+    pub fn schema() -> Schema {
+        schema_of::<Self>(KIND)
+    }
+
     pub fn synced(passed: bool, sides: String) -> Self {
         Self { passed: Some(passed), message: Some(sides), ..Self::now(EventType::Synced) }
     }
@@ -81,6 +87,8 @@ impl AuditEvent {
     fn now(r#type: EventType) -> Self {
         let time = whole_seconds(Timestamp::now());
         Self {
+            api_version: API_VERSION,
+            kind: KIND,
             r#type,
             time,
             passed: None,
@@ -98,8 +106,7 @@ fn whole_seconds(moment: Timestamp) -> String {
 }
 
 /// One line, never wrapped, so that a log can be searched. `-v` adds the updates and the remedies.
-pub fn text(document: &Document<AuditEvent>, view: View) -> String {
-    let event = &document.body;
+pub fn text(event: &AuditEvent, view: View) -> String {
     let (tone, name) = match event.r#type {
         EventType::Synced => (Tone::Strong, "synced "),
         EventType::Stale => (Tone::Warning, "stale  "),
