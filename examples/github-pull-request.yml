@@ -6,7 +6,9 @@ on:
     paths: ["k8s/**"]
 permissions:
   contents: read
+  # To upload the findings. A private repository needs `actions: read` for that too.
   security-events: write
+  actions: read
 defaults:
   run:
     shell: bash

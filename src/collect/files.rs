@@ -3,47 +3,104 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
 use super::collection::Collection;
 use super::recognise::{Setting, Source};
-use super::{Error, stream};
+use super::stream::{self, Summary};
+use super::{Error, gitops, strays};
 use crate::format::{self, Malformed};
-use crate::model::{Kind, Sym};
+use crate::model::{Caveat, Kind, NotJudged, Stakes, Sym};
 
 /// Reads a file, or every file under a folder in the order of their names.
 pub fn read_path(path: &Path, default_namespace: Sym) -> Result<Collection, Error> {
-    let name = path.display().to_string();
-    if !path.is_dir() {
-        let file = File::open(path).map_err(|error| unreadable(path, &error))?;
-        return read_bytes(&name, file, default_namespace);
+    if path.is_dir() {
+        return read_folder(path, default_namespace);
     }
-    let (mut collection, mut is_kubernetes) = (Collection::default(), false);
-    let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+    let name = path.display().to_string();
+    let file = File::open(path).map_err(|error| unreadable(path, &error))?;
+    match gitops::alone(path) {
+        Some(item) => Ok(Collection { name, caveats: vec![item.into()], ..Collection::default() }),
+        None => read_bytes(&name, file, default_namespace),
+    }
+}
+
+/// Goes on after a bad file, so that one run names them all.
+fn read_folder(folder: &Path, default_namespace: Sym) -> Result<Collection, Error> {
+    let (mut files, mut errors) = files_under(folder);
+    let mut unjudged = gitops::set_aside(folder, &mut files);
+    let mut is_kubernetes = !unjudged.is_empty();
+    let (mut collection, mut snapshot_files) = (Collection::default(), Vec::new());
+    for file in files.iter().filter(|file| has_data_ending(file) || starts_like_an_object(file)) {
+        match read_in_folder(file, default_namespace, &mut collection) {
+            Ok(summary) => is_kubernetes |= summary.is_kubernetes,
+            Err(error) => match strays::unreadable(file, error) {
+                Ok(item) => unjudged.push(item),
+                Err(error) => errors.push(error),
+            },
+        }
+        snapshot_files.resize(collection.snapshots.len(), file);
+    }
+    if !errors.is_empty() {
+        let first = errors.remove(0);
+        return Err(Error { others: errors, ..first });
+    }
+    // A snapshot beside a dump is an earlier state, whose nodes would stand in for those that are gone.
+    if collection.objects.iter().any(|object| object.dumped || object.kind == Kind::Node) {
+        collection.snapshots.clear();
+        for file in snapshot_files {
+            let what = format!("the snapshot {}", file.display());
+            let item = NotJudged::new(what, "the dump beside it was read instead");
+            unjudged.push(NotJudged { stakes: Stakes::Irrelevant, ..item });
+        }
+    }
+    collection.caveats.extend(unjudged.into_iter().map(Caveat::from));
+    finish(collection, &folder.display().to_string(), is_kubernetes)
+}
+
+fn read_in_folder(
+    file: &Path,
+    default_namespace: Sym,
+    into: &mut Collection,
+) -> Result<Summary, Error> {
+    let name = file.display().to_string();
+    if strays::is_empty(file) {
+        return Err(Error::new(&name, "it is empty; did the command that wrote it fail?"));
+    }
+    let source = Source { file: name.into(), default_namespace, setting: Setting::InFolder };
+    let input = File::open(file).and_then(format::decode);
+    stream::read(input.map_err(|error| unreadable(file, &error))?, &source, into)
+}
+
+/// Those that are not hidden, and what kept others from being listed.
+fn files_under(folder: &Path) -> (Vec<PathBuf>, Vec<Error>) {
+    let (mut files, mut errors) = (Vec::new(), Vec::new());
+    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let is_hidden =
         |entry: &walkdir::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
     for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {
-        let entry = match entry {
-            Ok(entry) => entry,
+        match entry {
+            Ok(entry) if entry.file_type().is_file() => files.push(entry.into_path()),
+            Ok(_) => {}
             Err(error) => match (error.io_error(), error.path()) {
                 // A link to nothing, or back to a folder that is being read.
-                (None, _) => continue,
-                (Some(_), Some(link)) if !link.exists() && !has_data_ending(link) => continue,
-                (Some(cause), at) => return Err(unreadable(at.unwrap_or(path), cause)),
+                (None, _) => {}
+                (Some(_), Some(link)) if !link.exists() && !has_data_ending(link) => {}
+                (Some(cause), at) => errors.push(unreadable(at.unwrap_or(folder), cause)),
             },
-        };
-        let path = entry.path();
-        if entry.file_type().is_file() && (has_data_ending(path) || starts_like_an_object(path)) {
-            let file = path.display().to_string().into();
-            let source = Source { file, default_namespace, setting: Setting::InFolder };
-            let input = File::open(path).and_then(format::decode);
-            let input = input.map_err(|error| unreadable(path, &error))?;
-            is_kubernetes |= stream::read(input, &source, &mut collection)?.is_kubernetes;
         }
     }
-    finish(collection, &name, is_kubernetes)
+    (files, errors)
+}
+
+/// A file that can stand for a source where one must be named: itself, or a folder's first.
+pub fn first_file(path: &Path) -> Option<PathBuf> {
+    match path.is_dir() {
+        true => files_under(path).0.into_iter().find(|file| has_data_ending(file)),
+        false => path.is_file().then(|| path.to_owned()),
+    }
 }
 
 /// Reads any stream, such as standard input, under the name that errors should give it.
@@ -76,7 +133,9 @@ fn finish(
     is_kubernetes: bool,
 ) -> Result<Collection, Error> {
     if !is_kubernetes {
-        return Err(Error::new(name, "it holds no Kubernetes objects"));
+        let skipped: String =
+            collection.caveats.iter().map(|it| format!("\n{}", it.message)).collect();
+        return Err(Error::new(name, &format!("it holds no Kubernetes objects{skipped}")));
     }
     collection.name = name.to_owned();
     collection.coverage.namespaces = only_namespace(&collection);

@@ -2,25 +2,29 @@
 
 mod catalogue;
 mod collection;
+mod field_values;
 mod files;
+mod gitops;
 pub mod live;
 mod process;
 mod recognise;
 pub mod scheduler;
 mod spelling;
+mod strays;
 mod stream;
+mod unjudged;
 mod validity;
 
 use std::fmt;
 
 pub use catalogue::read_catalogue;
 pub use collection::Collection;
-pub use files::{read_bytes, read_page, read_path};
+pub use files::{first_file, read_bytes, read_page, read_path};
 
 use crate::format::Malformed;
 
-/// Starts the threads that parse and simulate. The YAML library recurses, and at the deepest
-/// nesting that is allowed it needs more than a thread's usual stack.
+/// Starts the threads that parse and simulate. Reading recurses, and at the deepest nesting
+/// that is allowed it needs more than a thread's usual stack.
 pub fn start_workers() {
     // It fails only if they have been started already.
     let _ = rayon::ThreadPoolBuilder::new().stack_size(16 << 20).build_global();
@@ -32,15 +36,21 @@ pub struct Error {
     file: String,
     object: Option<String>,
     problem: Box<Malformed>,
+    /// The other bad files of the same folder, each on a line of its own.
+    others: Vec<Error>,
 }
 
 impl Error {
     fn malformed(file: &str, problem: Malformed) -> Self {
-        Self { file: file.to_owned(), object: None, problem: Box::new(problem) }
+        Self { file: file.to_owned(), object: None, problem: Box::new(problem), others: Vec::new() }
     }
 
     fn new(file: &str, cause: &str) -> Self {
-        Self { file: file.to_owned(), object: None, problem: Box::new(Malformed::new(cause)) }
+        Self::of(file, Malformed::new(cause))
+    }
+
+    fn of(file: &str, problem: Malformed) -> Self {
+        Self { file: file.to_owned(), object: None, problem: Box::new(problem), others: Vec::new() }
     }
 }
 
@@ -53,7 +63,8 @@ impl fmt::Display for Error {
         if let Some(object) = &self.object {
             write!(f, ": {}", object.escape_debug())?;
         }
-        write!(f, ": {}", self.problem.problem())
+        write!(f, ": {}", self.problem.problem())?;
+        self.others.iter().try_for_each(|other| write!(f, "\n{other}"))
     }
 }
 

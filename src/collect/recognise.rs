@@ -8,10 +8,10 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::scheduler::Process;
-use super::{Error, process, spelling, validity};
-use crate::format::{self, Header, Malformed, Piece, Role, Shape, snapshot};
+use super::{Error, process, spelling, unjudged, validity};
+use crate::format::{FAILED_COMMAND, Header, Malformed, Piece, Role, Shape, snapshot};
 use crate::kinds::{self, Body, Object, Presence, api};
-use crate::model::{Cluster, Kind, ObjectId, Origin, Sym};
+use crate::model::{Cluster, Kind, NotJudged, ObjectId, Origin, Sym};
 
 /// Where pieces come from.
 #[derive(Clone, Copy)]
@@ -44,6 +44,7 @@ pub enum Found {
     Snapshot(Box<Cluster>),
     /// A Kubernetes object that does not affect scheduling.
     Unrelated,
+    NotJudged(NotJudged),
     /// An item whose kind its list may yet state.
     Kindless(Piece),
     /// The end of a list, with the token for its next page.
@@ -68,8 +69,16 @@ pub fn recognise(piece: Piece, source: &Source, found: &mut Vec<Found>) -> Resul
     if let Some(kind) = listed {
         return object(kind, &piece, source, found);
     }
+    if let Some(line) = piece.line_of_error_message() {
+        return Err(source.error(Malformed::at(line, FAILED_COMMAND)));
+    }
     let header = piece.header().map_err(|error| source.error(error))?;
     if let Some(kind) = Kind::of(header.group(), &header.kind) {
+        // Some charts choose their workload with a value called `kind`.
+        let is_values = header.api_version.is_empty() && !header.has("metadata");
+        if is_values && source.setting == Setting::InFolder && piece.parse::<IgnoredAny>().is_ok() {
+            return Ok(());
+        }
         return object(kind, &piece, source, found);
     }
     if is_list(&header) {
@@ -107,19 +116,27 @@ pub fn object(
         Error { object: Some(format!("{kind}{name}")), ..source.error(error) }
     };
     check_size(piece).map_err(named)?;
-    let (object, runs_scheduler) =
-        kinds::read(kind, piece, source.file, source.default_namespace).map_err(named)?;
+    let read = kinds::read(kind, piece, source.file, source.default_namespace);
+    let is_from_file = !matches!(source.setting, Setting::Page(_));
+    let is_dumped = read.as_ref().is_ok_and(|(object, _)| object.dumped);
+    if is_from_file
+        && !is_dumped
+        && let Some(patch) = unjudged::patch(piece, kind, source.file)
+    {
+        found.push(Found::NotJudged(patch));
+        return Ok(());
+    }
+    let (object, runs_scheduler) = read.map_err(named)?;
     if runs_scheduler && kind != Kind::ReplicaSet {
         found.extend(
             process::processes(&object, piece).map_err(named)?.into_iter().map(Found::Process),
         );
     }
-    if !matches!(source.setting, Setting::Page(_)) && may_be_handwritten(&object) {
-        found.extend(spelling::check(&object, piece).into_iter().map(Found::Warning));
-        if let Some(fault) = validity::fault(&object) {
-            let warning = format!("the API server would refuse this: {fault}");
-            found.push(Found::Warning(object.warning(piece.line, &warning)));
-        }
+    if is_from_file && may_be_handwritten(&object) {
+        let written = piece.parse().unwrap_or_default();
+        let warnings = spelling::check(&object, piece, &written);
+        let refusals = validity::check(&object, piece, &written);
+        found.extend(warnings.into_iter().chain(refusals).map(Found::Warning));
     }
     found.push(Found::Object(object));
     Ok(())
@@ -169,6 +186,10 @@ fn list(
         let cause = "the list ends without its `kind`; was it cut short?";
         return Err(source.error(Malformed::at(piece.last_line(), cause)));
     }
+    if !header.kind.is_empty() && holds_objects_elsewhere(piece) {
+        let cause = "a list holds its objects under `items`, and this one has no such key";
+        return Err(source.error(Malformed::at(piece.line, cause)));
+    }
     for item in piece.items(&header).map_err(|error| source.error(error))? {
         recognise(item, source, found)?;
     }
@@ -176,6 +197,13 @@ fn list(
     let next_page = position.and_then(|at| at.r#continue).filter(|token| !token.is_empty());
     found.push(Found::EndOfList { header, next_page });
     Ok(())
+}
+
+/// Under `Items`, say, where nothing would look for them.
+fn holds_objects_elsewhere(list: &Piece) -> bool {
+    let Ok(fields) = list.parse::<BTreeMap<String, IgnoredAny>>() else { return false };
+    let is_usual = |key: &String| matches!(key.as_str(), "apiVersion" | "kind" | "metadata");
+    !fields.contains_key("items") && !fields.keys().all(is_usual)
 }
 
 /// Anything that is neither a list nor of a kind that affects scheduling.
@@ -198,26 +226,25 @@ fn other(piece: &Piece, header: &Header, source: &Source) -> Result<Option<Found
             "its kind is {kind:?}; a baseline comes from `schedrift snapshot`"
         ));
     }
-    if kind == "Status" && header.api_version == "v1" && source.setting == Setting::Named {
+    if kind == "Status" && header.api_version == "v1" {
         return refuse("this is an API server's error, not the objects that were asked for");
     }
-    if kind == "Kustomization" && header.group() == "kustomize.config.k8s.io" {
-        let advice =
-            "a Kustomization is not applied; give the output of `kubectl kustomize` instead";
-        return Ok(Some(Found::Warning(format!("{}:{}: {advice}", source.file, piece.line))));
-    }
-    if let Some(meant) = misspelled_kind(header) {
-        return refuse(&format!("there is no kind {kind:?}; did you mean {meant}?"));
-    }
     match header.shape {
-        Shape::Scalar if source.setting != Setting::InFolder => refuse(not_an_object(&piece.text)),
+        Shape::Scalar => refuse(not_an_object(&piece.text)),
         Shape::Map if !kind.is_empty() => {
             // Nothing is kept, but a syntax error here may have swallowed the next object.
             piece.parse::<IgnoredAny>()?;
+            if !kind.ends_with("List")
+                && let Some(item) = unjudged::unknown(piece, header, source.file)
+            {
+                return Ok(Some(Found::NotJudged(item)));
+            }
             let end = Found::EndOfList { header: header.clone(), next_page: None };
             Ok(Some(if kind.ends_with("List") { end } else { Found::Unrelated }))
         }
-        Shape::Map if !header.api_version.is_empty() && header.has("metadata") => {
+        Shape::Map
+            if header.has("metadata") && (!header.api_version.is_empty() || header.has("spec")) =>
+        {
             refuse("this object has no `kind`")
         }
         _ => Ok(None),
@@ -252,14 +279,6 @@ pub fn autoscaler_status(piece: &Piece, source: &Source) -> Result<Vec<Found>, M
     Ok(groups.into_iter().map(Found::Object).collect())
 }
 
-/// Only in the built-in groups, where no custom resource can be.
-fn misspelled_kind(header: &Header) -> Option<&'static str> {
-    let kinds =
-        Kind::ALL.into_iter().filter(|kind| kind.group() == header.group() && !kind.is_optional());
-    let meant = format::closest(&header.kind, kinds.map(Kind::api_name));
-    meant.filter(|_| !header.api_version.is_empty())
-}
-
 fn not_an_object(text: &str) -> &'static str {
     if text.trim_start().starts_with("NAME") {
         "this is kubectl's table; run kubectl again with `-o yaml` or `-o json`"
@@ -270,6 +289,6 @@ fn not_an_object(text: &str) -> &'static str {
 
 impl Source {
     pub fn error(&self, problem: Malformed) -> Error {
-        Error { file: self.file.to_string(), object: None, problem: Box::new(problem) }
+        Error::of(&self.file, problem)
     }
 }

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::format::{Piece, closest};
+use crate::format::{FieldPath, Piece, closest};
 use crate::kinds::Object;
 use crate::model::Kind;
 
@@ -126,7 +126,7 @@ const HOMES: [(&str, &str); 3] = [
     ("requests limits", "under a container's resources"),
 ];
 
-pub fn check(object: &Object, piece: &Piece) -> Vec<String> {
+pub fn check(object: &Object, piece: &Piece, written: &Value) -> Vec<String> {
     let block = match object.kind {
         Kind::Pod => &POD,
         Kind::Deployment
@@ -144,26 +144,37 @@ pub fn check(object: &Object, piece: &Piece) -> Vec<String> {
         _ => return Vec::new(),
     };
     let mut warnings = Vec::new();
-    block.visit(&piece.parse().unwrap_or_default(), &mut |key, advice| {
-        let warning = format!("the field `{key}` is ignored{advice}");
-        warnings.push(object.warning(piece.line_of_key(key), &warning));
+    block.visit(written, &FieldPath::default(), &mut |path, warning| {
+        warnings.push(object.warning(piece.line_of(path), &warning));
     });
     warnings
 }
 
+const NO_SUCH_FIELD: &str = "; there is no such field here";
+
+/// A slip of indentation can make a key of anything, so only one that reads like a field is repeated.
+fn ignored(key: &str, value: &Value, advice: &str) -> String {
+    let is_word =
+        key.trim_start().chars().all(|it| it.is_ascii_alphabetic() || "-_./".contains(it));
+    match is_word && !(value.is_null() && advice == NO_SUCH_FIELD) {
+        true => format!("the field `{key}` is ignored{advice}"),
+        false => format!("a field is ignored{advice}"),
+    }
+}
+
 impl Block {
-    fn visit(&self, value: &Value, warn: &mut impl FnMut(&str, String)) {
-        for item in value.as_array().into_iter().flatten() {
-            self.visit(item, warn);
+    fn visit(&self, value: &Value, path: &FieldPath, warn: &mut dyn FnMut(&FieldPath, String)) {
+        for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+            self.visit(item, &path.index(index), warn);
         }
         let mut after_empty_selector = false;
         for (key, value) in value.as_object().into_iter().flatten() {
             let is_stray_label = after_empty_selector && value.is_string();
             after_empty_selector = key == "nodeSelector" && value.is_null();
             if let Some((_, block)) = self.read.iter().find(|(name, _)| name == key) {
-                block.visit(value, warn);
+                block.visit(value, &path.key(key), warn);
             } else if let Some(advice) = self.advice(key, is_stray_label) {
-                warn(key, advice);
+                warn(&path.key(key), ignored(key, value, &advice));
             }
         }
     }
@@ -182,6 +193,6 @@ impl Block {
         let home = HOMES.iter().find(|(names, _)| names.split_whitespace().any(|name| name == key));
         (home.map(|(_, home)| format!(" here; it belongs {home}")))
             .or_else(|| Some(format!("; did you mean `{}`?", closest(key, names)?)))
-            .or_else(|| self.closed.then(|| "; there is no such field here".to_owned()))
+            .or_else(|| self.closed.then(|| NO_SUCH_FIELD.to_owned()))
     }
 }

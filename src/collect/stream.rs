@@ -3,10 +3,11 @@
 
 use rayon::prelude::*;
 
-use super::Error;
 use super::collection::Collection;
 use super::recognise::{self, Found, Setting, Source};
+use super::{Error, unjudged};
 use crate::format::{Header, Input, Malformed, Piece, Splitter};
+use crate::model::{NotJudged, Stakes};
 
 const BATCH_BYTES: usize = 1 << 20;
 /// Several times what the largest supported cluster holds.
@@ -116,6 +117,7 @@ impl Sink<'_> {
             }
             Found::Snapshot(cluster) => self.into.snapshots.push(*cluster),
             Found::Unrelated => {}
+            Found::NotJudged(item) => self.into.caveats.push(item.into()),
             Found::Kindless(piece) => {
                 self.kindless.push(piece);
                 return Ok(());
@@ -160,17 +162,34 @@ impl Sink<'_> {
                     found.push(recognise::config_map(piece, source).map_err(|e| source.error(e))?);
                 }
             }
-            (_, "" | "List") => {
-                let mut objects = pieces.iter().filter(|piece| piece.text.contains("metadata"));
-                if let Some(first) = objects.next() {
-                    let (file, line, count) = (source.file, first.line, objects.count() + 1);
-                    let warning =
-                        format!("{file}:{line}: skipped list items that have no kind ({count})");
-                    self.into.warnings.push(warning);
-                }
+            (_, "" | "List") => found.extend(kindless(&pieces, source).map(Found::NotJudged)),
+            (_, kind) => {
+                let kind = kind.strip_suffix("List").unwrap_or(kind).to_owned();
+                let header = Header { kind, ..list.clone() };
+                let unknown =
+                    pieces.iter().filter_map(|it| unjudged::unknown(it, &header, source.file));
+                found.extend(unknown.map(Found::NotJudged));
             }
-            _ => {}
         }
         found.into_iter().try_for_each(|found| self.add(found))
     }
+}
+
+/// Items that state no kind, in a list that states none either.
+fn kindless(pieces: &[Piece], source: &Source) -> Option<NotJudged> {
+    let has = |piece: &Piece, key| piece.header().is_ok_and(|header| header.has(key));
+    let first = pieces.first()?;
+    let item = if has(first, "op") && has(first, "path") {
+        unjudged::about(first, "the list", source.file, unjudged::PATCH.to_owned())
+    } else {
+        let mut objects = pieces.iter().filter(|piece| has(piece, "metadata"));
+        let (first, others) = (objects.next()?, objects.count());
+        let why = match others {
+            0 => "it has no `kind`".to_owned(),
+            _ => format!("it has no `kind`, nor have {others} more of the list's items"),
+        };
+        unjudged::about(first, "the item", source.file, why)
+    };
+    // The first item's digest says nothing of the others.
+    Some(NotJudged { stakes: Stakes::Written, digest: None, ..item })
 }

@@ -1,16 +1,62 @@
 //! Rules of the API server that a manifest can break and still be read. Such a pod is simulated as it
 //! is written, but it could never be created.
 
-use crate::kinds::Object;
-use crate::model::{Operator, PodSpec, Requirement, TolerationOperator};
+use itertools::Itertools;
+use serde_json::Value;
 
-/// The first thing that the API server would refuse.
-pub fn fault(object: &Object) -> Option<String> {
-    let is_allowed = |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || "-.".contains(it);
-    match [object.id.namespace, object.id.name].iter().find(|name| !name.chars().all(is_allowed)) {
-        Some(name) => Some(format!("{:?} may hold only a-z, 0-9, dashes and dots", name.as_str())),
-        None => fault_in_pod(&object.body.template()?.spec),
+use super::field_values::{self, is_dns_name};
+use crate::format::Piece;
+use crate::kinds::{Body, Object};
+use crate::model::{Container, Operator, PodSpec, Requirement, TolerationOperator};
+
+/// A warning for each value that the API server would refuse, and for the first other fault.
+pub fn check(object: &Object, piece: &Piece, written: &Value) -> Vec<String> {
+    let fields = field_values::faults(written);
+    let fields = fields.iter().map(|(path, rule)| (piece.line_of(path), format!("{path}: {rule}")));
+    let faults = fields.chain(fault(object).map(|fault| (piece.line, fault)));
+    let warning =
+        |(line, fault)| object.warning(line, &format!("the API server would refuse this: {fault}"));
+    faults.map(warning).collect()
+}
+
+fn fault(object: &Object) -> Option<String> {
+    let names = [object.id.namespace, object.id.name];
+    if let Some(name) = names.iter().find(|name| !name.is_empty() && !is_dns_name(name)) {
+        let rule = "may hold only a-z, 0-9, dashes and dots, with a letter or digit at each end";
+        return Some(format!("{:?} {rule}", name.as_str()));
     }
+    if let Body::Workload(workload) = &object.body
+        && let Some(selector) = &workload.selector
+        && !selector.matches(&workload.template.labels)
+    {
+        return Some("its selector does not match the labels of its template".to_owned());
+    }
+    let spec = &object.body.template()?.spec;
+    fault_in_pod(spec).or_else(|| fault_in_containers(spec))
+}
+
+fn fault_in_containers(spec: &PodSpec) -> Option<String> {
+    let all = || spec.containers.iter().chain(&spec.init_containers);
+    let names = all().map(|container| container.name).filter(|name| !name.is_empty());
+    match names.duplicates().next() {
+        Some(name) => Some(format!("two containers are called {name}")),
+        None => all().find_map(fault_in_resources),
+    }
+}
+
+fn fault_in_resources(container: &Container) -> Option<String> {
+    container.requests.iter().find_map(|(resource, request)| {
+        let is_extended = resource.contains('/') && !resource.contains("kubernetes.io/");
+        let limit = container.limits.get(resource);
+        let rule = if limit.is_some_and(|limit| request > limit) {
+            "above its limit"
+        } else if is_extended && limit != Some(request) {
+            "without an equal limit"
+        } else {
+            return None;
+        };
+        Some(format!("container {} requests {resource} {rule}", container.name))
+    })
 }
 
 fn fault_in_pod(spec: &PodSpec) -> Option<String> {

@@ -112,7 +112,7 @@ pub(super) fn too_deep() -> String {
 }
 
 /// Drops the value that serde quotes, and says the rest plainly.
-pub(super) fn reword(message: &str) -> String {
+pub fn reword(message: &str) -> String {
     if message.starts_with("recursion limit exceeded") {
         return too_deep();
     }

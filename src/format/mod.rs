@@ -3,10 +3,12 @@
 mod emit;
 mod header;
 mod input;
+mod interrupts;
 mod malformed;
 mod output;
 mod parse;
 mod path;
+mod rewrite;
 pub mod snapshot;
 mod split;
 mod tidy;
@@ -15,10 +17,11 @@ mod yaml;
 pub use emit::{to_dense_json, to_json, to_yaml};
 pub use header::{Header, Shape};
 pub use input::{Input, decode, read_text};
-pub use malformed::{Malformed, closest};
-pub use output::write_atomically;
+pub use malformed::{FAILED_COMMAND, Malformed, closest, is_error_message, reword};
+pub use output::{is_same_file, is_stdout, is_stream, write_atomically};
 pub use parse::{Syntax, parse, value};
 pub use path::{FieldPath, Step, is_name};
+pub use rewrite::{Original, line_edits};
 pub use split::{Piece, Role, Splitter};
 
 /// How deeply maps and lists may nest.

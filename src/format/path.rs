@@ -38,6 +38,18 @@ impl FieldPath {
         }
         Self(open.into_iter().flatten().collect())
     }
+
+    pub fn key(&self, key: &str) -> Self {
+        self.then(Step::Key(key.to_owned()))
+    }
+
+    pub fn index(&self, index: usize) -> Self {
+        self.then(Step::Index(index))
+    }
+
+    fn then(&self, step: Step) -> Self {
+        Self(self.0.iter().cloned().chain([step]).collect())
+    }
 }
 
 /// With both of its quotes.

@@ -164,7 +164,9 @@ fn in_words(value: &Value, is_outermost: bool) -> String {
 pub fn unified(report: &DiffReport, (before, after): (String, String), view: View) -> String {
     let mut page = Page::new(view);
     let (before, after) = (before.lines().collect_vec(), after.lines().collect_vec());
-    for (index, hunk) in similar::group_diff_ops(edits(&before, &after), 3).iter().enumerate() {
+    for (index, hunk) in
+        similar::group_diff_ops(crate::format::line_edits(&before, &after), 3).iter().enumerate()
+    {
         if index == 0 {
             page.line(Line::of(Tone::Strong, format!("--- {}", report.baseline.name)));
             page.line(Line::of(Tone::Strong, format!("+++ {}", report.current.name)));
@@ -180,13 +182,4 @@ pub fn unified(report: &DiffReport, (before, after): (String, String), view: Vie
         }
     }
     page.finish()
-}
-
-/// Myers' algorithm is called directly, since `TextDiff` would compile all the others too.
-fn edits(before: &[&str], after: &[&str]) -> Vec<similar::DiffOp> {
-    use similar::algorithms::{Capture, Compact, Replace, myers};
-
-    let mut edits = Compact::new(Replace::new(Capture::new()), before, after);
-    let Ok(()) = myers::diff(&mut edits, before, 0..before.len(), after, 0..after.len());
-    edits.into_inner().into_inner().into_ops()
 }

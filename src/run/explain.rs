@@ -16,7 +16,7 @@ use crate::model::{Caveat, Kind, Workload, WorkloadId};
 use crate::policy::Policy;
 use crate::provision::{Outlook, Provisioner};
 use crate::report::explain::{Answer, Detail, ExplainReport, Item, Launch};
-use crate::report::{Change, Document, Side};
+use crate::report::{Change, Document, Side, all_was_judged};
 use crate::sim::{NodeId, World};
 use crate::trial::blame::blame;
 use crate::trial::candidates::CandidateDrifts;
@@ -98,7 +98,7 @@ pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport>
     let blamed = drifts.iter().filter(|drift| blamed.contains_key(&drift.id()));
     let caveats = caveats_of(asked, &items, searched, world);
     let report = ExplainReport {
-        passed: items.iter().all(|item| item.answer.passes()),
+        passed: items.iter().all(|item| item.answer.passes()) && all_was_judged(&caveats),
         cluster: Side::of(&world.cluster),
         baseline: loaded.baseline.as_ref().map(Side::of),
         edits: edited.steps.clone(),

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::format::parse::{self, Attempt};
 use crate::format::yaml::{self, Broken, Content, Node};
-use crate::format::{Header, Malformed, Shape, Syntax, tidy};
+use crate::format::{FieldPath, Header, Malformed, Shape, Syntax, is_error_message, tidy};
 
 #[derive(Clone, Debug)]
 pub struct Piece {
@@ -103,13 +103,17 @@ impl Piece {
         Ok(items.iter().map(piece).collect())
     }
 
-    /// The line of the first key with this name.
-    pub fn line_of_key(&self, key: &str) -> usize {
-        let (plain, quoted) = (format!("{key}:"), format!("\"{key}\""));
-        let holds = |line: &str| {
-            line.trim_start_matches([' ', '-']).starts_with(&plain) || line.contains(&quoted)
-        };
-        self.line_in_file(self.text.lines().position(holds).unwrap_or(0) + 1)
+    /// The line of a field, or of as much of its path as is there.
+    pub fn line_of(&self, path: &FieldPath) -> usize {
+        self.tree().map_or(self.line, |tree| tree.follow(path).1)
+    }
+
+    /// Where a failed command's message stands among the top-level keys, which it can pass for.
+    pub fn line_of_error_message(&self) -> Option<usize> {
+        if self.syntax == Syntax::Json || matches!(self.role, Role::Item(_)) {
+            return None;
+        }
+        self.text.lines().position(is_error_message).map(|index| self.line_in_file(index + 1))
     }
 
     /// Whether this is a YAML List that stops with its items, where kubectl goes on to its `kind`.

@@ -196,6 +196,10 @@ impl Loader {
             Content::Plain(name) => scalar::key(&name),
             _ => key.text().unwrap_or_default().into(),
         };
+        let is_other_kind = |it: &Entry| &*it.key == "kind" && it.value.text() != node.text();
+        if is_top && &*name == "kind" && open.entries.iter().any(is_other_kind) {
+            return Err(run_together("kind"));
+        }
         open.entries.push(Entry { key: name, line: key.line, value: node });
         Ok(())
     }
@@ -236,6 +240,10 @@ impl Loader {
 
 const NOT_A_KEY: &str = "a map or a list stands where a key belongs";
 
+fn run_together(key: &str) -> String {
+    format!("the key `{key}` appears twice; is a `---` missing between two documents?")
+}
+
 impl Open {
     /// kubectl would keep the last of two objects that have no `---` between them, and lose the first.
     fn check_key(&self, key: &str, is_top: bool, is_strict: bool) -> Result<(), String> {
@@ -248,9 +256,7 @@ impl Open {
                 _ => false,
             };
         if starts_another_object {
-            return Err(format!(
-                "the key `{key}` appears twice; is a `---` missing between two documents?"
-            ));
+            return Err(run_together(key));
         }
         if is_strict && held(key) > 0 {
             let key = if is_name(key) { key } else { "?" };

@@ -7,7 +7,7 @@ use serde_path_to_error::Segment;
 
 use super::problems::Problems;
 use super::{legacy, redact, validate, validate_args};
-use crate::format::closest;
+use crate::format::{self, closest};
 use crate::model::profile::Plugin;
 use crate::model::scheduler::args::Duration;
 use crate::model::scheduler::{Config, ignored_by};
@@ -186,6 +186,7 @@ pub fn strictly<T: DeserializeOwned>(
         let segments: Vec<_> = error.path().iter().collect();
         let path = segments.iter().fold(prefix.to_owned(), |path, segment| match segment {
             Segment::Seq { .. } => format!("{path}{segment}"),
+            Segment::Map { key } if !format::is_name(key) => format!("{path}.?"),
             _ if path.is_empty() => segment.to_string(),
             _ => format!("{path}.{segment}"),
         });
@@ -201,12 +202,9 @@ pub fn strictly<T: DeserializeOwned>(
     None
 }
 
+/// Without the value that serde quotes, which may be a credential in the wrong place.
 fn in_plain_words(message: &str) -> String {
-    let message = message.replace('`', "").replace("unknown variant", "unknown value");
-    match message.strip_suffix(" i32").or(message.strip_suffix(" i64")) {
-        Some(start) => format!("{start} a whole number"),
-        None => message,
-    }
+    format::reword(message).replace('`', "")
 }
 
 /// serde quotes the field and then the known ones in backticks.

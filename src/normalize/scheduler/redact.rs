@@ -25,8 +25,16 @@ const SECRET_NAMES: [&str; 12] = [
 /// Without user, password, query and fragment.
 pub fn url(url: &str) -> String {
     let (scheme, rest) = url.split_at(url.find("://").map_or(0, |index| index + 3));
-    let rest = rest.rsplit('@').next().unwrap_or_default();
-    format!("{scheme}{}", rest.split(['?', '#']).next().unwrap_or_default())
+    let (address, tail) = rest.split_at(rest.find(['?', '#']).unwrap_or(rest.len()));
+    let address = address.rsplit('@').next().unwrap_or_default();
+    // With an `@` still to come, the `?` or `#` may have been inside a password.
+    let port = address.split('/').next().and_then(|host| host.rsplit_once(':'));
+    let is_whole =
+        address.contains('/') && port.is_none_or(|(_, port)| port.parse::<u16>().is_ok());
+    if tail.contains('@') && !is_whole {
+        return format!("{scheme}{WITHHELD}");
+    }
+    format!("{scheme}{address}")
 }
 
 /// Nothing says what an out-of-tree plugin's arguments mean, so only short, plain values under harmless names stay.
