@@ -7,8 +7,8 @@ use itertools::Itertools;
 
 use super::{Context, Error};
 use crate::format;
+use crate::report::View;
 use crate::report::audit::{self, AuditDocument};
-use crate::report::{Location, View};
 
 #[derive(clap::Args)]
 pub struct Outputs {
@@ -44,15 +44,13 @@ fn format_and_file(written: &str) -> Result<(Format, PathBuf), String> {
 }
 
 impl Outputs {
-    /// `anchor` is the file that stands for findings which no manifest explains.
+    /// `anchor` is the file that stands for findings which no manifest explains [default: an input].
     pub fn write(
         &self,
         document: &AuditDocument,
         anchor: Option<&Path>,
         context: &Context,
     ) -> Result<(), Error> {
-        let anchor = anchor
-            .map(|file| Location { file: file.to_string_lossy().as_ref().into(), line: Some(1) });
         let render = |format, view| -> Result<String, Error> {
             Ok(match format {
                 Format::Text => audit::text(document, view),
@@ -60,7 +58,7 @@ impl Outputs {
                 Format::Yaml => format::to_yaml(document)?,
                 Format::Markdown => audit::markdown(document),
                 Format::Junit => audit::junit(document)?,
-                Format::Sarif => audit::sarif(document, anchor.as_ref())?,
+                Format::Sarif => sarif(document, anchor, context)?,
                 Format::Prometheus => audit::prometheus(document),
                 Format::Html => audit::html(document),
             })
@@ -68,10 +66,27 @@ impl Outputs {
         // First, so that the verdict is seen even if a file cannot be written.
         context.print(&render(self.output, context.view)?)?;
         let for_files = View { verbose: context.view.verbose, ..View::PLAIN };
-        for (format, file) in &self.report {
-            format::write_atomically(file, render(*format, for_files)?.as_bytes())
-                .map_err(|cause| format!("cannot write {}: {cause}", file.display()))?;
-        }
-        Ok(())
+        let save =
+            |(format, file): &(Format, PathBuf)| context.save(file, &render(*format, for_files)?);
+        let failures = self.report.iter().filter_map(|report| save(report).err()).join("\n");
+        if failures.is_empty() { Ok(()) } else { Err(failures.into()) }
     }
+}
+
+fn sarif(
+    document: &AuditDocument,
+    anchor: Option<&Path>,
+    context: &Context,
+) -> Result<String, Error> {
+    let checkout = std::env::current_dir().unwrap_or_default();
+    let relative = |file: &Path| file.strip_prefix(&checkout).unwrap_or(file).display().to_string();
+    let anchor = anchor.map(Path::to_owned).or_else(|| context.files.anchor());
+    let has_files = anchor.as_deref().is_some_and(Path::is_file);
+    // Standard input and pipes are no place to show a finding.
+    let file_named = |name: &str| {
+        let file = Path::new(name);
+        (!has_files || (file.is_file() && !file.starts_with("/dev"))).then(|| relative(file))
+    };
+    let anchor = anchor.as_deref().map_or_else(|| "cluster".to_owned(), relative);
+    Ok(audit::sarif(document, &audit::Files { named: &file_named, anchor: &anchor })?)
 }

@@ -16,6 +16,7 @@ mod explain;
 mod filter;
 mod help;
 mod install_plugin;
+mod named_files;
 mod output;
 mod rbac;
 mod rules;
@@ -30,6 +31,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::run::Error;
+use named_files::NamedFiles;
 use output::Context;
 
 #[derive(Subcommand)]
@@ -119,11 +121,12 @@ pub fn main() -> ExitCode {
     if let Some(code) = completions_kubectl::answer_if_asked() {
         return code;
     }
-    let matches = help::as_invoked(Cli::command()).get_matches();
+    let mut program = help::as_invoked(Cli::command());
+    let matches = program.get_matches_mut();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     crate::collect::start_workers();
-    let context = Context::new(cli.global);
-    match dispatch(cli.command, &context) {
+    let context = Context::new(cli.global, NamedFiles::of(&program, &matches));
+    match context.files.require_apart().and_then(|()| dispatch(cli.command, &context)) {
         Ok(Exit::Clean) => ExitCode::SUCCESS,
         Ok(Exit::Finding) => ExitCode::from(1),
         Err(error) => {

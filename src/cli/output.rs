@@ -1,12 +1,13 @@
 //! The terminal: reports go to stdout, and progress, warnings and errors to stderr.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 
 use clap::ColorChoice;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
-use super::{Error, Global};
+use super::{Error, Global, NamedFiles};
 use crate::format;
 use crate::policy::Policy;
 use crate::report::{Line, Page, Tone, View};
@@ -15,6 +16,7 @@ use crate::report::{Line, Page, Tone, View};
 pub struct Context {
     /// How text for stdout is laid out.
     pub view: View,
+    pub files: NamedFiles,
     stderr: View,
     policy: Option<String>,
 }
@@ -29,7 +31,7 @@ pub enum Format {
 }
 
 impl Context {
-    pub(super) fn new(global: Global) -> Self {
+    pub(super) fn new(global: Global, files: NamedFiles) -> Self {
         let view = |is_terminal| View {
             width: width(is_terminal),
             color: wants_color(global.color, is_terminal),
@@ -39,6 +41,7 @@ impl Context {
             view: view(io::stdout().is_terminal()),
             stderr: view(io::stderr().is_terminal()),
             policy: global.policy,
+            files,
         }
     }
 
@@ -68,6 +71,15 @@ impl Context {
 
     pub fn print(&self, text: &str) -> Result<(), Error> {
         self.write(|out| out.write_all(text.as_bytes()))
+    }
+
+    /// Writes a whole file, or prints if that is where the name leads.
+    pub fn save(&self, file: &Path, text: &str) -> Result<(), Error> {
+        if format::is_stdout(file) {
+            return self.print(text);
+        }
+        format::write_atomically(file, text.as_bytes())
+            .map_err(|cause| format!("cannot write {}: {cause}", file.display()).into())
     }
 
     /// Streams to stdout. A reader that has gone away, as `head` does, is not an error.

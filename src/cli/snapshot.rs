@@ -65,7 +65,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
 }
 
 fn update(file: &Path, args: &Args, policy: &Policy, context: &Context) -> Result<(), Error> {
-    snapshot::require_snapshot(file)?;
+    let original = snapshot::to_update(file)?;
     let old = sources::Baseline::of_file(file);
     let loaded = sources::load(&args.current, Some(&old), None, policy, context)?;
     let (old, current) = (loaded.baseline.unwrap_or_default(), loaded.current);
@@ -73,7 +73,17 @@ fn update(file: &Path, args: &Args, policy: &Policy, context: &Context) -> Resul
     let accepted = baseline::accept(&old, &current, &args.accept, policy)?;
     // With nothing to take, the file keeps its comments and its date.
     if !accepted.taken.is_empty() || args.output_file.is_some() {
-        write(&accepted.cluster, args.output, args.output_file.as_deref().or(Some(file)), context)?;
+        match args.output_file.as_deref().filter(|other| !format::is_same_file(other, file)) {
+            Some(other) => {
+                write(&accepted.cluster, args.output, Some(other), context)?;
+            }
+            None => {
+                let own = if original.is_json() { Syntax::Json } else { Syntax::Yaml };
+                let text = render(&accepted.cluster, args.output.unwrap_or(own))?;
+                (original.replace(&text))
+                    .map_err(|cause| format!("cannot update {}: {cause}", file.display()))?;
+            }
+        }
     }
     let most = if context.view.verbose { usize::MAX } else { 8 };
     context.inform(&match accepted.taken.len() {
@@ -99,19 +109,18 @@ fn write<'a>(
     file: Option<&'a Path>,
     context: &Context,
 ) -> Result<Option<&'a Path>, Error> {
+    let text = render(cluster, syntax.unwrap_or_else(|| Syntax::of(file)))?;
+    context.save(file.unwrap_or(Path::new("-")), &text)?;
+    Ok(file.filter(|file| !format::is_stdout(file)))
+}
+
+fn render(cluster: &Cluster, syntax: Syntax) -> Result<String, Error> {
     let snapshot = snapshot::document(cluster);
-    let text = match syntax.unwrap_or_else(|| Syntax::of(file)) {
+    Ok(match syntax {
         Syntax::Yaml => format::to_yaml(&snapshot)?,
         Syntax::Json if cluster.coverage.config_only => format::to_json(&snapshot)?,
         Syntax::Json => format::to_dense_json(&snapshot)?,
-    };
-    let file = file.filter(|file| *file != "-");
-    match file {
-        Some(file) => format::write_atomically(file, text.as_bytes())
-            .map_err(|cause| format!("cannot write {}: {cause}", file.display()))?,
-        None => context.print(&text)?,
-    }
-    Ok(file)
+    })
 }
 
 fn contents(cluster: &Cluster) -> String {

@@ -46,11 +46,7 @@ impl Error {
     }
 
     fn new(file: &str, cause: &str) -> Self {
-        Self::of(file, Malformed::new(cause))
-    }
-
-    fn of(file: &str, problem: Malformed) -> Self {
-        Self { file: file.to_owned(), object: None, problem: Box::new(problem), others: Vec::new() }
+        Self::malformed(file, Malformed::new(cause))
     }
 }
 

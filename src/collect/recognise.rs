@@ -289,6 +289,6 @@ fn not_an_object(text: &str) -> &'static str {
 
 impl Source {
     pub fn error(&self, problem: Malformed) -> Error {
-        Error::of(&self.file, problem)
+        Error::malformed(&self.file, problem)
     }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Error;
+use crate::format::Original;
 use crate::format::snapshot::Snapshot;
 use crate::model::{Caveat, Cluster};
 use crate::{collect, normalize};
@@ -19,19 +20,14 @@ pub fn gaps(cluster: &Cluster) -> Vec<Caveat> {
     cluster.caveats.iter().cloned().chain(assumed).collect()
 }
 
-/// Rewriting a dump or a manifest as a snapshot would lose most of it.
-pub fn require_snapshot(file: &Path) -> Result<(), Error> {
-    let read = collect::read_path(file, "default".into())?;
-    if file.is_file()
-        && read.snapshots.len() == 1
-        && read.objects.is_empty()
-        && read.scheduler.is_empty()
-    {
-        return Ok(());
+/// The file of `--update`. Rewriting a dump or a manifest as a snapshot would lose most of it.
+pub fn to_update(file: &Path) -> Result<Original, Error> {
+    let name = file.display();
+    if collect::read_path(file, "default".into())?.snapshots.len() == 1 && file.is_file() {
+        let original = Original::read(file).map_err(|cause| format!("{name}: {cause}"))?;
+        if original.documents() == 1 {
+            return Ok(original);
+        }
     }
-    Err(format!(
-        "{}: --update takes a file that holds one snapshot and nothing else",
-        file.display()
-    )
-    .into())
+    Err(format!("{name}: --update takes a file that holds one snapshot and nothing else").into())
 }

@@ -23,7 +23,12 @@ use crate::trial::landing;
 
 pub(super) use html::{STYLE, escaped};
 pub use {
-    html::html, junit::junit, markdown::markdown, prometheus::prometheus, sarif::sarif, text::text,
+    html::html,
+    junit::junit,
+    markdown::markdown,
+    prometheus::prometheus,
+    sarif::{Files, sarif},
+    text::text,
 };
 
 pub type AuditDocument = Document<AuditReport>;

@@ -7,33 +7,48 @@ use super::outline::Outline;
 use super::{AuditDocument, Finding};
 use crate::policy::{Policy, Rule, Severity};
 use crate::report::rules::about;
-use crate::report::{Location, caveat_sentence, printable};
+use crate::report::{caveat_sentence, printable};
 
-/// A finding that no manifest explains is pinned to `anchor`, since some viewers drop one with no file.
-pub fn sarif(document: &AuditDocument, anchor: Option<&Location>) -> serde_json::Result<String> {
+/// GitHub refuses the whole upload if one result has no file.
+pub struct Files<'a> {
+    /// The path of a source, if it is a file.
+    pub named: &'a dyn Fn(&str) -> Option<String>,
+    /// Where a finding is pinned that no manifest explains.
+    pub anchor: &'a str,
+}
+
+pub fn sarif(document: &AuditDocument, files: &Files) -> serde_json::Result<String> {
     let outline = Outline::of(document);
     let defaults = Policy::default().severities;
     let rules = defaults.iter().map(|(&rule, &severity)| descriptor(rule, severity)).collect_vec();
-    let results = outline.report.findings.iter().map(|finding| result(finding, &outline, anchor));
+    // GitHub ignores `suppressions`, and would open an alert for a waived finding too.
+    let (waived, open): (Vec<_>, Vec<_>) =
+        outline.report.findings.iter().partition(|finding| finding.waived.is_some());
+    let results = |findings: &[_]| {
+        findings.iter().map(|finding| result(*finding, document, &outline, files)).collect_vec()
+    };
     let notifications = (document.caveats.iter().map(|caveat| caveat_sentence(caveat, 10)))
         .chain(document.not_judged.iter().map(|item| format!("Not judged: {}", item.sentence())))
         .chain(outline.waiver_complaints())
         .map(|text| json!({ "level": "note", "message": message(&printable(&text)) }));
     crate::format::to_json(&json!({
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {
-                "driver": { "name": "schedrift", "version": env!("CARGO_PKG_VERSION"), "rules": rules },
-            },
-            "invocations": [{
-                "executionSuccessful": true,
-                "toolExecutionNotifications": notifications.collect_vec(),
+            "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+            "version": "2.1.0",
+            "runs": [{
+                "tool": {
+                    "driver": { "name": "schedrift", "version": env!("CARGO_PKG_VERSION"), "rules": rules },
+                },
+                "invocations": [{
+                    "executionSuccessful": true,
+                    "toolExecutionNotifications": notifications.collect_vec(),
+                }],
+                "results": results(&open),
+                "properties": { "passed": outline.report.passed,
+    "waived": results(&waived),
+    "notJudged": document.not_judged,
+    },
             }],
-            "results": results.collect_vec(),
-            "properties": { "passed": outline.report.passed, "notJudged": document.not_judged },
-        }],
-    }))
+        }))
 }
 
 fn descriptor(rule: Rule, severity: Severity) -> Value {
@@ -47,33 +62,43 @@ fn descriptor(rule: Rule, severity: Severity) -> Value {
     })
 }
 
-fn result<'a>(finding: &'a Finding, outline: &Outline<'a>, anchor: Option<&Location>) -> Value {
-    let cause = outline.causes(finding).find_map(|cause| cause.location.as_ref());
+fn result<'a>(
+    finding: &'a Finding,
+    document: &AuditDocument,
+    outline: &Outline<'a>,
+    files: &Files,
+) -> Value {
+    let causes = outline.causes(finding).filter_map(|cause| cause.location.as_ref());
+    let skipped = document.not_judged.iter().filter(|item| item.message == finding.message);
+    let (file, line) = (causes.chain(&finding.location))
+        .chain(skipped.filter_map(|item| item.location.as_ref()))
+        .find_map(|place| Some(((files.named)(&place.file)?, place.line)))
+        .unwrap_or_else(|| (files.anchor.to_owned(), None));
     let workload = finding.workload.map(|id| id.to_string());
     let subject =
         workload.as_ref().or(finding.causes.first()).unwrap_or(&outline.report.current.name);
-    let mut location =
-        json!({ "logicalLocations": [{ "fullyQualifiedName": subject, "kind": "resource" }] });
-    if let Some(place) = cause.or(finding.location.as_ref()).or(anchor) {
-        location["physicalLocation"] = json!({
-            "artifactLocation": { "uri": uri(&place.file) },
-            "region": { "startLine": place.line.unwrap_or(1).max(1) },
-        });
-    }
+    let location = json!({
+        "logicalLocations": [{ "fullyQualifiedName": subject, "kind": "resource" }],
+        "physicalLocation": {
+            "artifactLocation": { "uri": uri(&file) },
+            "region": { "startLine": line.unwrap_or(1).max(1) },
+        },
+    });
     // What makes it the same finding tomorrow. Only where there are no causes does the message count.
     let why =
         if finding.causes.is_empty() { finding.message.clone() } else { finding.causes.join(" ") };
     let identity = format!("{} {} {why}", finding.rule, workload.unwrap_or_default());
-    let waivers =
-        finding.waived.iter().map(|reason| json!({ "kind": "external", "justification": reason }));
+    let mut properties = json!({ "causes": finding.causes });
+    if let Some(reason) = &finding.waived {
+        properties["waiver"] = reason.as_str().into();
+    }
     json!({
         "ruleId": finding.rule,
         "level": finding.severity,
         "message": message(&outline.in_full(finding).join("\n")),
         "locations": [location],
         "partialFingerprints": { "schedrift/v1": identity },
-        "suppressions": waivers.collect_vec(),
-        "properties": { "causes": finding.causes },
+        "properties": properties,
     })
 }
 

@@ -150,21 +150,23 @@ fn names_are_never_markup() {
         "{prose}"
     );
 
-    let log: serde_json::Value = serde_json::from_str(&sarif(&document, None).unwrap()).unwrap();
+    let log: serde_json::Value =
+        serde_json::from_str(&sarif(&document, &NO_FILES).unwrap()).unwrap();
     let message = log["runs"][0]["results"][0]["message"]["text"].as_str().unwrap();
     assert!(message.contains(r"\[a\](b){{0}}\\"), "{message}");
     assert!(prometheus(&document).contains(r#"&\"`|@all[a](b){0}\\",version="#));
 }
 
+const NO_FILES: Files = Files { named: &|_| None, anchor: "baseline.yaml" };
+
 #[test]
-fn a_waived_finding_is_suppressed_or_skipped_and_never_counted() {
+fn a_waived_finding_is_set_apart_or_skipped_and_never_counted() {
     let document = hostile();
-    let log: serde_json::Value = serde_json::from_str(&sarif(&document, None).unwrap()).unwrap();
-    let results = log["runs"][0]["results"].as_array().unwrap();
-    assert_eq!(
-        results.iter().map(|it| it["suppressions"].as_array().unwrap().len()).collect_vec(),
-        [0, 1]
-    );
+    let log: serde_json::Value =
+        serde_json::from_str(&sarif(&document, &NO_FILES).unwrap()).unwrap();
+    let run = &log["runs"][0];
+    assert_eq!(run["results"].as_array().unwrap().len(), 1);
+    assert!(run["properties"]["waived"][0]["properties"]["waiver"].is_string());
     assert!(junit(&document).unwrap().contains(r#"tests="2" skipped="1" errors="0" failures="1""#));
     let metrics = prometheus(&document);
     assert!(metrics.contains("schedrift_findings{rule=\"unschedulable\",severity=\"error\"} 1\n"));

@@ -65,6 +65,9 @@ pub fn load(request: &Request, policy: &Policy, host: &dyn Host) -> Result<Loade
 pub fn read(request: &Request, host: &dyn Host) -> Result<Reader, Error> {
     let Request { current, baseline, selection, default_namespace } = request;
     let namespace = default_namespace.or(selection.namespace).unwrap_or("default".into());
+    if let Some(baseline) = baseline {
+        read::require_apart(&baseline.sources, &current.sources)?;
+    }
     let wanted = baseline.iter().chain([current]).flat_map(|side| &side.sources);
     let read_live = |context: Option<&str>| host.read_live(context, selection.namespace);
     let mut reader = Reader::open(wanted.chain(&selection.files), namespace, read_live)?;

@@ -7,7 +7,7 @@ use std::{fmt, io};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::SideRequest;
+use super::{SideRequest, not_judged};
 use crate::collect::scheduler::Evidence;
 use crate::collect::{self, Collection};
 use crate::model::Sym;
@@ -48,7 +48,10 @@ impl Reader {
         let sources = wanted.clone().unique().collect_vec();
         let read_file = |source: &&Source| source.read_locally(default_namespace);
         let files: Vec<_> = sources.par_iter().map(read_file).collect();
-        let files: Vec<_> = files.into_iter().try_collect()?;
+        let (files, errors): (Vec<_>, Vec<_>) = files.into_iter().partition_result();
+        if !errors.is_empty() {
+            return Err(errors.iter().join("\n").into());
+        }
         let mut read = Vec::new();
         for (source, file) in sources.into_iter().zip(files) {
             let collection = if let Source::Live(context) = source {
@@ -85,8 +88,9 @@ impl Reader {
     pub fn side(&mut self, request: &SideRequest) -> Result<Side, Error> {
         let scheduler = request.scheduler_config.as_deref();
         let scheduler = scheduler.map(|path| self.scheduler_config(path)).transpose()?;
-        let side = Side::new(request.sources.iter().map(|source| self.take(source)));
-        Ok(side.stating(request.version, scheduler))
+        let mut sources = request.sources.iter().map(|source| self.take(source)).collect_vec();
+        not_judged::weigh_side(&mut sources);
+        Ok(Side::new(sources).stating(request.version, scheduler))
     }
 
     fn scheduler_config(&self, path: &Path) -> Result<Evidence, Error> {
@@ -97,6 +101,28 @@ impl Reader {
         }
         Ok(evidence)
     }
+}
+
+/// A baseline inside the audited folder would be read as part of it, and stand in for what is gone.
+pub fn require_apart(baseline: &[Source], current: &[Source]) -> Result<(), Error> {
+    let real = |source: &Source| match source {
+        Source::Path(path) => path.canonicalize().ok(),
+        _ => None,
+    };
+    let only_current = current.iter().filter(|source| !baseline.contains(source));
+    let only_baseline = baseline.iter().filter(|source| !current.contains(source));
+    for (inner, outer) in only_baseline.cartesian_product(only_current) {
+        let Some((inner_path, outer_path)) = real(inner).zip(real(outer)) else { continue };
+        let Ok(within) = inner_path.strip_prefix(outer_path) else { continue };
+        let is_hidden = within.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
+        if !within.as_os_str().is_empty() && !is_hidden {
+            let cause = format!("it lies inside {outer}, and would be read as part of that");
+            return Err(
+                format!("{inner} cannot be the baseline: {cause}; keep it elsewhere").into()
+            );
+        }
+    }
+    Ok(())
 }
 
 impl Source {
