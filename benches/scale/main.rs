@@ -1,5 +1,6 @@
 //! Times the binary on a synthetic cluster, beside the real scheduler. docs/performance.md has the method.
 
+mod autoscalers;
 mod bench;
 mod cliffs;
 mod everyday;
@@ -65,6 +66,8 @@ enum Case {
     Preemption,
     /// `survives: node` for every workload
     SurvivesNode,
+    /// An audit with 20 NodePools and 800 instance types, beside one without
+    Autoscalers,
     /// Time a pod for five shapes of workload, beside the real scheduler
     Place,
     /// A live snapshot, beside kubectl
@@ -93,6 +96,7 @@ fn main() -> Result<ExitCode, Failure> {
             Case::BarePods => cliffs::bare_pods(&bench),
             Case::Drifts => cliffs::drifts(&bench),
             Case::Preemption => cliffs::preemption(&bench),
+            Case::Autoscalers => autoscalers::audit(&bench),
             Case::SurvivesNode => cliffs::survives_node(&bench),
             Case::Place => compare_placement(&bench, plane),
             Case::Live => plane().map_or(Ok(()), |plane| peers::live(&bench, plane)),

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Context, Error, Exit};
 use crate::collect::live::{AKS_GROUP, AKS_RESOURCE, resource};
+use crate::kinds::STATUS_NAME;
 use crate::model::Kind;
 
 /// Print the ClusterRole that reading a live cluster needs
@@ -18,7 +19,7 @@ pub struct Args {
     /// The role's name
     #[arg(long, default_value = "schedrift")]
     name: String,
-    /// Allow only ConfigMaps of this name; repeatable [default: any, since a scheduler's may have any name]
+    /// Allow only ConfigMaps of this name, and cluster-autoscaler's status; repeatable [default: any, since a scheduler's may have any name]
     #[arg(long = "config-map", value_name = "NAME")]
     config_maps: Vec<String>,
     /// Also allow pods' logs, where a scheduler prints its configuration at start-up
@@ -54,7 +55,8 @@ fn rules(args: &Args) -> Vec<Value> {
     rules.push(rule(AKS_GROUP, &[AKS_RESOURCE.into()], &["list"]));
     let mut config_maps = rule("", &["configmaps".into()], &["get"]);
     if !args.config_maps.is_empty() {
-        config_maps["resourceNames"] = json!(args.config_maps);
+        config_maps["resourceNames"] =
+            args.config_maps.iter().map(String::as_str).chain([STATUS_NAME]).unique().collect();
     }
     rules.push(config_maps);
     if args.logs {

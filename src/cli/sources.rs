@@ -28,6 +28,9 @@ pub struct Current {
     /// Its Kubernetes version [default: the snapshot's, the server's, or the newest kubelet's]
     #[arg(long, value_name = "VERSION")]
     pub kubernetes_version: Option<Version>,
+    /// The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    instance_types: Option<PathBuf>,
     /// The namespace of manifests that name none [default: that of -n, or default]
     #[arg(long, value_name = "NAME")]
     default_namespace: Option<Sym>,
@@ -99,6 +102,7 @@ pub fn request(
         }),
         selection: sources::Selection { files, namespace, all_namespaces, selector },
         default_namespace: current.default_namespace,
+        instance_types: current.instance_types.clone(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reads a running cluster. Every request is a GET, and none is for a Secret.
 
 mod answers;
+mod autoscaler;
 mod configz;
 mod credentials;
 mod discover;
@@ -131,6 +132,9 @@ async fn list_all(api: &Api, request: &Request<'_>) -> Result<(Collection, Vec<L
 async fn survey(api: &Api, request: &Request<'_>, cluster: &mut Collection) -> Result<(), Error> {
     if let Some(configz) = &request.configz {
         configz.fetch(api, &mut cluster.scheduler).await?;
+    }
+    if !request.schedulers_only {
+        autoscaler::status(api, cluster).await?;
     }
     discover::schedulers(api, &mut cluster.scheduler).await
 }

@@ -116,6 +116,10 @@ pub fn object(
         Error { object: Some(format!("{kind}{name}")), ..source.error(error) }
     };
     check_size(piece).map_err(named)?;
+    if let Some(unknown) = unjudged::unknown_version(piece, kind, source.file) {
+        found.push(Found::NotJudged(unknown));
+        return Ok(());
+    }
     let read = kinds::read(kind, piece, source.file, source.default_namespace);
     let is_from_file = !matches!(source.setting, Setting::Page(_));
     let is_dumped = read.as_ref().is_ok_and(|(object, _)| object.dumped);

@@ -67,6 +67,15 @@ pub fn unknown(piece: &Piece, header: &Header, file: Sym) -> Option<NotJudged> {
     Some(NotJudged { stakes, resource, ..about(piece, kind, file, why) })
 }
 
+/// A custom resource's fields may mean something else in another version.
+pub fn unknown_version(piece: &Piece, kind: Kind, file: Sym) -> Option<NotJudged> {
+    let written = kind.is_optional().then(|| piece.header())?.ok()?.api_version;
+    let (_, version) = written.split_once('/').filter(|(_, it)| !kind.versions().contains(it))?;
+    let (group, known) = (kind.group(), kind.versions().join(" or "));
+    let why = format!("{group}/{} is not understood; give it as {known}", version.escape_debug());
+    Some(NotJudged { stakes: stakes_of(piece), ..about(piece, kind.api_name(), file, why) })
+}
+
 /// A manifest that names only what it changes. Taken whole, it would delete all the rest.
 pub fn patch(piece: &Piece, kind: Kind, file: Sym) -> Option<NotJudged> {
     let object: Value = piece.parse().ok()?;

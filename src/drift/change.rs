@@ -104,18 +104,3 @@ impl NodeEdit {
         }
     }
 }
-
-impl Node {
-    /// A copy under another name, which its hostname and other per-machine labels follow.
-    pub fn renamed(&self, name: Sym) -> Self {
-        if name == self.name {
-            return self.clone();
-        }
-        let hostname = self.labels.get(*well_known::HOSTNAME);
-        let is_own =
-            |value| (value == self.name || Some(value) == hostname) && value != self.pool.name;
-        let labels = self.labels.iter().map(|(key, it)| (key, if is_own(it) { name } else { it }));
-        let labels = labels.chain([(*well_known::HOSTNAME, name)]).collect();
-        Self { name, labels, ..self.clone() }
-    }
-}

@@ -1,7 +1,5 @@
 //! The nodes that edits drained or removed, as drifts, so that an audit can blame and undo them.
 
-use std::sync::Arc;
-
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde_json::json;
@@ -9,7 +7,8 @@ use serde_json::json;
 use super::Edited;
 use crate::drift::change::{NodeEdit, PoolChange};
 use crate::drift::{Drift, Subject, Undo, words};
-use crate::model::{Field, Node, Sym, UndoState};
+use crate::model::{Field, Pool, Sym};
+use crate::provision::restored_node;
 
 impl Edited {
     /// Those that `drifts` do not already account for.
@@ -42,20 +41,17 @@ impl Edited {
                 let before =
                     self.unedited.nodes.iter().filter(|node| node.pool.name == former).count();
                 let lost = before.checked_sub(size(pool)).filter(|lost| *lost > 0)?;
-                let restored =
-                    gone.into_iter().take(lost).map(|node| restored(node, pool)).collect();
+                let restored = gone
+                    .into_iter()
+                    .take(lost)
+                    .map(|node| restored_node(node, node.name, Pool { name: pool, ..node.pool }))
+                    .collect();
                 let what = format!("size  {before} → {}", words::nodes(size(pool)));
                 let change = PoolChange { pool: former, restored, ..PoolChange::default() };
                 Some(loss(Field::Size, [before, size(pool)], &what, change))
             });
         drains.chain(removals).collect()
     }
-}
-
-fn restored(node: &Node, pool: Sym) -> Arc<Node> {
-    let mut node = Node { undo_state: UndoState::Restored, cordoned: false, ..node.clone() };
-    node.pool.name = pool;
-    Arc::new(node)
 }
 
 fn loss(field: Field, [before, after]: [usize; 2], what: &str, change: PoolChange) -> Drift {

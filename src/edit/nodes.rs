@@ -12,6 +12,7 @@ use crate::model::well_known::UNSCHEDULABLE;
 use crate::model::{Effect, Node, Pod, Pool, Sym, Taint, Volume, WorkloadKind};
 use crate::policy::Policy;
 use crate::policy::noise::LabelClass;
+use crate::provision::{self, NodeBuilder};
 
 impl Edited {
     pub(super) fn drain(&mut self, target: &Target) -> Result<String, String> {
@@ -25,13 +26,37 @@ impl Edited {
             }
         }
         self.displace(|pod, node| names.contains(&node) && !belongs_to_node(pod));
+        self.give_up_zone(target);
         Ok(format!("drained {}", counted(target, indexes.len())))
     }
 
     pub(super) fn remove(&mut self, target: &Target) -> Result<String, String> {
         let indexes = target.find(&self.cluster)?;
         self.remove_nodes(&indexes);
+        self.give_up_zone(target);
+        if let Target::Pool(pool) = *target {
+            self.stop_autoscaling(pool);
+        }
         Ok(format!("removed {}", counted(target, indexes.len())))
+    }
+
+    /// Whoever empties a zone is asking about life without it.
+    fn give_up_zone(&mut self, target: &Target) {
+        if let Target::Zone(zone) = *target {
+            self.cluster.launch_context.lost_zones.push(zone);
+        }
+    }
+
+    /// A pool that is removed does not grow back.
+    fn stop_autoscaling(&mut self, pool: Sym) {
+        let resizing = provision::groups_of_pool(pool, &self.cluster);
+        let groups = Arc::make_mut(&mut self.cluster.node_groups);
+        groups.node_pools.remove(&pool);
+        for (name, _) in resizing {
+            if let Some(group) = groups.scaling_group_mut(name) {
+                (group.min_size, group.max_size) = (0, 0);
+            }
+        }
     }
 
     pub(super) fn remove_nodes(&mut self, indexes: &[usize]) {
@@ -128,25 +153,11 @@ impl Edited {
         let taken: FxHashSet<Sym> =
             self.cluster.nodes.iter().chain(&self.removed).map(|it| it.name).collect();
         let names = (1..).map(|number| Sym::from(format!("{name}-new-{number}")));
-        let agents = source
-            .pods
-            .iter()
-            .filter(|pod| pod.workload.class() == WorkloadKind::DaemonSet && !pod.is_terminating());
-        let agents = agents.into_group_map_by(|pod| pod.node);
+        let builder = NodeBuilder::new(&source, &policy.noise);
         for (model, node_name) in models.into_iter().zip(names.filter(|it| !taken.contains(it))) {
-            let mut node =
-                Node { cordoned: false, images: Arc::default(), ..model.renamed(node_name) };
-            node.taints.retain(|taint| !policy.noise.is_transient(taint));
-            move_to_pool(&mut node, name, policy);
-            Arc::make_mut(&mut self.cluster.nodes).push(Arc::new(node));
-            let agents = agents.get(&Some(model.name)).into_iter().flatten();
-            Arc::make_mut(&mut self.cluster.pods)
-                .extend(agents.map(|pod| agent_on(node_name, pod)));
-            if let Some(drivers) = source.storage.csi_nodes.get(&model.name) {
-                Arc::make_mut(&mut self.cluster.storage)
-                    .csi_nodes
-                    .insert(node_name, drivers.clone());
-            }
+            let mut new = builder.like(model, node_name);
+            move_to_pool(&mut new.node, name, policy);
+            new.add_to(&mut self.cluster);
         }
         Arc::make_mut(&mut self.cluster.nodes).sort_by_key(|node| node.name);
         Arc::make_mut(&mut self.cluster.pods).sort_by_key(|pod| (pod.workload, pod.id.name));
@@ -200,10 +211,4 @@ pub(super) fn move_to_pool(node: &mut Node, name: Sym, policy: &Policy) {
         |(key, value)| (key, if value == former && carries_name(key) { name } else { value });
     node.labels = node.labels.iter().map(renamed).collect();
     node.pool.name = name;
-}
-
-fn agent_on(node: Sym, model: &Pod) -> Pod {
-    let mut pod = Pod { node: Some(node), daemon_node: Some(node), ..model.clone() };
-    pod.id.name = format!("{}-{node}", model.workload.name).into();
-    pod
 }

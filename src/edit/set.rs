@@ -50,7 +50,7 @@ impl Edited {
     ) -> Result<(), String> {
         let members = Target::Pool(pool).find(&self.cluster)?;
         match (field, value) {
-            ("exists", None) => self.remove_nodes(&members),
+            ("exists", None) => drop(self.remove(&Target::Pool(pool))?),
             ("exists", Some(_)) => return Err("add a pool with --add-pool".to_owned()),
             ("size", Some(size)) => self.resize(pool, members, values::count(size)?, policy)?,
             ("zones", zones) => self.rezone(&members, zones, policy)?,

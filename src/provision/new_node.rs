@@ -1,9 +1,10 @@
 //! What a new node looks like. Every node that was not read from a cluster is built here.
 
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use itertools::Itertools;
 
 use crate::model::well_known::{HOSTNAME, UNSCHEDULABLE};
 use crate::model::{Cluster, Node, Pod, Pool, Sym, UndoState, WorkloadKind};
@@ -23,23 +24,22 @@ pub struct NewNode {
 pub struct NodeBuilder<'a> {
     cluster: &'a Cluster,
     noise: &'a Noise,
-    agents: FxHashMap<Sym, Vec<&'a Pod>>,
+    /// By node. It takes a pass over all pods, so it waits until a node is copied.
+    agents: OnceCell<HashMap<Option<Sym>, Vec<&'a Pod>>>,
 }
 
 impl<'a> NodeBuilder<'a> {
     pub fn new(cluster: &'a Cluster, noise: &'a Noise) -> Self {
-        let mut agents = FxHashMap::<_, Vec<_>>::default();
-        for pod in cluster.pods.iter().filter(|pod| is_agent(pod)) {
-            if let Some(node) = pod.node {
-                agents.entry(node).or_default().push(pod);
-            }
-        }
-        Self { cluster, noise, agents }
+        Self { cluster, noise, agents: OnceCell::new() }
     }
 
     /// `model` may be an edited copy of one of the cluster's nodes: its name finds its pods and drivers.
     pub fn like(&self, model: &Node, name: Sym) -> NewNode {
-        let agents = self.agents.get(&model.name).into_iter().flatten().copied();
+        let by_node = || {
+            self.cluster.pods.iter().filter(|pod| is_agent(pod)).into_group_map_by(|pod| pod.node)
+        };
+        let agents =
+            self.agents.get_or_init(by_node).get(&Some(model.name)).into_iter().flatten().copied();
         self.with_agents(model, name, agents)
     }
 
@@ -96,4 +96,19 @@ fn unused_copy(model: &Node, name: Sym) -> Node {
         node.labels = node.labels.with(*HOSTNAME, Some(name));
     }
     node
+}
+
+impl Node {
+    /// A copy under another name, which its hostname and other per-machine labels follow.
+    pub fn renamed(&self, name: Sym) -> Self {
+        if name == self.name {
+            return self.clone();
+        }
+        let hostname = self.labels.get(*HOSTNAME);
+        let is_own =
+            |value| (value == self.name || Some(value) == hostname) && value != self.pool.name;
+        let labels = self.labels.iter().map(|(key, it)| (key, if is_own(it) { name } else { it }));
+        let labels = labels.chain([(*HOSTNAME, name)]).collect();
+        Self { name, labels, ..self.clone() }
+    }
 }

@@ -8,7 +8,7 @@ use crate::policy::Policy;
 use crate::report::simulate::SimulateReport;
 use crate::report::{Document, Side, all_was_judged};
 use crate::sim::{Scheduler, TieBreak, World};
-use crate::simulate::{Origin, Scenario, pool_usage, simulate};
+use crate::simulate::{Origin, Scenario, grow, pool_usage, simulate};
 use crate::trial::caveats;
 
 /// What is to be placed, and the world in which.
@@ -49,9 +49,13 @@ pub fn run(setting: &Setting, policy: &Policy) -> Document<SimulateReport> {
         None => usage_in(world),
         Some(cluster) => usage_in(&World::new(cluster.clone(), policy)),
     };
-    let (simulation, before) = rayon::join(|| simulate(scenario, world), before);
+    let growth = grow(scenario, world, policy);
+    let grown = growth.world.as_ref().unwrap_or(world);
+    let (mut simulation, before) = rayon::join(|| simulate(scenario, grown), before);
+    growth.tell_why(&mut simulation);
     let mut report =
         SimulateReport::of(&simulation, before, Side::of(&world.cluster), steps.clone());
+    report.tell_new_nodes(&growth.added, grown);
     let concerned = simulation.results.iter().filter(|it| it.origin != Origin::Given);
     let concerned = concerned.filter_map(|it| world.cluster.workloads.get(&it.workload));
     let concerned = concerned.chain(&scenario.workloads).chain(&scenario.fills).cloned();

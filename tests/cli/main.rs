@@ -1,5 +1,6 @@
 //! Tests of the binary as its users run it, with a module for each topic.
 
+mod autoscalers;
 mod config;
 mod docs;
 mod drift;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::model::{Cluster, Node, Pool, Sym, UndoState, well_known};
+use crate::model::{Cluster, Node, Pool, Sym, well_known};
+use crate::provision::restored_node;
 
 /// One cluster of a comparison. What needs a pass over its pods is worked out on first use.
 pub struct Side<'a> {
@@ -72,21 +73,11 @@ impl<'a> Side<'a> {
     /// An empty, healthy copy of `model` to add to this side. With `same_machine` it keeps its names if
     /// they are free, so that pods and volumes pinned to it find it again.
     pub fn copy(&self, model: Node, pool: Pool, same_machine: bool) -> Arc<Node> {
-        let mut hostname = model.labels.get(*well_known::HOSTNAME).unwrap_or(model.name);
-        let mut name = model.name;
-        if !same_machine || self.uses(name) || self.uses(hostname) {
-            // No real node has a bracket in its name.
-            name = format!("{name}(restored)").into();
-            hostname = name;
+        let hostname = model.labels.get(*well_known::HOSTNAME).unwrap_or(model.name);
+        if same_machine && !self.uses(model.name) && !self.uses(hostname) {
+            return restored_node(&model, model.name, pool);
         }
-        Arc::new(Node {
-            name,
-            pool,
-            labels: model.labels.with(*well_known::HOSTNAME, Some(hostname)),
-            cordoned: false,
-            images: Arc::default(),
-            undo_state: UndoState::Restored,
-            ..model
-        })
+        // No real node has a bracket in its name.
+        restored_node(&model, format!("{}(restored)", model.name).into(), pool)
     }
 }

@@ -15,7 +15,7 @@ use super::{Explanation, Funnel};
 use crate::model::WorkloadKind::{DaemonSet, StatefulSet};
 use crate::model::{Pod, PodSpec, Sym};
 use crate::policy::Policy;
-use crate::provision::{self, Launch};
+use crate::provision::{self, Launch, NodeBuilder};
 use crate::sim::{NodeId, Outcome};
 use crate::trial::demand::{Demand, Explained};
 use cures::cures;
@@ -61,7 +61,8 @@ pub fn find(
     policy: &Policy,
 ) -> Vec<Fix> {
     let world = explanation.scheduler.world();
-    let prover = Prover { demand: &explanation.demand, world, policy };
+    let builder = NodeBuilder::new(&world.cluster, &policy.noise);
+    let prover = Prover { demand: &explanation.demand, world, policy, builder: &builder };
     let successor = match (subject, subject.workload(world)) {
         (Explained::Pod(_), Some(workload)) => {
             Demand::of(&subject.made_from(workload.clone()), world).ok()

@@ -6,8 +6,9 @@ use itertools::Itertools;
 
 use super::{FixStep, Proposal, Proved};
 use crate::model::well_known::CPU;
-use crate::model::{Node, Pod, Sym, WorkloadKind};
+use crate::model::{Node, Sym};
 use crate::policy::Policy;
+use crate::provision::{NewNode, NodeBuilder};
 use crate::sim::{NodeId, NodeTable, World};
 use crate::trial::demand::Demand;
 
@@ -20,6 +21,7 @@ pub(super) struct Prover<'a> {
     pub demand: &'a Demand,
     pub world: &'a World,
     pub policy: &'a Policy,
+    pub builder: &'a NodeBuilder<'a>,
 }
 
 impl Prover<'_> {
@@ -91,28 +93,30 @@ impl Prover<'_> {
             return self.world.clone();
         }
         let mut cluster = self.world.cluster.clone();
-        let nodes = Arc::make_mut(&mut cluster.nodes);
-        for (index, &id) in proposal.nodes.iter().enumerate() {
-            if !proposal.changes.iter().any(FixStep::adds_nodes) {
-                proposal
-                    .changes
-                    .iter()
-                    .for_each(|it| it.apply_to_node(Arc::make_mut(&mut nodes[id])));
-                continue;
+        if !proposal.changes.iter().any(FixStep::adds_nodes) {
+            for &id in &proposal.nodes {
+                let node = Arc::make_mut(&mut Arc::make_mut(&mut cluster.nodes)[id]);
+                proposal.changes.iter().for_each(|it| it.apply_to_node(node));
             }
-            let model = self.world.nodes.get(id);
-            let name = format!("{}-new-{}", model.pool.name, index + 1).into();
-            let mut node = Node { cordoned: false, images: Arc::default(), ..model.renamed(name) };
-            node.taints.retain(|taint| !self.policy.noise.is_transient(taint));
-            nodes.push(Arc::new(node));
-            if let Some(drivers) = self.world.cluster.storage.csi_nodes.get(&model.name)
-                && self.mounts_volumes()
-            {
-                Arc::make_mut(&mut cluster.storage).csi_nodes.insert(name, drivers.clone());
+        }
+        // A derived world keeps its pods, so the new nodes' own are placed by `places`.
+        for NewNode { node, drivers, .. } in self.new_nodes(proposal) {
+            if let Some(drivers) = drivers.filter(|_| self.mounts_volumes()) {
+                Arc::make_mut(&mut cluster.storage).csi_nodes.insert(node.name, drivers);
             }
+            Arc::make_mut(&mut cluster.nodes).push(Arc::new(node));
         }
         let table = Arc::new(NodeTable::new(cluster.nodes.clone()));
         self.world.derive(cluster, table, true, self.policy)
+    }
+
+    fn new_nodes(&self, proposal: &Proposal) -> Vec<NewNode> {
+        if !proposal.changes.iter().any(FixStep::adds_nodes) {
+            return Vec::new();
+        }
+        let models = proposal.nodes.iter().map(|id| self.world.nodes.get(*id)).zip(1..);
+        let name = |model: &Node, number: usize| format!("{}-new-{number}", model.pool.name).into();
+        models.map(|(model, number)| self.builder.like(model, name(model, number))).collect()
     }
 
     /// Copying a large cluster's storage is slow, and of no use to a pod without volumes.
@@ -130,21 +134,13 @@ impl Prover<'_> {
     fn places(&self, proposal: &Proposal, world: &World) -> Option<Vec<Sym>> {
         let demand = self.demand_with(proposal);
         let mut scheduler = demand.scheduler(world).without_preemption();
-        // A new node is not empty: it gets the DaemonSet pods that its model has.
-        for (new, model) in (self.world.nodes.count()..world.nodes.count()).zip(&proposal.nodes) {
-            let residents = scheduler.on_node(*model).map(|it| scheduler.pod(it));
-            let agents = residents.filter(|pod| is_agent(pod)).cloned().collect_vec();
-            for agent in agents {
-                scheduler.assume_pod(&Arc::new(agent), new);
+        for (id, new) in (self.world.nodes.count()..).zip(self.new_nodes(proposal)) {
+            for agent in new.agents {
+                scheduler.assume_pod(&Arc::new(agent), id);
             }
         }
         Some(demand.fits(scheduler)?.ones().map(|node| world.nodes.get(node).name).collect())
     }
-}
-
-fn is_agent(pod: &Pod) -> bool {
-    matches!(pod.workload.class(), WorkloadKind::DaemonSet | WorkloadKind::StaticPod)
-        && !pod.is_terminating()
 }
 
 /// The amounts that people would write.

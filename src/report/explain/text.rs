@@ -53,6 +53,10 @@ fn draw(page: &mut Page, alike: Alike, report: &ExplainReport) {
     }
     asked_node(page, answer);
     preemption(page, answer);
+    if let Some(launch) = &answer.launch {
+        page.blank();
+        launch.draw(page, 0);
+    }
     if answer.causes.is_some() {
         page.blank();
         blame(page, 0, answer, report);
@@ -78,6 +82,7 @@ fn draw(page: &mut Page, alike: Alike, report: &ExplainReport) {
 
 pub(super) fn label(answer: &Answer) -> Line {
     match answer.verdict {
+        _ if answer.gets_new_node() => Line::of(Tone::Good, "NEW NODE"),
         Verdict::Schedulable => Line::of(Tone::Good, "FITS"),
         Verdict::Preempts => Line::of(Tone::Warning, "PREEMPTS"),
         Verdict::Pinned if answer.is_placed() => Line::of(Tone::Good, "PINNED"),
@@ -91,6 +96,13 @@ pub(super) fn label(answer: &Answer) -> Line {
 /// What follows the subject's name.
 fn sentence(answer: &Answer) -> String {
     let Answer { replicas, placed, wording, .. } = answer;
+    if let Some(launch) = answer.launch.as_ref().filter(|it| it.is_coming()) {
+        let now = match placed {
+            0 => "fits on no node now".to_owned(),
+            _ => format!("places {placed} of {replicas} pods now"),
+        };
+        return format!("{now}, and would get {}.", launch.summary);
+    }
     let fate = match (answer.verdict, &answer.best[..], &answer.preemption) {
         (Verdict::Refused, ..) => "would not be admitted".to_owned(),
         (Verdict::Gated, ..) => "is not tried yet".to_owned(),

@@ -54,9 +54,10 @@ impl Screen {
             let most = if page.view.verbose { usize::MAX } else { 2 };
             entry(page, by, &format!("evicts {}", some_of(victims, most)));
         });
+        self.new_nodes(report);
         self.placed(report);
         for fill in report.fills.iter().take(self.most) {
-            self.fill(fill, report.cluster.nodes);
+            self.fill(fill, report.cluster.nodes + report.new_nodes.len());
         }
         self.and_more(report.fills.len());
         self.pools(&report.pools);
@@ -91,6 +92,7 @@ impl Screen {
             report.fills.iter().map(|it| format!("room for {} more of {}", it.more, it.workload));
         let parts = [
             placements,
+            (!report.new_nodes.is_empty()).then(|| count(report.new_nodes.len(), "new node")),
             is_blocked.then(|| "a budget blocks the drain".to_owned()),
             nonzero(report.preemptions.len(), "preempted"),
             nonzero(report.lost.len(), "lost"),
@@ -143,6 +145,23 @@ impl Screen {
             for pending in item.pending.iter().unique_by(|it| &it.reason).take(most) {
                 page.wrapped(Line::indent(4), &pending.reason);
             }
+        });
+    }
+
+    fn new_nodes(&mut self, report: &SimulateReport) {
+        let pools = report.new_nodes.iter().into_group_map_by(|node| node.pool);
+        let pools = pools.into_iter().sorted_by_key(|(pool, _)| *pool).collect_vec();
+        self.section(Tone::Good, "An autoscaler adds", &pools, |page, (pool, nodes)| {
+            let types = some_of(nodes.iter().filter_map(|it| it.instance_type).sorted().dedup(), 3);
+            let zones = some_of(nodes.iter().filter_map(|it| it.zone).sorted().dedup(), 3);
+            let details = [(" of type ", types), (" in ", zones)];
+            let details = details.iter().filter(|(_, names)| !names.is_empty());
+            let details = details.map(|(lead, names)| format!("{lead}{names}")).join("");
+            entry(
+                page,
+                format!("pool {pool}"),
+                &format!("{}{details}", count(nodes.len(), "node")),
+            );
         });
     }
 

@@ -15,7 +15,7 @@ pub use selection::{Selection, Target};
 
 use super::Error;
 use crate::collect::{self, Collection};
-use crate::model::{Cluster, Stakes, Sym, Version, Workload, raise_not_judged};
+use crate::model::{Cluster, Kind, Stakes, Sym, Version, Workload, raise_not_judged};
 use crate::normalize::{self, Side};
 use crate::policy::Policy;
 
@@ -26,6 +26,7 @@ pub struct Request {
     pub selection: Selection,
     /// The namespace of manifests that name none.
     pub default_namespace: Option<Sym>,
+    pub instance_types: Option<PathBuf>,
 }
 
 #[derive(Clone, Default)]
@@ -63,7 +64,8 @@ pub fn load(request: &Request, policy: &Policy, host: &dyn Host) -> Result<Loade
 
 /// The first half of `load`, which `watch` does only once.
 pub fn read(request: &Request, host: &dyn Host) -> Result<Reader, Error> {
-    let Request { current, baseline, selection, default_namespace } = request;
+    let Request { current, baseline, selection, default_namespace, instance_types } = request;
+    let catalogue = instance_types.as_deref().map(collect::read_catalogue).transpose()?;
     let namespace = default_namespace.or(selection.namespace).unwrap_or("default".into());
     if let Some(baseline) = baseline {
         read::require_apart(&baseline.sources, &current.sources)?;
@@ -71,6 +73,7 @@ pub fn read(request: &Request, host: &dyn Host) -> Result<Reader, Error> {
     let wanted = baseline.iter().chain([current]).flat_map(|side| &side.sources);
     let read_live = |context: Option<&str>| host.read_live(context, selection.namespace);
     let mut reader = Reader::open(wanted.chain(&selection.files), namespace, read_live)?;
+    reader.catalogue = catalogue.map(Arc::new);
     host.warn(&reader.take_warnings());
     Ok(reader)
 }
@@ -81,10 +84,11 @@ pub fn assemble(
     policy: &Policy,
     host: &dyn Host,
 ) -> Result<Loaded, Error> {
-    let Request { current, baseline, selection, default_namespace } = request;
+    let Request { current, baseline, selection, default_namespace, .. } = request;
     let now = reader.side(current)?;
     let before = baseline.as_ref().map(|side| reader.side(side)).transpose()?;
     let mut loaded = Loaded::of(before, now, policy)?;
+    loaded.current.launch_context.catalogue = reader.catalogue.take();
     let sides = loaded.baseline.iter().chain([&loaded.current]);
     host.warn(&sides.flat_map(|side| side.scheduling.warnings.clone()).unique().collect_vec());
 
@@ -160,7 +164,10 @@ impl Loaded {
 
     /// A simulation without nodes would pass or fail for no reason.
     pub fn require_nodes(&self) -> Result<(), Error> {
-        if !self.current.nodes.is_empty() {
+        // Karpenter can start from none.
+        let has_node_pools = self.current.coverage.holds_all(Kind::NodePool)
+            && !self.current.node_groups.node_pools.is_empty();
+        if !self.current.nodes.is_empty() || has_node_pools {
             return Ok(());
         }
         let name = &self.current.name;

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 use std::{fmt, io};
 
 use itertools::Itertools;
@@ -10,7 +11,7 @@ use rayon::prelude::*;
 use super::{SideRequest, not_judged};
 use crate::collect::scheduler::Evidence;
 use crate::collect::{self, Collection};
-use crate::model::Sym;
+use crate::model::{Catalogue, Sym};
 use crate::normalize::Side;
 use crate::run::Error;
 
@@ -28,6 +29,7 @@ pub enum Source {
 pub struct Reader {
     read: Vec<Read>,
     default_namespace: Sym,
+    pub(super) catalogue: Option<Arc<Catalogue>>,
 }
 
 #[derive(Clone)]
@@ -62,7 +64,7 @@ impl Reader {
             let uses = wanted.clone().filter(|other| *other == source).count();
             read.push(Read { source: source.clone(), uses, collection });
         }
-        Ok(Self { read, default_namespace })
+        Ok(Self { read, default_namespace, catalogue: None })
     }
 
     /// A copy in which one source holds something else.
