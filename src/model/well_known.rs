@@ -25,6 +25,7 @@ names! {
     CONTROLLER_REVISION_HASH = "controller-revision-hash";
     DEFAULT_SCHEDULER = "default-scheduler";
     UNSCHEDULABLE = "node.kubernetes.io/unschedulable";
+    FARGATE = "fargate";
     NOT_READY = "node.kubernetes.io/not-ready";
     UNREACHABLE = "node.kubernetes.io/unreachable";
 }

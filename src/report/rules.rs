@@ -128,7 +128,7 @@ pub fn about(rule: Rule) -> About {
         ],
         Rule::NoRoom => [
             "A workload does not fit today",
-            "Not all of its replicas can be placed, and no drift is to blame. In an elastic pool, lack of room is only ever this.",
+            "Not all of its replicas can be placed, and no drift is to blame. Lack of room that an autoscaler can cure is only ever this.",
             "A Deployment was scaled to 40 replicas and its pool holds 32.",
             "Run explain on the workload to see what runs out, then add nodes or lower the requests.",
         ],

@@ -12,10 +12,11 @@ use super::pod_index::{CohortId, PodIndex};
 use super::preemption::VictimIndex;
 use super::ties::Ranks;
 use super::{Footprint, NodeId, NodeTable, PodId};
+use crate::admit::fargate;
 use crate::admit::pod::{Admitted, Circumstances, Injected, Refusal, Revision, admit};
 use crate::admit::profile::{Profiles, profiles};
 use crate::model::profile::Profile;
-use crate::model::well_known::DEFAULT_SCHEDULER;
+use crate::model::well_known::{DEFAULT_SCHEDULER, FARGATE};
 use crate::model::{Behaviour, Cluster, Labels, Pod, PodSpec, Sym, Workload, WorkloadId};
 use crate::policy::Policy;
 
@@ -52,6 +53,7 @@ pub(super) struct Load {
     pub nominees: FxHashMap<NodeId, Vec<PodId>>,
     by_workload: FxHashMap<WorkloadId, Vec<PodId>>,
     selected_labels: OnceLock<FxHashSet<Sym>>,
+    on_fargate: OnceLock<FxHashSet<Sym>>,
 }
 
 impl World {
@@ -103,7 +105,11 @@ impl World {
             world.resized.clear();
             world.victim_index = Arc::default();
         }
-        if !Arc::ptr_eq(&world.cluster.priority_classes, &self.cluster.priority_classes) {
+        if !Arc::ptr_eq(&world.cluster.services, &self.cluster.services) {
+            world.services = Arc::default();
+        }
+        if !Arc::ptr_eq(&world.cluster.budgets, &self.cluster.budgets)
+            || !Arc::ptr_eq(&world.cluster.priority_classes, &self.cluster.priority_classes) {
             world.victim_index = Arc::default();
         }
         if world.behaviour != self.behaviour
@@ -173,11 +179,23 @@ impl World {
         let is_selected = |key| {
             self.load.selected_labels.get_or_init(|| selected_labels(&self.cluster)).contains(&key)
         };
-        admit(
-            workload,
-            &self.cluster,
-            Circumstances { revision, injected, is_selected: &is_selected },
-        )
+        let circumstances = Circumstances { revision, injected, is_selected: &is_selected };
+        let admitted = admit(workload, &self.cluster, circumstances)?;
+        Ok(if self.goes_to_fargate(workload) { admitted.edited(fargate::take) } else { admitted })
+    }
+
+    /// Its own newest pod tells, or else its neighbours.
+    fn goes_to_fargate(&self, workload: &Workload) -> bool {
+        if self.nodes.pools.domain_named(*FARGATE).is_none() || workload.is_daemon_set() {
+            return false;
+        }
+        match self.running_revision(workload.id) {
+            Revision::Of(pod) => fargate::was_taken(pod),
+            Revision::Next => {
+                let namespaces = self.load.on_fargate.get_or_init(|| fargate::namespaces(&self.cluster));
+                namespaces.contains(&workload.id.namespace)
+            }
+        }
     }
 
     pub fn priority_of(&self, running: &Pod) -> i32 {
@@ -241,6 +259,7 @@ impl Load {
             nominees: FxHashMap::default(),
             by_workload: FxHashMap::default(),
             selected_labels: OnceLock::new(),
+            on_fargate: OnceLock::new(),
         };
         for (id, pod) in pods.iter().enumerate() {
             load.by_workload.entry(pod.workload).or_default().push(id);

@@ -10,7 +10,7 @@ use super::{Schedulability, Trial};
 use crate::admit::pod::{Admitted, Revision};
 use crate::model::well_known::POD_TEMPLATE_HASH;
 use crate::model::{Pod, Share, Sym, Workload, WorkloadId};
-use crate::sim::{NodeId, NodeTable, Reason, Run, Scheduler, TieBreak};
+use crate::sim::{Footprint, NodeId, NodeTable, Reason, Run, Scheduler, TieBreak};
 
 #[derive(Clone, Debug, Default)]
 pub struct ReplicaPlacements {
@@ -180,6 +180,7 @@ pub fn fit_daemon(trial: &Trial) -> DaemonFit {
             .stuck
             .into_iter()
             .map(|(node, rejection)| (node, rejection.reasons[0].clone()))
+            .filter(|(node, reason)| !is_filled_by_a_misfit(*node, reason, &scheduler))
             .collect(),
         preempting: coverage
             .preempting
@@ -187,6 +188,17 @@ pub fn fit_daemon(trial: &Trial) -> DaemonFit {
             .map(|(node, victims)| (node, owners(victims)))
             .collect(),
     }
+}
+
+/// A kubelet does not keep a pod that is larger than its whole node, so that pod takes nobody's room.
+fn is_filled_by_a_misfit(node: NodeId, reason: &Reason, scheduler: &Scheduler) -> bool {
+    let &Reason::Insufficient { resource, requested, used, allocatable } = reason else {
+        return false;
+    };
+    let behaviour = &scheduler.world().behaviour;
+    let requests = scheduler.on_node(node).map(|pod| Footprint::of(&scheduler.pod(pod).spec, behaviour).request(resource));
+    let of_misfits: i64 = requests.filter(|request| *request > allocatable).sum();
+    of_misfits > 0 && requested <= allocatable - (used - of_misfits)
 }
 
 /// What reports show of a trial.

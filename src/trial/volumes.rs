@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::words::{domain, either};
 use crate::admit::pod::IncomingPod;
 use crate::model::well_known::{BETA_ZONE, ZONE};
-use crate::model::{Claim, Cluster, Kind, NodeTerm, ObjectId, Pod, Requirement, Sym, Volume};
+use crate::model::{Claim, Cluster, Kind, NodeTerm, ObjectId, Pod, Requirement, Sym};
 use crate::policy::noise::Noise;
 use crate::sim::{Eligibility, World};
 
@@ -24,16 +24,24 @@ pub fn in_the_way(incoming: &IncomingPod, world: &World) -> Option<String> {
 /// A bound volume that reaches no node which suits the pod and takes new pods.
 pub fn out_of_reach(incoming: &IncomingPod, world: &World) -> Option<String> {
     let profile = world.profile_for(&incoming.pod.spec)?;
-    let is_out_of_reach = |volume: &&Volume| {
+    let cordoned = &world.nodes.cordoned;
+    incoming.pod.volumes.iter().find_map(|volume| {
         let mut alone = incoming.clone();
-        Arc::make_mut(&mut alone.pod).volumes = [(*volume).clone()].into();
-        let eligibility = Eligibility::of(&alone, profile, world, &Noise::default());
-        let suitable = &eligibility.matching & &eligibility.allowed;
-        let reached = &suitable & &eligibility.reaching_volumes;
-        reached != suitable && reached.is_subset(&world.nodes.cordoned)
-    };
-    let claim = incoming.pod.claim_of(incoming.pod.volumes.iter().find(is_out_of_reach)?)?;
-    Some(format!("{}, where no node takes it", volume_reach(&incoming.pod, claim.name, world)))
+        Arc::make_mut(&mut alone.pod).volumes = [volume.clone()].into();
+        let Eligibility { matching, allowed, reaching_volumes, .. } =
+            Eligibility::of(&alone, profile, world, &Noise::default());
+        let suitable = &matching & &allowed;
+        let reached = &suitable & &reaching_volumes;
+        let there = if !reaching_volumes.is_full() && reaching_volumes.is_subset(cordoned) {
+            "no node takes pods"
+        } else if reached != suitable && reached.is_subset(cordoned) {
+            "no node is left that it may use"
+        } else {
+            return None;
+        };
+        let claim = incoming.pod.claim_of(volume)?;
+        Some(format!("{}, where {there}", volume_reach(&incoming.pod, claim.name, world)))
+    })
 }
 
 /// Why nothing will give the claim a volume, wherever its pod goes.

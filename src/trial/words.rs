@@ -1,7 +1,7 @@
 //! Amounts and topology keys as people say them.
 
 use crate::model::Sym;
-use crate::model::well_known::{BETA_ZONE, CPU, HOSTNAME, REGION, ZONE};
+use crate::model::well_known::{CPU, HOSTNAME, REGION};
 use crate::sim::quantity_of;
 
 const MEBI: i64 = 1 << 20;
@@ -27,7 +27,8 @@ pub fn amount(resource: Sym, amount: i64) -> String {
 pub fn domain(key: Sym) -> &'static str {
     match key {
         _ if key == *HOSTNAME => "node",
-        _ if key == *ZONE || key == *BETA_ZONE => "zone",
+        // Storage drivers repeat the zone under keys of their own.
+        _ if key.ends_with("/zone") => "zone",
         _ if key == *REGION => "region",
         _ => key.as_str(),
     }

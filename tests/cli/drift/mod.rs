@@ -4,6 +4,7 @@ mod baselines;
 mod check;
 mod churn;
 mod incidents;
+mod outages;
 mod pools;
 mod properties;
 mod provider;

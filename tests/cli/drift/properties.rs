@@ -147,6 +147,71 @@ fn undoing_the_causes_of_a_finding_removes_it() {
     assert!(checked > 20, "only {checked} findings came up");
 }
 
+/// With some of the other changes left out, leaving the cause out too must remove the finding.
+#[test]
+fn each_listed_cause_makes_a_difference() {
+    let mut checked = 0;
+    for (seed, mut rng) in seeds().take(12) {
+        let (before, changes) = (cluster(&mut rng), rng.choose_multiple(CHANGES, 3));
+        // By the set of changes made, as bits.
+        let alarms: Vec<_> = (0..8)
+            .map(|set| {
+                let made = changes.iter().enumerate().filter(|(at, _)| set >> at & 1 == 1);
+                alarms_between(&before, &changed(&before, made.map(|(_, change)| change)))
+            })
+            .collect();
+        for alarm in &alarms[7] {
+            let (finding, causes) = alarm.split_once(": ").unwrap();
+            let holds = |set: usize| {
+                let workload = finding.split_once(' ').unwrap().1;
+                // A graver finding about the workload hides a lesser one.
+                alarms[set].iter().any(|it| it.starts_with(finding) || it.starts_with(&format!("unschedulable {workload}:")))
+            };
+            for cause in causes.split(' ') {
+                let bit = 1 << changes.iter().position(|(id, _)| *id == cause).expect(cause);
+                let matters = (0..8).any(|set| holds(set | bit) && !holds(set & !bit));
+                assert!(matters, "seed {seed}: {cause} makes no difference to {finding}");
+                checked += 1;
+            }
+        }
+    }
+    assert!(checked > 10, "only {checked} causes came up");
+}
+
+#[test]
+fn audit_explain_and_simulate_agree_on_what_fits_and_why_not() {
+    let (mut fitting, mut stuck) = (0, 0);
+    for (seed, mut rng) in seeds() {
+        let before = cluster(&mut rng);
+        let mut after = changed(&before, &some_changes(&mut rng));
+        let sandbox = sandbox(&before, &after);
+        let sides = "--baseline before.json --from after.json";
+        let report = audit(&sandbox, sides);
+        for name in ["web", "postgres"] {
+            let app = after.app(name);
+            let about = |list: &str, rule: Option<&str>| {
+                let mut items = report[list].as_array().unwrap().iter();
+                items.find(|it| it["workload"] == app.id && it["rule"].as_str() == rule).cloned()
+            };
+            let landing = &about("workloads", None).unwrap()["after"];
+            let fits = landing["placed"] == landing["wanted"];
+            let explained = sandbox.run(&format!("explain {} {sides} -o json", app.id));
+            let explained = &explained.exits(i32::from(!fits)).json()["items"][0];
+            sandbox.write("app.json", app.manifest().to_string());
+            let simulated = sandbox.run("simulate -f app.json --from after.json -o json").json();
+            let mut simulated = simulated["items"].as_array().unwrap().iter();
+            let simulated = simulated.find(|it| it["workload"] == app.id).unwrap();
+            assert_eq!([&explained["placed"], &simulated["placed"]], [&landing["placed"]; 2], "seed {seed}");
+            if let Some(finding) = about("findings", Some("unschedulable")) {
+                assert_eq!(explained["causes"], finding["causes"], "seed {seed}, {name}");
+                stuck += 1;
+            }
+            fitting += usize::from(fits);
+        }
+    }
+    assert!(fitting > 10 && stuck > 5, "{fitting} fitted and {stuck} did not");
+}
+
 #[test]
 fn accepting_a_drift_takes_in_that_one_and_no_other() {
     for (seed, mut rng) in seeds() {
