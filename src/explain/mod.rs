@@ -126,14 +126,6 @@ impl<'w> Explanation<'w> {
     }
 }
 
-/// Equal for pods that the scheduler cannot tell apart. A pod with claims is like no other.
-pub fn likeness(pod: &Pod) -> impl Eq + std::hash::Hash + use<> {
-    let name = (!pod.volumes.is_empty()).then_some(pod.id.name);
-    let shape = std::sync::Arc::as_ptr(&pod.spec) as usize;
-    let pins = (pod.daemon_node, pod.nominated_node);
-    (pod.workload, pod.controller, shape, pod.labels.clone(), name, pins)
-}
-
 /// What keeps the pod from every node that it could otherwise use, where that is one of its volumes.
 pub fn volume_in_the_way(explanation: &Explanation) -> Option<String> {
     volumes::in_the_way(&explanation.incoming, explanation.scheduler.world())

@@ -100,6 +100,14 @@ impl Pod {
         self.phase != Phase::Active
     }
 
+    /// Equal for pods that the scheduler cannot tell apart. A pod with claims is like no other.
+    pub fn likeness(&self) -> impl Eq + std::hash::Hash + use<> {
+        let name = (!self.volumes.is_empty()).then_some(self.id.name);
+        let shape = Arc::as_ptr(&self.spec) as usize;
+        let pins = (self.daemon_node, self.nominated_node);
+        (self.workload, self.controller, shape, self.labels.clone(), name, pins)
+    }
+
     pub fn priority(&self) -> i32 {
         self.spec.priority.unwrap_or(0)
     }

@@ -10,7 +10,7 @@ use super::what_if::WhatIf;
 use super::{Error, Progress};
 use crate::drift::{self, Drift};
 use crate::edit::Edited;
-use crate::explain::{Explained, Funnel, explain, fixes, id_of, likeness};
+use crate::explain::{Explained, Funnel, explain, fixes, id_of};
 use crate::format::closest;
 use crate::model::{Caveat, Kind, Workload, WorkloadId};
 use crate::policy::Policy;
@@ -207,7 +207,7 @@ impl Request {
                 && loaded.selection().admits(pod.id.namespace, &pod.labels)
         });
         let groups =
-            waiting.into_group_map_by(|id| (likeness(&pods[*id]), pods[*id].scheduler_message));
+            waiting.into_group_map_by(|id| (pods[*id].likeness(), pods[*id].scheduler_message));
         let groups = groups.into_values().sorted_by_key(|ids| (usize::MAX - ids.len(), ids[0]));
         let asked = groups.map(|ids| {
             (of_pod(ids[0], loaded, world), ids.iter().map(|id| id_of(&pods[*id])).collect())

@@ -12,7 +12,7 @@ use super::state::State;
 use super::{Footprint, NodeSet, World};
 use crate::admit::pod::IncomingPod;
 use crate::model::profile::{Plugin, Point, Profile};
-use crate::model::{Effect, WorkloadKind};
+use crate::model::{Effect, Taint, WorkloadKind};
 use crate::policy::noise::Noise;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,13 +31,27 @@ pub struct Eligibility {
 impl Eligibility {
     /// `noise` names the taints that a healthy node would not have.
     pub fn of(incoming: &IncomingPod, profile: &Profile, world: &World, noise: &Noise) -> Self {
+        Self::under(world.nodes.lasting_taints(noise), incoming, profile, world)
+    }
+
+    /// As `of`, on nodes that keep the taints they have now.
+    pub fn with_every_taint(incoming: &IncomingPod, profile: &Profile, world: &World) -> Self {
+        Self::under(world.nodes.taints.iter(), incoming, profile, world)
+    }
+
+    fn under<'t>(
+        taints: impl Iterator<Item = &'t (Taint, NodeSet)>,
+        incoming: &IncomingPod,
+        profile: &Profile,
+        world: &World,
+    ) -> Self {
         let (pod, table) = (&incoming.pod, &world.nodes);
         let pinned = pod.node.is_some();
         let filters = |plugin| !pinned && profile.runs(plugin, Point::Filter);
         // The kubelet repeats these checks, and a DaemonSet's controller makes its own.
         let is_daemon = pod.workload.class() == WorkloadKind::DaemonSet;
         let mut tolerated = table.all();
-        for (taint, nodes) in table.lasting_taints(noise) {
+        for (taint, nodes) in taints {
             let counts = match taint.effect {
                 Effect::NoExecute => true,
                 Effect::NoSchedule => is_daemon || filters(Plugin::TaintToleration),

@@ -109,7 +109,8 @@ impl World {
             world.services = Arc::default();
         }
         if !Arc::ptr_eq(&world.cluster.budgets, &self.cluster.budgets)
-            || !Arc::ptr_eq(&world.cluster.priority_classes, &self.cluster.priority_classes) {
+            || !Arc::ptr_eq(&world.cluster.priority_classes, &self.cluster.priority_classes)
+        {
             world.victim_index = Arc::default();
         }
         if world.behaviour != self.behaviour
@@ -192,7 +193,8 @@ impl World {
         match self.running_revision(workload.id) {
             Revision::Of(pod) => fargate::was_taken(pod),
             Revision::Next => {
-                let namespaces = self.load.on_fargate.get_or_init(|| fargate::namespaces(&self.cluster));
+                let namespaces =
+                    self.load.on_fargate.get_or_init(|| fargate::namespaces(&self.cluster));
                 namespaces.contains(&workload.id.namespace)
             }
         }

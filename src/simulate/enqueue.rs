@@ -95,7 +95,7 @@ fn waiting_pods(
         _ if displaced.contains(&pod.id) => Origin::Displaced,
         _ => Origin::Pending,
     };
-    let runs = waiting.chunk_by(|id| (origin(&pods[*id]), crate::explain::likeness(&pods[*id])));
+    let runs = waiting.chunk_by(|id| (origin(&pods[*id]), pods[*id].likeness()));
     runs.into_iter().map(|((origin, _), run)| (origin, run.collect())).collect()
 }
 

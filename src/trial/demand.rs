@@ -5,7 +5,6 @@ use std::sync::Arc;
 use crate::admit::pod::{Admitted, Refusal};
 use crate::model::profile::Profile;
 use crate::model::{ObjectId, Pod, Workload, WorkloadId, WorkloadKind};
-use crate::policy::noise::Noise;
 use crate::provision::{Launch, Plan, left_over};
 use crate::sim::{Eligibility, NodeSet, Obstacle, PodId, Scheduler, TieBreak, World};
 
@@ -139,10 +138,7 @@ impl Demand {
 
     pub fn daemon_nodes(&self, world: &World) -> NodeSet {
         let incoming = self.admitted.shared();
-        daemon_nodes(
-            &Eligibility::of(incoming, &Profile::default(), world, &Noise::default()),
-            world,
-        )
+        daemon_nodes(&Eligibility::with_every_taint(incoming, &Profile::default(), world), world)
     }
 }
 

@@ -196,7 +196,9 @@ fn is_filled_by_a_misfit(node: NodeId, reason: &Reason, scheduler: &Scheduler) -
         return false;
     };
     let behaviour = &scheduler.world().behaviour;
-    let requests = scheduler.on_node(node).map(|pod| Footprint::of(&scheduler.pod(pod).spec, behaviour).request(resource));
+    let requests = scheduler
+        .on_node(node)
+        .map(|pod| Footprint::of(&scheduler.pod(pod).spec, behaviour).request(resource));
     let of_misfits: i64 = requests.filter(|request| *request > allocatable).sum();
     of_misfits > 0 && requested <= allocatable - (used - of_misfits)
 }

@@ -10,8 +10,9 @@ use itertools::Itertools;
 use super::demand::daemon_nodes;
 use super::worlds::Worlds;
 use crate::admit::pod::{Admitted, Injected, Revision};
-use crate::model::{Pod, Workload, WorkloadKind};
-use crate::sim::{Eligibility, Scheduler, TieBreak, World};
+use crate::drift::Drift;
+use crate::model::{Field, Pod, Sym, Workload, WorkloadKind};
+use crate::sim::{Eligibility, Obstacle, PodId, Scheduler, TieBreak, World};
 
 /// Their pods, bound to real nodes. One that fits only by preempting, or not at all, is left out.
 pub fn place(worlds: &Worlds, references: &[Arc<Workload>]) -> Vec<Pod> {
@@ -76,6 +77,42 @@ fn place_in(world: &World, workloads: &[Arc<Workload>], worlds: &Worlds, pods: &
         ..scheduler.pod(pod_id).clone()
     };
     pods.extend(seated.into_iter().map(bound));
+}
+
+/// Where the pods that lost their nodes would go, by index, if there is no room for all of them. Each
+/// workload alone may fit in the room that is left, and so pass.
+pub fn seats_of_displaced(worlds: &Worlds) -> Vec<(PodId, Sym)> {
+    let (world, pods) = (&*worlds.current, &worlds.current.cluster.pods);
+    let takes_nodes = |drift: &Drift| {
+        !drift.is_state
+            && (matches!(drift.field, Field::Drained | Field::Size) || drift.is_removed_pool())
+    };
+    if !worlds.drifts.iter().any(takes_nodes) {
+        return Vec::new();
+    }
+    let is_displaced = |pod: &Pod| {
+        pod.node.is_none()
+            && pod.daemon_node.is_none()
+            && !pod.is_terminating()
+            && !world.cluster.stranding.workloads.contains_key(&pod.workload)
+    };
+    let displaced =
+        pods.iter().positions(is_displaced).sorted_by_key(|id| Reverse(pods[*id].priority()));
+    let mut scheduler = Scheduler::new(world, TieBreak::Apart).without_preemption();
+    let (mut seats, mut is_short) = (Vec::new(), false);
+    for (_, alike) in &displaced.chunk_by(|id| pods[*id].likeness()) {
+        let alike = alike.collect_vec();
+        let mut admitted = Admitted::recreated(&pods[alike[0]], &world.cluster);
+        admitted.count = alike.len() as u32;
+        let run = scheduler.place(&admitted);
+        is_short |= matches!(run.stuck, Some((_, Obstacle::NoNode)));
+        seats.extend(
+            run.placements
+                .iter()
+                .map(|it| (alike[it.replica as usize], world.nodes.get(it.node).name)),
+        );
+    }
+    if is_short { seats } else { Vec::new() }
 }
 
 /// Brings back the pods of a workload that is gone, for one that must run beside them.

@@ -8,7 +8,6 @@ use super::words::{domain, either};
 use crate::admit::pod::IncomingPod;
 use crate::model::well_known::{BETA_ZONE, ZONE};
 use crate::model::{Claim, Cluster, Kind, NodeTerm, ObjectId, Pod, Requirement, Sym};
-use crate::policy::noise::Noise;
 use crate::sim::{Eligibility, World};
 
 /// The reason, if a volume rules out every node that the pod could otherwise use.
@@ -29,7 +28,7 @@ pub fn out_of_reach(incoming: &IncomingPod, world: &World) -> Option<String> {
         let mut alone = incoming.clone();
         Arc::make_mut(&mut alone.pod).volumes = [volume.clone()].into();
         let Eligibility { matching, allowed, reaching_volumes, .. } =
-            Eligibility::of(&alone, profile, world, &Noise::default());
+            Eligibility::with_every_taint(&alone, profile, world);
         let suitable = &matching & &allowed;
         let reached = &suitable & &reaching_volumes;
         let there = if !reaching_volumes.is_full() && reaching_volumes.is_subset(cordoned) {

@@ -242,15 +242,34 @@ fn about(
 ) -> Drift {
     let id = change.id;
     let origin = current.and_then(|workload| workload.origin.clone());
-    let advice = match &origin {
-        Some(origin) => format!("fix in {}", origin.file),
-        None => format!("fix in the manifest or chart of {} {}", id.kind, id.name),
+    let keeper = current.and_then(keeper_of);
+    let advice = match (&origin, &keeper) {
+        (Some(origin), _) => format!("fix in {}", origin.file),
+        (None, Some(keeper)) => {
+            format!("fix in {keeper}, which would revert an edit of the {}", id.kind)
+        }
+        (None, None) => format!("fix in the manifest or chart of {} {}", id.kind, id.name),
     };
     Drift {
-        remedy: Remedy { advice, commands: command.into_iter().collect() },
+        remedy: Remedy {
+            advice,
+            commands: command.filter(|_| keeper.is_none()).into_iter().collect(),
+        },
         origin,
         ..Drift::new(Subject::Workload(id), field, format!("{id}: {what}"), Undo::Workload(change))
     }
+}
+
+/// The operator's resource or the provider's add-on that keeps the workload as it is.
+fn keeper_of(workload: &Workload) -> Option<String> {
+    if let Some(owner) = workload.controller.filter(|_| lasting_kind(workload).is_some()) {
+        return Some(format!("{} {}", owner.kind, owner.name));
+    }
+    let has =
+        |key: &str, value: &str| workload.labels.get(key.into()).is_some_and(|it| it == value);
+    let is_add_on = has("addonmanager.kubernetes.io/mode", "Reconcile")
+        || has("kubernetes.azure.com/managedby", "aks");
+    is_add_on.then(|| "the provider's add-on settings".to_owned())
 }
 
 fn patch_template(workload: &Workload, patch: Value) -> Option<String> {

@@ -105,7 +105,24 @@ impl<'a> Outline<'a> {
         let remarks = remarks.into_iter().filter(|(number, ..)| *number > 0);
         let remarks =
             remarks.map(|(number, noun, state)| format!("{} {state}", count(number, noun)));
-        std::iter::once(self.effect()).chain(remarks).join("; ")
+        let down = tally(&|it| it.rule == Rule::Stranded && it.fails);
+        let down = (down > 0).then(|| format!("{} down", count(down, "workload")));
+        down.into_iter().chain([self.effect()]).chain(remarks).join("; ")
+    }
+
+    /// Without those that cannot have changed the verdict.
+    pub fn telling_caveats(&self) -> Vec<Caveat> {
+        let report = self.report;
+        let holds = |rules: &[Rule]| report.findings.iter().any(|it| rules.contains(&it.rule));
+        let has_nothing_to_simulate =
+            report.baseline.is_some() && report.drift.is_empty() && report.passed;
+        let is_telling = |caveat: &&Caveat| match caveat.code.as_str() {
+            // Sampling decides which node a pod gets, and never whether it gets one.
+            "sampling" => holds(&[Rule::Concentrated, Rule::Shifted, Rule::Expectation]),
+            "suspended" | "assumed-profile" | "unverified-version" => !has_nothing_to_simulate,
+            _ => true,
+        };
+        self.caveats.iter().filter(is_telling).cloned().collect()
     }
 
     fn effect(&self) -> String {
@@ -230,6 +247,7 @@ fn title_without_cause(rule: Rule) -> &'static str {
     match rule {
         Rule::SchedulerDiverges => "how the real scheduler behaves",
         Rule::Expectation => "expectations of the policy",
+        Rule::Stranded => "pods that wait, with no change to blame",
         Rule::Unverified => "what could not be checked",
         _ => "problems that no change caused",
     }

@@ -102,7 +102,11 @@ impl<'a> Writer<'a> {
         self.other_changes();
         self.waivers();
         self.page.not_judged(&self.outline.not_judged);
-        self.page.caveats(&self.outline.caveats);
+        if self.page.view.verbose {
+            self.page.caveats(&self.outline.caveats);
+        } else {
+            self.page.caveats(&self.outline.telling_caveats());
+        }
         self.page
     }
 

@@ -79,7 +79,14 @@ fn a_new_machine_image_offers_fewer_pods() {
     before.app("web").replicas = 90;
     let mut after = before.later();
     after.pool("general").offers("pods", "11");
-    finds(&before, &after, &["unschedulable agent: pool/general:allocatable/pods", "unschedulable web: pool/general:allocatable/pods"]);
+    finds(
+        &before,
+        &after,
+        &[
+            "unschedulable agent: pool/general:allocatable/pods",
+            "unschedulable web: pool/general:allocatable/pods",
+        ],
+    );
 }
 
 #[test]

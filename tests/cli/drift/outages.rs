@@ -21,7 +21,8 @@ impl Dump {
         let mut dump = Self(world.items());
         for node in dump.named("Node", "") {
             node["metadata"]["creationTimestamp"] = LONG_AGO.into();
-            node["status"]["conditions"] = json!([{"type": "Ready", "status": "True", "lastHeartbeatTime": NOW}]);
+            node["status"]["conditions"] =
+                json!([{"type": "Ready", "status": "True", "lastHeartbeatTime": NOW}]);
         }
         dump
     }
@@ -88,15 +89,22 @@ fn a_smaller_pool_is_blamed_once_pods_have_outwaited_the_grace() {
     let mut after = before.later();
     after.resize("general", 6);
     let waiting = |since| Dump::of(&after).pending("api", 2, since);
-    let report = raises(Dump::of(&before), waiting(AN_HOUR_AGO), &["unschedulable api: pool/general:size"]);
-    assert!(message(&report).starts_with("2 pods Pending since 2030-01-08 11:00 UTC; "), "{report:#}");
+    let report =
+        raises(Dump::of(&before), waiting(AN_HOUR_AGO), &["unschedulable api: pool/general:size"]);
+    assert!(
+        message(&report).starts_with("2 pods Pending since 2030-01-08 11:00 UTC; "),
+        "{report:#}"
+    );
     raises(Dump::of(&before), waiting(A_MINUTE_AGO), &[]);
 
     let sandbox = sandbox(Dump::of(&before), waiting(AN_HOUR_AGO));
     sandbox.write("patient.yaml", "pendingGrace: 2h").write("broken.yaml", "pendingGrace: soon");
     sandbox.run("audit --baseline before.json --from after.json --policy patient.yaml").exits(0);
-    sandbox.run("audit --from after.json --policy broken.yaml").refuses(&["broken.yaml", "such as"]);
-    let explained = sandbox.run("explain deploy/api --baseline before.json --from after.json -o json");
+    sandbox
+        .run("audit --from after.json --policy broken.yaml")
+        .refuses(&["broken.yaml", "such as"]);
+    let explained =
+        sandbox.run("explain deploy/api --baseline before.json --from after.json -o json");
     assert_eq!(explained.exits(1).json()["items"][0]["causes"], json!(["pool/general:size"]));
 }
 
@@ -109,7 +117,10 @@ fn the_pending_pod_itself_is_judged() {
         }
     });
     let report = raises(Dump::of(&world), canary, &["stranded web: "]);
-    assert!(message(&report).ends_with("requests 512Gi memory, the nodes offer 32Gi"), "{report:#}");
+    assert!(
+        message(&report).ends_with("requests 512Gi memory, the nodes offer 32Gi"),
+        "{report:#}"
+    );
 
     let untouched = Dump::of(&world).pending("web", 1, AN_HOUR_AGO);
     let report = raises(Dump::of(&world), untouched, &["stranded web: "]);
@@ -122,13 +133,16 @@ fn an_outage_that_is_no_news_is_a_note() {
     let waiting = |count| Dump::of(&world).pending("web", count, AN_HOUR_AGO);
     raises(waiting(2), waiting(4), &[]);
     raises(waiting(2), waiting(5), &["stranded web: "]);
-    for (field, value) in [("priority", json!(-10)), ("schedulingGates", json!([{"name": "queue"}]))] {
+    for (field, value) in
+        [("priority", json!(-10)), ("schedulingGates", json!([{"name": "queue"}]))]
+    {
         let meant_to_wait = waiting(2).edit("Pod", "web", |pod| pod["spec"][field] = value.clone());
         raises(Dump::of(&world), meant_to_wait, &[]);
     }
 
     let sandbox = sandbox(Dump::of(&world), waiting(2));
-    let is_stranded = |finding: &Value| finding["rule"] == "stranded" && finding["severity"] == "note";
+    let is_stranded =
+        |finding: &Value| finding["rule"] == "stranded" && finding["severity"] == "note";
     assert_eq!(findings(&audit(&sandbox, "--from after.json"), is_stranded), ["stranded web: "]);
     // An earlier release did not record who was stranded.
     sandbox.write("old.yaml", sandbox.read("config.yaml").replace("stranded: {}\n", ""));
@@ -160,7 +174,8 @@ fn a_taint_or_cordon_is_blamed_only_when_it_has_outlived_the_grace() {
     after.pool("general").only(0..2).taint("node.cilium.io/agent-not-ready:NoSchedule");
     let cause = "unschedulable web: pool/general:taint/node.cilium.io/agent-not-ready";
     raises(Dump::of(&before), Dump::of(&after), &[cause]);
-    let starting = Dump::of(&after).edit("Node", "", |it| it["metadata"]["creationTimestamp"] = A_MINUTE_AGO.into());
+    let starting = Dump::of(&after)
+        .edit("Node", "", |it| it["metadata"]["creationTimestamp"] = A_MINUTE_AGO.into());
     raises(Dump::of(&before), starting, &[]);
 
     let mut after = before.later();
@@ -197,7 +212,11 @@ fn an_elastic_pool_is_blamed_for_being_gone_or_for_losing_its_devices() {
     before.add_app("ml/Deployment/model", 2, "gpu").requests("{example.com/gpu: 1}");
     let mut after = before.later();
     after.pool("gpu").offers("example.com/gpu", "0");
-    raises(Dump::of(&before), Dump::of(&after), &["unschedulable model: pool/gpu:allocatable/example.com/gpu"]);
+    raises(
+        Dump::of(&before),
+        Dump::of(&after),
+        &["unschedulable model: pool/gpu:allocatable/example.com/gpu"],
+    );
 
     let mut after = before.later();
     after.pools.retain(|pool| pool.name != "gpu");
@@ -214,7 +233,11 @@ fn a_daemon_set_must_fit_when_its_nodes_shrink() {
     let mut after = before.later();
     after.pool("general").offers("pods", "2");
     after.app("agent").runs_on("db");
-    raises(Dump::of(&before), Dump::of(&after), &["unschedulable agent: pool/general:allocatable/pods"]);
+    raises(
+        Dump::of(&before),
+        Dump::of(&after),
+        &["unschedulable agent: pool/general:allocatable/pods"],
+    );
 }
 
 #[test]
@@ -227,7 +250,8 @@ fn the_first_matching_toleration_decides_an_eviction() {
         let mut world = World::eks();
         world.app("web").spec(&format!("tolerations: {tolerations}"));
         let sandbox = sandbox(Dump::of(&world), Dump::of(&world));
-        let report = audit(&sandbox, "--from after.json --set pool/general:taint/patching=NoExecute");
+        let report =
+            audit(&sandbox, "--from after.json --set pool/general:taint/patching=NoExecute");
         assert_eq!(alarms(&report).iter().any(|it| it.starts_with("evicted web")), is_evicted);
     }
 }
@@ -257,7 +281,10 @@ fn all_commands_name_the_volume_that_decides() {
     for command in ["audit", "explain sts/postgres", "simulate"] {
         let run = sandbox.run(&format!("{command} --from after.json --set pool/db:size=2 -o json"));
         let said = run.exits(1).stdout;
-        assert!(said.contains("volume data-postgres-") && said.contains("is tied to zone"), "{said}");
+        assert!(
+            said.contains("volume data-postgres-") && said.contains("is tied to zone"),
+            "{said}"
+        );
     }
 }
 
@@ -268,23 +295,32 @@ fn a_changed_template_is_not_said_to_leave_its_pods_running() {
     after.app("web").spec("nodeSelector: {disk: nvme}");
     let cause = "unschedulable web: workload/shop/Deployment/web:nodeSelector";
     let report = raises(Dump::of(&before), Dump::of(&after), &[cause]);
-    assert!(report["findings"][0]["runningPods"].as_str().unwrap().contains("takes running pods down"));
+    assert!(
+        report["findings"][0]["runningPods"].as_str().unwrap().contains("takes running pods down")
+    );
 }
 
 #[test]
 fn remedies_leave_alone_what_is_not_the_users_to_set() {
     let mut before = World::eks();
-    before.pool("db").label("kubernetes.io/arch=amd64").label("eks.amazonaws.com/capacityType=ON_DEMAND");
+    before
+        .pool("db")
+        .label("kubernetes.io/arch=amd64")
+        .label("eks.amazonaws.com/capacityType=ON_DEMAND");
     before.pool("db").label("nvidia.com/gpu.deploy.driver=true").taint("exclusive:NoExecute");
     let mut after = before.later();
     after.pool("db").label("kubernetes.io/arch=arm64").label("eks.amazonaws.com/capacityType=SPOT");
     after.pool("db").label("nvidia.com/gpu.deploy.driver=paused").label("storage=ssd").untaint();
     let sandbox = sandbox(Dump::of(&before), Dump::of(&after));
-    let report = sandbox.run("diff --baseline before.json --from after.json -o json").exits(1).json();
+    let report =
+        sandbox.run("diff --baseline before.json --from after.json -o json").exits(1).json();
     let drifts = report["drift"].as_array().unwrap();
     let with_commands = drifts.iter().filter(|it| it["remedy"]["commands"].get(0).is_some());
     let ids: Vec<_> = with_commands.map(|it| it["id"].as_str().unwrap()).collect();
-    assert_eq!((drifts.len(), &ids[..]), (6, &["pool/db:label/storage", "pool/db:taint/dedicated"][..]));
+    assert_eq!(
+        (drifts.len(), &ids[..]),
+        (6, &["pool/db:label/storage", "pool/db:taint/dedicated"][..])
+    );
 }
 
 #[test]
@@ -317,7 +353,8 @@ fn a_new_service_on_fargate_is_not_held_to_the_default_scheduler() {
     let mut after = before.later();
     after.add_app("shop/Deployment/cart", 1, "").apart_from("cart", HOSTNAME);
     let rewritten = |world: &World| {
-        Dump::of(world).edit("Pod", "", |pod| pod["spec"]["schedulerName"] = yaml("fargate-scheduler"))
+        Dump::of(world)
+            .edit("Pod", "", |pod| pod["spec"]["schedulerName"] = yaml("fargate-scheduler"))
     };
     raises(rewritten(&before), rewritten(&after), &[]);
 }

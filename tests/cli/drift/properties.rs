@@ -165,7 +165,9 @@ fn each_listed_cause_makes_a_difference() {
             let holds = |set: usize| {
                 let workload = finding.split_once(' ').unwrap().1;
                 // A graver finding about the workload hides a lesser one.
-                alarms[set].iter().any(|it| it.starts_with(finding) || it.starts_with(&format!("unschedulable {workload}:")))
+                alarms[set].iter().any(|it| {
+                    it.starts_with(finding) || it.starts_with(&format!("unschedulable {workload}:"))
+                })
             };
             for cause in causes.split(' ') {
                 let bit = 1 << changes.iter().position(|(id, _)| *id == cause).expect(cause);
@@ -201,7 +203,11 @@ fn audit_explain_and_simulate_agree_on_what_fits_and_why_not() {
             let simulated = sandbox.run("simulate -f app.json --from after.json -o json").json();
             let mut simulated = simulated["items"].as_array().unwrap().iter();
             let simulated = simulated.find(|it| it["workload"] == app.id).unwrap();
-            assert_eq!([&explained["placed"], &simulated["placed"]], [&landing["placed"]; 2], "seed {seed}");
+            assert_eq!(
+                [&explained["placed"], &simulated["placed"]],
+                [&landing["placed"]; 2],
+                "seed {seed}"
+            );
             if let Some(finding) = about("findings", Some("unschedulable")) {
                 assert_eq!(explained["causes"], finding["causes"], "seed {seed}, {name}");
                 stuck += 1;
