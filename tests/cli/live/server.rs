@@ -60,6 +60,7 @@ impl Server {
     ) -> Self {
         let chain = vec![CertificateDer::from_pem_file(certificate(name)).unwrap()];
         let key = PrivateKeyDer::from_pem_file(checkout("fixtures/tls/test.key")).unwrap();
+        #[allow(deprecated, reason = "it is ring that is deprecated, and kube links that anyway")]
         let tls = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
         let tls = Arc::new(tls.unwrap());
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
