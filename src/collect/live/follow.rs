@@ -24,7 +24,7 @@ const POLL: Duration = Duration::from_secs(20);
 const SURVEY: Duration = Duration::from_secs(300);
 /// Between two attempts to connect. It doubles while they keep failing.
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 /// A watch that keeps ending at once is opened no more often than this.
 const SHORTEST_WATCH: Duration = Duration::from_secs(1);
 
@@ -68,19 +68,20 @@ pub fn follow(request: &Request, report: &dyn Fn(Update)) -> Result<Infallible, 
 
 async fn reconnecting(request: &Request<'_>, report: &dyn Fn(Update)) -> Result<Infallible, Error> {
     let mut target = kubeconfig::load(&request.access)?;
-    let (mut has_listed, mut pause) = (false, Duration::ZERO);
+    let (mut has_listed, mut pause) = (false, FIRST_PAUSE);
     loop {
         let start = Instant::now();
-        match Follower::run(target.clone(), request, report).await {
+        let update = match Follower::run(target.clone(), request, report).await {
             Err(error) if !has_listed => return Err(error),
-            Ok(Interruption::Outdated) => report(Update::Relisting),
-            Ok(Interruption::Failed(error)) | Err(error) => report(Update::Lost(error)),
-        }
-        has_listed = true;
-        pause = match start.elapsed() > LONGEST_PAUSE {
-            true => FIRST_PAUSE,
-            false => (pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE),
+            Ok(Interruption::Outdated) => Update::Relisting,
+            Ok(Interruption::Failed(error)) | Err(error) => Update::Lost(error),
         };
+        has_listed = true;
+        let keeps_failing = matches!(update, Update::Lost(_)) && start.elapsed() < LONGEST_PAUSE;
+        pause = if keeps_failing { (pause * 2).min(LONGEST_PAUSE) } else { FIRST_PAUSE };
+        report(update);
+        // However soon a list is outdated, the server gets at most one a second.
+        sleep_until(start + SHORTEST_WATCH).await;
         sleep(pause).await;
         // Someone may have logged in again. A kubeconfig that cannot be read just now changes nothing.
         target = kubeconfig::load(&request.access).unwrap_or(target);

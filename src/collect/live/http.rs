@@ -141,7 +141,9 @@ impl Api {
             .headers
             .get(header::RETRY_AFTER)
             .and_then(|value| value.to_str().ok()?.parse().ok());
-        let status = serde_json::from_slice(&whole(body).await?).unwrap_or_default();
+        // A page that is cut short must not hide its code.
+        let page = whole(body).await.unwrap_or_default();
+        let status = serde_json::from_slice(&page).unwrap_or_default();
         Err(self.refusal(head.status, &status, seconds.map(Duration::from_secs)))
     }
 
