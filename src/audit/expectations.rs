@@ -1,15 +1,15 @@
 //! What the policy says must hold, whether or not anything drifted.
 
+mod survival;
+
 use itertools::Itertools;
 
 use super::{Finding, Rule, count, named};
-use crate::admit::pod::Admitted;
 use crate::model::{Cluster, WorkloadId};
-use crate::policy::{Expectation, Glob, Outage, PoolExpectation, WorkloadExpectation};
-use crate::sim::{NodeId, Scheduler};
-use crate::trial::landing::{self, by_pool};
+use crate::policy::{Expectation, Glob, PoolExpectation, WorkloadExpectation};
+use crate::trial::landing::by_pool;
 use crate::trial::obstacle::{self, because};
-use crate::trial::{Schedulability, Trial};
+use crate::trial::{Trial, elastic};
 
 /// The expectations that one workload breaks.
 pub fn broken_by(now: &Trial) -> Vec<Finding> {
@@ -21,7 +21,21 @@ pub fn broken_by(now: &Trial) -> Vec<Finding> {
         Expectation::Workload(_) => Vec::new(),
         Expectation::Pool(expected) => of_pool(expected, now).into_iter().collect(),
     });
-    messages.unique().map(|message| Finding::about(workload, Rule::Expectation, message)).collect()
+    let broken =
+        messages.unique().map(|message| Finding::about(workload, Rule::Expectation, message));
+    let outages = expectations.iter().filter_map(|expectation| match expectation {
+        Expectation::Workload(expected) if expected.workload.matches(&workload.id.to_string()) => {
+            expected.survives
+        }
+        _ => None,
+    });
+    let mut findings = broken.collect_vec();
+    for finding in outages.filter_map(|outage| survival::check(outage, now)) {
+        if !findings.contains(&finding) {
+            findings.push(finding);
+        }
+    }
+    findings
 }
 
 /// Expectations that match nothing fail, so that a rename cannot switch one off.
@@ -41,8 +55,9 @@ pub fn unmatched(
                 .then(|| format!("no workload matches {workload}"))
         }
         Expectation::Pool(PoolExpectation { pool, .. }) => {
-            (!cluster.nodes.iter().any(|node| pool.matches(&node.pool.name)))
-                .then(|| format!("no pool matches {pool}"))
+            (!cluster.nodes.iter().any(|node| pool.matches(&node.pool.name))
+                && !cluster.node_groups.node_pools.keys().any(|name| pool.matches(name)))
+            .then(|| format!("no pool matches {pool}"))
         }
     });
     complaints.map(|message| Finding::general(Rule::Expectation, message)).collect()
@@ -52,15 +67,8 @@ fn of_pool(expected: &PoolExpectation, now: &Trial) -> Option<String> {
     if Glob::any(&expected.only, &now.case.workload.id.to_string()) {
         return None;
     }
-    let eligible = now.eligible();
-    let pools = now
-        .world
-        .nodes
-        .pools
-        .values_among(&eligible)
-        .filter(|pool| expected.pool.matches(pool))
-        .sorted()
-        .collect_vec();
+    let mut pools = elastic::pools_within_reach(now);
+    pools.retain(|pool| expected.pool.matches(pool));
     (!pools.is_empty()).then(|| {
         format!(
             "can land on {}, kept for {}",
@@ -72,17 +80,14 @@ fn of_pool(expected: &PoolExpectation, now: &Trial) -> Option<String> {
 
 fn of_workload(expected: &WorkloadExpectation, now: &Trial) -> Vec<String> {
     let (nodes, eligible) = (&now.world.nodes, now.eligible());
-    if now.admitted().is_none() || (eligible.is_clear() && !expected.covers_all) {
+    if now.admitted().is_none() || (!expected.covers_all && !elastic::has_somewhere_to_go(now)) {
         return vec!["cannot land anywhere, so it meets no expectation".to_owned()];
     }
     let mut messages = Vec::new();
-    let strays = nodes
-        .pools
-        .values_among(&eligible)
-        .filter(|pool| !Glob::any(&expected.pools, pool))
-        .sorted()
-        .collect_vec();
-    if !expected.pools.is_empty() && !strays.is_empty() {
+    let mut strays =
+        if expected.pools.is_empty() { Vec::new() } else { elastic::pools_within_reach(now) };
+    strays.retain(|pool| !Glob::any(&expected.pools, pool));
+    if !strays.is_empty() {
         messages.push(format!(
             "can land on {}; expected only {}",
             named("pool", strays),
@@ -101,67 +106,12 @@ fn of_workload(expected: &WorkloadExpectation, now: &Trial) -> Vec<String> {
                 .then(|| format!("lands in {}; expected at least {least}", count(zones, "zone"))),
         );
     }
-    let mut uncovered = nodes.all();
+    let mut uncovered = nodes.open.clone();
     uncovered.difference_with(&eligible);
     if expected.covers_all && !uncovered.is_clear() {
         let pools = named("pool", by_pool(uncovered.ones(), nodes).into_keys());
         let effect = format!("misses {} in {pools}", count(uncovered.count_ones(..), "node"));
         messages.push(because(effect, obstacle::on_nodes(now, &uncovered)));
     }
-    if let (Some(outage), Schedulability::Served(admitted), true) =
-        (expected.survives, &now.schedulability, now.is_placed())
-    {
-        messages.extend(fails_to_survive(outage, admitted, now));
-    }
     messages
-}
-
-fn fails_to_survive(outage: Outage, admitted: &Admitted, now: &Trial) -> Option<String> {
-    let (nodes, wanted) = (&now.world.nodes, now.wanted());
-    let take_away = |gone: &[NodeId], scheduler: &mut Scheduler| {
-        for &node in gone {
-            scheduler
-                .on_node(node)
-                .collect_vec()
-                .into_iter()
-                .for_each(|pod_id| scheduler.remove_pod(pod_id));
-            scheduler.close(node);
-        }
-    };
-    let shortfall = |gone: &[NodeId]| {
-        // One run settles the usual case, in which all fit.
-        landing::run(now, admitted, |scheduler| take_away(gone, scheduler)).1.stuck?;
-        let outcomes = landing::place(now, |scheduler| take_away(gone, scheduler));
-        let placed = outcomes
-            .iter()
-            .map(|outcome| if outcome.awaits_autoscaler { wanted } else { outcome.placed() })
-            .max()?;
-        (placed < wanted).then_some(placed)
-    };
-    let (placed, what) = match outage {
-        Outage::Zone if nodes.zones.values.is_empty() => {
-            return Some("no node has a zone, so none can be spared".to_owned());
-        }
-        Outage::Zone => {
-            let zones = nodes.zones.values.iter().zip(0..);
-            zones
-                .filter_map(|(name, zone)| {
-                    Some((
-                        shortfall(&nodes.zones.members(zone).collect_vec())?,
-                        format!("zone {name}"),
-                    ))
-                })
-                .min()?
-        }
-        Outage::Node => {
-            // Losing a node that a full placement does not use is harmless, and so is any, given two placements that share none.
-            let used = now.outcomes()[1].nodes.iter().copied().sorted().dedup().collect_vec();
-            let elsewhere = shortfall(&used)?;
-            let mut each = used.iter().filter_map(|&node| {
-                Some((shortfall(&[node])?, format!("node {}", nodes.get(node).name)))
-            });
-            if used.is_empty() { (elsewhere, "any node".to_owned()) } else { each.next()? }
-        }
-    };
-    Some(format!("{placed}/{wanted} replicas fit without {what}"))
 }

@@ -150,7 +150,11 @@ impl<'a> Judge<'a> {
         };
         Some(Finding {
             running_pods,
-            emphasis: if is_expected { Emphasis::Expected } else { Emphasis::Usual },
+            emphasis: match check.rule {
+                Rule::Unverified => Emphasis::Raised,
+                _ if is_expected => Emphasis::Expected,
+                _ => Emphasis::Usual,
+            },
             causes,
             ..Finding::about(case.workload, check.rule, (check.message)(before, self.after))
         })

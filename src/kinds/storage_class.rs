@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::api::disk::MIGRATED;
-use super::api::{Blank, Metadata, api_structs, sorted};
+use super::api::{Blank, Metadata, api_structs};
 use super::field::member;
 use super::table::kept_in;
 use super::{FieldOf, Place, Repair, Role, Stored};
@@ -78,7 +78,8 @@ impl Stored for StorageClass {
             provisioner: migrated.map_or(self.provisioner, |(_, driver)| Sym::new(driver)),
             wait_for_first_consumer: self.volume_binding_mode.0
                 == Some(BindingMode::WaitForFirstConsumer),
-            allowed_topologies: sorted(topologies),
+            // Karpenter tries them in this order.
+            allowed_topologies: topologies.collect(),
             default: annotations.default_class == "true"
                 || annotations.beta_default_class == "true",
         };

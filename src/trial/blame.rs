@@ -2,17 +2,19 @@
 
 use super::demand::{Demand, Explained};
 use super::{Trial, Trials, causes};
+use crate::provision::Outlook;
 
 /// Indices of drifts: none if the subject would not be placed under the baseline either.
 /// Where too many act together to be told apart, every candidate is listed.
 pub fn blame(subject: &Explained, trials: &Trials) -> Vec<usize> {
     let (case, worlds) = (trials.case, trials.case.worlds);
-    let is_stuck =
-        |undone: &[usize]| !fits(subject, &trials.get(&worlds.only(undone.iter().copied())));
-    if !is_stuck(&[]) {
-        return Vec::new();
-    }
     let now = trials.get(&worlds.only([]));
+    let (false, outlook_now) = outlook(subject, &now) else { return Vec::new() };
+    // A new node is a cure only where none is expected now.
+    let is_stuck = |undone: &[usize]| {
+        let (fits, outlook) = outlook(subject, &trials.get(&worlds.only(undone.iter().copied())));
+        !fits && outlook <= outlook_now.max(Outlook::Unlikely)
+    };
     // State changes all day, so it is blamed only where configuration does not explain the harm.
     for undone in [&worlds.all, &worlds.with_state] {
         let mut candidates = case.reach.for_placement(&trials.get(undone), &now);
@@ -28,10 +30,21 @@ pub fn blame(subject: &Explained, trials: &Trials) -> Vec<usize> {
     Vec::new()
 }
 
-fn fits(subject: &Explained, trial: &Trial) -> bool {
-    let Some(template) = trial.workload.clone() else { return false };
-    let Ok(demand) = Demand::of(&subject.made_from(template), &trial.world) else { return false };
-    let mut scheduler = demand.scheduler(&trial.world);
-    trial.restore_neighbours(&mut scheduler);
-    demand.fits(scheduler).is_some()
+/// Whether the subject fits on the nodes that exist, and whether it would with new ones.
+fn outlook(subject: &Explained, trial: &Trial) -> (bool, Outlook) {
+    let demand = trial.workload.clone().map(|it| Demand::of(&subject.made_from(it), &trial.world));
+    let Some(Ok(demand)) = demand else { return (false, Outlook::No) };
+    let scheduler = || {
+        let mut scheduler = demand.scheduler(&trial.world);
+        trial.restore_neighbours(&mut scheduler);
+        scheduler
+    };
+    if demand.fits(scheduler()).is_some() {
+        return (true, Outlook::Yes);
+    }
+    let provisioner = trial.case.worlds.provisioner(&trial.undone);
+    let launch = provisioner
+        .has_groups()
+        .then(|| demand.launch(scheduler(), &mut provisioner.plan(&trial.world)));
+    (false, launch.flatten().map_or(Outlook::No, |launch| launch.outlook))
 }

@@ -1,94 +1,93 @@
-//! What an autoscaler could still do for a pod that today's nodes turn down.
+//! What an autoscaler could still do for a workload that today's nodes turn down.
 
 use std::sync::Arc;
 
-use super::Trial;
-use crate::admit::pod::IncomingPod;
-use crate::model::{NodeTerm, Operator, Pod, PodSpec, Requirement, Selector, Sym};
-use crate::policy::noise::LabelClass;
-use crate::sim::{Eligibility, Reason, Scheduler};
+use itertools::Itertools;
 
-/// Whether a new node like one in an elastic pool would take the pod.
-pub fn would_make_room(trial: &Trial, scheduler: &Scheduler, incoming: &IncomingPod) -> bool {
-    let (nodes, noise) = (&trial.world.nodes, &trial.case.worlds.policy.noise);
-    let is_about_room = |reason: &Reason| match reason {
-        Reason::Insufficient { .. }
-        | Reason::PortTaken(_)
-        | Reason::VolumeLimit { .. }
-        | Reason::Cordoned => true,
-        Reason::Taint(taint) => noise.is_transient(taint),
-        Reason::Skew { key, .. }
-        | Reason::PodAntiAffinity { key }
-        | Reason::ExistingAntiAffinity { key } => noise.class_of(*key) == LabelClass::Machine,
-        // The pool picks its zones, so it can go where a volume is.
-        Reason::VolumeAffinity { .. } | Reason::VolumeZone { .. } => true,
-        _ => false,
-    };
-    let candidates = &trial.eligible() & &nodes.elastic;
-    let mut answers = scheduler.reasons_on(incoming, candidates.ones());
-    answers.any(|(_, reasons)| reasons.iter().all(is_about_room))
-        || (trial.eligible().is_clear() && could_provide_nodes(trial))
+use super::Trial;
+use crate::admit::pod::Admitted;
+use crate::model::Sym;
+use crate::model::node_labels::NODE_POOL;
+use crate::model::well_known::ZONE;
+use crate::provision::{Launch, Outlook};
+use crate::sim::{NodeSet, Scheduler, TieBreak};
+
+/// For the runs of pods that `scheduler` left over. Nothing if there are none.
+pub fn launch_for(
+    trial: &Trial,
+    runs: &[Admitted],
+    scheduler: &mut Scheduler,
+    lost_zone: Option<Sym>,
+) -> Option<Launch> {
+    runs.first()?;
+    let provisioner = trial.case.worlds.provisioner(&trial.undone);
+    let mut plan = provisioner.plan(&trial.world).without_zone(lost_zone);
+    let launch = runs.iter().map(|pods| plan.would_launch(pods, scheduler)).reduce(Launch::and)?;
+    if launch.outlook == Outlook::Likely && has_had_its_chance(trial) {
+        return Some(Launch::default());
+    }
+    Some(launch)
 }
 
-/// For a pod with no eligible node: whether it asks only for what an elastic pool is free to choose,
-/// or for an elastic pool that is empty now.
-pub fn could_provide_nodes(trial: &Trial) -> bool {
-    let (worlds, nodes) = (trial.case.worlds, &trial.world.nodes);
-    let Some((incoming, profile)) = trial
-        .admitted()
-        .and_then(|it| Some((it.shared(), trial.world.profile_for(&it.pod().spec)?)))
-    else {
-        return false;
-    };
-    // With pods that wait and none that runs, the autoscaler has had its chance.
-    let id = trial.case.workload.id;
+/// Pods wait, none runs, and no node is eligible: a pool whose definition was not read is not going to help.
+fn has_had_its_chance(trial: &Trial) -> bool {
+    let (worlds, id) = (trial.case.worlds, trial.case.workload.id);
     let is_waiting = worlds.current.pods_of(id).any(|(_, pod)| pod.node.is_none());
-    if is_waiting && worlds.running(id).next().is_none() {
+    is_waiting && worlds.running(id).next().is_none() && trial.eligible().is_clear()
+}
+
+/// Whether a node is eligible, or one could be launched for some replica.
+pub fn has_somewhere_to_go(trial: &Trial) -> bool {
+    !trial.eligible().is_clear()
+        || trial.outcomes().iter().any(|outcome| outcome.expected() > outcome.placed())
+        || could_launch_with(trial, &[])
+}
+
+/// Whether a node with these labels could be launched for its first pod.
+fn could_launch_with(trial: &Trial, labels: &[(Sym, Sym)]) -> bool {
+    let Some(admitted) = trial.admitted() else { return false };
+    let selector = &admitted.pod().spec.node_selector;
+    if labels.iter().any(|(key, value)| selector.get(*key).is_some_and(|own| own != *value)) {
         return false;
     }
-    let (spec, noise) = (&incoming.pod.spec, &worlds.policy.noise);
-    let selector = Selector::from_labels(&spec.node_selector);
-    let terms = spec.node_affinity.required.iter().flatten().map(|term| &term.labels);
-    let names_empty_pool = |test: &Requirement| {
-        let is_empty_and_elastic = |pool: &Sym| {
-            (test.key.starts_with("karpenter.sh/") || worlds.policy.is_elastic(*pool))
-                && nodes.label(test.key).domain_named(*pool).is_none()
-        };
-        let names_a_pool = noise.class_of(test.key) == LabelClass::Name
-            || worlds.policy.pool_labels.contains(&test.key);
-        test.operator == Operator::In
-            && names_a_pool
-            && test.values.iter().any(is_empty_and_elastic)
-    };
-    if terms.chain([&selector]).flat_map(Selector::requirements).any(names_empty_pool) {
-        return true;
-    }
-    let is_chosen =
-        |key: Sym| matches!(noise.class_of(key), LabelClass::Instance | LabelClass::Zone);
-    let mut relaxed = PodSpec {
-        node_selector: spec.node_selector.iter().filter(|(key, _)| !is_chosen(*key)).collect(),
-        ..(**spec).clone()
-    };
-    if let Some(terms) = &mut relaxed.node_affinity.required {
-        for term in terms.iter_mut() {
-            term.labels = term
-                .labels
-                .requirements()
-                .iter()
-                .filter(|test| !is_chosen(test.key))
-                .cloned()
-                .collect();
-        }
-        if terms.iter().any(NodeTerm::is_empty) {
-            relaxed.node_affinity.required = None;
-        }
-    }
-    let pod = Arc::new(Pod {
-        spec: Arc::new(relaxed),
-        volumes: Arc::default(),
-        ..(*incoming.pod).clone()
+    let pod = admitted.after(0, 1).edited(|pod| {
+        Arc::make_mut(&mut pod.spec).node_selector =
+            selector.iter().chain(labels.iter().copied()).collect();
     });
-    let eligibility =
-        Eligibility::of(&IncomingPod { pod, ..incoming.clone() }, profile, &trial.world, noise);
-    !eligibility.nodes.is_disjoint(&nodes.elastic)
+    let mut scheduler = Scheduler::new(&trial.world, TieBreak::Apart);
+    trial.prepare(&mut scheduler);
+    launch_for(trial, &[pod], &mut scheduler, None).is_some_and(|launch| launch.is_possible())
+}
+
+/// The pools in which it has an eligible node, or could get one.
+pub fn pools_within_reach(trial: &Trial) -> Vec<Sym> {
+    let mut pools = trial.world.nodes.pools.values_among(&trial.eligible()).collect_vec();
+    for &name in trial.world.cluster.node_groups.node_pools.keys() {
+        if !pools.contains(&name) && could_launch_with(trial, &[(*NODE_POOL, name)]) {
+            pools.push(name);
+        }
+    }
+    pools.sort();
+    pools
+}
+
+/// The nodes that it was eligible for, and that Karpenter will now replace by others of another kind.
+pub fn retiring(before: &Trial, after: &Trial) -> NodeSet {
+    let mut nodes = before.really_eligible();
+    nodes.difference_with(&after.world.nodes.open);
+    nodes
+}
+
+/// The eligible nodes, and the retiring ones whose pool could launch another for it in the same zone.
+pub fn eligible_once_replaced(before: &Trial, after: &Trial) -> NodeSet {
+    let (mut eligible, nodes) = (after.eligible(), &after.world.nodes);
+    let place_of = |node: &usize| {
+        [*NODE_POOL, *ZONE].map(|key| Some((key, nodes.get(*node).labels.get(key)?)))
+    };
+    for (place, members) in retiring(before, after).ones().into_group_map_by(place_of) {
+        if could_launch_with(after, &place.into_iter().flatten().collect_vec()) {
+            eligible.extend(members);
+        }
+    }
+    eligible
 }

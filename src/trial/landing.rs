@@ -10,6 +10,7 @@ use super::{Schedulability, Trial};
 use crate::admit::pod::{Admitted, Revision};
 use crate::model::well_known::POD_TEMPLATE_HASH;
 use crate::model::{Pod, Share, Sym, Workload, WorkloadId};
+use crate::provision::{Launch, Outlook, left_over};
 use crate::sim::{Footprint, NodeId, NodeTable, Reason, Run, Scheduler, TieBreak};
 
 #[derive(Clone, Debug, Default)]
@@ -21,8 +22,8 @@ pub struct ReplicaPlacements {
     pub victims: Vec<WorkloadId>,
     /// A rolling update would have to start with one more pod, and that finds no node.
     pub surge_blocked: bool,
-    /// The first replica left over, if any, lacks only room in a pool that grows by itself.
-    pub awaits_autoscaler: bool,
+    /// What autoscalers would do for the replicas that are left over, if any are.
+    pub launch: Option<Launch>,
 }
 
 /// How a DaemonSet's pods fit beside what runs on each node.
@@ -50,17 +51,25 @@ impl ReplicaPlacements {
         self.nodes.len() as u32
     }
 
+    /// With those that get a new node, or well may.
+    pub fn expected(&self) -> u32 {
+        self.placed() + self.launch.as_ref().map_or(0, |launch| launch.pods)
+    }
+
+    /// Whether every replica gets a node.
+    pub fn outlook(&self) -> Outlook {
+        self.launch.as_ref().map_or(Outlook::Yes, |launch| launch.outlook)
+    }
+
     pub fn node_count(&self) -> usize {
         self.nodes.iter().sorted_unstable().dedup().count()
     }
 
     pub fn zone_count(&self, nodes: &NodeTable) -> usize {
-        self.nodes
-            .iter()
-            .filter_map(|node| nodes.zones.domain_of(*node))
-            .sorted_unstable()
-            .dedup()
-            .count()
+        let zones = self.nodes.iter().filter_map(|node| nodes.zones.domain_of(*node));
+        let zones = zones.sorted_unstable().dedup().map(|zone| nodes.zones.values[zone as usize]);
+        let of_new_nodes = self.launch.iter().flat_map(|launch| launch.zones.iter().copied());
+        zones.chain(of_new_nodes).unique().count()
     }
 
     pub fn pools(&self, nodes: &NodeTable) -> BTreeMap<Sym, u32> {
@@ -84,6 +93,15 @@ pub fn must_surge(workload: &Workload) -> bool {
 }
 
 pub fn place(trial: &Trial, prepare: impl Fn(&mut Scheduler)) -> [ReplicaPlacements; 2] {
+    place_without_zone(trial, None, prepare)
+}
+
+/// As `place`, where no node can be launched in one zone.
+pub fn place_without_zone(
+    trial: &Trial,
+    lost_zone: Option<Sym>,
+    prepare: impl Fn(&mut Scheduler),
+) -> [ReplicaPlacements; 2] {
     let (Schedulability::Served(admitted), Some(workload), true) =
         (&trial.schedulability, &trial.workload, trial.is_placed())
     else {
@@ -111,18 +129,21 @@ pub fn place(trial: &Trial, prepare: impl Fn(&mut Scheduler)) -> [ReplicaPlaceme
     };
     Scheduler::place_both_ways(&trial.world, &with_surge, prepare).map(
         |(mut scheduler, mut run)| {
-            let mut left_over = run.stuck.map(|(replica, _)| (admitted, replica));
-            if let (None, Some(Ok(next))) = (left_over, &next_revision) {
-                left_over = scheduler.place(next).stuck.map(|_| (next, wanted));
-            }
-            let awaits_autoscaler = left_over.is_some_and(|(admitted, replica)| {
-                elastic::would_make_room(
-                    trial,
-                    &scheduler,
-                    &admitted.replica(replica, &trial.world.cluster),
-                )
-            });
+            let surge = match &next_revision {
+                Some(Ok(next)) if run.stuck.is_none() => {
+                    scheduler.place(next).stuck.map(|_| next.clone())
+                }
+                _ => run
+                    .stuck
+                    .filter(|(replica, _)| *replica == wanted)
+                    .map(|_| admitted.after(wanted, 1)),
+            };
             run.placements.retain(|placement| placement.replica < wanted);
+            let waiting =
+                run.stuck.map(|_| left_over(admitted, &run.placements)).unwrap_or_default();
+            let launch = elastic::launch_for(trial, &waiting, &mut scheduler, lost_zone);
+            let surge_launch =
+                elastic::launch_for(trial, surge.as_slice(), &mut scheduler, lost_zone);
             let victims = run.placements.iter().flat_map(|placement| &placement.victims);
             ReplicaPlacements {
                 nodes: run.placements.iter().map(|placement| placement.node).collect(),
@@ -132,9 +153,8 @@ pub fn place(trial: &Trial, prepare: impl Fn(&mut Scheduler)) -> [ReplicaPlaceme
                     .filter(|placement| !placement.victims.is_empty())
                     .count() as u32,
                 victims: victims.map(|victim| scheduler.pod(*victim).workload).collect(),
-                surge_blocked: left_over.is_some_and(|(_, replica)| replica == wanted)
-                    && !awaits_autoscaler,
-                awaits_autoscaler,
+                surge_blocked: surge_launch.is_some_and(|launch| !launch.is_possible()),
+                launch,
             }
         },
     )

@@ -11,6 +11,7 @@ use crate::admit::pod::{Injected, Revision};
 use crate::drift::{Drift, Subject, Undo};
 use crate::model::{Cluster, Node, Pod, Workload, WorkloadId};
 use crate::policy::Policy;
+use crate::provision::{Provisioner, as_replaced};
 use crate::sim::{Footprint, NodeId, NodeTable, PodId, World};
 
 /// Indices of drifts.
@@ -40,6 +41,7 @@ pub struct Worlds<'a> {
     former_version: OnceLock<World>,
     worlds: Recent<World>,
     tables: Recent<NodeTable>,
+    provisioners: Recent<Provisioner>,
     /// For each pool, the drifts that edit its nodes and bring back none.
     by_pool: Vec<Undone>,
     pools: Recent<Vec<(NodeId, Arc<Node>)>>,
@@ -63,11 +65,16 @@ impl<'a> Worlds<'a> {
                 by_workload.entry(id).or_default().push(index);
             }
         }
+        let mut cluster = current.clone();
+        if let Some(baseline) = baseline {
+            cluster.launch_context.remember(baseline, &current.node_groups);
+        }
+        cluster.nodes = as_replaced(&cluster).unwrap_or(cluster.nodes);
         let mut worlds = Self {
             drifts,
             policy,
             baseline,
-            current: Arc::new(World::new(current.clone(), policy).ranking_pods_by_class()),
+            current: Arc::new(World::new(cluster, policy).ranking_pods_by_class()),
             all: those(&|_, drift| !drift.is_state),
             with_state: those(&|_, _| true),
             real_pods: current.pods.len(),
@@ -78,6 +85,7 @@ impl<'a> Worlds<'a> {
             former_version: OnceLock::new(),
             worlds: Recent::default(),
             tables: Recent::default(),
+            provisioners: Recent::default(),
             by_pool: Vec::new(),
             pools: Recent::default(),
         };
@@ -97,7 +105,13 @@ impl<'a> Worlds<'a> {
         let mut cluster = self.current.cluster.clone();
         Arc::make_mut(&mut cluster.pods).extend(placed);
         let current = Arc::new(World::new(cluster, self.policy).ranking_pods_by_class());
-        Self { current, former_version: OnceLock::new(), worlds: Recent::default(), ..self }
+        Self {
+            current,
+            former_version: OnceLock::new(),
+            worlds: Recent::default(),
+            provisioners: Recent::default(),
+            ..self
+        }
     }
 
     /// Empty if two pools' drifts edit one node, since each pool's edits are then not its own.
@@ -196,6 +210,12 @@ impl<'a> Worlds<'a> {
         }
     }
 
+    /// The node groups of the world that `get` gives.
+    pub fn provisioner(&self, undone: &Undone) -> Arc<Provisioner> {
+        let key = undone & &self.shared;
+        self.provisioners.get(&key, || Provisioner::new(&self.get(&key), self.policy))
+    }
+
     /// A search tries many sets of drifts but few of any one pool's, so worlds share each pool's edited nodes.
     fn nodes_with(&self, undone: &Undone) -> Arc<Vec<Arc<Node>>> {
         let current = &self.current.cluster.nodes;
@@ -226,7 +246,7 @@ impl<'a> Worlds<'a> {
             drifts.filter(|drift| drift.workload().is_none()).for_each(|drift| drift.undo(cluster));
         };
         let (mut cluster, on_nodes) = (self.current.cluster.clone(), undone & &self.editing_nodes);
-        let table = match on_nodes.is_clear() {
+        let mut table = match on_nodes.is_clear() {
             true => self.current.nodes.clone(),
             false => {
                 self.tables.get(&on_nodes, || self.current.nodes.derive(self.nodes_with(&on_nodes)))
@@ -234,6 +254,12 @@ impl<'a> Worlds<'a> {
         };
         cluster.nodes = table.nodes.clone();
         undo(&(undone ^ &on_nodes), &mut cluster);
+        if !Arc::ptr_eq(&cluster.node_groups, &self.current.cluster.node_groups)
+            && let Some(nodes) = as_replaced(&cluster)
+        {
+            table = Arc::new(table.derive(nodes.clone()));
+            cluster.nodes = nodes;
+        }
         let root = match cluster.version == self.current.cluster.version {
             true => &*self.current,
             false => self.former_version.get_or_init(|| {

@@ -13,7 +13,11 @@ pub const CHECK: Check =
 fn eviction<'a>(pod: &Pod, node: NodeId, trial: &'a Trial) -> Option<(i64, &'a Taint)> {
     let taints =
         trial.world.nodes.get(node).taints.iter().filter(|taint| taint.effect == Effect::NoExecute);
+    // Karpenter replaces a node to give it a taint, and drains it first.
+    let pool =
+        trial.world.cluster.node_groups.node_pools.get(&trial.world.nodes.get(node).pool.name);
     let evictions = taints
+        .filter(|taint| pool.is_none_or(|pool| !pool.taints.contains(taint)))
         .filter(|taint| !trial.case.worlds.policy.noise.is_transient(taint))
         .filter_map(|taint| {
             // The first toleration that matches decides, and one without a limit keeps the pod for good.

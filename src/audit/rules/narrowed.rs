@@ -6,9 +6,9 @@ use super::{Basis, Check, staying_until_restart};
 use crate::audit::{Rule, count, named};
 use crate::model::Sym;
 use crate::sim::NodeSet;
-use crate::trial::Trial;
 use crate::trial::landing::by_pool;
 use crate::trial::obstacle::{self, because};
+use crate::trial::{Trial, elastic};
 
 pub const CHECK: Check = Check {
     rule: Rule::Narrowed,
@@ -28,22 +28,18 @@ fn holds(before: &Trial, after: &Trial) -> bool {
         return !uncovered(before, after).is_clear() || !missed(before, after).is_clear();
     }
     // Without any eligible node it is unschedulable, or else an autoscaler has the last word.
-    !after.eligible().is_clear()
-        && (!lost_pools(before, after).is_empty() || !lost_zones(before, after).is_empty())
+    !after.eligible().is_clear() && lost_places(before, after).iter().any(|lost| !lost.is_empty())
 }
 
-fn lost_pools(before: &Trial, after: &Trial) -> BTreeSet<Sym> {
-    let pools = |trial: &Trial| {
-        trial.world.nodes.pools.values_among(&trial.eligible()).collect::<BTreeSet<_>>()
+/// The pools and the zones.
+fn lost_places(before: &Trial, after: &Trial) -> [BTreeSet<Sym>; 2] {
+    let places = |trial: &Trial, eligible: NodeSet| {
+        let nodes = &trial.world.nodes;
+        [&nodes.pools, &nodes.zones].map(|it| it.values_among(&eligible).collect::<BTreeSet<_>>())
     };
-    &pools(before) - &pools(after)
-}
-
-fn lost_zones(before: &Trial, after: &Trial) -> BTreeSet<Sym> {
-    let zones = |trial: &Trial| {
-        trial.world.nodes.zones.values_among(&trial.eligible()).collect::<BTreeSet<_>>()
-    };
-    &zones(before) - &zones(after)
+    let [pools, zones] = places(before, before.eligible());
+    let [pools_left, zones_left] = places(after, elastic::eligible_once_replaced(before, after));
+    [&pools - &pools_left, &zones - &zones_left]
 }
 
 fn uncovered(before: &Trial, after: &Trial) -> NodeSet {
@@ -90,7 +86,7 @@ fn message(before: &Trial, after: &Trial) -> String {
             count(lost.count_ones(..), "node")
         )
     } else {
-        let (pools, zones) = (lost_pools(before, after), lost_zones(before, after));
+        let [pools, zones] = lost_places(before, after);
         format!(
             "can no longer land {}",
             if pools.is_empty() {
@@ -100,5 +96,10 @@ fn message(before: &Trial, after: &Trial) -> String {
             }
         )
     };
+    if lost.is_clear() && !elastic::retiring(before, after).is_clear() {
+        return format!(
+            "{effect}; Karpenter will replace those nodes, and launches none there for it"
+        );
+    }
     because(effect, obstacle::on_nodes(after, &lost))
 }

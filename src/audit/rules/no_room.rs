@@ -1,5 +1,6 @@
 //! `no-room`: the workload does not fit now, and no drift is to blame.
 
+use crate::provision::{Launch, Outlook};
 use crate::trial::obstacle::{self, because};
 use crate::trial::{Schedulability, Trial};
 
@@ -22,10 +23,17 @@ pub fn message(now: &Trial) -> Option<String> {
         }
         Schedulability::Served(_) if lacks_room(now) => {
             let [_, outcome] = now.outcomes();
-            let waiting =
-                if outcome.awaits_autoscaler { " until an autoscaler adds nodes" } else { "" };
-            let effect = format!("{}/{} replicas fit{waiting}", outcome.placed(), now.wanted());
-            Some(because(effect, obstacle::of_left_over(now, &now.world.nodes.none(), 0)))
+            let effect = format!("{}/{} replicas fit", outcome.placed(), now.wanted());
+            let obstacle = || obstacle::of_left_over(now, &now.world.nodes.none(), 0);
+            Some(match outcome.launch.as_ref().filter(|launch| launch.was_asked()) {
+                Some(launch) if launch.outlook == Outlook::Yes => {
+                    format!("{effect} until an autoscaler adds {}", launch.nodes_by_pool())
+                }
+                Some(launch) if launch.outlook == Outlook::Likely => {
+                    because(format!("{effect} until an autoscaler adds nodes"), obstacle())
+                }
+                launch => because(because(effect, obstacle()), launch.map(Launch::obstacle)),
+            })
         }
         _ => None,
     }

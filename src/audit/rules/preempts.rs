@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Basis, Check, staying_until_restart};
 use crate::audit::{Rule, count, some_of};
-use crate::trial::Trial;
+use crate::trial::{Trial, elastic};
 
 pub const CHECK: Check = Check {
     rule: Rule::Preempts,
@@ -23,6 +23,7 @@ fn holds(before: &Trial, after: &Trial) -> bool {
             .any(|node| !before.daemon_fit().preempting.contains_key(node));
     }
     after.real_outcomes().iter().all(|outcome| outcome.preempting > 0)
+        && elastic::retiring(before, after).is_clear()
         && before.real_outcomes().iter().all(|outcome| outcome.preempting == 0)
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Basis, Check, safe_until_restart, under_all_ties};
 use crate::audit::Rule;
+use crate::provision::Launch;
 use crate::sim::{NodeId, Reason};
 use crate::trial::elastic;
 use crate::trial::obstacle::{self, because};
@@ -23,18 +24,20 @@ fn holds(before: &Trial, after: &Trial) -> bool {
         Schedulability::Refused(_) | Schedulability::Unserved(_) => true,
         // A DaemonSet is made for nodes that exist, and may well be there before them.
         _ if after.is_daemon_set() => {
-            (after.really_eligible().is_clear() && !before.really_eligible().is_clear())
+            (after.really_eligible().is_clear()
+                && !before.really_eligible().is_clear()
+                && elastic::retiring(before, after).is_clear())
                 || newly_stuck(before, after).next().is_some()
         }
-        _ if after.eligible().is_clear() => {
-            let had_nodes = if is_new { after.wanted() > 0 } else { !before.eligible().is_clear() };
-            (had_nodes || after.wanted() > before.wanted()) && !elastic::could_provide_nodes(after)
+        _ if !elastic::has_somewhere_to_go(after) => {
+            if is_new {
+                after.wanted() > 0
+            } else {
+                after.wanted() > before.wanted() || elastic::has_somewhere_to_go(before)
+            }
         }
         _ if !after.is_placed()
-            || after
-                .outcomes()
-                .iter()
-                .any(|it| it.placed() == after.wanted() || it.awaits_autoscaler) =>
+            || after.outcomes().iter().any(|it| it.expected() >= after.wanted()) =>
         {
             false
         }
@@ -42,9 +45,9 @@ fn holds(before: &Trial, after: &Trial) -> bool {
             let (wanted_before, wanted) = (before.wanted(), after.wanted());
             is_new
                 || under_all_ties(before.outcomes(), after.outcomes(), |before, after| {
-                    after.placed() < before.placed()
-                        || wanted.saturating_sub(after.placed())
-                            > wanted_before.saturating_sub(before.placed())
+                    after.expected() < before.expected()
+                        || wanted.saturating_sub(after.expected())
+                            > wanted_before.saturating_sub(before.expected())
                 })
         }
     }
@@ -57,7 +60,7 @@ fn newly_stuck<'a>(
     let stuck = after.daemon_fit().stuck.iter().map(|(node, reason)| (*node, reason));
     stuck.filter(move |(node, reason)| {
         let only_full = after.world.nodes.elastic.contains(*node)
-            && matches!(reason, Reason::Insufficient { .. });
+            && matches!(reason, Reason::Insufficient { requested, allocatable, .. } if requested <= allocatable);
         !only_full && !before.daemon_fit().stuck.contains_key(node)
     })
 }
@@ -84,12 +87,19 @@ fn message(before: &Trial, after: &Trial) -> String {
                 obstacle::on_nodes(after, &lost),
             ),
         },
-        _ => because(replicas(before, after), obstacle::of_left_over(after, &lost, 0)),
+        _ => {
+            let launch = after.outcomes()[1].launch.as_ref().filter(|launch| launch.was_asked());
+            let on_nodes = match elastic::retiring(before, after).is_clear() {
+                true => obstacle::of_left_over(after, &lost, 0),
+                false => Some("Karpenter will remove nodes that it can use now".to_owned()),
+            };
+            because(because(replicas(before, after), on_nodes), launch.map(Launch::obstacle))
+        }
     }
 }
 
 fn replicas(before: &Trial, after: &Trial) -> String {
-    let placed = |trial: &Trial| format!("{}/{}", trial.outcomes()[1].placed(), trial.wanted());
+    let placed = |trial: &Trial| format!("{}/{}", trial.outcomes()[1].expected(), trial.wanted());
     match before.schedulability {
         _ if !after.is_placed() || after.wanted() == 0 => "no eligible node".to_owned(),
         Schedulability::Absent => format!("new, {} replicas", placed(after)),

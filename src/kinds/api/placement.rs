@@ -152,10 +152,9 @@ impl From<NodeSelectorTerm> for NodeTerm {
 }
 
 impl NodeSelector {
+    /// In the order written, which is the order in which Karpenter tries them.
     pub fn into_terms(self) -> Vec<NodeTerm> {
-        let mut terms = sorted(self.node_selector_terms);
-        terms.dedup();
-        terms
+        self.node_selector_terms.into_iter().map(Into::into).collect()
     }
 }
 
@@ -165,8 +164,7 @@ impl NodeAffinity {
             |raw: PreferredNodes| Weighted { weight: raw.weight, term: raw.preference.into() };
         let preferred: Vec<Weighted<NodeTerm>> = self.preferred.into_iter().map(weighted).collect();
         let is_required = self.required.is_some();
-        let required = self.required.unwrap_or_default().node_selector_terms;
-        let required: Vec<NodeTerm> = required.into_iter().map(Into::into).collect();
+        let required = self.required.unwrap_or_default().into_terms();
 
         let mut distinct: Vec<NodeTerm> = sorted(required.clone());
         distinct.dedup();
