@@ -6,6 +6,7 @@ severity:
   stranded: error
   evicted: error
   rollout-blocked: warning
+  drain-blocked: warning
   preempts: warning
   priority-inverted: warning
   narrowed: warning

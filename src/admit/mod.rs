@@ -3,3 +3,4 @@
 pub mod fargate;
 pub mod pod;
 pub mod profile;
+pub mod quota;

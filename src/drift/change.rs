@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::objects::ObjectChange;
 use super::scheduler::SchedulerUndo;
 use super::workloads::WorkloadChange;
-use crate::model::{Cluster, Node, Quantity, Sym, Taint, UndoState, well_known};
+use crate::model::{Cluster, Node, Published, Quantity, Sym, Taint, UndoState, well_known};
 
 /// The edit that takes one drift back. It copies only the part of the cluster that it touches.
 #[derive(Clone, Debug)]
@@ -46,6 +46,9 @@ pub enum NodeEdit {
     Allocatable(Sym, Option<Quantity>),
     /// What the node offered before it grew, which counts for eligibility only.
     BeforeGrowth(Sym, Option<Quantity>),
+    /// All the slices of one driver.
+    Devices(Sym, Vec<Published>),
+    AttachLimit(Sym, Option<u32>),
     Close,
     Uncordon,
 }
@@ -95,6 +98,15 @@ impl NodeEdit {
             Self::BeforeGrowth(resource, amount) => {
                 let former = node.allocatable_before_growth.as_ref().unwrap_or(&node.allocatable);
                 node.allocatable_before_growth = Some(former.with(resource, amount));
+            }
+            Self::Devices(driver, ref slices) => {
+                let others = node.slices.iter().filter(|it| it.slice.driver != driver);
+                let mut all: Vec<_> = others.chain(slices).cloned().collect();
+                all.sort_by_key(|it| it.slice.driver);
+                node.slices = all.into();
+            }
+            Self::AttachLimit(driver, limit) => {
+                node.attach_limits = node.attach_limits.with(driver, limit);
             }
             Self::Close => node.undo_state = UndoState::Closed,
             Self::Uncordon => {

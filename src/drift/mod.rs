@@ -2,6 +2,7 @@
 
 pub mod baseline;
 pub mod change;
+mod namespaces;
 mod node_groups;
 pub mod objects;
 pub mod pools;
@@ -164,6 +165,19 @@ impl Drift {
 
     pub fn is_allocatable(&self) -> bool {
         self.pool().is_some() && matches!(self.field, Field::Allocatable(_))
+    }
+
+    /// It can keep a pod off its node that neither the node nor the pod's template explains.
+    pub fn edits_admission_or_devices(&self) -> bool {
+        use Kind::{DeviceClass, ResourceClaimTemplate, ResourceQuota};
+        match self.subject {
+            Subject::Namespace(_) => true,
+            Subject::Object(kind, _) => {
+                matches!(kind, ResourceQuota | DeviceClass | ResourceClaimTemplate)
+            }
+            Subject::Pool(_) => self.field.parts().0 == "devices",
+            _ => false,
+        }
     }
 
     pub fn is_version(&self) -> bool {

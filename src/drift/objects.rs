@@ -26,6 +26,10 @@ pub enum ObjectChange {
         key: Sym,
         value: Option<Sym>,
     },
+    NamespaceAnnotations {
+        namespace: Sym,
+        values: Vec<(Sym, Option<Sym>)>,
+    },
 }
 
 impl ObjectChange {
@@ -43,6 +47,12 @@ impl ObjectChange {
                 let labels = Arc::make_mut(&mut world.namespaces).entry(namespace).or_default();
                 *labels = labels.with(key, value);
             }
+            Self::NamespaceAnnotations { namespace, ref values } => {
+                let all = Arc::make_mut(&mut world.namespace_annotations);
+                let own = &mut all.entry(namespace).or_default().values;
+                values.iter().for_each(|(key, value)| *own = own.with(*key, *value));
+                all.retain(|_, annotations| !annotations.values.is_empty());
+            }
         }
     }
 
@@ -57,12 +67,23 @@ impl ObjectChange {
                 let value = source.namespaces.get(&namespace).and_then(|labels| labels.get(key));
                 Self::NamespaceLabel { namespace, key, value }
             }
+            Self::NamespaceAnnotations { namespace, ref values } => {
+                let values =
+                    values.iter().map(|(key, _)| (*key, source.annotation(namespace, key)));
+                Self::NamespaceAnnotations { namespace, values: values.collect() }
+            }
         }
     }
 }
 
 pub fn compare(baseline: &Cluster, current: &Cluster, selected: &Selected) -> Vec<Drift> {
     let mut drifts = namespaces(baseline, current, selected);
+    let annotated = [baseline, current].map(|side| side.namespace_annotations.keys());
+    for &namespace in annotated.into_iter().kmerge().dedup() {
+        if [baseline, current].iter().all(|side| side.namespaces.contains_key(&namespace)) {
+            drifts.extend(super::namespaces::annotations(namespace, baseline, current));
+        }
+    }
     for (kind, table) in kinds::tables_of(Role::Configuration) {
         for id in table.ids(baseline).into_iter().merge(table.ids(current)).dedup() {
             let (old, new) = (table.get(baseline, id), table.get(current, id));

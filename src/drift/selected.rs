@@ -3,8 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use crate::admit::profile::profiles;
+use crate::kinds::annotated_selector;
 use crate::model::{
-    Cluster, Operator, PodTerm, Requirement, Selector, Sym, Workload, WorkloadKind,
+    ADMIN_ACCESS_LABEL, Cluster, ISTIO_LABELS, NODE_SELECTOR_ANNOTATIONS, Operator, PodTerm, Reach,
+    Requirement, Selector, Sym, Workload, WorkloadKind,
 };
 use crate::policy::Policy;
 
@@ -32,6 +34,9 @@ impl Selected {
     pub fn by_workloads(cluster: &Cluster) -> Self {
         let mut selected = Self::default();
         cluster.workloads.values().for_each(|workload| selected.add_workload(workload));
+        if !cluster.coverage.predates_admission {
+            selected.namespaces.extend(admission_labels());
+        }
         selected
     }
 
@@ -68,7 +73,7 @@ impl Selected {
     }
 
     fn add_objects(&mut self, cluster: &Cluster) {
-        let storage = &cluster.storage;
+        let (storage, injection) = (&cluster.storage, Sym::new("sidecar.istio.io/inject"));
         let of_volumes = storage.volumes.values().flat_map(|volume| &volume.node_affinity);
         let topologies = (of_volumes.flatten().map(|term| &term.labels))
             .chain(cluster.storage_classes.values().flat_map(|class| &class.allowed_topologies))
@@ -76,6 +81,24 @@ impl Selected {
         self.nodes.extend(topologies.flat_map(Selector::keys));
         self.nodes
             .extend(cluster.runtime_classes.values().flat_map(|class| class.node_selector.keys()));
+
+        self.namespaces.extend(admission_labels());
+        for namespace in cluster.namespace_annotations.keys() {
+            let texts = NODE_SELECTOR_ANNOTATIONS.map(|key| cluster.annotation(*namespace, key));
+            for selector in texts.iter().flatten().filter_map(|text| annotated_selector(text)) {
+                self.nodes.extend(selector.keys());
+            }
+        }
+        for slice in cluster.devices.slices.values() {
+            if let Some(Reach::Selected(terms)) = &slice.reach {
+                self.nodes.extend(terms.iter().flat_map(|term| term.labels.keys()));
+            }
+        }
+        for workload in cluster.workloads.values() {
+            if workload.template.labels.has(injection) {
+                self.pods.insert((Some(workload.id.namespace), injection));
+            }
+        }
 
         for (id, budget) in cluster.budgets.iter() {
             self.add_pod_labels(
@@ -87,6 +110,11 @@ impl Selected {
             self.add_pod_labels(Some(id.namespace), selector.keys());
         }
     }
+}
+
+/// The namespace labels that admission reads.
+fn admission_labels() -> impl Iterator<Item = Sym> {
+    ISTIO_LABELS.into_iter().chain([ADMIN_ACCESS_LABEL]).map(Sym::new)
 }
 
 /// The node labels without which some workload that should be running at all times cannot.

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::specifics::{Specifics, unmet_requirements};
 use crate::model::Sym;
 use crate::model::profile::{Plugin, Point};
-use crate::sim::{NodeId, Reason, Rejection};
+use crate::sim::{NodeId, Reason, Rejection, Shortage};
 
 #[derive(Clone, Default)]
 pub struct Funnel {
@@ -73,6 +73,7 @@ fn distance(node: NodeId, specifics: &Specifics) -> impl Ord + use<> {
         .then(|| unmet_requirements(specifics.pod, world.nodes.get(node)).len());
     let endurance = all.clone().map(|it| match it.reasons[0] {
         Reason::Cordoned => 1,
+        Reason::NoDevices(ref shortage) if shortage.is_from_use() => 0,
         _ if it.reasons.iter().any(is_oversized) || !it.is_resolvable(&world.behaviour) => 2,
         _ => 0,
     });
@@ -108,6 +109,9 @@ fn position(plugin: Plugin, specifics: &Specifics) -> Option<usize> {
 /// The node is in the wrong place for a volume, or has none of a device.
 fn is_beyond_repair(reason: &Reason) -> bool {
     use Reason::{Insufficient, VolumeAffinity, VolumeZone};
+    if let Reason::NoDevices(shortage) = reason {
+        return matches!(**shortage, Shortage::Request { of_class: 0, .. });
+    }
     matches!(
         reason,
         VolumeAffinity { .. } | VolumeZone { .. } | Insufficient { allocatable: 0, .. }

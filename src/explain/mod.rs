@@ -10,7 +10,7 @@ use itertools::Itertools;
 use crate::admit::pod::{IncomingPod, Refusal};
 use crate::model::{Pod, Sym};
 use crate::provision::{Launch, Provisioner};
-use crate::sim::{Examination, NodeId, Outcome, Scheduler, World};
+use crate::sim::{Examination, NodeId, Outcome, Reason, Scheduler, World, awaited_claim};
 use crate::trial::demand::Demand;
 pub use crate::trial::demand::{Explained, id_of};
 use crate::trial::volumes;
@@ -88,6 +88,10 @@ fn worst_node<'w>(demand: &Demand, world: &'w World) -> (Scheduler<'w>, Incoming
     coverage.stuck.iter().for_each(|(node, _)| nodes.remove(*node));
     let evictions = coverage.preempting.iter().map(|(_, victims)| victims.len()).sum();
     let stuck = coverage.stuck.first().map(|it| it.0);
+    // The pod that a quota refuses comes after those that it admits.
+    if coverage.stuck.first().is_some_and(|it| matches!(it.1.reasons[0], Reason::Refused(_))) {
+        scheduler.charge(demand.admitted.pod(), nodes.count_ones(..) as u32);
+    }
     let admitted = match stuck.or(coverage.preempting.first().map(|it| it.0)) {
         Some(node) => &demand.admitted.for_node(world.nodes.get(node).name),
         None => &demand.admitted,
@@ -135,6 +139,10 @@ pub fn volume_in_the_way(explanation: &Explanation) -> Option<String> {
 pub fn unfiltered_reason(specifics: &Specifics) -> Option<String> {
     let spec = &specifics.pod.spec;
     match &specifics.examination.outcome {
+        Outcome::Refused(refusal) => Some(refusal.0.clone()),
+        Outcome::Gated if spec.scheduling_gates.is_empty() => {
+            awaited_claim(specifics.pod, specifics.world())
+        }
         Outcome::Gated => {
             Some(format!("held by the scheduling gate {}", spec.scheduling_gates.iter().join(", ")))
         }

@@ -19,7 +19,7 @@ pub enum Waiting {
 pub fn waiting(explanation: &Explanation, pod: Option<&Pod>) -> Option<Waiting> {
     let was_tried = pod.map(|pod| pod.scheduler_message.is_some());
     match (&explanation.examination.outcome, was_tried) {
-        (Outcome::NoScheduler | Outcome::Pinned { .. }, _) => None,
+        (Outcome::Refused(_) | Outcome::NoScheduler | Outcome::Pinned { .. }, _) => None,
         (Outcome::Gated, _) => Some(Waiting::Gated),
         (Outcome::Unschedulable { .. }, _) => Some(Waiting::Unschedulable),
         (_, Some(true)) => Some(Waiting::Backoff),
@@ -44,6 +44,9 @@ pub fn waking_events(funnel: &Funnel) -> Vec<&'static str> {
             Plugin::NodeVolumeLimits => &[LEAVES, "a node's CSI drivers change"],
             Plugin::VolumeBinding | Plugin::VolumeZone => &[STORAGE, LABELS],
             Plugin::PodTopologySpread | Plugin::InterPodAffinity => &[NEIGHBOURS, LABELS],
+            Plugin::DynamicResources => {
+                &["a claim frees its devices", "a ResourceSlice or DeviceClass changes"]
+            }
             _ => &[],
         }
     };

@@ -59,10 +59,10 @@ impl<'a, 'w> Specifics<'a, 'w> {
 
     /// Whether a PreFilter turned the pod down, so that nothing about this node was asked.
     pub fn is_beyond_any_node(&self, node: NodeId) -> bool {
-        use Reason::{Claim, ConflictingTerms, NoNameInCommon};
+        use Reason::{Claim, ConflictingTerms, Error, NoNameInCommon};
         let first = self.examination.nodes[node].rejections.first();
         first.is_some_and(|it| {
-            matches!(it.reasons[0], Claim(_) | ConflictingTerms | NoNameInCommon(_))
+            matches!(it.reasons[0], Claim(_) | ConflictingTerms | Error(_) | NoNameInCommon(_))
         })
     }
 
@@ -131,7 +131,12 @@ impl<'a, 'w> Specifics<'a, 'w> {
             Reason::VolumeMissing { claim } => {
                 format!("the volume of claim {claim} does not exist")
             }
-            Reason::Claim(text) => text.clone(),
+            Reason::Claim(text) | Reason::Refused(text) => text.clone(),
+            Reason::NoDevices(shortage) => shortage.gist(),
+            Reason::DevicesElsewhere { claim } => {
+                format!("claim {claim} has its devices already, and they are out of reach")
+            }
+            Reason::Error(text) => format!("the scheduler fails on {text}"),
             Reason::SpreadKeyMissing(key) => format!("has no label {key} to spread by"),
             Reason::Skew { key, max_skew, .. } => {
                 format!("the spread by {} would pass maxSkew {max_skew}", domain(*key))
@@ -186,6 +191,7 @@ impl<'a, 'w> Specifics<'a, 'w> {
                     "{short} {resource} short{place} (asks {asked}, {free} of {all} free)"
                 ))
             }
+            Reason::NoDevices(ref shortage) if is_one => Some(shortage.detail()),
             Reason::PortTaken(ref port) => {
                 let holder = self.pod_on([id], |other| {
                     other.spec.all_containers().any(|it| it.host_ports.contains(port))

@@ -118,7 +118,7 @@ pub fn names<T: serde::Serialize>(names: &[T]) -> Value {
     unordered(names.iter().map(|name| json!(name)))
 }
 
-fn selector(selector: &Selector) -> Value {
+pub fn selector(selector: &Selector) -> Value {
     let is_label = |test: &Requirement| {
         let alone = selector.keys().filter(|key| *key == test.key).count() == 1;
         alone && test.operator == Operator::In && test.values.len() == 1

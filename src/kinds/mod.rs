@@ -9,6 +9,7 @@ mod claim;
 mod compute_class;
 mod csi_driver;
 mod csi_node;
+mod device_class;
 mod disruption_budget;
 mod field;
 mod limit_range;
@@ -22,7 +23,11 @@ mod node_pool;
 mod object;
 mod persistent_volume;
 mod pod;
+mod pod_autoscaler;
 mod priority_class;
+mod resource_claim;
+mod resource_quota;
+mod resource_slice;
 mod runtime_class;
 mod service;
 mod storage_capacity;
@@ -34,6 +39,7 @@ mod workload;
 
 pub use autoscaler_group::{STATUS_NAME, groups_in_status, mentions_status};
 pub use field::{Copier, FieldOf, Place, Repair};
+pub use namespace::{annotated_selector, annotated_tolerations};
 pub use object::{Body, Object, PodBody, Presence, Trouble, kind_by_shape, name_in, read};
 pub use store::Store;
 pub use table::{Held, Role, Stored, Table};
@@ -71,6 +77,12 @@ fn handling(kind: Kind) -> Handling {
         Kind::CsiDriver => handled_by::<csi_driver::CsiDriver>(),
         Kind::CsiNode => handled_by::<csi_node::CsiNode>(),
         Kind::CsiStorageCapacity => handled_by::<storage_capacity::Capacity>(),
+        Kind::ResourceQuota => handled_by::<resource_quota::ResourceQuota>(),
+        Kind::HorizontalPodAutoscaler => handled_by::<pod_autoscaler::PodAutoscaler>(),
+        Kind::DeviceClass => handled_by::<device_class::DeviceClass>(),
+        Kind::ResourceSlice => handled_by::<resource_slice::ResourceSlice>(),
+        Kind::ResourceClaim => handled_by::<resource_claim::ResourceClaim>(),
+        Kind::ResourceClaimTemplate => handled_by::<resource_claim::ClaimTemplate>(),
         Kind::VolumeAttachment => handled_by::<volume_attachment::Attachment>(),
         Kind::NodePool => handled_by::<node_pool::NodePool>(),
         Kind::NodeClaim => handled_by::<node_claim::NodeClaim>(),

@@ -8,7 +8,7 @@ use super::api::{Metadata, Present, api_structs};
 use super::{Handling, Held, handling};
 use crate::format::{Malformed, Piece};
 use crate::model::{
-    Claim, Controller, Kind, Labels, Node, ObjectId, Origin, Phase, Sym, Template, Version,
+    Claim, Controller, Health, Kind, Labels, Node, ObjectId, Origin, Phase, Sym, Template, Version,
     Workload,
 };
 
@@ -55,6 +55,8 @@ pub enum Body {
     },
     Namespace {
         labels: Labels,
+        /// Those that steer admission.
+        annotations: Labels,
         uid: Option<Sym>,
     },
     Workload(Box<Workload>),
@@ -74,6 +76,7 @@ pub struct PodBody {
     pub nominated_node: Option<Sym>,
     pub start_time: Option<i64>,
     pub phase: Phase,
+    pub health: Health,
     pub scheduler_message: Option<Sym>,
 }
 

@@ -6,7 +6,7 @@ use super::api::pod_spec::{PodSpec, Requirements};
 use super::api::{Condition, Metadata, Time, api_structs, newest_time, non_empty};
 use super::object::{Raw, Remarks};
 use super::{Body, PodBody, Presence};
-use crate::model::{self, NodeTerm, Phase, Resize, Resources, Sym};
+use crate::model::{self, Health, NodeTerm, Phase, Resize, Resources, Sym};
 
 api_structs! {
     struct Pod {
@@ -35,7 +35,8 @@ api_structs! {
 
 impl Raw for Pod {
     fn into_body(self) -> Result<(Metadata, Body), String> {
-        let Self { metadata, spec, status } = self;
+        let Self { metadata, mut spec, status } = self;
+        spec.injection = metadata.annotations.injection();
         let (mut template, claim_templates) = spec.into_template(metadata.labels.clone())?;
         status.note_resizes(Arc::make_mut(&mut template.spec));
         let is_manifest =
@@ -60,6 +61,7 @@ impl Raw for Pod {
         let refusal = status.condition("PodScheduled").filter(|c| c.status == "False");
         // Preemption takes a bound pod without a start time for the newest of all.
         let waiting_since = metadata.creation_timestamp.filter(|_| template.node_name.is_none());
+        let is_bound = template.node_name.is_some();
         let body = PodBody {
             template,
             claim_templates,
@@ -69,6 +71,7 @@ impl Raw for Pod {
             nominated_node: non_empty(status.nominated_node_name),
             start_time: status.start_time.or(waiting_since).map(|time| time.0),
             phase,
+            health: if is_bound { status.health() } else { Health::Ready },
             scheduler_message: refusal.and_then(|c| non_empty(c.message.as_str().into())),
         };
         Ok((metadata, Body::Pod(body)))
@@ -96,6 +99,14 @@ fn take_pin(spec: &mut model::PodSpec) -> Option<Sym> {
 impl Status {
     fn is_finished(&self) -> bool {
         self.phase == "Succeeded" || self.phase == "Failed"
+    }
+
+    fn health(&self) -> Health {
+        match self.condition("Ready") {
+            _ if self.phase == "Pending" => Health::Pending,
+            Some(ready) if ready.status != "True" => Health::NotReady,
+            _ => Health::Ready,
+        }
     }
 
     fn condition(&self, name: &str) -> Option<&Condition> {

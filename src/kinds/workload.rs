@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::Body;
 use super::api::placement::LabelSelector;
 use super::api::pod_spec::PodSpec;
-use super::api::{Blank, Condition, Metadata, api_structs, newest_time};
+use super::api::{Annotations, Blank, Condition, Metadata, api_structs, newest_time};
 use super::claim::Claim;
 use super::object::{Raw, Remarks, Trouble};
 use crate::model::{Labels, Rollout, Selector, Share, Workload};
@@ -18,6 +18,7 @@ api_structs! {
     }
 
     struct TemplateMetadata {
+        annotations: Annotations,
         labels: Labels,
     }
 
@@ -120,7 +121,8 @@ fn finish(metadata: Metadata, workload: Workload) -> (Metadata, Body) {
 }
 
 impl Template {
-    fn into_workload(self, replicas: Option<u32>) -> Result<Workload, String> {
+    fn into_workload(mut self, replicas: Option<u32>) -> Result<Workload, String> {
+        self.spec.injection = self.metadata.annotations.injection();
         let (template, claim_templates) = self.spec.into_template(self.metadata.labels)?;
         Ok(Workload { template, claim_templates, replicas, ..Workload::default() })
     }
@@ -163,13 +165,16 @@ impl Strategy {
             return Ok(None);
         }
         Ok(Some(Rollout {
-            max_unavailable: share(&self.rolling_update.max_unavailable, "maxUnavailable")?,
-            max_surge: share(&self.rolling_update.max_surge, "maxSurge")?,
+            max_unavailable: share(
+                &self.rolling_update.max_unavailable,
+                "strategy.rollingUpdate.maxUnavailable",
+            )?,
+            max_surge: share(&self.rolling_update.max_surge, "strategy.rollingUpdate.maxSurge")?,
         }))
     }
 }
 
-fn share(written: &Value, field: &str) -> Result<Share, String> {
+pub(super) fn share(written: &Value, field: &str) -> Result<Share, String> {
     let share = match written {
         Value::Null => Some(Share::Percent(25)),
         Value::String(text) => match text.strip_suffix('%') {
@@ -178,9 +183,7 @@ fn share(written: &Value, field: &str) -> Result<Share, String> {
         },
         number => u32::deserialize(number).ok().map(Share::Pods),
     };
-    share.ok_or_else(|| {
-        format!("spec.strategy.rollingUpdate.{field}: expected a number of pods or a percentage")
-    })
+    share.ok_or_else(|| format!("spec.{field}: expected a number of pods or a percentage"))
 }
 
 impl JobSpec {

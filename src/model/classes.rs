@@ -1,9 +1,9 @@
-//! The objects that admission and preemption consult.
+//! The objects that admission consults.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Labels, PreemptionPolicy, Resources, Selector, Sym, Toleration, is_default};
+use super::{Labels, PreemptionPolicy, Resources, Toleration, is_default};
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(
@@ -50,15 +50,4 @@ pub struct Limits {
     pub default: Resources,
     pub default_request: Resources,
     pub max_limit_request_ratio: Resources,
-}
-
-#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
-#[derive(
-    Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct DisruptionBudget {
-    pub selector: Option<Selector>,
-    pub disruptions_allowed: i32,
-    pub disrupted_pods: Vec<Sym>,
 }

@@ -8,9 +8,10 @@ use serde::Serialize;
 
 use super::scheduler::Scheduling;
 use super::{
-    Caveat, Controller, DisruptionBudget, Kind, Labels, LaunchContext, LimitRange, Node,
-    NodeGroups, ObjectId, Pod, PriorityClass, RuntimeClass, Selector, Storage, StorageClass,
-    Stranding, Sym, Version, Workload, WorkloadId,
+    Admission, Caveat, Controller, Devices, DisruptionBudget, Kind, Labels, LaunchContext,
+    LimitRange, NamespaceAnnotations, Node, NodeGroups, ObjectId, Pod, PodAutoscaler,
+    PriorityClass, ResourceQuota, RuntimeClass, Selector, Storage, StorageClass, Stranding, Sym,
+    Version, Workload, WorkloadId,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -40,12 +41,18 @@ pub struct Cluster {
     pub services: Arc<BTreeMap<ObjectId, Labels>>,
     /// Labels by namespace, `kubernetes.io/metadata.name` among them.
     pub namespaces: Arc<BTreeMap<Sym, Labels>>,
+    /// For the namespaces that have any.
+    pub namespace_annotations: Arc<BTreeMap<Sym, NamespaceAnnotations>>,
+    pub admission: Arc<Admission>,
     pub priority_classes: Arc<BTreeMap<Sym, PriorityClass>>,
     pub runtime_classes: Arc<BTreeMap<Sym, RuntimeClass>>,
     pub storage_classes: Arc<BTreeMap<Sym, StorageClass>>,
     pub limit_ranges: Arc<BTreeMap<ObjectId, LimitRange>>,
     pub budgets: Arc<BTreeMap<ObjectId, DisruptionBudget>>,
     pub storage: Arc<Storage>,
+    pub quotas: Arc<BTreeMap<ObjectId, ResourceQuota>>,
+    pub pod_autoscalers: Arc<BTreeMap<ObjectId, PodAutoscaler>>,
+    pub devices: Arc<Devices>,
     pub node_groups: Arc<NodeGroups>,
     pub launch_context: LaunchContext,
 }
@@ -61,6 +68,8 @@ pub struct Coverage {
     pub namespaces: Option<BTreeSet<Sym>>,
     /// From `snapshot --config-only`: nodes stand in for pools, and there are no pods or replica counts.
     pub config_only: bool,
+    /// From a snapshot that knows nothing of namespace annotations, budgets' specs or the sources of pods' claims.
+    pub predates_admission: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -73,8 +82,17 @@ pub struct Overlay {
 impl Cluster {
     /// The version whose behaviour is simulated.
     pub fn effective_version(&self) -> Version {
-        self.version.unwrap_or(Version::NEWEST_VERIFIED)
+        self.version.unwrap_or(Version::ASSUMED)
     }
+}
+
+/// The part of a table that is in one namespace.
+pub fn in_namespace<T>(
+    table: &BTreeMap<ObjectId, T>,
+    namespace: Sym,
+) -> impl Iterator<Item = (&ObjectId, &T)> + Clone {
+    let first = ObjectId { namespace, name: Sym::default() };
+    table.range(first..).take_while(move |(id, _)| id.namespace == namespace)
 }
 
 impl Coverage {

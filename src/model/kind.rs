@@ -90,6 +90,12 @@ kinds! {
     MachineSet = "MachineSet.cluster.x-k8s.io" in "cluster.x-k8s.io", namespaced: true, optional: ["v1beta2", "v1beta1"];
     OpenShiftMachineSet = "MachineSet.machine.openshift.io" in "machine.openshift.io", namespaced: true, optional: ["v1beta1"];
     ComputeClass = "ComputeClass" in "cloud.google.com", namespaced: false, optional: ["v1"];
+    ResourceQuota = "ResourceQuota" in "", namespaced: true;
+    HorizontalPodAutoscaler = "HorizontalPodAutoscaler" in "autoscaling", namespaced: true;
+    DeviceClass = "DeviceClass" in "resource.k8s.io", namespaced: false, optional: ["v1", "v1beta2", "v1beta1"];
+    ResourceSlice = "ResourceSlice" in "resource.k8s.io", namespaced: false, optional: ["v1", "v1beta2", "v1beta1"];
+    ResourceClaim = "ResourceClaim" in "resource.k8s.io", namespaced: true, optional: ["v1", "v1beta2", "v1beta1"];
+    ResourceClaimTemplate = "ResourceClaimTemplate" in "resource.k8s.io", namespaced: true, optional: ["v1", "v1beta2", "v1beta1"];
 }
 
 impl Kind {

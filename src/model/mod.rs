@@ -1,8 +1,11 @@
 //! Canonical types. Every later stage speaks in these; they know nothing of files, servers or reports.
 
+mod admission;
+mod budget;
 mod caveat;
 mod classes;
 mod cluster;
+mod devices;
 mod field;
 mod instance_type;
 mod kind;
@@ -15,6 +18,8 @@ mod pod;
 mod pod_spec;
 pub mod profile;
 mod quantity;
+mod quota;
+pub mod requests;
 pub mod scheduler;
 mod selector;
 mod storage;
@@ -27,9 +32,12 @@ pub mod well_known;
 pub mod words;
 mod workload;
 
+pub use admission::*;
+pub use budget::*;
 pub use caveat::*;
 pub use classes::*;
 pub use cluster::*;
+pub use devices::*;
 pub use field::*;
 pub use instance_type::*;
 pub use kind::*;
@@ -40,6 +48,7 @@ pub use placement::*;
 pub use pod::*;
 pub use pod_spec::*;
 pub use quantity::*;
+pub use quota::*;
 pub use selector::*;
 pub use storage::*;
 pub use stranded::*;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Labels, Resources, Sym, is_default, well_known};
+use super::{Labels, Map, Published, Resources, Sym, is_default, well_known};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
@@ -22,6 +22,10 @@ pub struct Node {
     /// Each name of each image, with its size in bytes.
     pub images: Arc<[(Sym, i64)]>,
     pub declared_features: Vec<Sym>,
+    /// The devices that only this node can use. A copy of the node has devices like them.
+    pub slices: Arc<[Published]>,
+    /// By CSI driver, how many volumes it can attach.
+    pub attach_limits: Map<u32>,
     pub undo_state: UndoState,
     /// What a node that has grown offered before. Undoing growth counts for eligibility only, since
     /// shrinking a node under its running pods would prove nothing.

@@ -26,6 +26,7 @@ pub struct Pod {
     /// Seconds since the epoch: `status.startTime`, or the creation time while it is pending.
     pub start_time: Option<i64>,
     pub phase: Phase,
+    pub health: Health,
     /// What the real scheduler last said about a pod that it could not place.
     pub scheduler_message: Option<Sym>,
 }
@@ -50,6 +51,16 @@ pub enum Phase {
     Terminating,
     /// Terminating because the scheduler preempted it.
     Preempted,
+}
+
+/// What the eviction API reads from a pod's status.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Health {
+    #[default]
+    Ready,
+    NotReady,
+    /// It has a node, and its containers have not started.
+    Pending,
 }
 
 /// The name of an object. Its namespace is empty if its kind has none.
@@ -102,7 +113,8 @@ impl Pod {
 
     /// Equal for pods that the scheduler cannot tell apart. A pod with claims is like no other.
     pub fn likeness(&self) -> impl Eq + std::hash::Hash + use<> {
-        let name = (!self.volumes.is_empty()).then_some(self.id.name);
+        let has_claims = !self.volumes.is_empty() || !self.spec.claim_sources.is_empty();
+        let name = has_claims.then_some(self.id.name);
         let shape = Arc::as_ptr(&self.spec) as usize;
         let pins = (self.daemon_node, self.nominated_node);
         (self.workload, self.controller, shape, self.labels.clone(), name, pins)

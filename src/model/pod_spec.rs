@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Labels, NodeAffinity, PodAffinity, Resources, SpreadConstraint, Sym, TermOrder, Toleration,
-    is_default,
+    ClaimSource, Labels, Mesh, NodeAffinity, PodAffinity, Resources, SpreadConstraint, Sym,
+    TermOrder, Toleration, is_default,
 };
 
 /// A template before admission, or a pod after it. Lists whose order means nothing are sorted.
@@ -44,6 +44,12 @@ pub struct PodSpec {
     pub host_network: bool,
     pub scheduling_gates: Vec<Sym>,
     pub resource_claims: Vec<Sym>,
+    /// Each of `resourceClaims` with where it comes from, in the order written.
+    pub claim_sources: Vec<(Sym, ClaimSource)>,
+    /// It has `activeDeadlineSeconds`, by which quotas tell batch pods.
+    pub has_deadline: bool,
+    /// What its annotations say for or against a mesh's sidecar.
+    pub injection: Vec<(Mesh, bool)>,
     pub image_volumes: Vec<Sym>,
     /// What a node must list in `status.declaredFeatures`.
     pub required_features: Vec<Sym>,

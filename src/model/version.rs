@@ -70,6 +70,16 @@ behaviours! { |v|
     /// DynamicResources is a default plugin.
     dynamic_resources: v.minor >= 34;
     dynamic_resources_scores: v.minor >= 35;
+    /// A request for all devices needs at least one.
+    all_devices_means_some: v.minor >= 33;
+    /// After its first device, an alternative that asks for all goes on as the request's first alternative.
+    all_devices_forgets_its_alternative: v.minor <= 35;
+    incomplete_device_pools_skipped: v.minor >= 35;
+    device_taints: v.minor >= 36;
+    /// A DeviceClass can serve an extended resource.
+    devices_back_extended_resources: v.minor >= 36;
+    /// Profiles have the extension points that place a group of pods as one.
+    pod_group_points: v.minor >= 36;
     /// DynamicResources adds its words to a failed preemption's message.
     deallocation_in_message: (34..=36).contains(&v.minor);
     pod_level_resources: v.minor >= 34;
@@ -93,8 +103,10 @@ behaviours! { |v|
 
 impl Version {
     pub const OLDEST: Self = Self { minor: 29, patch: None };
+    /// What a cluster is taken to run when no source says.
+    pub const ASSUMED: Self = Self { minor: 34, patch: None };
     /// The newest minor whose answers were compared with a real scheduler's.
-    pub const NEWEST_VERIFIED: Self = Self { minor: 34, patch: None };
+    pub const NEWEST_VERIFIED: Self = Self { minor: 36, patch: None };
     pub const NEWEST_MODELLED: Self = Self { minor: 37, patch: None };
 
     /// Itself, or the nearest version that is modelled.

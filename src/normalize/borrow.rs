@@ -149,6 +149,18 @@ impl<'a> Borrower<'a> {
                 put(&mut self.side.namespaces, *name, labels.clone());
             }
         }
+        for (name, annotations) in self.lender.namespace_annotations.iter() {
+            let is_only_implied =
+                self.own.namespaces.get(name).is_none_or(|it| it.iter().len() == 1)
+                    && !self.own.namespace_annotations.contains_key(name);
+            let is_addition = self.manifests_are_new && annotations.are_proposed;
+            if is_only_implied
+                && !is_addition
+                && self.takes(Kind::Namespace, None, has_any(self.own, Kind::Namespace))
+            {
+                put(&mut self.side.namespace_annotations, *name, annotations.clone());
+            }
+        }
         if self.kinds.contains(&Kind::Namespace) {
             for (name, labels) in self.lender.namespaces.iter() {
                 Arc::make_mut(&mut self.side.namespaces)

@@ -9,7 +9,8 @@ use super::stranded::Clock;
 use crate::kinds::{self, Body, Object, PodBody, Presence};
 use crate::model::well_known::NAMESPACE_NAME;
 use crate::model::{
-    Cluster, Controller, Kind, Node, ObjectId, Pod, Sym, Version, Workload, WorkloadId,
+    Cluster, Controller, Kind, NamespaceAnnotations, Node, ObjectId, Pod, Sym, Version, Workload,
+    WorkloadId,
 };
 
 #[derive(Default)]
@@ -65,7 +66,12 @@ impl Layer {
                 self.newest_kubelet = self.newest_kubelet.max(kubelet);
                 self.nodes.insert(id.name, node);
             }
-            Body::Namespace { labels, uid } => {
+            Body::Namespace { labels, annotations, uid } => {
+                if !annotations.is_empty() {
+                    let annotations =
+                        NamespaceAnnotations { values: annotations, are_proposed: !dumped };
+                    put(&mut cluster.namespace_annotations, id.name, annotations);
+                }
                 cluster.uid = uid.filter(|_| id.name == "kube-system").or(cluster.uid);
                 put(&mut cluster.namespaces, id.name, labels.with(*NAMESPACE_NAME, Some(id.name)));
             }
@@ -125,6 +131,7 @@ pub fn existing_pod(id: ObjectId, controller: Option<Controller>, pod: PodBody) 
         nominated_node: pod.nominated_node,
         start_time: pod.start_time,
         phase: pod.phase,
+        health: pod.health,
         scheduler_message: pod.scheduler_message,
     }
 }

@@ -1,9 +1,12 @@
 //! Raw objects to the model: owners, pools, overlays, and what one side borrows from the other.
 
+mod admission;
 mod borrow;
 mod gaps;
 mod infer;
 mod layer;
+mod link;
+mod older;
 mod overlay;
 mod owners;
 mod pools;
@@ -17,6 +20,8 @@ pub use layer::existing_pod;
 pub use pools::pool_of;
 pub use references::references;
 pub use side::Side;
+
+use std::sync::Arc;
 
 use crate::model::Cluster;
 use crate::policy::Policy;
@@ -33,6 +38,8 @@ pub enum Error {
 pub fn alone(side: Side, policy: &Policy) -> Result<Cluster, Error> {
     let mut cluster = side.finish(None, policy)?;
     cluster.caveats.extend(unreadable_kinds(&cluster, None));
+    link::link(&mut cluster);
+    cluster.admission = Arc::new(admission::learn(&[&cluster]));
     Ok(cluster)
 }
 
@@ -48,6 +55,11 @@ pub fn pair(baseline: Side, current: Side, policy: &Policy) -> Result<(Cluster, 
     current.caveats.extend(unreadable_kinds(&current, Some(&baseline)));
     scheduler::share(&mut baseline, &mut current);
     borrow::share(&mut baseline, &mut current);
+    older::fill_in(&mut baseline, &current);
+    older::fill_in(&mut current, &baseline);
+    rayon::join(|| link::link(&mut baseline), || link::link(&mut current));
+    current.admission = Arc::new(admission::learn(&[&baseline, &current]));
+    baseline.admission = current.admission.clone();
     Ok((baseline, current))
 }
 

@@ -9,7 +9,10 @@ use rustc_hash::FxHashSet;
 
 use super::layer::Layer;
 use crate::kinds;
-use crate::model::{Caveat, Coverage, Kind, Node, ObjectId, Pod, Workload, WorkloadId};
+use crate::model::{
+    Caveat, Cluster, Coverage, Kind, Labels, NamespaceAnnotations, Node, ObjectId, Pod, Sym,
+    Workload, WorkloadId,
+};
 
 /// How many objects a source replaced and added.
 #[derive(Default)]
@@ -37,6 +40,7 @@ pub fn lay(base: &mut Layer, mut later: Layer) -> Counts {
     }
     counts.merge(&mut base.nodes, later.nodes, keep_node_status);
     counts.shared(&mut mine.workloads, theirs.workloads, keep_replicas);
+    lay_annotations(mine, &theirs.namespaces, &theirs.namespace_annotations);
     counts.shared(&mut mine.namespaces, theirs.namespaces, keep_nothing);
     counts.pods(&mut base.pods, later.pods);
     Counts::default().shared(&mut mine.controllers, theirs.controllers, keep_nothing);
@@ -69,6 +73,23 @@ fn lay_clock(base: &mut Layer, later: &mut Layer) {
     }
     if later.cluster.stranding.is_known {
         base.cluster.stranding = later.cluster.stranding.clone();
+    }
+}
+
+/// A later namespace replaces the earlier one's annotations, also with none.
+fn lay_annotations(
+    base: &mut Cluster,
+    namespaces: &BTreeMap<Sym, Labels>,
+    later: &BTreeMap<Sym, NamespaceAnnotations>,
+) {
+    let annotations = Arc::make_mut(&mut base.namespace_annotations);
+    for namespace in namespaces.keys() {
+        match later.get(namespace) {
+            Some(new) if annotations.get(namespace).is_some_and(|old| old.values == new.values) => {
+            }
+            Some(new) => drop(annotations.insert(*namespace, new.clone())),
+            None => drop(annotations.remove(namespace)),
+        }
     }
 }
 
@@ -182,4 +203,5 @@ fn cover(base: &mut Coverage, mut later: Coverage) {
     base.unreadable.extend(later.unreadable);
     base.unreadable.retain(|kind, _| !base.complete.contains(kind));
     base.config_only |= later.config_only;
+    base.predates_admission |= later.predates_admission;
 }

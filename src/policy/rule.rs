@@ -31,6 +31,7 @@ rules! {
     Stranded = "stranded",
     Evicted = "evicted",
     RolloutBlocked = "rollout-blocked",
+    DrainBlocked = "drain-blocked",
     Preempts = "preempts",
     PriorityInverted = "priority-inverted",
     Narrowed = "narrowed",

@@ -78,6 +78,12 @@ pub fn about(rule: Rule) -> About {
             "A Deployment with 3 replicas on 3 nodes gains a required anti-affinity by hostname.",
             "Allow maxUnavailable: 1, or make room for one more pod.",
         ],
+        Rule::DrainBlocked => [
+            "No drain can evict a workload's pods any more",
+            "Even with every replica healthy, its PodDisruptionBudget allows no disruption, or two budgets select its pods. A node upgrade would wait for ever.",
+            "A budget's minAvailable rises from 2 to 3 for a Deployment with 3 replicas.",
+            "Leave room for one disruption, as maxUnavailable: 1 does, or add a replica.",
+        ],
         Rule::Preempts => [
             "A workload now fits only by evicting others",
             "Its replicas are all placed, but some only by preempting pods of lower priority.",

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::cycle_state::CycleState;
+use super::devices::awaited_claim;
 use super::footprint::Usage;
 use super::groups::{Groups, Survey};
 use super::preemption::{Candidates, Preemption};
 use super::state::State;
 use super::ties::OwnCounts;
 use super::{NodeId, PodId, TieBreak, World, kubelet};
-use crate::admit::pod::{Admitted, IncomingPod};
+use crate::admit::pod::{Admitted, IncomingPod, Refusal};
 use crate::model::profile::{Plugin, Point, Profile};
 use crate::model::{Pod, Sym, WorkloadId};
 
@@ -28,6 +29,8 @@ pub struct Run {
     pub placements: Vec<Placement>,
     /// The first replica that was not placed, and why.
     pub stuck: Option<(u32, Obstacle)>,
+    /// The first replica that a quota refuses, as it does all after it. An earlier one may lack a node.
+    pub refused: Option<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -41,6 +44,9 @@ pub struct Placement {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Obstacle {
+    /// A quota lets the API server create no more pods.
+    Refused,
+    /// By a scheduling gate, or by a resource claim that does not exist.
     Gated,
     NoScheduler,
     /// [`Scheduler::examine`] says why each node turns it down.
@@ -73,12 +79,17 @@ impl<'w> Scheduler<'w> {
 
     /// Puts a pod on a node without asking any filter.
     pub fn assume_pod(&mut self, pod: &Arc<Pod>, node: NodeId) -> PodId {
-        self.state.place(pod, node)
+        let (world, pod_id) = (self.world(), self.state.place(pod, node));
+        if !pod.spec.claim_sources.is_empty() {
+            self.state.device_changes.assume(pod_id, pod, node, world, world.holdings());
+        }
+        pod_id
     }
 
     /// From now on the pods that are there request nothing. Lift pods before, not after.
     pub fn ignore_load(&mut self) {
         self.state.usage = Usage::new(self.world().nodes.count());
+        self.state.ignore_devices_in_use();
         self.preempts = false;
     }
 
@@ -99,6 +110,16 @@ impl<'w> Scheduler<'w> {
     /// By node, how much of a resource its pods request now.
     pub fn requested(&self, resource: Sym) -> &[i64] {
         self.state.usage.requested.get(resource)
+    }
+
+    /// Why a quota would refuse the pod now.
+    pub fn refusal(&self, incoming: &IncomingPod) -> Option<Refusal> {
+        Some(self.state.headroom(incoming).filter(|headroom| headroom.pods == 0)?.refusal())
+    }
+
+    /// Charges quotas for so many more such pods, which are on no node.
+    pub fn charge(&mut self, pod: &Pod, pods: u32) {
+        self.state.charge(pod, pods.into());
     }
 
     pub fn place(&mut self, admitted: &Admitted) -> Run {
@@ -125,13 +146,18 @@ impl<'w> Scheduler<'w> {
         let profile = self.world().profile_for(&pod.spec).ok_or(Obstacle::NoScheduler)?;
         let is_gated = !pod.spec.scheduling_gates.is_empty()
             && profile.runs(Plugin::SchedulingGates, Point::PreEnqueue);
-        if is_gated { Err(Obstacle::Gated) } else { Ok(profile) }
+        let awaits_claim = profile.runs(Plugin::DynamicResources, Point::PreEnqueue)
+            && awaited_claim(pod, self.world()).is_some();
+        if is_gated || awaits_claim { Err(Obstacle::Gated) } else { Ok(profile) }
     }
 
     fn place_after(&mut self, first_survey: &mut Option<Survey>, admitted: &Admitted) -> Run {
-        let count = admitted.count.min(MOST_REPLICAS);
+        // Preemption cannot make room in a quota, so this holds for the whole run.
+        let headroom = self.state.headroom(admitted.shared()).map(|headroom| headroom.pods);
+        let refused = headroom.filter(|pods| *pods < admitted.count);
+        let count = refused.unwrap_or(admitted.count).min(MOST_REPLICAS);
         let mut batch = Batch {
-            run: Run::default(),
+            run: Run { refused, ..Run::default() },
             own: OwnCounts::default(),
             candidates: Candidates::default(),
             next: 0,
@@ -153,8 +179,11 @@ impl<'w> Scheduler<'w> {
                 batch.next += 1;
             }
         }
-        batch.run.stuck =
-            batch.run.stuck.or((count < admitted.count).then_some((count, Obstacle::NoNode)));
+        if count < admitted.count {
+            let obstacle =
+                if refused == Some(count) { Obstacle::Refused } else { Obstacle::NoNode };
+            batch.run.stuck.get_or_insert((count, obstacle));
+        }
         batch.run
     }
 
@@ -178,6 +207,9 @@ impl<'w> Scheduler<'w> {
         if let Some(node) = self.feasible_nomination(&mut cycle) {
             self.bind(incoming, Some(&cycle), node, Vec::new(), batch);
             return Ok(());
+        }
+        if cycle.error(&mut self.state).is_some() {
+            return Err(Obstacle::NoNode);
         }
         let end = if cycle.outlasts_a_placement() { end } else { batch.next + 1 };
         let mut groups =

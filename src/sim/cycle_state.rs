@@ -126,6 +126,16 @@ impl<'w> CycleState<'w> {
         self.with_nominees(node, state, |cycle, state| cycle.rejections(node, state).next())
     }
 
+    /// The error with which some node ends the attempt, even if others would take the pod.
+    pub fn error(&mut self, state: &mut State<'w>) -> Option<Rejection> {
+        if !self.active().any(|(_, filter)| filter.may_err()) {
+            return None;
+        }
+        let searched = self.searched_nodes(state);
+        let mut verdicts = searched.ones().filter_map(|node| self.verdict(node, state));
+        verdicts.find(|rejection| matches!(rejection.reasons[0], Reason::Error(_)))
+    }
+
     /// Tries another pod on its node, or off it.
     pub fn set_present(
         &mut self,

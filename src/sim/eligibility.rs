@@ -3,6 +3,7 @@
 use super::filter::Filter;
 use super::footprint::amount_of;
 use super::plugins::declared::Declared;
+use super::plugins::dynamic_resources::nodes_with_devices;
 use super::plugins::node_affinity::Affinity;
 use super::plugins::resources_fit::Fit;
 use super::plugins::taint_toleration::is_tolerated;
@@ -12,7 +13,7 @@ use super::state::State;
 use super::{Footprint, NodeSet, World};
 use crate::admit::pod::IncomingPod;
 use crate::model::profile::{Plugin, Point, Profile};
-use crate::model::{Effect, Taint, WorkloadKind};
+use crate::model::{Effect, Pod, PodSpec, Taint, WorkloadKind};
 use crate::policy::noise::Noise;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,6 +27,7 @@ pub struct Eligibility {
     pub large_enough: NodeSet,
     pub with_spread_keys: NodeSet,
     pub reaching_volumes: NodeSet,
+    pub with_devices: NodeSet,
 }
 
 impl Eligibility {
@@ -63,6 +65,10 @@ impl Eligibility {
         }
         let affinity = Affinity::new(pod, &profile.args.added_affinity, table);
         let mut matching = affinity.own;
+        if is_daemon && !incoming.imposed_selector.is_empty() {
+            matching =
+                Affinity::new(&without_imposed_selector(incoming), &Default::default(), table).own;
+        }
         if let Some(name) = pod.node {
             matching &= table.only(table.named(name));
         }
@@ -81,16 +87,19 @@ impl Eligibility {
             ),
             false => table.all(),
         };
-        let mut eligibility = Self {
-            nodes: table.open.clone(),
-            tolerated,
-            matching,
-            allowed,
-            large_enough: large_enough(incoming, profile, world),
-            with_spread_keys,
-            reaching_volumes: reaching_volumes(incoming, filters, world),
+        let footprint = Footprint::of(&pod.spec, &world.behaviour);
+        let large_enough = large_enough(&pod.spec, &footprint, profile, world);
+        let reaching_volumes = reaching_volumes(incoming, filters, world);
+        let with_devices = match filters(Plugin::DynamicResources) {
+            true => nodes_with_devices(pod, &footprint, world),
+            false => table.all(),
         };
-        let Self {
+        let mut nodes = table.open.clone();
+        let tests = [&tolerated, &matching, &allowed, &large_enough, &with_spread_keys];
+        for passing in tests.into_iter().chain([&reaching_volumes, &with_devices]) {
+            nodes.intersect_with(passing);
+        }
+        Self {
             nodes,
             tolerated,
             matching,
@@ -98,25 +107,29 @@ impl Eligibility {
             large_enough,
             with_spread_keys,
             reaching_volumes,
-        } = &mut eligibility;
-        for passing in
-            [tolerated, matching, allowed, large_enough, with_spread_keys, reaching_volumes]
-        {
-            nodes.intersect_with(passing);
+            with_devices,
         }
-        eligibility
     }
 }
 
+fn without_imposed_selector(incoming: &IncomingPod) -> Pod {
+    let mut pod = Pod::clone(&incoming.pod);
+    let selector = &mut std::sync::Arc::make_mut(&mut pod.spec).node_selector;
+    *selector = selector.iter().filter(|(key, _)| !incoming.imposed_selector.has(*key)).collect();
+    pod
+}
+
 /// An autoscaler would pick another machine type for an elastic pool, so its nodes are never too small.
-fn large_enough(incoming: &IncomingPod, profile: &Profile, world: &World) -> NodeSet {
-    let spec = &incoming.pod.spec;
-    let fit = Fit::new(spec, &Footprint::of(spec, &world.behaviour), &profile.args);
+fn large_enough(
+    spec: &PodSpec,
+    footprint: &Footprint,
+    profile: &Profile,
+    world: &World,
+) -> NodeSet {
+    let fit = Fit::new(spec, footprint, &profile.args, world);
     let mut large_enough = world.nodes.elastic.clone();
     for (size, nodes) in world.nodes.sizes() {
-        if fit.checked.iter().all(|&(resource, amount)| {
-            amount <= amount_of(resource, size.get(resource).unwrap_or_default())
-        }) {
+        if fit.fits_within(|it| amount_of(it, size.get(it).unwrap_or_default())) {
             large_enough.union_with(nodes);
         }
     }

@@ -10,7 +10,7 @@ use super::preemption::{self, Futile, Preemption};
 use super::scores::Scorers;
 use super::state::State;
 use super::{NodeId, Obstacle, Reason, Rejection, Scheduler, kubelet};
-use crate::admit::pod::IncomingPod;
+use crate::admit::pod::{IncomingPod, Refusal};
 use crate::model::Sym;
 use crate::model::profile::{Plugin, Point};
 
@@ -36,6 +36,8 @@ pub enum Outcome {
     Unschedulable {
         message: String,
     },
+    /// A quota lets the API server create no more such pods.
+    Refused(Refusal),
     Gated,
     NoScheduler,
     /// It names its node: which one, if that exists, and what its kubelet would object to.
@@ -67,6 +69,9 @@ impl<'w> Scheduler<'w> {
     /// What the scheduler would make of the pod now. Nothing is placed.
     pub fn examine(&mut self, incoming: &IncomingPod) -> Examination {
         let unfiltered = |outcome| Examination { outcome, nodes: Vec::new(), spread: Vec::new() };
+        if let Some(refusal) = self.refusal(incoming) {
+            return unfiltered(Outcome::Refused(refusal));
+        }
         if let Some(name) = incoming.pod.node {
             let node = self.world().nodes.named(name);
             let rejections = node
@@ -79,7 +84,8 @@ impl<'w> Scheduler<'w> {
             Err(Obstacle::Gated) => return unfiltered(Outcome::Gated),
             Err(_) => return unfiltered(Outcome::NoScheduler),
         };
-        let pre_filter = cycle.pre_filter(self.world());
+        let error = cycle.error(&mut self.state);
+        let pre_filter = error.clone().map_or_else(|| cycle.pre_filter(self.world()), Err);
         let mut nodes = self.filter(&mut cycle, &pre_filter);
         self.score(&cycle, &mut nodes);
         let feasible = || (0..nodes.len()).filter(|node| nodes[*node].is_feasible());
@@ -92,7 +98,12 @@ impl<'w> Scheduler<'w> {
                 best: feasible().filter(|node| nodes[*node].total() == highest).collect(),
             },
             _ if nodes.is_empty() => Outcome::Unschedulable { message: NO_NODES.to_owned() },
-            _ => self.fail(&mut cycle, &pre_filter, &nodes),
+            _ => match error {
+                Some(error) => Outcome::Unschedulable {
+                    message: error.reasons[0].message(&self.world().behaviour).into_owned(),
+                },
+                None => self.fail(&mut cycle, &pre_filter, &nodes),
+            },
         };
         let spread = (cycle.filters.spread.iter())
             .flat_map(|spread| &spread.constraints)
@@ -223,7 +234,8 @@ impl<'w> Scheduler<'w> {
                 ineligible.map_or_else(|| futile.sentence(nodes.len()), str::to_owned),
             ),
         };
-        let message = failure::message(filters, &attempt, pre_filter.is_err(), cycle, world);
+        let rejected_by = pre_filter.as_ref().err().map(|rejection| rejection.plugin);
+        let message = failure::message(filters, &attempt, rejected_by, cycle, world);
         match chosen {
             Some(preemption) => Outcome::Preempts { message, preemption },
             None => Outcome::Unschedulable { message },

@@ -48,11 +48,11 @@ pub enum Attempt {
     Found { node: String, victims: usize },
 }
 
-/// The filters' sentence, then what each PostFilter plugin has to say.
+/// The filters' sentence, then what each PostFilter plugin has to say. `rejected_by` is the PreFilter that objected.
 pub fn message(
     filters: String,
     attempt: &Attempt,
-    rejected_early: bool,
+    rejected_by: Option<Plugin>,
     cycle: &CycleState,
     world: &World,
 ) -> String {
@@ -61,20 +61,21 @@ pub fn message(
     for enabled in cycle.profile.at(Point::PostFilter) {
         match (enabled.plugin, attempt) {
             // It looks for the state that its own PreFilter, which never ran, would have left.
-            (Plugin::DynamicResources, _) if rejected_early => {
+            (Plugin::DynamicResources, _) if rejected_by.is_some_and(|it| it != enabled.plugin) => {
                 words = vec!["not found".to_owned()];
                 break;
             }
             (Plugin::DynamicResources, _) if behaviour.deallocation_in_message => {
-                let claims = &cycle.pod.spec.resource_claims;
-                words.push(
-                    if claims.is_empty() {
-                        "no new claims to deallocate"
-                    } else {
-                        "still not schedulable"
-                    }
-                    .to_owned(),
-                );
+                let has_claims = match &cycle.filters.claims {
+                    Some(claims) => claims.were_accepted(),
+                    None => !cycle.pod.spec.resource_claims.is_empty(),
+                };
+                let text = if has_claims {
+                    "still not schedulable"
+                } else {
+                    "no new claims to deallocate"
+                };
+                words.push(text.to_owned());
             }
             (Plugin::DefaultPreemption, Attempt::Failed(why)) => {
                 words.push(format!("preemption: {why}"))

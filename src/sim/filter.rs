@@ -47,6 +47,11 @@ pub trait Filter<'w> {
         retain_each(nodes, |node| self.admits(node, state));
     }
 
+    /// Whether it might give [`Reason::Error`], with which one node ends the whole attempt.
+    fn may_err(&self) -> bool {
+        false
+    }
+
     /// The nodes on which evicting pods that rank below `pod` could change its answer, if there can be any.
     fn swayed_by_evictions(&self, _pod: &Pod, state: &State<'w>) -> Option<NodeSet> {
         (self.scope() != Scope::Node).then(|| state.world.nodes.all())

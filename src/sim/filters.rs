@@ -2,6 +2,7 @@
 
 use super::filter::{Filter, Scope};
 use super::plugins::declared::Declared;
+use super::plugins::dynamic_resources::Claims;
 use super::plugins::node_affinity::Affinity;
 use super::plugins::node_ports::Ports;
 use super::plugins::pod_affinity::Required;
@@ -73,6 +74,7 @@ filters! {
         VolumeZone => zones: Zones,
         PodTopologySpread => spread: Spread<'w>,
         InterPodAffinity => pod_affinity: Required<'w>,
+        DynamicResources => claims: Claims,
     }
 }
 
@@ -90,7 +92,7 @@ impl<'w> Filters<'w> {
             cordon: Cordon::new(&pod.spec),
             taints: Taints::new(&pod.spec, &world.nodes),
             node_affinity: Affinity::new(pod, &profile.args.added_affinity, &world.nodes),
-            fit: Fit::new(&pod.spec, footprint, &profile.args),
+            fit: Fit::new(&pod.spec, footprint, &profile.args, world),
             ports: None,
             restrictions: None,
             limits: None,
@@ -98,6 +100,7 @@ impl<'w> Filters<'w> {
             zones: None,
             spread: None,
             pod_affinity: None,
+            claims: None,
             declared: Declared::all(pod, profile, &world.nodes),
         };
         if runs(Plugin::NodePorts) {
@@ -114,6 +117,10 @@ impl<'w> Filters<'w> {
         }
         if runs(Plugin::InterPodAffinity) {
             filters.pod_affinity = Required::new(pod, state);
+        }
+        if runs(Plugin::DynamicResources) {
+            filters.claims = Claims::new(pod, footprint, state);
+            filters.fit.score_by_devices(state);
         }
         filters
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::NodeId;
-use crate::admit::pod::requests::{container_resources, container_total, is_pod_level};
+use crate::model::requests::{container_resources, container_total, is_pod_level};
 use crate::model::well_known::{CPU, MEMORY, PODS};
 use crate::model::{Behaviour, Container, PodSpec, Quantity, Sym};
 

@@ -15,7 +15,7 @@ pub fn rejections(pod: &Pod, node: NodeId, state: &State) -> Vec<Rejection> {
     let mut taints = world.nodes.get(node).taints.iter();
     let evicting =
         taints.find(|taint| taint.effect == Effect::NoExecute && !is_tolerated(taint, &pod.spec));
-    let fit = Fit::new(&pod.spec, &Footprint::of(&pod.spec, &world.behaviour), &args);
+    let fit = Fit::new(&pod.spec, &Footprint::of(&pod.spec, &world.behaviour), &args, world);
     let answers = [
         (Plugin::NodeResourcesFit, fit.reasons(node, state)),
         (

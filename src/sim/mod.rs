@@ -6,6 +6,7 @@
 mod census;
 mod cycle;
 mod cycle_state;
+mod devices;
 mod each_node;
 mod eligibility;
 mod examine;
@@ -30,6 +31,7 @@ mod topology;
 mod world;
 
 pub use cycle::{Obstacle, Placement, Run, Scheduler};
+pub use devices::{Shortage, awaited_claim, unsimulated};
 pub use eligibility::Eligibility;
 pub use examine::{Examination, Outcome};
 pub use footprint::{Footprint, amount_of, quantity_of};

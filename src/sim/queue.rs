@@ -91,7 +91,7 @@ impl Queue {
 
     fn attempt(&mut self, batch: Batch, scheduler: &mut Scheduler) {
         let admitted = self.entries[batch.entry].admitted.after(batch.first, batch.count);
-        let Run { placements, stuck } = scheduler.place(&admitted);
+        let Run { placements, stuck, .. } = scheduler.place(&admitted);
         let (mut next, mut gaps) = (batch.first, Vec::new());
         for mut placement in placements {
             placement.replica += batch.first;

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 use smallvec::{SmallVec, smallvec};
 
+use super::Shortage;
 use crate::model::profile::Plugin;
 use crate::model::{Behaviour, HostPort, Sym, Taint};
 
@@ -78,6 +79,15 @@ pub enum Reason {
     ExistingAntiAffinity {
         key: Sym,
     },
+    NoDevices(Box<Shortage>),
+    /// The claim has its devices already, and this node cannot use them.
+    DevicesElsewhere {
+        claim: Sym,
+    },
+    /// DynamicResources fails, which ends the attempt on every node.
+    Error(String),
+    /// No node is asked, because the API server does not create the pod.
+    Refused(String),
     FeatureMissing(Sym),
     /// The node lacks the labels that the policy's stand-in for an out-of-tree plugin requires.
     StandIn,
@@ -86,6 +96,12 @@ pub enum Reason {
 impl Rejection {
     pub fn of(plugin: Plugin, reason: Reason) -> Self {
         Self { plugin, reasons: smallvec![reason] }
+    }
+
+    /// Whether other pods are in the way, also where evicting them is not the scheduler's to do.
+    pub fn is_from_load(&self, behaviour: &Behaviour) -> bool {
+        let uses_devices = matches!(&self.reasons[0], Reason::NoDevices(it) if it.is_from_use());
+        uses_devices || self.is_resolvable(behaviour)
     }
 
     /// Whether evicting pods from the node might help.
@@ -142,7 +158,15 @@ impl Reason {
                     .into(),
                 };
             }
-            Self::Claim(text) => return text.clone().into(),
+            Self::Claim(text) | Self::Refused(text) => return text.clone().into(),
+            Self::Error(text) => {
+                return format!("running \"DynamicResources\" filter plugin: {text}").into();
+            }
+            Self::NoDevices(shortage) if **shortage == Shortage::SearchStopped => {
+                "timed out trying to allocate devices"
+            }
+            Self::NoDevices(_) => "cannot allocate all claims",
+            Self::DevicesElsewhere { .. } => "resourceclaim not available on the node",
             Self::Cordoned => "node(s) were unschedulable",
             Self::Taint(_) => "node(s) had untolerated taint(s)",
             Self::NodeAffinity => "node(s) didn't match Pod's node affinity/selector",

@@ -20,6 +20,8 @@ pub struct Scorers<'w> {
     images: Option<Images>,
     spread: Option<Soft<'w>>,
     affinity: Option<Preferred<'w>>,
+    /// The nodes of each raw score of DynamicResources.
+    alternatives: Vec<(i64, NodeSet)>,
 }
 
 /// A feasible node, and the number of feasible nodes that it stands for.
@@ -34,6 +36,10 @@ impl<'w> Scorers<'w> {
             balance: scores(Plugin::NodeResourcesBalancedAllocation)
                 .then(|| Balance::new(&cycle.footprint, args, &world.behaviour))
                 .flatten(),
+            alternatives: match &cycle.filters.claims {
+                Some(claims) if scores(Plugin::DynamicResources) => claims.nodes_by_score(state),
+                _ => Vec::new(),
+            },
             images: scores(Plugin::ImageLocality).then(|| Images::new(&pod.spec, world)),
             spread: scores(Plugin::PodTopologySpread)
                 .then(|| Soft::new(&cycle.constraints, pod, cycle.filters.policies(), state))
@@ -114,6 +120,12 @@ impl<'w> Scorers<'w> {
                 );
                 scale_to_highest(scores);
             }
+            (Plugin::DynamicResources, ..) if !self.alternatives.is_empty() => {
+                let raw =
+                    |node| self.alternatives.iter().find(|it| it.1[node]).map_or(0, |it| it.0);
+                scores.extend(feasible.iter().map(|(node, _)| raw(*node)));
+                scale_to_highest(scores);
+            }
             (Plugin::PodTopologySpread, Some(spread), _) => spread.score(feasible, scores),
             (Plugin::InterPodAffinity, _, Some(affinity)) => affinity.score(feasible, scores),
             _ => {}
@@ -142,6 +154,7 @@ impl<'w> Scorers<'w> {
         let spread =
             self.spread.iter().flat_map(|spread| spread.labelled().chain([&spread.scored]));
         spread
+            .chain(self.alternatives.iter().map(|(_, nodes)| nodes))
             .chain(cycle.filters.taints.discouraged.iter().copied())
             .chain(cycle.filters.node_affinity.preferred.iter().map(|(_, nodes)| nodes))
     }

@@ -6,17 +6,20 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::devices::{Holdings, Ledger};
 use super::footprint::Usage;
 use super::pod_index::{CohortId, Member, PodIndex};
 use super::{Footprint, NodeId, NodeSet, PodId, World};
-use crate::model::{Claim, ObjectId, Pod, Sym};
+use crate::admit::pod::IncomingPod;
+use crate::admit::quota::{self, Headroom};
+use crate::model::{Claim, ObjectId, Pod, QuotaUse, Sym};
 
 pub struct State<'w> {
     pub world: &'w World,
     pub usage: Usage,
     /// The nodes that take new pods.
     pub open: Cow<'w, NodeSet>,
-    /// PodIndex that are not on their node now.
+    /// The pods that are not on their node now.
     absent: FixedBitSet,
     /// Nominated pods that no longer hold space.
     withdrawn: FxHashSet<PodId>,
@@ -24,6 +27,10 @@ pub struct State<'w> {
     placed_index: PodIndex,
     lowest_placed_priority: i32,
     pub reservations: Reservations,
+    pub device_changes: Holdings,
+    quota_changes: QuotaUse,
+    /// The pods whose charges have gone back to their quotas.
+    refunded: FxHashSet<PodId>,
 }
 
 struct Placed {
@@ -64,6 +71,9 @@ impl<'w> State<'w> {
             placed_index: PodIndex::default(),
             lowest_placed_priority: i32::MAX,
             reservations: Reservations::default(),
+            device_changes: Holdings::default(),
+            quota_changes: QuotaUse::default(),
+            refunded: FxHashSet::default(),
         }
     }
 
@@ -118,6 +128,37 @@ impl<'w> State<'w> {
         if self.world.load.nominated.contains(pod_id) {
             self.withdrawn.insert(pod_id);
         }
+        let cluster = &self.world.cluster;
+        if !cluster.devices.classes.is_empty() || !cluster.devices.claims.is_empty() {
+            self.device_changes.release(pod_id, self.world.holdings());
+        }
+        if !cluster.quotas.is_empty() && self.refunded.insert(pod_id) {
+            let pod = self.pod(pod_id).clone();
+            self.charge(&pod, -1);
+        }
+    }
+
+    pub fn charge(&mut self, pod: &Pod, pods: i64) {
+        if !self.world.cluster.quotas.is_empty() && !pod.is_terminating() {
+            self.quota_changes.add(pod, pods, &self.world.cluster);
+        }
+    }
+
+    /// None where no quota bounds such pods.
+    pub fn headroom(&self, incoming: &IncomingPod) -> Option<Headroom> {
+        let cluster = &self.world.cluster;
+        if incoming.is_created || cluster.quotas.is_empty() {
+            return None;
+        }
+        quota::headroom(&incoming.pod, cluster, [self.world.quota_use(), &self.quota_changes])
+    }
+
+    pub fn devices(&self) -> Ledger<'_> {
+        Ledger { world: self.world.holdings(), changes: &self.device_changes }
+    }
+
+    pub fn ignore_devices_in_use(&mut self) {
+        self.device_changes = Holdings::all_freed();
     }
 
     pub fn place(&mut self, pod: &Arc<Pod>, node: NodeId) -> PodId {
@@ -132,6 +173,7 @@ impl<'w> State<'w> {
         self.placed.push(Placed { pod: pod.clone(), node, cohort });
         self.lowest_placed_priority = self.lowest_placed_priority.min(pod.priority());
         self.absent.grow(pod_id + 1);
+        self.charge(pod, 1);
         self.usage.add(
             &self.placed_index.cohorts[cohort as usize].footprint,
             std::iter::once(node),

@@ -6,6 +6,7 @@ use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::devices::{Answers, DeviceIndex, Holdings};
 use super::footprint::Usage;
 use super::plugins::volumes::StorageIndex;
 use super::pod_index::{CohortId, PodIndex};
@@ -17,7 +18,7 @@ use crate::admit::pod::{Admitted, Circumstances, Injected, Refusal, Revision, ad
 use crate::admit::profile::{Profiles, profiles};
 use crate::model::profile::Profile;
 use crate::model::well_known::{DEFAULT_SCHEDULER, FARGATE};
-use crate::model::{Behaviour, Cluster, Labels, Pod, PodSpec, Sym, Workload, WorkloadId};
+use crate::model::{Behaviour, Cluster, Labels, Pod, PodSpec, QuotaUse, Sym, Workload, WorkloadId};
 use crate::policy::Policy;
 
 #[derive(Clone)]
@@ -35,6 +36,11 @@ pub struct World {
     pub(super) victim_index: Arc<VictimIndex>,
     storage: Arc<OnceLock<StorageIndex>>,
     services: Arc<OnceLock<ServiceIndex>>,
+    devices: Arc<OnceLock<DeviceIndex>>,
+    holdings: Arc<OnceLock<Holdings>>,
+    /// What CEL selectors make of devices, which no edit changes.
+    answers: Arc<Answers>,
+    quota_use: Arc<OnceLock<QuotaUse>>,
     /// From the first world, so that an edit cannot reorder ties.
     ranks: Arc<OnceLock<Ranks>>,
     first_nodes: Arc<NodeTable>,
@@ -72,6 +78,10 @@ impl World {
             victim_index: Arc::default(),
             storage: Arc::default(),
             services: Arc::default(),
+            devices: Arc::default(),
+            holdings: Arc::default(),
+            answers: Arc::default(),
+            quota_use: Arc::default(),
             ranks: Arc::default(),
             first_nodes: nodes.clone(),
             nodes,
@@ -118,6 +128,17 @@ impl World {
             || !Arc::ptr_eq(&world.cluster.storage, &self.cluster.storage)
         {
             world.storage = Arc::default();
+        }
+        let same_claims = Arc::ptr_eq(&world.cluster.devices, &self.cluster.devices)
+            && Arc::ptr_eq(&world.cluster.pods, &self.cluster.pods);
+        if !same_claims
+            || world.behaviour != self.behaviour
+            || !Arc::ptr_eq(&world.nodes, &self.nodes)
+        {
+            (world.devices, world.holdings) = Default::default();
+        }
+        if !same_claims || !Arc::ptr_eq(&world.cluster.quotas, &self.cluster.quotas) {
+            world.quota_use = Arc::default();
         }
         world
     }
@@ -224,6 +245,30 @@ impl World {
                 self.behaviour.volume_limits_read_allocatable,
             )
         })
+    }
+
+    pub(super) fn devices(&self) -> &DeviceIndex {
+        let (devices, answers) = (&self.cluster.devices, &self.answers);
+        self.devices.get_or_init(|| {
+            DeviceIndex::new(devices, &self.nodes, &self.behaviour, answers.clone())
+        })
+    }
+
+    pub(super) fn holdings(&self) -> &Holdings {
+        self.holdings.get_or_init(|| Holdings::of(self))
+    }
+
+    /// The DeviceClass that serves an extended resource where a node offers none.
+    pub(super) fn class_backing(&self, resource: Sym) -> Option<Sym> {
+        let devices = &self.cluster.devices;
+        let may_back =
+            self.behaviour.devices_back_extended_resources && !devices.classes.is_empty();
+        may_back.then(|| devices.class_backing(resource))?
+    }
+
+    /// A terminating pod is as good as gone.
+    pub(super) fn quota_use(&self) -> &QuotaUse {
+        self.quota_use.get_or_init(|| QuotaUse::of(&self.cluster, |pod| !pod.is_terminating()))
     }
 
     /// The selectors of the Services that select a pod.

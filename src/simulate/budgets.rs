@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::Placed;
 use crate::edit::{Displaced, Fate};
-use crate::model::{Cluster, ObjectId, Pod, Sym};
+use crate::model::{Cluster, ObjectId, Pod, Sym, in_namespace};
 use crate::sim::World;
 
 /// A budget that covers more of the evicted pods than it lets go at once.
@@ -70,11 +70,10 @@ pub fn strains(displaced: &[Displaced], results: &[Placed], world: &World) -> Ve
     strains
 }
 
-/// With the disruptions that each allows. Unlike preemption, eviction takes an empty selector to mean every pod.
+/// The budgets that the pod's eviction draws on, with the disruptions that each allows.
 fn covering(pod: &Pod, cluster: &Cluster) -> Vec<(ObjectId, u32)> {
-    let first = ObjectId { namespace: pod.id.namespace, name: Sym::default() };
-    let near = cluster.budgets.range(first..).take_while(|it| it.0.namespace == first.namespace);
-    near.filter(|(_, budget)| budget.selector.as_ref().is_some_and(|it| it.matches(&pod.labels)))
+    in_namespace(&cluster.budgets, pod.id.namespace)
+        .filter(|(_, budget)| budget.selects(&pod.labels) && budget.guards(pod))
         .map(|(id, budget)| (*id, budget.disruptions_allowed.max(0) as u32))
         .collect()
 }

@@ -24,6 +24,10 @@ impl Simulation<'_> {
         for (origin, pods) in waiting_pods(scenario, &replaced, world) {
             let mut admitted = Admitted::recreated(&world.cluster.pods[pods[0]], &world.cluster);
             admitted.count = pods.len() as u32;
+            if origin == Origin::Displaced {
+                pods.iter().for_each(|pod| self.scheduler.remove_pod(*pod));
+                admitted = admitted.created_anew();
+            }
             self.push(admitted, pods, origin, ledger);
         }
         // An edit drops a pod whose template names its node; scaling makes up for it by itself.

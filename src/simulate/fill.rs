@@ -72,7 +72,7 @@ impl Simulation<'_> {
 fn what_runs_out(funnel: &Funnel, specifics: &Specifics) -> String {
     let behaviour = &specifics.world().behaviour;
     let is_full =
-        |it: &&Stage| specifics.objections(it.nodes[0]).all(|it| it.is_resolvable(behaviour));
+        |it: &&Stage| specifics.objections(it.nodes[0]).all(|it| it.is_from_load(behaviour));
     let full = funnel.stages.iter().filter(is_full).sorted_by_key(|it| Reverse(it.nodes.len()));
     match full.flat_map(|stage| stage.gist.split("; ")).unique().take(3).join(", or ") {
         none if none.is_empty() => {

@@ -71,6 +71,7 @@ impl CandidateDrifts {
             squeezes_daemon_sets: worlds.all.ones().map(|index| &worlds.drifts[index]).any(
                 |drift| {
                     drift.is_allocatable()
+                        || drift.edits_admission_or_devices()
                         || (is_of_daemon_set(drift)
                             && (drift.is_added_workload() || drift.is_requests()))
                 },
@@ -199,6 +200,7 @@ pub fn touches(drift: &Drift, basis: Basis, before: &Trial, after: &Trial) -> bo
                 || differs(|it| &it.allowed)
                 || differs(|it| &it.with_spread_keys)
                 || differs(|it| &it.reaching_volumes)
+                || differs(|it| &it.with_devices)
         }
         (Basis::Eligibility, _) => true,
     }

@@ -8,8 +8,10 @@ use itertools::Itertools;
 use crate::model::profile::{Plugin, Point, Profile};
 use crate::model::well_known::DEFAULT_SCHEDULER;
 use crate::model::words::count;
-use crate::model::{Caveat, Cluster, Kind, ObjectId, Sym, Version, Volume, Workload, WorkloadId};
-use crate::sim::World;
+use crate::model::{
+    Caveat, Cluster, Kind, Mesh, ObjectId, Sym, Version, Volume, Workload, WorkloadId,
+};
+use crate::sim::{World, unsimulated};
 
 /// Below this many feasible nodes the scheduler never samples.
 const LEAST_SAMPLE: usize = 100;
@@ -28,7 +30,7 @@ pub fn about(world: &World, workloads: &[Arc<Workload>]) -> Vec<Caveat> {
             .entry(workload.template.spec.scheduler_name.unwrap_or(*DEFAULT_SCHEDULER))
             .or_default()
             .push(workload.id);
-        of_workload(workload, cluster)
+        of_workload(workload, world)
             .for_each(|remark| by_remark.entry(remark).or_default().push(workload.id));
     }
     for (name, ids) in by_profile {
@@ -128,10 +130,8 @@ fn unprepared(profile: &Profile) -> impl Iterator<Item = (Plugin, Point, Point)>
     })
 }
 
-fn of_workload(
-    workload: &Workload,
-    cluster: &Cluster,
-) -> impl Iterator<Item = (&'static str, String)> {
+fn of_workload(workload: &Workload, world: &World) -> impl Iterator<Item = (&'static str, String)> {
+    let cluster = &world.cluster;
     let (spec, namespace) = (&workload.template.spec, workload.id.namespace);
     let unread = |kind: Kind, is_missing: bool, assumption: &str| {
         let is_unknown = is_missing && !cluster.coverage.holds_all(kind);
@@ -175,13 +175,33 @@ fn of_workload(
             workload.claim_templates.iter().any(|(_, claim)| claim.class.is_some_and(lacks_class)),
             "assumed that it serves any node",
         ),
-        (!spec.resource_claims.is_empty()).then(|| {
-            (
-                "resource-claims",
-                "devices asked for by resource claims are not allocated, so fewer nodes may do"
-                    .to_owned(),
-            )
-        }),
+        of_claims(workload, world).map(|message| ("resource-claims", message)),
+        of_sidecars(workload, cluster).map(|message| ("unknown-sidecar", message)),
     ];
     remarks.into_iter().flatten()
+}
+
+fn of_claims(workload: &Workload, world: &World) -> Option<String> {
+    let spec = &workload.template.spec;
+    if spec.resource_claims.is_empty() {
+        return None;
+    }
+    if !world.profile_for(spec)?.runs(Plugin::DynamicResources, Point::Filter) {
+        let message = "the scheduler is not known to run DynamicResources, so devices asked for by \
+            resource claims are not allocated, and fewer nodes may do";
+        return Some(message.to_owned());
+    }
+    unsimulated(spec, workload.id.namespace, world)
+}
+
+fn of_sidecars(workload: &Workload, cluster: &Cluster) -> Option<String> {
+    let (spec, labels) = (&workload.template.spec, &workload.template.labels);
+    let mesh = Mesh::ALL.into_iter().find(|mesh| {
+        mesh.injects(spec, labels, workload.id.namespace, cluster)
+            && !mesh.has_proxy_in(spec)
+            && !cluster.admission.sidecars.contains_key(mesh)
+    })?;
+    Some(format!(
+        "{mesh:?} injection is on, and no pod shows its sidecar; assumed that it requests nothing"
+    ))
 }

@@ -40,6 +40,7 @@ impl<'a, 'w> WorkloadInputs<'a, 'w> {
         let has_volumes = templates.iter().any(|workload| {
             !workload.template.volumes.is_empty() || !workload.claim_templates.is_empty()
         });
+        let has_claims = specs.iter().any(|spec| !spec.claim_sources.is_empty());
         let counts_domains = specs
             .iter()
             .any(|spec| !spec.spread.is_empty() || affinity_keys(spec).any(|key| key != *HOSTNAME));
@@ -61,7 +62,7 @@ impl<'a, 'w> WorkloadInputs<'a, 'w> {
                 .chain(affinity_keys(spec))
         });
         Self {
-            keys: (!has_volumes).then(|| keys.collect()),
+            keys: (!has_volumes && !has_claims).then(|| keys.collect()),
             pools: (pods.len() == 2 && !counts_domains && !before.is_daemon_set()).then_some(pools),
             pods,
             specs,

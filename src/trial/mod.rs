@@ -144,7 +144,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn wanted(&self) -> u32 {
-        self.workload.as_ref().unwrap_or(self.case.workload).replica_count()
+        self.world.cluster.replicas_of(self.workload.as_ref().unwrap_or(self.case.workload))
     }
 
     pub fn eligibility(&self) -> Option<&Eligibility> {

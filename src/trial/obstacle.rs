@@ -134,6 +134,11 @@ pub fn phrase(reason: &Reason, node: NodeId, pod: &Pod, trial: &Trial) -> String
         Reason::ExistingAntiAffinity { key } => {
             format!("other pods' anti-affinity leaves no {} free", domain(*key))
         }
+        Reason::NoDevices(shortage) => shortage.gist(),
+        Reason::DevicesElsewhere { claim } => {
+            format!("no eligible node reaches the devices of claim {claim}")
+        }
+        Reason::Error(text) => format!("the scheduler fails on {text}"),
         other => other.message(&trial.world.behaviour).into_owned(),
     }
 }

@@ -1,8 +1,9 @@
 //! What mutating webhooks add to a workload's pods, recovered from the pods that exist.
 
 use super::controller::add_daemon_tolerations;
+use super::namespace;
 use crate::model::well_known::{NOT_READY, UNREACHABLE};
-use crate::model::{Cluster, Container, PodSpec, Toleration, Workload};
+use crate::model::{Cluster, Container, Labels, Mesh, PodSpec, Sidecar, Sym, Toleration, Workload};
 
 /// Containers and tolerations that every pod of a workload has and nothing known explains.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -10,6 +11,8 @@ pub struct Injected {
     containers: Vec<Container>,
     init_containers: Vec<Container>,
     tolerations: Vec<Toleration>,
+    /// Those that an injection setting explains. New pods get them only while it is on.
+    sidecars: Vec<(Mesh, Sidecar)>,
 }
 
 impl Injected {
@@ -39,17 +42,47 @@ impl Injected {
             shapes.iter().all(|shape| shape.tolerations.contains(toleration))
                 && !sides.iter().any(|(workload, cluster)| explains(workload, cluster, toleration))
         });
-        Self {
+        let mut injected = Self {
             containers: unexplained(|spec| &spec.containers),
             init_containers: unexplained(|spec| &spec.init_containers),
             tolerations: tolerations.cloned().collect(),
+            sidecars: Vec::new(),
+        };
+        for mesh in Mesh::ALL.into_iter().filter(|mesh| mesh.has_proxy_in(sample)) {
+            let is_on = |(workload, cluster): &(&Workload, &Cluster)| {
+                let template = &workload.template;
+                mesh.injects(&template.spec, &template.labels, workload.id.namespace, cluster)
+            };
+            if sides.iter().any(is_on) {
+                injected.containers.retain(|it| !mesh.owns(it));
+                injected.init_containers.retain(|it| !mesh.owns(it));
+                let sidecar = Sidecar::among(mesh, &sample.containers, &sample.init_containers);
+                injected.sidecars.push((mesh, sidecar));
+            }
         }
+        injected
     }
 
-    pub(super) fn add_to(&self, spec: &mut PodSpec) {
+    pub(super) fn add_to(
+        &self,
+        spec: &mut PodSpec,
+        labels: &Labels,
+        namespace: Sym,
+        cluster: &Cluster,
+    ) {
         spec.containers.extend(self.containers.iter().cloned());
         spec.init_containers.splice(..0, self.init_containers.iter().cloned());
         spec.tolerations.extend(self.tolerations.iter().cloned());
+        for mesh in Mesh::ALL {
+            let own = self.sidecars.iter().find(|it| it.0 == mesh).map(|it| &it.1);
+            if let Some(sidecar) = own.or(cluster.admission.sidecars.get(&mesh))
+                && !mesh.has_proxy_in(spec)
+                && mesh.injects(spec, labels, namespace, cluster)
+            {
+                spec.containers.extend(sidecar.containers.iter().cloned());
+                spec.init_containers.splice(..0, sidecar.init_containers.iter().cloned());
+            }
+        }
     }
 }
 
@@ -60,9 +93,14 @@ fn explains(workload: &Workload, cluster: &Cluster, toleration: &Toleration) -> 
         add_daemon_tolerations(&mut daemon);
         daemon.tolerations.contains(toleration)
     };
+    let from_admission = || {
+        let added = namespace::added_tolerations(spec, workload.id.namespace, cluster);
+        added.is_ok_and(|added| added.contains(toleration))
+    };
     let runtime_class = spec.runtime_class_name.and_then(|name| cluster.runtime_classes.get(&name));
     [*NOT_READY, *UNREACHABLE].contains(&toleration.key)
         || spec.tolerations.contains(toleration)
         || runtime_class.is_some_and(|class| class.tolerations.contains(toleration))
+        || from_admission()
         || (workload.is_daemon_set() && from_daemon_set())
 }

@@ -1,17 +1,12 @@
 //! The LimitRanger admission plugin.
 
-use super::{Refusal, requests};
+use super::Refusal;
 use crate::model::{
-    Cluster, Container, LimitRange, Limits, ObjectId, PodSpec, Quantity, Resources, Sym,
+    Cluster, Container, Limits, PodSpec, Quantity, Resources, Sym, in_namespace, requests,
 };
 
-fn ranges_in(namespace: Sym, cluster: &Cluster) -> impl Iterator<Item = (&ObjectId, &LimitRange)> {
-    let first = ObjectId { namespace, name: Sym::default() };
-    cluster.limit_ranges.range(first..).take_while(move |(id, _)| id.namespace == namespace)
-}
-
 pub(super) fn fill_defaults(spec: &mut PodSpec, namespace: Sym, cluster: &Cluster) {
-    for (_, range) in ranges_in(namespace, cluster) {
+    for (_, range) in in_namespace(&cluster.limit_ranges, namespace) {
         for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
             container.limits = container.limits.or(&range.container.default);
             container.requests = container.requests.or(&range.container.default_request);
@@ -20,7 +15,7 @@ pub(super) fn fill_defaults(spec: &mut PodSpec, namespace: Sym, cluster: &Cluste
 }
 
 pub(super) fn enforce(spec: &PodSpec, namespace: Sym, cluster: &Cluster) -> Result<(), Refusal> {
-    for (id, range) in ranges_in(namespace, cluster) {
+    for (id, range) in in_namespace(&cluster.limit_ranges, namespace) {
         let refusal = |scope: &str, breach: String| {
             Refusal(format!("LimitRange {}: {scope} {breach}", id.name))
         };

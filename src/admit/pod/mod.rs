@@ -3,15 +3,19 @@
 mod controller;
 mod injected;
 mod limit_range;
+mod namespace;
 mod plugins;
-pub mod requests;
 
 use std::sync::Arc;
 
 pub use controller::Revision;
 pub use injected::Injected;
 
-use crate::model::{Claim, Cluster, ObjectId, Pod, Selector, Sym, Volume, Workload, WorkloadKind};
+use super::quota;
+use crate::model::{
+    Claim, ClaimSource, Cluster, Labels, ObjectId, Pod, Selector, Sym, Volume, Workload,
+    WorkloadKind, in_namespace,
+};
 
 /// The pods of one workload, ready for the scheduler.
 #[derive(Clone, Debug)]
@@ -31,6 +35,10 @@ pub struct IncomingPod {
     pub controller_selector: Option<Arc<Selector>>,
     /// Claims that its controller would create, since they do not exist yet.
     pub new_claims: Vec<(ObjectId, Claim)>,
+    /// The API server has it already, so no quota can refuse it.
+    pub is_created: bool,
+    /// What its namespace added to its node selector. A DaemonSet's controller picks nodes without it.
+    pub imposed_selector: Labels,
 }
 
 #[derive(Clone, Debug)]
@@ -62,7 +70,11 @@ pub fn admit(
     let made = controller::make_pod(workload, cluster, circumstances.revision);
     let mut pod = made.pod;
     // A bare pod that exists is never created again.
+    let is_created = workload.inferred
+        && matches!(workload.id.class(), WorkloadKind::Pod | WorkloadKind::StaticPod);
+    let mut imposed_selector = Labels::default();
     if !(workload.inferred && workload.id.class() == WorkloadKind::Pod) {
+        let namespace = pod.id.namespace;
         let spec = Arc::make_mut(&mut pod.spec);
         if workload.inferred {
             plugins::forget_class_values(spec, cluster);
@@ -70,8 +82,19 @@ pub fn admit(
         if workload.is_daemon_set() {
             controller::add_daemon_tolerations(spec);
         }
-        circumstances.injected.add_to(spec);
-        plugins::run(spec, &pod.labels, pod.id.namespace, cluster)?;
+        if !is_created {
+            circumstances.injected.add_to(spec, &pod.labels, namespace, cluster);
+            imposed_selector = namespace::impose_selector(spec, namespace, cluster)?;
+            let tolerations = namespace::added_tolerations(spec, namespace, cluster)?;
+            // A DaemonSet's controller makes no pod for a node that would need them.
+            if !workload.is_daemon_set() {
+                spec.tolerations.extend(tolerations);
+            }
+        }
+        plugins::run(spec, &pod.labels, namespace, cluster)?;
+    }
+    if !is_created {
+        quota::require_amounts(&pod, cluster)?;
     }
     let mut ordinal_labels = controller::ordinal_labels(workload);
     ordinal_labels.retain(|label| {
@@ -88,19 +111,36 @@ pub fn admit(
         pod: Arc::new(pod),
         controller_selector: made.selector.map(Arc::new),
         new_claims: Vec::new(),
+        is_created,
+        imposed_selector,
     };
-    Ok(Admitted { count: workload.replica_count(), shared, identity })
+    Ok(Admitted { count: cluster.replicas_of(workload), shared, identity })
+}
+
+/// A Pending pod keeps the claims that were made for it, whatever became of their templates since.
+fn use_waiting_claims(pod: &mut Pod, cluster: &Cluster) {
+    for position in 0..pod.spec.claim_sources.len() {
+        let own = Some((pod.id.name, pod.spec.claim_sources[position].0));
+        let mut claims = in_namespace(&cluster.devices.claims, pod.id.namespace);
+        if let Some((id, _)) = claims.find(|(_, it)| it.made_for == own && it.allocation.is_none())
+        {
+            Arc::make_mut(&mut pod.spec).claim_sources[position].1 = ClaimSource::Claim(id.name);
+        }
+    }
 }
 
 impl Admitted {
     /// A pod that the API server has already admitted, taken off its node.
     pub fn existing(pod: &Pod, cluster: &Cluster) -> Self {
         let selector = controller::selector_of(pod.id.namespace, pod.controller, cluster);
-        let pod = Arc::new(Pod { node: None, start_time: None, ..pod.clone() });
+        let mut pod = Pod { node: None, start_time: None, ..pod.clone() };
+        use_waiting_claims(&mut pod, cluster);
         let shared = IncomingPod {
-            pod,
+            pod: Arc::new(pod),
             controller_selector: selector.map(Arc::new),
             new_claims: Vec::new(),
+            is_created: true,
+            imposed_selector: Labels::default(),
         };
         Self { count: 1, shared, identity: None }
     }
@@ -114,6 +154,12 @@ impl Admitted {
             WorkloadKind::StaticPod => again.node = pod.node,
             _ => again.node = named,
         })
+    }
+
+    /// The same replicas as their controller would ask for them now, which a quota can refuse.
+    pub fn created_anew(mut self) -> Self {
+        self.shared.is_created = false;
+        self
     }
 
     /// The same replicas with a change that admission has not seen.
@@ -157,11 +203,7 @@ impl Admitted {
             let id = pod.claim_of(&volume).filter(|id| !cluster.storage.claims.contains_key(id));
             new_claims.extend(id.map(|id| (id, Claim { planned: true, ..template.clone() })));
         }
-        IncomingPod {
-            pod: Arc::new(pod),
-            controller_selector: self.shared.controller_selector.clone(),
-            new_claims,
-        }
+        IncomingPod { pod: Arc::new(pod), new_claims, ..self.shared.clone() }
     }
 
     /// The pod that a DaemonSet's controller makes for one node.

@@ -1,10 +1,10 @@
 //! What the API server does to a new pod: defaults, the built-in admission plugins, and create-time rewriting.
 
-use super::{Refusal, limit_range, requests};
+use super::{Refusal, limit_range};
 use crate::model::well_known::{NOT_READY, UNREACHABLE};
 use crate::model::{
     Cluster, Effect, Kind, Labels, Operator, PodSpec, PodTerm, PreemptionPolicy, PriorityClass,
-    Requirement, Sym, Toleration,
+    Requirement, Sym, Toleration, requests,
 };
 
 const DEFAULT_TOLERATION_SECONDS: i64 = 300;

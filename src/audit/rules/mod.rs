@@ -1,6 +1,7 @@
 //! The rules, a file each. One that needs a cause compares a trial with all drift undone to another trial.
 
 mod concentrated;
+mod drain_blocked;
 mod evicted;
 pub mod misplaced;
 mod narrowed;
@@ -34,8 +35,9 @@ pub const UNSCHEDULABLE: &Check = &unschedulable::CHECK;
 /// Nothing hides it.
 pub const EVICTED: &Check = &evicted::CHECK;
 /// Hidden by `unschedulable`.
-pub const PLACEMENT: [&Check; 5] = [
+pub const PLACEMENT: [&Check; 6] = [
     &rollout_blocked::CHECK,
+    &drain_blocked::CHECK,
     &preempts::CHECK,
     &narrowed::CHECK,
     &widened::CHECK,

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::config_only::without_state;
-use crate::drift::pools::Pools;
+use crate::drift::pools::{Pools, equipment};
 use crate::drift::selected::Selected;
 use crate::drift::{Drift, Subject, Undo, compare, scheduler};
 use crate::kinds::{self, Role};
@@ -45,6 +45,9 @@ pub fn accept(
     let mut cluster = baseline.clone();
     let ids: FxHashSet<String> = taken.iter().map(|drift| drift.id()).collect();
     cluster.nodes = Arc::new(pools.baseline_with(&ids, policy));
+    if taken.iter().any(|drift| drift.pool().is_some()) {
+        equipment::record_equipment(&mut cluster);
+    }
     let backwards = scheduler::compare(current, baseline);
     backwards.iter().filter(|it| ids.contains(&it.id())).for_each(|it| it.undo(&mut cluster));
     taken.iter().for_each(|drift| take(drift, &mut cluster, current));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use crate::drift::pools::stand_ins;
+use crate::drift::pools::{equipment, stand_ins};
 use crate::drift::selected::Selected;
 use crate::drift::workloads::{is_configuration, written};
 use crate::kinds::{self, Role};
@@ -34,7 +34,8 @@ pub(super) fn without_state(cluster: &Cluster, policy: &Policy) -> Cluster {
     let mut lasting = cluster.clone();
     Arc::make_mut(&mut lasting.workloads).retain(|_, it| is_configuration(it) || was_kept(it));
     let selected = Selected::in_clusters(&[&lasting], policy);
-    let limited: FxHashSet<Sym> = cluster.limit_ranges.keys().map(|id| id.namespace).collect();
+    let limited: FxHashSet<Sym> =
+        cluster.limit_ranges.keys().chain(cluster.quotas.keys()).map(|id| id.namespace).collect();
     let workloads = lasting.workloads.iter().map(|(id, workload)| {
         let labels = compared_labels(workload, &selected);
         (*id, Arc::new(configuration(workload, labels, limited.contains(&id.namespace))))
@@ -63,6 +64,7 @@ pub(super) fn without_state(cluster: &Cluster, policy: &Policy) -> Cluster {
             Role::State => table.copy_all(&mut kept, &Cluster::default()),
         }
     }
+    equipment::record_equipment(&mut kept);
     kept
 }
 
@@ -82,7 +84,7 @@ fn compared_labels(workload: &Workload, selected: &Selected) -> Labels {
     workload.template.labels.iter().filter(|(key, _)| is_compared(*key)).collect()
 }
 
-/// Limits matter only where a LimitRange looks at them, which `limited` says.
+/// Limits matter only where a LimitRange or a quota looks at them, which `limited` says.
 fn configuration(workload: &Workload, labels: Labels, limited: bool) -> Workload {
     let mut spec = Arc::unwrap_or_clone(workload.template.spec.clone());
     for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
@@ -118,8 +120,12 @@ fn namespaces<'a>(
     selected: &Selected,
 ) -> BTreeMap<Sym, Labels> {
     let objects = kinds::tables_of(Role::Configuration).flat_map(|(_, table)| table.ids(cluster));
-    let used: FxHashSet<Sym> =
-        workloads.map(|id| id.namespace).chain(objects.map(|id| id.namespace)).collect();
+    let annotated = cluster.namespace_annotations.keys().copied();
+    let used: FxHashSet<Sym> = workloads
+        .map(|id| id.namespace)
+        .chain(objects.map(|id| id.namespace))
+        .chain(annotated)
+        .collect();
     let is_kept =
         |key: Sym| key == *well_known::NAMESPACE_NAME || selected.namespaces.contains(&key);
     let kept = cluster.namespaces.iter().map(|(name, labels)| {

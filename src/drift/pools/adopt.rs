@@ -39,6 +39,17 @@ impl Pools<'_> {
         is_taken: &dyn Fn(&str) -> bool,
         nodes: &mut Vec<Option<Node>>,
     ) {
+        for kind in
+            self.equipment_of(pool).into_iter().filter(|it| is_taken(&it.field().to_string()))
+        {
+            let models =
+                pool.after.members().map(|(index, _)| self.current.node(index)).collect_vec();
+            for ((index, _), next) in pool.before.members().zip(models.iter().cycle()) {
+                let Some(node) = &mut nodes[index] else { continue };
+                let model = models.iter().find(|it| it.name == node.name).unwrap_or(next);
+                kind.edit(node, model).apply(node);
+            }
+        }
         let first_extra = nodes.len();
         let mut backwards = pool.clone();
         backwards.reverse();

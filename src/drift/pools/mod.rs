@@ -2,6 +2,7 @@
 
 mod adopt;
 pub mod describe;
+pub mod equipment;
 mod field;
 mod likeness;
 mod matching;
@@ -71,7 +72,8 @@ impl<'a> Pools<'a> {
     }
 
     pub fn drifts(&self) -> Vec<Drift> {
-        self.matches.iter().flat_map(|pool| self.drifts_of(pool)).collect()
+        let equipment = self.equipment_drifts().into_iter().filter(|drift| !drift.is_state);
+        self.matches.iter().flat_map(|pool| self.drifts_of(pool)).chain(equipment).collect()
     }
 
     /// An elastic pool's machine types are state, until one goes that a workload cannot do without.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::equipment::{Readings, equip_stand_ins};
 use super::state::is_extended;
 use super::variant::{Group, NodeClassifier, Variant};
 use crate::drift::selected::{Selected, demands};
@@ -15,19 +16,20 @@ use crate::policy::Policy;
 /// Named `POOL-N`, pool by pool, with equal ones next to each other.
 pub fn of(cluster: &Cluster, selected: &Selected, policy: &Policy) -> Vec<Arc<Node>> {
     let groups = NodeClassifier::new(&[cluster], selected, policy).groups(cluster, cluster, policy);
-    let demands = demands(cluster);
+    let (demands, readings) = (demands(cluster), Readings::of(&[cluster]));
     let nodes = groups.values().flat_map(|group| {
         let variants = if group.pool.elastic { elastic(group, &demands) } else { fixed(group) };
-        variants.into_iter().zip(1..).map(|(variant, number)| {
-            Arc::new(Node {
-                name: format!("{}-{number}", group.pool.name).into(),
-                pool: group.pool,
-                labels: variant.all_labels(),
-                taints: variant.taints,
-                allocatable: variant.allocatable,
-                ..Node::default()
-            })
-        })
+        let stand_ins = variants.into_iter().zip(1..).map(|(variant, number)| Node {
+            name: format!("{}-{number}", group.pool.name).into(),
+            pool: group.pool,
+            labels: variant.all_labels(),
+            taints: variant.taints,
+            allocatable: variant.allocatable,
+            ..Node::default()
+        });
+        let mut stand_ins = stand_ins.collect_vec();
+        equip_stand_ins(&mut stand_ins, group, cluster, &readings);
+        stand_ins.into_iter().map(Arc::new)
     });
     nodes.collect()
 }

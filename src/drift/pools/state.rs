@@ -22,7 +22,8 @@ impl Pools<'_> {
     pub fn state(&self) -> Vec<Drift> {
         let former: FxHashMap<Sym, &Node> =
             self.baseline.cluster.nodes.iter().map(|node| (node.name, &**node)).collect();
-        let mut drifts = Vec::new();
+        let mut drifts = self.equipment_drifts();
+        drifts.retain(|drift| drift.is_state);
         for pool in &self.matches {
             drifts.extend(self.overdue_taints(pool, &former));
             if pool.after.variants.is_empty() && pool.is_elastic() {

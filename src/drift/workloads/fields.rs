@@ -10,8 +10,8 @@ use crate::drift::objects::leaves;
 use crate::drift::words::each;
 use crate::kinds::manifest;
 use crate::model::{
-    NodeAffinity, PodAffinity, PodSpec, PodTerm, Selector, SpreadConstraint, Volume, Workload,
-    WorkloadKind, well_known,
+    Mesh, NodeAffinity, PodAffinity, PodSpec, PodTerm, Selector, SpreadConstraint, Sym, Volume,
+    Workload, WorkloadKind, well_known,
 };
 
 #[derive(Debug)]
@@ -43,7 +43,7 @@ macro_rules! member {
 }
 
 #[rustfmt::skip]
-pub static FIELDS: [TemplateField; 17] = [
+pub static FIELDS: [TemplateField; 18] = [
     member!("tolerations", tolerations, |it| manifest::tolerations(it), each(it)),
     member!("nodeSelector", node_selector, |it| manifest::or_null(json!(it)), leaves(&json!(it))),
     member!("affinity"."nodeAffinity", node_affinity, |it| manifest::node_affinity(it), node_terms(it)),
@@ -64,7 +64,20 @@ pub static FIELDS: [TemplateField; 17] = [
         survives_admission: false,
         ..member!("schedulingGates", scheduling_gates, |it| manifest::unordered(it.iter().map(|name| json!({"name": name}))), each(it))
     },
-    TemplateField { path: &[], ..member!("resourceClaims", resource_claims, |it| manifest::names(it), each(it)) },
+    TemplateField {
+        name: "resourceClaims", path: &[], survives_admission: true,
+        show: |it| manifest::names(&claims(&it.template.spec)),
+        say: |it| claims(&it.template.spec),
+        copy: |to, from| {
+            let (spec, from) = (spec_mut(to), &from.template.spec);
+            spec.resource_claims.clone_from(&from.resource_claims);
+            spec.claim_sources.clone_from(&from.claim_sources);
+        },
+    },
+    TemplateField {
+        path: &[], survives_admission: false,
+        ..member!("sidecarInjection", injection, |it| manifest::names(&injection(it)), injection(it))
+    },
     TemplateField {
         name: "nodeName", path: &["nodeName"], survives_admission: false,
         show: |it| json!(it.template.node_name),
@@ -122,6 +135,22 @@ impl TemplateField {
 
 pub fn spec_mut(workload: &mut Workload) -> &mut PodSpec {
     Arc::make_mut(&mut workload.template.spec)
+}
+
+fn claims(spec: &PodSpec) -> Vec<String> {
+    let claim = |name: &Sym| match spec.claim_sources.iter().find(|it| it.0 == *name) {
+        Some((_, source)) => format!("{name} from {source}"),
+        None => name.to_string(),
+    };
+    spec.resource_claims.iter().map(claim).collect()
+}
+
+fn injection(choices: &[(Mesh, bool)]) -> Vec<String> {
+    each(
+        choices
+            .iter()
+            .map(|(mesh, is_on)| format!("{mesh:?} {}", if *is_on { "on" } else { "off" })),
+    )
 }
 
 fn volumes(workload: &Workload) -> Value {

@@ -65,7 +65,7 @@ struct Comparison<'a> {
     selected: &'a Selected,
     /// For a config-only side, the label keys that it is sure to have kept.
     kept: [Option<Selected>; 2],
-    /// Namespaces whose LimitRanges make each container's requests and limits matter.
+    /// Namespaces whose LimitRanges or quotas make each container's requests and limits matter.
     limited: FxHashSet<Sym>,
 }
 
@@ -94,9 +94,11 @@ pub fn compare(baseline: &Cluster, current: &Cluster, selected: &Selected) -> Ve
     drifts
 }
 
-/// A config-only side kept its containers' limits only where it had a LimitRange itself.
+/// A config-only side kept its containers' limits only where it had a LimitRange or a quota itself.
 fn limited_namespaces(sides: [&Cluster; 2]) -> FxHashSet<Sym> {
-    let limited = sides.map(|side| side.limit_ranges.keys().map(|id| id.namespace).collect());
+    let limited = sides.map(|side| {
+        side.limit_ranges.keys().chain(side.quotas.keys()).map(|id| id.namespace).collect()
+    });
     let limited: [FxHashSet<Sym>; 2] = limited;
     let is_kept = |namespace: &Sym| {
         (0..2).all(|side| !sides[side].coverage.config_only || limited[side].contains(namespace))
@@ -197,7 +199,7 @@ fn changed_field(field: &'static TemplateField, old: &Arc<Workload>, new: &Workl
     };
     let change = WorkloadChange { id: new.id, part: Part::Field(field), from: Some(old.clone()) };
     let drift = about(change, field.name.into(), &what, Some(new), command);
-    Drift { before, after, modelled: field.name != "resourceClaims", ..drift }
+    Drift { before, after, ..drift }
 }
 
 fn in_spec(patch: Value) -> Value {

@@ -17,10 +17,11 @@ use serde::{Deserialize, Serialize};
 use super::{Header, Malformed, Piece};
 use crate::model::scheduler::Scheduling;
 use crate::model::{
-    Attachment, Caveat, Claim, Cluster, Controller, Coverage, CsiDriver, DisruptionBudget, Kind,
-    Labels, LimitRange, NodeGroups, ObjectId, PersistentVolume, PodSpec, PriorityClass,
-    RuntimeClass, Selector, Storage, StorageCapacity, StorageClass, Stranded, Stranding, Sym,
-    Version, WorkloadId, is_default,
+    Attachment, Caveat, Claim, ClaimSpec, Cluster, Controller, Coverage, CsiDriver, DeviceClass,
+    Devices, DisruptionBudget, Kind, Labels, LimitRange, NamespaceAnnotations, NodeGroups,
+    ObjectId, PersistentVolume, PodAutoscaler, PodSpec, PriorityClass, ResourceClaim,
+    ResourceQuota, ResourceSlice, RuntimeClass, Selector, Storage, StorageCapacity, StorageClass,
+    Stranded, Stranding, Sym, Version, WorkloadId, is_default,
 };
 
 const API_VERSION: &str = "schedrift/v1";
@@ -61,11 +62,19 @@ pub struct Snapshot {
     pools: BTreeMap<Sym, nodes::StoredPool>,
     workloads: BTreeMap<WorkloadId, workloads::StoredWorkload>,
     namespaces: Arc<BTreeMap<Sym, Labels>>,
+    /// Those that steer admission. Absent in a snapshot that is older than this field.
+    namespace_annotations: Option<Arc<BTreeMap<Sym, NamespaceAnnotations>>>,
     priority_classes: Arc<BTreeMap<Sym, PriorityClass>>,
     runtime_classes: Arc<BTreeMap<Sym, RuntimeClass>>,
     storage_classes: Arc<BTreeMap<Sym, StorageClass>>,
     limit_ranges: Namespaced<LimitRange>,
     node_groups: Arc<NodeGroups>,
+    resource_quotas: Namespaced<ResourceQuota>,
+    horizontal_pod_autoscalers: Namespaced<PodAutoscaler>,
+    device_classes: BTreeMap<Sym, DeviceClass>,
+    resource_claim_templates: Namespaced<ClaimSpec>,
+    resource_claims: Namespaced<ResourceClaim>,
+    resource_slices: BTreeMap<Sym, Arc<ResourceSlice>>,
     /// The selectors of Services.
     services: Namespaced<Labels>,
     /// The selectors of ReplicaSets, ReplicationControllers and StatefulSets.
@@ -118,7 +127,8 @@ pub fn read(piece: &Piece, header: &Header, file: Sym) -> Result<Cluster, Malfor
 
 impl Snapshot {
     pub fn of(cluster: &Cluster, caveats: Vec<Caveat>) -> Self {
-        let Coverage { complete, unreadable, namespaces, config_only } = cluster.coverage.clone();
+        let Coverage { complete, unreadable, namespaces, config_only, predates_admission } =
+            cluster.coverage.clone();
         let (pools, images) = nodes::store(&cluster.nodes, config_only);
         let (pods, shapes) = pods::store(&cluster.pods);
         let (storage, stranding) = (&cluster.storage, &cluster.stranding);
@@ -151,6 +161,14 @@ impl Snapshot {
             storage_classes: cluster.storage_classes.clone(),
             limit_ranges: nest(&cluster.limit_ranges),
             node_groups: cluster.node_groups.clone(),
+            namespace_annotations: (!predates_admission)
+                .then(|| cluster.namespace_annotations.clone()),
+            resource_quotas: nest(&cluster.quotas),
+            horizontal_pod_autoscalers: nest(&cluster.pod_autoscalers),
+            device_classes: cluster.devices.classes.clone(),
+            resource_claim_templates: nest(&cluster.devices.templates),
+            resource_claims: nest(&cluster.devices.claims),
+            resource_slices: cluster.devices.slices.clone(),
             services: nest(&cluster.services),
             controllers: controllers.collect(),
             disruption_budgets: nest(&cluster.budgets),
@@ -194,6 +212,7 @@ impl Snapshot {
                 unreadable: self.unreadable,
                 namespaces: self.complete_in,
                 config_only: self.config_only,
+                predates_admission: self.namespace_annotations.is_none(),
             },
             stranding: Arc::new(Stranding {
                 is_known: self.stranded.is_some(),
@@ -212,6 +231,15 @@ impl Snapshot {
             storage_classes: self.storage_classes,
             limit_ranges: Arc::new(flatten(self.limit_ranges)),
             budgets: Arc::new(flatten(self.disruption_budgets)),
+            namespace_annotations: self.namespace_annotations.unwrap_or_default(),
+            quotas: Arc::new(flatten(self.resource_quotas)),
+            pod_autoscalers: Arc::new(flatten(self.horizontal_pod_autoscalers)),
+            devices: Arc::new(Devices {
+                classes: self.device_classes,
+                slices: self.resource_slices,
+                claims: flatten(self.resource_claims),
+                templates: flatten(self.resource_claim_templates),
+            }),
             storage: Arc::new(Storage {
                 claims: flatten(self.claims),
                 volumes: self.volumes,

@@ -9,7 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Controller, Labels, Map, ObjectId, Phase, Pod, PodSpec, Sym, Volume, WorkloadId, is_default,
+    Controller, Health, Labels, Map, ObjectId, Phase, Pod, PodSpec, Sym, Volume, WorkloadId,
+    is_default,
 };
 
 /// Pods of one workload, controller and shape.
@@ -47,6 +48,7 @@ struct Other {
     daemon_node: Option<Sym>,
     nominated_node: Option<Sym>,
     phase: Phase,
+    health: Health,
     scheduler_message: Option<Sym>,
 }
 
@@ -86,6 +88,7 @@ fn group(shape: usize, pinned: bool, members: &[&Pod]) -> Group {
             daemon_node: pod.daemon_node.filter(|_| !pinned),
             nominated_node: pod.nominated_node,
             phase: pod.phase,
+            health: pod.health,
             scheduler_message: pod.scheduler_message,
             ..Other::default()
         };
@@ -129,6 +132,7 @@ pub fn restore(
                 nominated_node: None,
                 start_time,
                 phase: Phase::Active,
+                health: Health::Ready,
                 scheduler_message: None,
             };
             pods.extend(running.iter().map(|(name, (node, start))| plain(name, Some(node), start)));
@@ -140,6 +144,7 @@ pub fn restore(
                     daemon_node: own.daemon_node.or(pod.daemon_node),
                     nominated_node: own.nominated_node,
                     phase: own.phase,
+                    health: own.health,
                     scheduler_message: own.scheduler_message,
                     ..pod
                 }

@@ -13,7 +13,7 @@ use std::fmt;
 use serde::de::{self, IgnoredAny, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 
-use crate::model::{Controller, Kind, Labels, ObjectId, Sym};
+use crate::model::{Controller, Kind, Labels, Mesh, ObjectId, Sym};
 
 /// Declares structs in which, as for the API server, any field may be absent or null.
 macro_rules! api_structs {
@@ -63,6 +63,18 @@ api_structs! {
         default_class: Sym,
         #[serde(rename = "storageclass.beta.kubernetes.io/is-default-class")]
         beta_default_class: Sym,
+        #[serde(rename = "resource.kubernetes.io/pod-claim-name")]
+        pod_claim_name: Sym,
+        #[serde(rename = "scheduler.alpha.kubernetes.io/node-selector")]
+        node_selector: Option<Sym>,
+        #[serde(rename = "openshift.io/node-selector")]
+        project_node_selector: Option<Sym>,
+        #[serde(rename = "scheduler.alpha.kubernetes.io/defaultTolerations")]
+        default_tolerations: Option<Sym>,
+        #[serde(rename = "linkerd.io/inject")]
+        linkerd_inject: Option<Sym>,
+        #[serde(rename = "sidecar.istio.io/inject")]
+        istio_inject: Option<Sym>,
     }
 
     struct OwnerReference {
@@ -95,6 +107,15 @@ pub struct Time(pub i64);
 
 /// serde would fill a struct from a list too, by position, and so misread a stray dash.
 pub struct MapOnly<D>(pub D);
+
+impl Annotations {
+    /// What those of a pod or its template say for or against each mesh's sidecar.
+    pub fn injection(&self) -> Vec<(Mesh, bool)> {
+        let istio = self.istio_inject.map(|it| (Mesh::Istio, it == "true"));
+        let linkerd = self.linkerd_inject.map(|it| (Mesh::Linkerd, it != "disabled"));
+        istio.into_iter().chain(linkerd).collect()
+    }
+}
 
 impl Metadata {
     pub fn id_in(&self, default_namespace: Sym) -> ObjectId {

@@ -7,7 +7,7 @@ use super::placement::{Affinity, Spread, Toleration, tolerations};
 use super::{Blank, api_structs, non_empty, sorted};
 use crate::kinds::claim::Claim;
 use crate::model::{
-    self, HostPort, Labels, PreemptionPolicy, Protocol, Resources, Sym, Template, well_known,
+    self, HostPort, Labels, Mesh, PreemptionPolicy, Protocol, Resources, Sym, Template, well_known,
 };
 
 api_structs! {
@@ -29,7 +29,11 @@ api_structs! {
         host_network: bool,
         host_users: Option<bool>,
         scheduling_gates: Vec<Named>,
-        resource_claims: Vec<Named>,
+        resource_claims: Vec<PodClaim>,
+        active_deadline_seconds: Option<i64>,
+        /// From the annotations beside it.
+        #[serde(skip)]
+        injection: Vec<(Mesh, bool)>,
         volumes: Vec<Volume>,
     }
 
@@ -62,6 +66,12 @@ api_structs! {
 
     struct Named {
         name: Sym,
+    }
+
+    struct PodClaim {
+        name: Sym,
+        resource_claim_name: Sym,
+        resource_claim_template_name: Sym,
     }
 
     struct Volume {
@@ -168,7 +178,10 @@ impl From<PodSpec> for model::PodSpec {
                 .filter(|name| *name != *well_known::DEFAULT_SCHEDULER),
             host_network: raw.host_network,
             scheduling_gates: names(raw.scheduling_gates),
-            resource_claims: names(raw.resource_claims),
+            resource_claims: sorted(raw.resource_claims.iter().map(|claim| claim.name)),
+            claim_sources: raw.resource_claims.iter().filter_map(PodClaim::source).collect(),
+            has_deadline: raw.active_deadline_seconds.is_some(),
+            injection: raw.injection,
             image_volumes: sorted(images),
             required_features,
         }
@@ -195,6 +208,15 @@ impl Container {
             sidecar: false,
             resize: None,
         }
+    }
+}
+
+impl PodClaim {
+    fn source(&self) -> Option<(Sym, model::ClaimSource)> {
+        let named = non_empty(self.resource_claim_name).map(model::ClaimSource::Claim);
+        let template =
+            non_empty(self.resource_claim_template_name).map(model::ClaimSource::Template);
+        Some((self.name, named.or(template)?))
     }
 }
 

@@ -11,6 +11,9 @@ use crate::model::scheduler::{
 };
 use crate::model::{Behaviour, Version};
 
+/// They place a group of pods as one, which only a feature gate switches on.
+const POD_GROUP_POINTS: [&str; 3] = ["placementGenerate", "placementScore", "podGroupPostFilter"];
+
 /// Without a version, only what holds in all of them is checked.
 pub fn config(config: &Config, version: Option<Version>, problems: &mut Problems) {
     problems.within("parallelism", config.parallelism.unwrap_or(1), 1..=i64::MAX);
@@ -48,6 +51,9 @@ fn profile(profile: &ProfileConfig, path: &str, version: Option<Version>, proble
     for (key, set) in &profile.plugins {
         let path = format!("{path}.plugins.{key}");
         let point = Point::ALL.into_iter().find(|point| point.key() == key);
+        if POD_GROUP_POINTS.contains(&key.as_str()) && behaviour.pod_group_points {
+            continue;
+        }
         if point.is_none() && key != MULTI_POINT {
             let meant = closest(key, Point::ALL.map(Point::key).into_iter().chain([MULTI_POINT]));
             let hint = meant.map(|meant| format!("; did you mean {meant}?")).unwrap_or_default();

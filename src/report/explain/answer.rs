@@ -108,6 +108,9 @@ impl Detail {
             let (name, woken_by) = match waiting {
                 Waiting::Active => (QueueName::Active, Vec::new()),
                 Waiting::Backoff => (QueueName::Backoff, vec!["its backoff ends"]),
+                Waiting::Gated if explanation.incoming.pod.spec.scheduling_gates.is_empty() => {
+                    (QueueName::Gated, vec!["its resource claim is created"])
+                }
                 Waiting::Gated => (QueueName::Gated, vec!["its last gate is removed"]),
                 Waiting::Unschedulable => {
                     (QueueName::Unschedulable, pending::waking_events(funnel))
@@ -142,6 +145,10 @@ impl Answer {
             Outcome::Unschedulable { message } => {
                 self.message = Some(message.clone());
                 Verdict::Unschedulable
+            }
+            Outcome::Refused(refusal) => {
+                self.message = Some(refusal.0.clone());
+                Verdict::Refused
             }
             Outcome::Gated => Verdict::Gated,
             Outcome::NoScheduler => Verdict::NoScheduler,

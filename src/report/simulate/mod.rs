@@ -309,7 +309,7 @@ impl Pending {
             pod: stuck.pod,
             cause: match stuck.hindrance {
                 Hindrance::Volume => Cause::Volume,
-                Hindrance::Refused => Cause::Refused,
+                Hindrance::Refused | Hindrance::Obstacle(Obstacle::Refused) => Cause::Refused,
                 Hindrance::Obstacle(Obstacle::NoNode) => Cause::Unschedulable,
                 Hindrance::Obstacle(Obstacle::Gated) => Cause::Gated,
                 Hindrance::Obstacle(Obstacle::NoScheduler) => Cause::NoScheduler,

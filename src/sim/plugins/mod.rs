@@ -2,6 +2,7 @@
 
 pub mod balanced_allocation;
 pub mod declared;
+pub mod dynamic_resources;
 pub mod image_locality;
 pub mod lanes;
 pub mod node_affinity;

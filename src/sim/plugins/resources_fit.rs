@@ -6,14 +6,16 @@ use super::lanes::{divisor, float, floor, least, weighted};
 use super::{MAX_SCORE, along_shape};
 use crate::model::profile::{Args, Scoring};
 use crate::model::{PodSpec, Sym};
-use crate::sim::filter::{Filter, Scope};
+use crate::sim::filter::{Filter, Scope, retain_each};
 use crate::sim::rejection::Reasons;
 use crate::sim::state::State;
-use crate::sim::{Footprint, NodeId, NodeSet, Reason};
+use crate::sim::{Footprint, NodeId, NodeSet, Reason, World};
 
 pub struct Fit<'w> {
     /// The requests that the filter checks.
-    pub checked: SmallVec<[(Sym, i64); 4]>,
+    checked: SmallVec<[(Sym, i64); 4]>,
+    /// Those of them that a DeviceClass backs. A node that offers none leaves them to DynamicResources.
+    backed: SmallVec<[Sym; 1]>,
     scored: SmallVec<[Scored; 2]>,
     scoring: &'w Scoring,
 }
@@ -22,6 +24,8 @@ struct Scored {
     resource: Sym,
     weight: i64,
     request: i64,
+    /// By node, what it offers and what is in use, where devices count for the resource.
+    with_devices: Option<[Vec<i64>; 2]>,
 }
 
 /// Extended resources and huge pages are left out of a score when the pod does not ask for them.
@@ -41,12 +45,14 @@ fn is_ignored(resource: Sym, args: &Args) -> bool {
 }
 
 impl<'w> Fit<'w> {
-    pub fn new(spec: &PodSpec, footprint: &Footprint, args: &'w Args) -> Self {
+    pub fn new(spec: &PodSpec, footprint: &Footprint, args: &'w Args, world: &World) -> Self {
         let scored = args.scored_resources.iter().map(|&(resource, weight)| Scored {
             resource,
             weight,
             request: Footprint::incoming_for_score(spec, resource),
+            with_devices: None,
         });
+        let requested = footprint.requests.iter().map(|(resource, _)| *resource);
         Self {
             checked: footprint
                 .requests
@@ -54,8 +60,46 @@ impl<'w> Fit<'w> {
                 .copied()
                 .filter(|(resource, _)| !is_ignored(*resource, args))
                 .collect(),
+            backed: requested.filter(|it| world.class_backing(*it).is_some()).collect(),
             scored: scored.filter(|scored| is_scored(scored.resource, scored.request)).collect(),
             scoring: &args.scoring,
+        }
+    }
+
+    /// Whether a node that offers so much of a resource is this plugin's to judge.
+    #[inline]
+    fn judges(&self, resource: Sym, allocatable: i64) -> bool {
+        allocatable > 0 || !self.backed.contains(&resource)
+    }
+
+    /// Whether an empty node that offers these amounts has room.
+    pub fn fits_within(&self, offered: impl Fn(Sym) -> i64) -> bool {
+        let fits = |&(resource, amount): &(Sym, i64)| {
+            let offered = offered(resource);
+            amount <= offered || !self.judges(resource, offered)
+        };
+        self.checked.iter().all(fits)
+    }
+
+    /// On a node that offers none of a scored resource, the devices of the class that backs it count instead.
+    pub fn score_by_devices(&mut self, state: &State) {
+        let world = state.world;
+        for scored in &mut self.scored {
+            let Some(class) = world.class_backing(scored.resource) else { continue };
+            let index = world.devices();
+            let of_class = index.selection(world.cluster.devices.classes[&class].selectors.clone());
+            let mut offered = world.nodes.offered(scored.resource).to_vec();
+            let mut used = state.usage.for_scoring(scored.resource).to_vec();
+            for (node, (offered, used)) in offered.iter_mut().zip(&mut used).enumerate() {
+                if *offered == 0 {
+                    let devices =
+                        index.visible_on(node).iter().filter(|it| of_class.matching[**it]);
+                    *used =
+                        devices.clone().filter(|it| state.devices().is_taken(**it)).count() as i64;
+                    *offered = devices.count() as i64;
+                }
+            }
+            scored.with_devices = Some([offered, used]);
         }
     }
 
@@ -63,7 +107,9 @@ impl<'w> Fit<'w> {
     pub fn shortfalls(&self, node: NodeId, state: &State) -> impl Iterator<Item = (Sym, i64)> {
         let beyond_room = self.checked.iter().map(move |&(resource, requested)| {
             let used = state.usage.requested.get(resource)[node];
-            (resource, used + requested - state.world.nodes.allocatable.get(resource)[node])
+            let allocatable = state.world.nodes.allocatable.get(resource)[node];
+            let short = used + requested - allocatable;
+            (resource, if self.judges(resource, allocatable) { short } else { 0 })
         });
         beyond_room.filter(|(_, short)| *short > 0)
     }
@@ -102,8 +148,14 @@ impl<'w> Fit<'w> {
         const BLOCK: usize = 64;
         let columns: SmallVec<[_; 2]> = (self.scored.iter())
             .map(|scored| {
-                let room = &state.world.nodes.allocatable.get(scored.resource)[first..];
-                (scored, room, &state.usage.for_scoring(scored.resource)[first..])
+                let (room, used) = match &scored.with_devices {
+                    Some([room, used]) => (&room[..], &used[..]),
+                    None => (
+                        state.world.nodes.offered(scored.resource),
+                        state.usage.for_scoring(scored.resource),
+                    ),
+                };
+                (scored, &room[first..], &used[first..])
             })
             .collect();
         for (start, totals) in (0..).step_by(BLOCK).zip(totals.chunks_mut(BLOCK)) {
@@ -136,12 +188,8 @@ impl Filter<'_> for Fit<'_> {
         let shortfalls = self.checked.iter().filter_map(|&(resource, requested)| {
             let allocatable = state.world.nodes.allocatable.get(resource)[node];
             let used = state.usage.requested.get(resource)[node];
-            (requested > allocatable - used).then_some(Reason::Insufficient {
-                resource,
-                requested,
-                used,
-                allocatable,
-            })
+            let is_short = requested > allocatable - used && self.judges(resource, allocatable);
+            is_short.then_some(Reason::Insufficient { resource, requested, used, allocatable })
         });
         shortfalls.collect()
     }
@@ -153,6 +201,9 @@ impl Filter<'_> for Fit<'_> {
     /// Removes from `nodes` those that lack room, a word of the set at a time.
     fn retain(&self, nodes: &mut NodeSet, state: &State) {
         const WORD: usize = usize::BITS as usize;
+        if !self.backed.is_empty() {
+            return retain_each(nodes, |node| self.admits(node, state));
+        }
         for &(resource, requested) in &self.checked {
             let allocatable = state.world.nodes.allocatable.get(resource).chunks(WORD);
             let used = state.usage.requested.get(resource).chunks(WORD);

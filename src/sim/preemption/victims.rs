@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::Cost;
 use crate::model::well_known::{CPU, MEMORY};
-use crate::model::{Cluster, ObjectId, Pod, Sym};
+use crate::model::{Cluster, ObjectId, Pod, Sym, in_namespace};
 use crate::sim::state::State;
 use crate::sim::{Footprint, NodeId, PodId, World};
 
@@ -117,9 +117,7 @@ impl PotentialVictim {
 }
 
 fn budgets_of<'a>(pod: &'a Pod, cluster: &'a Cluster) -> impl Iterator<Item = (ObjectId, i64)> {
-    let first = ObjectId { namespace: pod.id.namespace, name: Sym::default() };
-    let budgets =
-        cluster.budgets.range(first..).take_while(|(id, _)| id.namespace == pod.id.namespace);
+    let budgets = in_namespace(&cluster.budgets, pod.id.namespace);
     let covering = budgets.filter(|(_, budget)| {
         let selector = budget.selector.as_ref().filter(|selector| !selector.is_empty());
         !pod.labels.is_empty()

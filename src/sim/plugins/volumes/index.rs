@@ -62,6 +62,10 @@ impl StorageIndex {
                     .or_default()
                     .extend(limit.map(|limit| (id, limit.into())));
             }
+            // A copy of a node has no CSINode, and an undone drift leaves the CSINode as it is.
+            for (driver, limit) in node.attach_limits.iter() {
+                index.limits.entry(driver).or_default().insert(id, limit.into());
+            }
         }
         for attachment in storage.attachments.values() {
             let volume =

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::model::well_known::{CPU, MEMORY};
-use crate::model::{Container, PodSpec, Quantity, Sym};
+use super::well_known::{CPU, MEMORY};
+use super::{Container, PodSpec, Quantity, Sym};
 
 /// The peak over the pod's life: all containers and sidecars together, or the largest step of initialization.
 pub fn container_total(

@@ -1,0 +1,43 @@
+//! A snapshot from before some fields were recorded says nothing about them, so it takes them from the other side.
+
+use std::sync::Arc;
+
+use crate::model::Cluster;
+
+pub fn fill_in(older: &mut Cluster, other: &Cluster) {
+    if !older.coverage.predates_admission {
+        return;
+    }
+    let annotations = Arc::make_mut(&mut older.namespace_annotations);
+    for (namespace, theirs) in other.namespace_annotations.iter() {
+        // A manifest's are a change, whatever the snapshot knew.
+        if !theirs.are_proposed {
+            annotations.entry(*namespace).or_insert_with(|| theirs.clone());
+        }
+    }
+    for (id, budget) in Arc::make_mut(&mut older.budgets) {
+        if let Some(theirs) = other.budgets.get(id).filter(|_| budget.desired_healthy(0).is_none())
+        {
+            budget.min_available = theirs.min_available;
+            budget.max_unavailable = theirs.max_unavailable;
+            budget.always_evicts_unhealthy = theirs.always_evicts_unhealthy;
+        }
+    }
+    for (id, workload) in Arc::make_mut(&mut older.workloads) {
+        let Some(theirs) = other.workloads.get(id).map(|it| &it.template.spec) else { continue };
+        let own = &workload.template.spec;
+        let lacks_sources = own.claim_sources.is_empty()
+            && !own.resource_claims.is_empty()
+            && own.resource_claims == theirs.resource_claims;
+        let lacks_injection = own.injection.is_empty() && !theirs.injection.is_empty();
+        if lacks_sources || lacks_injection {
+            let spec = Arc::make_mut(&mut Arc::make_mut(workload).template.spec);
+            if lacks_sources {
+                spec.claim_sources.clone_from(&theirs.claim_sources);
+            }
+            if lacks_injection {
+                spec.injection.clone_from(&theirs.injection);
+            }
+        }
+    }
+}

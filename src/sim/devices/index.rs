@@ -1,0 +1,168 @@
+//! The devices of one world, numbered, with those that each node sees.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
+
+use super::selector::{Answer, Answers};
+use crate::model::{Behaviour, Device, Devices, Published, Reach, ResourceSlice, Sym};
+use crate::sim::{NodeId, NodeSet, NodeTable};
+
+pub type DeviceId = usize;
+
+pub struct DeviceIndex {
+    /// Each with the id of its first device. A slice that copies of a node share is here once for each.
+    slices: Vec<(Arc<ResourceSlice>, DeviceId)>,
+    /// By device, its position in `slices`.
+    slice_of: Vec<u32>,
+    /// By node, in the order in which the allocator tries them.
+    visible: Vec<Vec<DeviceId>>,
+    /// The devices that several nodes can use, and which.
+    pub shared: FxHashMap<DeviceId, Arc<NodeSet>>,
+    /// By node, the driver of a pool that it sees only a part of.
+    pub incomplete: FxHashMap<NodeId, Sym>,
+    by_name: FxHashMap<(Sym, Sym, Sym), DeviceId>,
+    answers: Arc<Answers>,
+    selections: Mutex<FxHashMap<Vec<Sym>, Arc<Selection>>>,
+}
+
+/// What a list of selectors makes of every device. Each runs only where those before it matched.
+pub struct Selection {
+    pub matching: FixedBitSet,
+    /// By device: which selector fails on it, and how.
+    pub errors: FxHashMap<DeviceId, (usize, Sym)>,
+    /// Why one of them could not be evaluated. It is taken to match.
+    pub unknown: Option<Sym>,
+}
+
+impl DeviceIndex {
+    pub fn new(
+        devices: &Devices,
+        nodes: &NodeTable,
+        behaviour: &Behaviour,
+        answers: Arc<Answers>,
+    ) -> Self {
+        let mut index = Self {
+            slices: Vec::new(),
+            slice_of: Vec::new(),
+            visible: vec![Vec::new(); nodes.count()],
+            shared: FxHashMap::default(),
+            incomplete: FxHashMap::default(),
+            by_name: FxHashMap::default(),
+            answers,
+            selections: Mutex::default(),
+        };
+        for (id, node) in nodes.nodes.iter().enumerate() {
+            for published in node.slices.iter() {
+                // A copy of a node has devices like its model's, which no claim has named yet.
+                let is_own = published.slice.node() == Some(node.name);
+                for device in index.add(&published.slice, is_own) {
+                    index.show(device, id, published, behaviour);
+                }
+            }
+        }
+        if devices.slices.values().any(|slice| slice.node().is_none()) {
+            for published in devices.published().iter().filter(|it| it.slice.node().is_none()) {
+                index.add_shared(published, nodes, behaviour);
+            }
+            let Self { visible, slices, slice_of, .. } = &mut index;
+            let slice = |device: DeviceId| &slices[slice_of[device] as usize].0;
+            for devices in visible {
+                devices.sort_by_key(|device| (slice(*device).driver, slice(*device).pool));
+            }
+        }
+        index
+    }
+
+    fn add(&mut self, slice: &Arc<ResourceSlice>, is_named: bool) -> std::ops::Range<DeviceId> {
+        let first = self.count();
+        for device in &slice.devices {
+            if is_named {
+                self.by_name.insert((slice.driver, slice.pool, device.name), self.slice_of.len());
+            }
+            self.slice_of.push(self.slices.len() as u32);
+        }
+        self.slices.push((slice.clone(), first));
+        first..self.count()
+    }
+
+    fn add_shared(&mut self, published: &Published, nodes: &NodeTable, behaviour: &Behaviour) {
+        let nodes_in = |reach: &Option<Reach>| {
+            Arc::new(match reach {
+                Some(Reach::Node(name)) => nodes.only(nodes.named(*name)),
+                Some(Reach::Selected(terms)) => nodes.matching_any(terms),
+                Some(Reach::AllNodes) => nodes.all(),
+                None => nodes.none(),
+            })
+        };
+        let slice = &published.slice;
+        let of_slice = nodes_in(&slice.reach);
+        for (id, device) in self.add(slice, true).zip(&slice.devices) {
+            let reach = match slice.reach {
+                Some(_) => of_slice.clone(),
+                None => nodes_in(&device.reach),
+            };
+            reach.ones().for_each(|node| self.show(id, node, published, behaviour));
+            self.shared.insert(id, reach);
+        }
+    }
+
+    fn show(&mut self, device: DeviceId, node: NodeId, of: &Published, behaviour: &Behaviour) {
+        if !of.is_complete {
+            self.incomplete.insert(node, of.slice.driver);
+        }
+        if of.is_complete || !behaviour.incomplete_device_pools_skipped {
+            self.visible[node].push(device);
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.slice_of.len()
+    }
+
+    pub fn get(&self, device: DeviceId) -> &Device {
+        let (slice, first) = &self.slices[self.slice_of[device] as usize];
+        &slice.devices[device - first]
+    }
+
+    /// By driver, pool and name.
+    pub fn named(&self, name: &(Sym, Sym, Sym)) -> Option<DeviceId> {
+        self.by_name.get(name).copied()
+    }
+
+    pub fn visible_on(&self, node: NodeId) -> &[DeviceId] {
+        &self.visible[node]
+    }
+
+    pub fn selection(&self, expressions: Vec<Sym>) -> Arc<Selection> {
+        let mut selections = self.selections.lock().unwrap_or_else(PoisonError::into_inner);
+        selections.entry(expressions).or_insert_with_key(|it| Arc::new(self.select(it))).clone()
+    }
+
+    fn select(&self, expressions: &[Sym]) -> Selection {
+        let mut matching = FixedBitSet::with_capacity(self.count());
+        matching.insert_range(..);
+        let (mut errors, mut unknown) = (FxHashMap::default(), None);
+        for (position, expression) in expressions.iter().enumerate() {
+            for (slice, first) in &self.slices {
+                if !matching.contains_any_in_range(*first..first + slice.devices.len()) {
+                    continue;
+                }
+                for (device, answer) in (*first..).zip(&*self.answers.of(*expression, slice)) {
+                    match *answer {
+                        _ if !matching.contains(device) => {}
+                        Answer::Matches => {}
+                        Answer::Differs => matching.remove(device),
+                        Answer::Unknown(why) => unknown = Some(why),
+                        Answer::Fails(error) => {
+                            matching.remove(device);
+                            errors.insert(device, (position, error));
+                        }
+                    }
+                }
+            }
+        }
+        Selection { matching, errors, unknown }
+    }
+}
