@@ -1,4 +1,4 @@
-# Would the manifests in k8s/ harm a workload if they were applied to the cluster now?
+# Would the manifests in k8s/ harm a workload if they were applied now, and what they drop deleted?
 # Needs the variable SCHEDRIFT_REPOSITORY and the secret KUBECONFIG_READ_ONLY; see docs/ci.md.
 name: Scheduling gate
 on:
@@ -17,13 +17,17 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/checkout@v4
+        with:
+          ref: ${{ github.event.pull_request.base.sha }}
+          path: previous
       - run: cargo install --locked --git "$REPOSITORY" --tag v0.1.0
         env:
           REPOSITORY: ${{ vars.SCHEDRIFT_REPOSITORY }}
       - name: Audit
         run: |
           printenv CREDENTIALS > "$KUBECONFIG"
-          schedrift audit --baseline live --from live --from k8s --report sarif=schedrift.sarif
+          schedrift audit --change k8s --previous previous/k8s --report sarif=schedrift.sarif
         env:
           CREDENTIALS: ${{ secrets.KUBECONFIG_READ_ONLY }}
           KUBECONFIG: ${{ runner.temp }}/kubeconfig

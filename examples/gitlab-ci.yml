@@ -14,7 +14,7 @@ scheduling-gate:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
       changes: ["k8s/**/*"]
   script:
-    - schedrift audit --baseline live --from live --from k8s --report junit=junit.xml --report html=report.html
+    - schedrift audit --change k8s --report junit=junit.xml --report html=report.html
 
 scheduling-drift:
   extends: .schedrift

@@ -28,6 +28,27 @@ pub fn audit(bench: &Bench) -> Result<(), Failure> {
     Ok(())
 }
 
+/// Judging a change to one workload should cost little more than reading and comparing the cluster does.
+pub fn change(bench: &Bench) -> Result<(), Failure> {
+    bench.snapshot("baseline", &[])?;
+    bench.snapshot("tainted", &[taint_one_pool])?;
+    let mut grown = Workload::new("app", 2, Shape::ALL[2], 30);
+    grown.spec["template"]["spec"]["containers"][0]["resources"]["requests"]["cpu"] = json!("1");
+    bench.list("change.json", [grown.deployment()].into_iter())?;
+    let diff = bench.measure("diff --baseline baseline.json --from tainted.json", &[1])?;
+    let audit =
+        bench.measure("audit --from baseline.json --change change.json -o json", &[0, 1])?;
+    let report = bench.report()?;
+    ensure("drifts", items(&report["drift"]).count(), 2)?;
+    ensure("workloads judged", items(&report["workloads"]).count(), 1)?;
+    diff.print("diff of two snapshots");
+    audit.print(&format!(
+        "audit of a change to one workload, {:.2} times that",
+        audit.seconds / diff.seconds
+    ));
+    Ok(())
+}
+
 pub fn explain(bench: &Bench) -> Result<(), Failure> {
     bench.snapshot("baseline", &[])?;
     let cost = bench.measure("explain deploy/app-2 -n team-2 --from baseline.json", &[0])?;

@@ -52,6 +52,8 @@ enum Case {
     Read,
     /// Two snapshots, with and without drift that reaches every workload
     Audit,
+    /// A change to one workload, beside `diff`
+    Change,
     /// One workload, from process start to exit
     Explain,
     /// One Deployment with two replicas for each node
@@ -90,6 +92,7 @@ fn main() -> Result<ExitCode, Failure> {
         let outcome = match case {
             Case::Read => everyday::read(&bench),
             Case::Audit => everyday::audit(&bench),
+            Case::Change => everyday::change(&bench),
             Case::Explain => everyday::explain(&bench),
             Case::Replicas => cliffs::replicas(&bench),
             Case::DistinctPods => cliffs::distinct_pods(&bench),

@@ -5,10 +5,11 @@ use std::mem::ManuallyDrop;
 use super::audit_output::Outputs;
 use super::edits::{Edits, Fill};
 use super::filter::Filter;
-use super::sources::{self, Baseline, Current, Selection};
+use super::sources::{self, Baseline, Change, Current, Selection};
 use super::{Context, Error, Exit};
 use crate::policy::FailOn;
 use crate::run::audit::{self, Request};
+use crate::run::sources::ChangeRequest;
 
 /// Find what drifted, which workloads it hurts, and the change to blame
 #[derive(clap::Args)]
@@ -16,7 +17,8 @@ use crate::run::audit::{self, Request};
 Examples:
   schedrift audit --baseline baseline.yaml                    # the cluster against its baseline
   schedrift audit --baseline live:staging --from live:prod    # one cluster against another
-  helm template . | schedrift audit --baseline live --from live --from -    # a change, unmerged
+  helm template . | schedrift audit --change -                # a change, unmerged
+  terraform show -json plan.out | schedrift audit --change -  # a plan, unapplied
   schedrift audit --set pool/db:taint/dedicated=db:NoSchedule # a change, untried
   schedrift audit                                             # the policy's expectations alone
 
@@ -32,6 +34,8 @@ pub struct Args {
     #[command(flatten)]
     current: Current,
     #[command(flatten)]
+    change: Change,
+    #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
     filter: Filter,
@@ -45,7 +49,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     let mut policy = context.policy()?;
     args.filter.narrow(&mut policy);
     policy.fail_on = args.fail_on.unwrap_or(policy.fail_on);
-    let loaded = sources::load(
+    let loaded = sources::load_with(
+        Some(ChangeRequest { judges_overlays: true, ..args.change.request() }),
         &args.current,
         Some(&args.baseline),
         Some(&args.selection),

@@ -10,6 +10,7 @@ use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use crate::collect::Collection;
 use crate::collect::live::{self, Access, Configz, Progress, Update};
 use crate::model::{Caveat, Kind, Sym};
+use crate::policy::{CustomKind, Policy};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Live cluster")]
@@ -39,6 +40,9 @@ pub struct Connection {
     /// Set by a command that wants nothing else of the cluster.
     #[arg(skip)]
     pub schedulers_only: bool,
+    /// The policy's, to list as well.
+    #[arg(skip)]
+    custom_kinds: Vec<CustomKind>,
 }
 
 impl Connection {
@@ -91,6 +95,11 @@ impl Connection {
         live::current_context(&self.access(None))
     }
 
+    /// The same, which also lists the custom resources that the policy knows.
+    pub fn for_policy(&self, policy: &Policy) -> Self {
+        Self { custom_kinds: policy.custom_kinds().into_iter().cloned().collect(), ..self.clone() }
+    }
+
     /// As if `--context` had named this one, if there is one.
     pub fn in_context(self, context: Option<String>) -> Self {
         Self { context: context.or(self.context), ..self }
@@ -114,6 +123,7 @@ impl Connection {
             configz,
             namespace,
             schedulers_only: self.schedulers_only,
+            custom_kinds: &self.custom_kinds,
             progress,
         }
     }

@@ -4,7 +4,7 @@ use std::mem::ManuallyDrop;
 
 use super::edits::{Edits, Fill};
 use super::output::Format;
-use super::sources::{self, Baseline, Current, Selection};
+use super::sources::{self, Baseline, Change, Current, Selection};
 use super::{Context, Error, Exit};
 use crate::report::explain::text;
 use crate::run::explain::{self, Request};
@@ -23,7 +23,7 @@ Examples:
 Exit 1 if one cannot be placed.")]
 pub struct Args {
     /// Pods or workloads in the cluster, such as deploy/web, shop/StatefulSet/db or a pod's name
-    #[arg(value_name = "TYPE/NAME", required_unless_present_any = ["files", "pending"])]
+    #[arg(value_name = "TYPE/NAME", required_unless_present_any = ["files", "pending", "change"])]
     #[arg(conflicts_with_all = ["files", "pending"])]
     names: Vec<String>,
     /// Every Pending pod, beside what the real scheduler said
@@ -40,6 +40,8 @@ pub struct Args {
     #[command(flatten)]
     current: Current,
     #[command(flatten)]
+    change: Change,
+    #[command(flatten)]
     baseline: Baseline,
     #[command(flatten)]
     edits: Edits,
@@ -51,8 +53,14 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     let policy = context.policy()?;
     let (baseline, selection) = (Some(&args.baseline), Some(&args.selection));
     // Freeing a large cluster takes longer than explaining a pod, and the process is about to end.
-    let loaded =
-        ManuallyDrop::new(sources::load(&args.current, baseline, selection, &policy, context)?);
+    let loaded = ManuallyDrop::new(sources::load_with(
+        Some(args.change.request()),
+        &args.current,
+        baseline,
+        selection,
+        &policy,
+        context,
+    )?);
     let request = Request {
         names: args.names,
         pending: args.pending,

@@ -7,6 +7,7 @@ use super::{Context, Error, Exit};
 use crate::collect::live::{AKS_GROUP, AKS_RESOURCE, resource};
 use crate::kinds::STATUS_NAME;
 use crate::model::Kind;
+use crate::policy::{CustomKind, Policy};
 
 /// Print the ClusterRole that reading a live cluster needs
 #[derive(clap::Args)]
@@ -38,13 +39,13 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
         "apiVersion": "rbac.authorization.k8s.io/v1",
         "kind": "ClusterRole",
         "metadata": {"name": args.name},
-        "rules": rules(&args),
+        "rules": rules(&args, &context.policy()?),
     });
     context.print(&crate::format::to_yaml(&role)?)?;
     Ok(Exit::Clean)
 }
 
-fn rules(args: &Args) -> Vec<Value> {
+fn rules(args: &Args, policy: &Policy) -> Vec<Value> {
     let rule = |group: &str, resources: &[String], verbs: &[&str]| json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
     let in_group = |group| {
         Kind::listed().filter(|kind| kind.group() == group).map(resource).sorted().collect_vec()
@@ -52,6 +53,12 @@ fn rules(args: &Args) -> Vec<Value> {
     let groups = Kind::listed().map(Kind::group).sorted().dedup();
     let verbs: &[_] = if args.watch { &["list", "watch"] } else { &["list"] };
     let mut rules = groups.map(|group| rule(group, &in_group(group), verbs)).collect_vec();
+    for (group, kinds) in
+        &policy.custom_kinds().into_iter().sorted_by_key(|it| it.group).chunk_by(|it| it.group)
+    {
+        let plurals = kinds.flat_map(CustomKind::listed).map(|(_, plural)| plural.to_string());
+        rules.push(rule(&group, &plurals.sorted().collect_vec(), &["list"]));
+    }
     rules.push(rule(AKS_GROUP, &[AKS_RESOURCE.into()], &["list"]));
     let mut config_maps = rule("", &["configmaps".into()], &["get"]);
     if !args.config_maps.is_empty() {

@@ -1,11 +1,13 @@
 //! `simulate`: new workloads and displaced pods, placed together.
 
 use std::mem::ManuallyDrop;
+use std::num::NonZeroUsize;
 
 use super::edits::{Edits, Fill};
 use super::output::Format;
-use super::sources::{self, Current, Selection};
+use super::sources::{self, Change, Current, Selection};
 use super::{Context, Error, Exit};
+use crate::edit::Target;
 use crate::report::simulate::text;
 use crate::run::simulate;
 
@@ -18,16 +20,25 @@ Examples:
   schedrift simulate --scale shop/Deployment/web=40     # is there room for 40?
   schedrift simulate --fill shop/Deployment/web         # how many more, and what runs out
   schedrift simulate --add-pool new=old:6 --remove pool/old
+  schedrift simulate --roll pool/workers --surge 2      # will an upgrade finish?
 
-Exit 1 if a pod stays Pending.")]
+Exit 1 if a pod stays Pending, or a roll sticks.")]
 pub struct Args {
     /// The report's format
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
+    /// Replace these nodes as an upgrade does, a few at a time: node/NAME, pool/NAME, zone=ZONE or a label selector
+    #[arg(long, value_name = "TARGET")]
+    roll: Option<Target>,
+    /// How many new nodes each step of --roll adds before it drains as many
+    #[arg(long, value_name = "N", default_value = "1", requires = "roll")]
+    surge: NonZeroUsize,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
     current: Current,
+    #[command(flatten)]
+    change: Change,
     #[command(flatten)]
     edits: Edits,
     #[command(flatten)]
@@ -36,21 +47,28 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     let what_if = args.edits.with(args.fill);
-    if !args.selection.has_files() && what_if.is_empty() {
+    if !args.selection.has_files()
+        && what_if.is_empty()
+        && !args.change.is_given()
+        && args.roll.is_none()
+    {
         return Err(
             "nothing to simulate; give workloads with -f, or an edit such as --drain".into()
         );
     }
     let policy = context.policy()?;
     // Freeing a large cluster takes longer than many simulations, and the process is about to end.
-    let loaded = ManuallyDrop::new(sources::load(
+    let loaded = ManuallyDrop::new(sources::load_with(
+        Some(args.change.request()),
         &args.current,
         None,
         Some(&args.selection),
         &policy,
         context,
     )?);
-    let setting = ManuallyDrop::new(simulate::prepare(&what_if, &loaded, &policy)?);
+    let request = simulate::Request { what_if, roll: args.roll.map(|it| (it, args.surge.get())) };
+    let setting = simulate::prepare(&request, &loaded, &policy, &context.counter("rolling"))?;
+    let setting = ManuallyDrop::new(setting);
     let document = simulate::run(&setting, &policy);
     context.emit(args.output, &document, text)?;
     Ok(Exit::clean_if(document.body.passed))

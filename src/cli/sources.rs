@@ -9,7 +9,7 @@ use super::{Context, Error};
 use crate::collect::Collection;
 use crate::model::{Selector, Sym, Version};
 use crate::policy::Policy;
-use crate::run::sources::{self, Host, Loaded, Request, SideRequest, Source};
+use crate::run::sources::{self, ChangeRequest, Host, Loaded, Request, SideRequest, Source};
 
 /// Warnings past this many are counted, unless `-v` is given.
 const MOST_WARNINGS: usize = 10;
@@ -53,6 +53,34 @@ pub struct Baseline {
     baseline_kubernetes_version: Option<Version>,
 }
 
+/// A change that is not applied yet.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Sources")]
+pub struct Change {
+    /// Judge this change to the cluster: manifests, or a plan from `terraform show -json`; a file, a folder, or - for
+    /// standard input; repeatable
+    #[arg(long, value_name = "SRC", value_parser = Source::local, value_hint = ValueHint::AnyPath)]
+    change: Vec<Source>,
+    /// The same manifests before the change; what only they hold is deleted; repeatable
+    #[arg(long, value_name = "SRC", value_parser = Source::local, value_hint = ValueHint::AnyPath)]
+    #[arg(requires = "change")]
+    previous: Vec<Source>,
+}
+
+impl Change {
+    pub fn is_given(&self) -> bool {
+        !self.change.is_empty()
+    }
+
+    pub fn request(&self) -> ChangeRequest {
+        ChangeRequest {
+            sources: self.change.clone(),
+            previous: self.previous.clone(),
+            judges_overlays: false,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Workloads")]
 pub struct Selection {
@@ -78,8 +106,19 @@ pub fn load(
     policy: &Policy,
     context: &Context,
 ) -> Result<Loaded, Error> {
-    let host = Terminal { connection: &current.connection, context };
-    sources::load(&request(current, baseline, selection), policy, &host)
+    load_with(None, current, baseline, selection, policy, context)
+}
+
+pub fn load_with(
+    change: Option<ChangeRequest>,
+    current: &Current,
+    baseline: Option<&Baseline>,
+    selection: Option<&Selection>,
+    policy: &Policy,
+    context: &Context,
+) -> Result<Loaded, Error> {
+    let host = Terminal { connection: &current.connection.for_policy(policy), context };
+    sources::load(&Request { change, ..request(current, baseline, selection) }, policy, &host)
 }
 
 pub fn request(
@@ -100,6 +139,7 @@ pub fn request(
             scheduler_config: it.baseline_scheduler_config.clone(),
             version: it.baseline_kubernetes_version,
         }),
+        change: None,
         selection: sources::Selection { files, namespace, all_namespaces, selector },
         default_namespace: current.default_namespace,
         instance_types: current.instance_types.clone(),

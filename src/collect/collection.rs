@@ -1,7 +1,9 @@
 //! What one source holds: its objects, before owners, pools and overlays.
 
+use super::CustomResource;
 use super::scheduler::Evidence;
-use crate::kinds::{Object, Store};
+use super::terraform::Plan;
+use crate::kinds::{Body, Object, Presence, Store};
 use crate::model::{Caveat, Cluster, Coverage, Version};
 
 #[derive(Clone, Default)]
@@ -18,12 +20,43 @@ pub struct Collection {
     pub caveats: Vec<Caveat>,
     pub scheduler: Evidence,
     pub objects: Store,
+    pub custom: Vec<CustomResource>,
+    pub plans: Vec<Plan>,
     pub snapshots: Vec<Cluster>,
     /// For stderr.
     pub warnings: Vec<String>,
 }
 
 impl Collection {
+    /// The code of the caveat for custom resources that may not be listed.
+    pub const UNREADABLE_CUSTOM_KIND: &str = "unreadable-custom-kind";
+
+    pub fn has_objects(&self) -> bool {
+        !self.objects.is_empty() || !self.custom.is_empty()
+    }
+
+    /// Whether it shows a cluster as it is, and not only manifests.
+    pub fn has_state(&self) -> bool {
+        let is_state = |object: &Object| match &object.body {
+            Body::Node { node, .. } => !node.allocatable.is_empty(),
+            Body::Pod(pod) => pod.presence != Presence::Manifest,
+            _ => false,
+        };
+        !self.snapshots.is_empty()
+            || !self.coverage.complete.is_empty()
+            || self.custom.iter().any(|resource| resource.dumped)
+            || self.objects.iter().any(is_state)
+    }
+
+    /// The same objects, as if none had come from a server.
+    pub fn into_manifests(mut self) -> Self {
+        for object in std::mem::take(&mut self.objects) {
+            self.objects.upsert(Object { dumped: false, ..object });
+        }
+        self.custom.iter_mut().for_each(|resource| resource.dumped = false);
+        Self { coverage: Coverage::default(), ..self }
+    }
+
     /// Adds the objects of another part of the same source.
     pub fn append(&mut self, later: Self) {
         later.objects.into_iter().for_each(|object| self.add(object));
@@ -31,6 +64,8 @@ impl Collection {
         self.coverage.unreadable.extend(later.coverage.unreadable);
         self.caveats.extend(later.caveats);
         self.scheduler.append(later.scheduler);
+        self.custom.extend(later.custom);
+        self.plans.extend(later.plans);
         self.snapshots.extend(later.snapshots);
         self.warnings.extend(later.warnings);
     }

@@ -4,6 +4,7 @@ mod answers;
 mod autoscaler;
 mod configz;
 mod credentials;
+mod custom;
 mod discover;
 mod failure;
 mod follow;
@@ -28,6 +29,7 @@ use list::{List, Lister};
 
 use super::Collection;
 use crate::model::{Kind, Sym, Version};
+use crate::policy::CustomKind;
 
 /// Lists in flight at once: enough to hide latency, and few enough to be a polite client.
 const LISTS_AT_ONCE: usize = 6;
@@ -48,6 +50,7 @@ pub struct Request<'a> {
     pub namespace: Option<Sym>,
     /// Only the kinds that lead to the schedulers' configurations.
     pub schedulers_only: bool,
+    pub custom_kinds: &'a [CustomKind],
     pub progress: &'a dyn Fn(Progress),
 }
 
@@ -130,6 +133,9 @@ async fn list_all(api: &Api, request: &Request<'_>) -> Result<(Collection, Vec<L
 
 /// Adds what no list holds. `watch` repeats this, on a collection with nothing but what the lists say of schedulers.
 async fn survey(api: &Api, request: &Request<'_>, cluster: &mut Collection) -> Result<(), Error> {
+    if !request.schedulers_only {
+        custom::list(api, request.custom_kinds, cluster).await?;
+    }
     if let Some(configz) = &request.configz {
         configz.fetch(api, &mut cluster.scheduler).await?;
     }

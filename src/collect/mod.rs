@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod collection;
+mod custom;
 mod field_values;
 mod files;
 mod gitops;
@@ -12,6 +13,7 @@ pub mod scheduler;
 mod spelling;
 mod strays;
 mod stream;
+pub mod terraform;
 mod unjudged;
 mod validity;
 
@@ -19,9 +21,13 @@ use std::fmt;
 
 pub use catalogue::read_catalogue;
 pub use collection::Collection;
+pub use custom::CustomResource;
 pub use files::{first_file, read_bytes, read_page, read_path};
 
 use crate::format::Malformed;
+
+/// What standard input is called, where a file would be named.
+pub const STDIN: &str = "stdin";
 
 /// Starts the threads that parse and simulate. Reading recurses, and at the deepest nesting
 /// that is allowed it needs more than a thread's usual stack.

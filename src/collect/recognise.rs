@@ -8,7 +8,8 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::scheduler::Process;
-use super::{Error, process, spelling, unjudged, validity};
+use super::terraform::{self, Plan};
+use super::{CustomResource, Error, process, spelling, unjudged, validity};
 use crate::format::{FAILED_COMMAND, Header, Malformed, Piece, Role, Shape, snapshot};
 use crate::kinds::{self, Body, Object, Presence, api};
 use crate::model::{Cluster, Kind, NotJudged, ObjectId, Origin, Sym};
@@ -42,6 +43,8 @@ pub enum Found {
         line: usize,
     },
     Snapshot(Box<Cluster>),
+    Custom(CustomResource),
+    Plan(Box<Plan>),
     /// A Kubernetes object that does not affect scheduling.
     Unrelated,
     NotJudged(NotJudged),
@@ -68,6 +71,9 @@ pub fn recognise(piece: Piece, source: &Source, found: &mut Vec<Found>) -> Resul
     };
     if let Some(kind) = listed {
         return object(kind, &piece, source, found);
+    }
+    if let Some(cause) = terraform::saved_plan(piece.text.as_bytes()) {
+        return Err(source.error(Malformed::new(cause)));
     }
     if let Some(line) = piece.line_of_error_message() {
         return Err(source.error(Malformed::at(line, FAILED_COMMAND)));
@@ -96,6 +102,12 @@ pub fn recognise(piece: Piece, source: &Source, found: &mut Vec<Found>) -> Resul
     if header.kind == "ConfigMap" && kinds::mentions_status(&piece.text) {
         found.extend(autoscaler_status(&piece, source).map_err(|error| source.error(error))?);
     }
+    if header.kind.is_empty() && source.setting == Setting::Named {
+        let plan =
+            terraform::recognise(&piece, &header, source.file).map_err(|it| source.error(it))?;
+        found.extend(plan.map(|plan| Found::Plan(Box::new(plan))));
+    }
+    found.extend(CustomResource::of(&piece, &header, source).map(Found::Custom));
     found.extend(other(&piece, &header, source).map_err(|error| source.error(error))?);
     Ok(())
 }

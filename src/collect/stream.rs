@@ -116,6 +116,8 @@ impl Sink<'_> {
                 }
             }
             Found::Snapshot(cluster) => self.into.snapshots.push(*cluster),
+            Found::Custom(resource) => self.into.custom.push(resource),
+            Found::Plan(plan) => self.into.plans.push(*plan),
             Found::Unrelated => {}
             Found::NotJudged(item) => self.into.caveats.push(item.into()),
             Found::Kindless(piece) => {

@@ -2,17 +2,23 @@
 
 mod losses;
 mod nodes;
+mod plan;
+mod proposal;
+mod replace;
 mod set;
 mod target;
 #[cfg(test)]
 mod tests;
 mod values;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::drift::{self, Drift};
-use crate::model::{Cluster, Node, Pod, Sym, WorkloadId, WorkloadKind};
+use crate::model::{Cluster, Node, Pod, ScalingGroup, Sym, WorkloadId, WorkloadKind};
 use crate::policy::Policy;
+use plan::AppliedPool;
+pub use proposal::Proposal;
 pub use target::Target;
 
 /// The most that Kubernetes supports in one cluster.
@@ -54,6 +60,12 @@ pub struct Edited {
     /// The nodes that an edit cordoned, and those that one removed.
     drained: Vec<Sym>,
     removed: Vec<Arc<Node>>,
+    proposal: Option<Arc<Proposal>>,
+    /// The pools that its plans edited, and the nodes of those that they make anew.
+    pools: Vec<AppliedPool>,
+    replaced: Vec<Sym>,
+    /// The autoscaler's groups that only a plan shows, as they were.
+    declared: BTreeMap<Sym, ScalingGroup>,
 }
 
 #[derive(Clone, Debug)]
@@ -84,7 +96,19 @@ impl Edited {
             unedited: cluster.clone(),
             drained: Vec::new(),
             removed: Vec::new(),
+            proposal: None,
+            pools: Vec::new(),
+            replaced: Vec::new(),
+            declared: BTreeMap::new(),
         }
+    }
+
+    /// Applies the plans of a change whose manifests the cluster already holds.
+    pub fn propose(&mut self, proposal: &Arc<Proposal>, policy: &Policy) {
+        for plan in proposal.plans.iter().filter(|plan| !plan.pools.is_empty()) {
+            self.apply_plan(plan, policy);
+        }
+        self.proposal = Some(proposal.clone());
     }
 
     pub fn apply(&mut self, edit: &Edit, policy: &Policy) -> Result<(), String> {
@@ -102,9 +126,18 @@ impl Edited {
     /// As `drift::compare`, with what the edits took away. A cordon or a smaller pool is otherwise
     /// state, but here it is what was asked about.
     pub fn compare(&self, baseline: &Cluster, policy: &Policy) -> Vec<Drift> {
-        let mut drifts = drift::compare(baseline, &self.cluster, policy);
+        let mut baseline = baseline.clone();
+        if !self.declared.is_empty() {
+            Arc::make_mut(&mut baseline.node_groups)
+                .autoscaler_groups
+                .extend(self.declared.clone());
+        }
+        let mut drifts = drift::compare(&baseline, &self.cluster, policy);
         let losses = self.losses(&drifts);
         drifts.extend(losses);
+        if let Some(proposal) = &self.proposal {
+            proposal.complete(&mut drifts, &baseline, &self.cluster, &self.pools);
+        }
         drift::reported(drifts, policy)
     }
 

@@ -98,7 +98,7 @@ impl Edited {
         });
     }
 
-    fn displace(&mut self, leaves: impl Fn(&Pod, Sym) -> bool) {
+    pub(super) fn displace(&mut self, leaves: impl Fn(&Pod, Sym) -> bool) {
         let (first, workloads) = (self.displaced.len(), &self.cluster.workloads);
         Arc::make_mut(&mut self.cluster.pods).retain_mut(|pod| {
             let Some(from) = pod.node.filter(|node| leaves(pod, *node)) else { return true };
@@ -177,7 +177,7 @@ fn counted(target: &Target, nodes: usize) -> String {
     }
 }
 
-fn belongs_to_node(pod: &Pod) -> bool {
+pub(super) fn belongs_to_node(pod: &Pod) -> bool {
     matches!(pod.workload.class(), WorkloadKind::DaemonSet | WorkloadKind::StaticPod)
 }
 

@@ -13,7 +13,7 @@ use crate::model::{
     WorkloadId,
 };
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Layer {
     /// Without its nodes and pods.
     pub cluster: Cluster,

@@ -2,6 +2,7 @@
 
 mod admission;
 mod borrow;
+pub mod custom;
 mod gaps;
 mod infer;
 mod layer;
@@ -32,6 +33,8 @@ pub enum Error {
     Scheduler(#[from] scheduler::Invalid),
     #[error(transparent)]
     NothingToCompare(#[from] NothingToCompare),
+    #[error(transparent)]
+    Custom(#[from] custom::Unreadable),
 }
 
 /// A cluster that is looked at by itself.

@@ -1,5 +1,6 @@
 //! One side of a comparison, from its sources to a cluster.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -7,22 +8,26 @@ use itertools::Itertools;
 use super::layer::{Layer, put};
 use super::overlay::{self, Counts};
 use super::scheduler::{self, Invalid};
-use super::{infer, owners, pool_of, stranded};
-use crate::collect::Collection;
+use super::{Error, custom, infer, owners, pool_of, stranded};
 use crate::collect::scheduler::Evidence;
+use crate::collect::{Collection, CustomResource};
 use crate::model::scheduler::Scheduling;
 use crate::model::well_known::NAMESPACE_NAME;
-use crate::model::{Cluster, Overlay, Sym, Version};
+use crate::model::{Cluster, Overlay, Sym, Version, Workload, WorkloadId};
 use crate::policy::Policy;
 
 /// Sources laid over each other. Schedulers wait, since the version may come from the other side.
+#[derive(Clone, Default)]
 pub struct Side {
     layer: Layer,
     schedulers: Vec<Account>,
+    custom: Vec<CustomResource>,
+    kubectl_flags: Vec<String>,
     stated_version: Option<Version>,
 }
 
 /// What one source says about the schedulers.
+#[derive(Clone)]
 enum Account {
     Raw(Evidence),
     Stored(Scheduling),
@@ -30,27 +35,37 @@ enum Account {
 
 impl Side {
     pub fn new(sources: impl IntoIterator<Item = Collection>) -> Self {
-        let (mut schedulers, mut names, mut overlays) = (Vec::new(), Vec::new(), Vec::new());
-        let mut whole: Option<Layer> = None;
-        let mut kubectl_flags = Vec::new();
-        for source in sources {
-            let name = source.name.clone();
-            if kubectl_flags.is_empty() {
-                kubectl_flags.clone_from(&source.kubectl_flags);
-            }
-            let layer = flatten(source, &mut schedulers);
-            if let Some(base) = &mut whole {
-                let Counts { replaced, added } = overlay::lay(base, layer);
-                overlays.push(Overlay { source: name.clone(), replaced, added });
-            } else {
-                whole = Some(layer);
-            }
-            names.push(name);
+        let (mut side, mut sources) = (Self::default(), sources.into_iter());
+        if let Some(first) = sources.next() {
+            let name = first.name.clone();
+            side.layer = side.flatten(first);
+            side.layer.cluster.name = name;
         }
-        let mut layer = whole.unwrap_or_default();
-        (layer.cluster.name, layer.cluster.overlays) = (names.join(" + "), overlays);
-        layer.cluster.kubectl_flags = kubectl_flags;
-        Self { layer, schedulers, stated_version: None }
+        sources.for_each(|source| side.lay(source));
+        side
+    }
+
+    /// Lays a later source over those that it has.
+    pub fn lay(&mut self, source: Collection) {
+        let name = source.name.clone();
+        let later = self.flatten(source);
+        let Counts { replaced, added } = overlay::lay(&mut self.layer, later);
+        let cluster = &mut self.layer.cluster;
+        cluster.name = format!("{} + {name}", cluster.name);
+        cluster.overlays.push(Overlay { source: name, replaced, added });
+    }
+
+    fn flatten(&mut self, mut source: Collection) -> Layer {
+        if self.kubectl_flags.is_empty() {
+            self.kubectl_flags.clone_from(&source.kubectl_flags);
+        }
+        self.custom.append(&mut source.custom);
+        flatten(source, &mut self.schedulers)
+    }
+
+    /// Those that were read as objects of a built-in kind, or from a snapshot.
+    pub fn workloads(&self) -> Arc<BTreeMap<WorkloadId, Arc<Workload>>> {
+        self.layer.cluster.workloads.clone()
     }
 
     /// Sets what flags say, which outranks every source.
@@ -68,14 +83,10 @@ impl Side {
         self.layer.cluster.version.or(self.layer.newest_kubelet)
     }
 
-    pub(super) fn finish(
-        self,
-        other: Option<Version>,
-        policy: &Policy,
-    ) -> Result<Cluster, Invalid> {
+    pub(super) fn finish(self, other: Option<Version>, policy: &Policy) -> Result<Cluster, Error> {
         let version = self.version().or(other);
         let Layer { mut cluster, nodes, mut pods, owners, clock, .. } = self.layer;
-        cluster.version = version;
+        (cluster.version, cluster.kubectl_flags) = (version, self.kubectl_flags);
         for account in self.schedulers {
             let scheduling = account.resolve(cluster.effective_version())?;
             cluster.scheduling.overlay(scheduling);
@@ -87,9 +98,11 @@ impl Side {
             pool.elastic |= node.pool.elastic && cluster.coverage.config_only;
             Arc::make_mut(node).pool = pool;
         }
+        custom::claim_pods(&mut pods, &mut cluster, policy);
         owners::link(&mut pods, &owners, &cluster.workloads);
         (cluster.nodes, cluster.pods) = (Arc::new(nodes), Arc::new(pods));
         infer::missing_owners(&mut cluster);
+        custom::add_workloads(&mut cluster, &self.custom, policy)?;
         stranded::mark(&mut cluster, &clock, &owners, policy);
         for namespace in cluster.workloads.keys().map(|id| id.namespace).dedup().collect_vec() {
             imply_namespace(&mut cluster, namespace);

@@ -10,7 +10,7 @@ use crate::model::{Cluster, Kind, Pod, Stranded, Sym, WorkloadId, WorkloadKind};
 use crate::policy::Policy;
 
 /// The times that a source's statuses show, in seconds since the epoch.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Clock {
     pub now: Option<i64>,
     /// By the object that each was read from. A node's namespace is empty.

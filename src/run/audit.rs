@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::sources::Loaded;
 use super::what_if::{WhatIf, adopt};
-use super::{Error, Progress};
+use super::{Error, Progress, change};
 use crate::audit::{self, Finding, gate};
 use crate::drift::{self, Drift};
 use crate::model::{Caveat, Cluster, Version, Workload};
@@ -31,10 +31,13 @@ pub fn run(
     loaded.require_nodes()?;
     loaded.require_references()?;
     preview_upgrade(loaded, request.version);
-    let drifts = match request.what_if.is_empty() {
+    let drifts = match request.what_if.is_empty() && loaded.proposal.is_none() {
         true => compare(loaded, policy),
         false => edit(loaded, &request.what_if, policy)?,
     };
+    if request.what_if.is_empty() {
+        change::keep_reached(loaded, &drifts);
+    }
     Ok(judge(loaded, drifts, &request.observed, policy, progress))
 }
 
@@ -54,6 +57,12 @@ fn judge(
     let advance = || progress(loaded.references.len());
     let mut audit = audit::run(baseline, current, drifts, &loaded.references, policy, &advance);
     audit.findings.extend_from_slice(observed);
+    if let Some((proposal, baseline)) = loaded.proposal.as_ref().zip(baseline) {
+        change::point_at_edits(&mut audit, proposal);
+        if proposal.is_whole_drift {
+            change::excuse_old_trouble(&mut audit, baseline, policy);
+        }
+    }
     let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
     let verdict = gate::judge(&audit, policy, today);
     document(&audit, &verdict, policy, (baseline.map(Side::of), Side::of(current)))
@@ -74,15 +83,21 @@ fn preview_upgrade(loaded: &mut Loaded, asked: Option<Version>) {
 /// Applies the edits to the current side. Without a baseline, the unedited cluster becomes it.
 fn edit(loaded: &mut Loaded, what_if: &WhatIf, policy: &Policy) -> Result<Vec<Drift>, Error> {
     let mut baseline = loaded.baseline.take().unwrap_or_else(|| loaded.current.clone());
+    let edits_pools = loaded.proposal.as_ref().is_some_and(|proposal| proposal.edits_pools());
     // Workloads given with -f are the same on both sides, until an edit names one.
     for given in &loaded.given()? {
         adopt(&mut baseline, given);
         adopt(&mut loaded.current, given);
     }
-    let mut edited = what_if.apply_edits(&loaded.current, policy)?;
+    let mut edited = what_if.apply_edits(loaded, &loaded.current, policy)?;
+    if edits_pools {
+        change::settle(&mut edited, policy);
+    }
     what_if.fill(loaded, &mut edited, policy)?;
     let drifts = edited.compare(&baseline, policy);
-    edited.cluster.name += ", edited";
+    if !what_if.is_empty() {
+        edited.cluster.name += ", edited";
+    }
     let as_edited = |it: &Arc<Workload>| edited.cluster.workloads.get(&it.id).cloned();
     loaded.references = loaded.references.iter().filter_map(as_edited).collect();
     (loaded.baseline, loaded.current) = (Some(baseline), edited.cluster);

@@ -58,6 +58,9 @@ pub fn prepare<'a>(
 ) -> Result<Questions<'a>, Error> {
     loaded.require_nodes()?;
     let mut given = loaded.given()?;
+    if given.is_empty() && request.names.is_empty() && !request.pending {
+        given.extend(loaded.edited_workloads().into_iter().map(|(_, new)| new.clone()));
+    }
     let mut edited = request.what_if.play_out(loaded, &mut given, policy)?;
     request.what_if.fill(loaded, &mut edited, policy)?;
     if let Some(baseline) = &loaded.baseline {
@@ -65,10 +68,16 @@ pub fn prepare<'a>(
     }
     let world = World::new(edited.cluster.clone(), policy);
     let asked = request.subjects(given, loaded, &world)?;
+    if asked.is_empty() && !request.pending {
+        return Err(
+            "the change adds or edits no workload; name one to explain, or use audit".into()
+        );
+    }
     let detail = Detail {
         node: request.node.as_deref().map(|name| find_node(name, &world)).transpose()?,
         lists_nodes: request.lists_nodes,
-        is_real: edited.steps.is_empty(),
+        is_real: edited.steps.is_empty()
+            && !loaded.proposal.as_ref().is_some_and(|it| it.is_whole_drift),
     };
     Ok(Questions { loaded, policy, edited, world, asked, detail })
 }
@@ -236,6 +245,7 @@ fn of_pod(pod: usize, loaded: &Loaded, world: &World) -> Explained {
     let subject = Explained::Pod(pod);
     let is_edited = |new: &&Arc<Workload>| {
         loaded.current.workloads.get(&new.id).is_some_and(|old| old.template != new.template)
+            || loaded.proposal.as_ref().is_some_and(|it| it.edits_template_of(new))
     };
     match subject.workload(world).filter(is_edited) {
         Some(workload) => Explained::Successor(pod, workload.clone()),

@@ -23,8 +23,17 @@ impl WhatIf {
         self.edits.is_empty() && self.fills.is_empty()
     }
 
-    pub(super) fn apply_edits(&self, cluster: &Cluster, policy: &Policy) -> Result<Edited, Error> {
+    /// The plans of a change come first.
+    pub(super) fn apply_edits(
+        &self,
+        loaded: &Loaded,
+        cluster: &Cluster,
+        policy: &Policy,
+    ) -> Result<Edited, Error> {
         let mut edited = Edited::new(cluster);
+        if let Some(proposal) = &loaded.proposal {
+            edited.propose(proposal, policy);
+        }
         for (typed, edit) in &self.edits {
             edited.apply(edit, policy).map_err(|cause| format!("{typed}: {cause}"))?;
         }
@@ -39,13 +48,14 @@ impl WhatIf {
         given: &mut [Arc<Workload>],
         policy: &Policy,
     ) -> Result<Edited, Error> {
-        if self.edits.is_empty() {
-            return Ok(Edited::new(&loaded.current));
+        if self.edits.is_empty() && !loaded.proposal.as_ref().is_some_and(|it| it.edits_pools()) {
+            return self.apply_edits(loaded, &loaded.current, policy);
         }
         let mut cluster = loaded.current.clone();
         given.iter().for_each(|workload| adopt(&mut cluster, workload));
-        let mut edited = self.apply_edits(&cluster, policy)?;
+        let mut edited = self.apply_edits(loaded, &cluster, policy)?;
         edited.evict_for_new_taints();
+        edited.evict_for_new_nodes();
         for workload in given {
             *workload = edited.cluster.workloads.get(&workload.id).unwrap_or(workload).clone();
         }

@@ -4,6 +4,7 @@ mod budgets;
 mod enqueue;
 mod fill;
 mod grow;
+mod roll;
 mod stuck;
 mod usage;
 
@@ -18,6 +19,7 @@ use crate::sim::{NodeId, PodId, Queue, Scheduler, TieBreak, World};
 pub use budgets::{BudgetEffect, Strain};
 pub use fill::{Fill, filled_cluster};
 pub use grow::grow;
+pub use roll::{Roll, roll, settled_cluster};
 pub use stuck::{Hindrance, Stuck};
 pub use usage::{PoolUsage, pool_usage};
 

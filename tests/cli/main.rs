@@ -1,6 +1,7 @@
 //! Tests of the binary as its users run it, with a module for each topic.
 
 mod autoscalers;
+mod change;
 mod config;
 mod docs;
 mod drift;

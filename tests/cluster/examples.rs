@@ -26,6 +26,7 @@ fn each_pipeline_passes_until_something_is_harmed() {
 
     let manifest = RENDERED.replace("{name: postgres}", "{name: postgres, namespace: shop}");
     plane.write("k8s/postgres.yaml", &manifest);
+    plane.write("previous/k8s/postgres.yaml", &manifest);
     all_end_with(0);
 
     plane.write("k8s/postgres.yaml", manifest.replace("storage: nvme", "storage: tape"));
@@ -52,7 +53,7 @@ fn the_manifests_are_fit_for_a_restricted_namespace() {
 /// With a baseline, a role for the limited user, and a curl that keeps what it would send.
 fn prepared_cluster() -> ControlPlane {
     let plane = running_cluster();
-    for folder in ["baseline", "bin", "k8s"] {
+    for folder in ["baseline", "bin", "k8s", "previous", "previous/k8s"] {
         fs::create_dir(plane.path(folder)).unwrap();
     }
     for file in ["baseline.yaml", "baseline/baseline.yaml"] {

@@ -105,7 +105,7 @@ fn pin(
 ) -> Result<Pinned, Error> {
     let mut request = Request { current: baseline.clone(), baseline: None, ..args.request() };
     request.selection.files.clear();
-    let host = Terminal { connection: &args.current.connection, context };
+    let host = Terminal { connection: &args.current.connection.for_policy(policy), context };
     let cluster = sources::load(&request, policy, &host)?.current;
     let snapshot = format::to_dense_json(&snapshot::document(&cluster))?;
     Ok(Pinned { name: format!("{} at the start", cluster.name), snapshot })

@@ -98,7 +98,7 @@ fn work(args: Args, handover: Handover, context: &Context) -> Result<(), Error> 
     };
 
     let (sender, updates) = mpsc::sync_channel(BACKLOG);
-    let connection = args.current.connection.in_context(handover.context);
+    let connection = args.current.connection.for_policy(&policy).in_context(handover.context);
     let namespace = request.selection.namespace;
     let follower = thread::spawn(move || {
         let report = |update: Update| drop(sender.send((Instant::now(), update)));

@@ -1,5 +1,6 @@
 //! What `simulate` prints.
 
+mod roll;
 mod text;
 
 use std::collections::BTreeMap;
@@ -40,6 +41,9 @@ pub struct SimulateReport {
     budgets: Vec<Budget>,
     fills: Vec<Fill>,
     pools: Vec<Pool>,
+    /// With --roll.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    roll: Option<roll::Roll>,
 }
 
 impl Report for SimulateReport {
@@ -255,6 +259,7 @@ impl SimulateReport {
             budgets: simulation.strains.iter().map(Budget::of).collect(),
             fills: simulation.fills.iter().map(|fill| Fill::of(fill, world)).collect(),
             pools: pools.collect(),
+            roll: None,
         }
     }
 }

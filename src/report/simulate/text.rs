@@ -35,6 +35,9 @@ struct Screen {
 impl Screen {
     fn report(&mut self, report: &SimulateReport) {
         self.banner(report);
+        if let Some(roll) = &report.roll {
+            roll.draw(&mut self.page, self.most);
+        }
         self.pending(&report.items);
         self.section(Tone::Warning, "Disruption budgets", &report.budgets, |page, budget| {
             entry(page, &budget.budget, &budget_effect(budget));
@@ -91,6 +94,7 @@ impl Screen {
         let fills =
             report.fills.iter().map(|it| format!("room for {} more of {}", it.more, it.workload));
         let parts = [
+            report.roll.as_ref().map(|roll| roll.headline()),
             placements,
             (!report.new_nodes.is_empty()).then(|| count(report.new_nodes.len(), "new node")),
             is_blocked.then(|| "a budget blocks the drain".to_owned()),
@@ -100,6 +104,7 @@ impl Screen {
         ];
         let parts = parts.into_iter().flatten().chain(fills.take(2)).join("; ");
         let verdict = match report.passed {
+            false if is_blocked && unplaced(&report.items) == 0 => Line::of(Tone::Error, "BLOCKED"),
             false if self.is_partial && report.items.iter().all(|it| it.placed >= it.replicas) => {
                 Line::of(Tone::Warning, "PARTIAL")
             }

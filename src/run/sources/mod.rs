@@ -1,5 +1,6 @@
 //! From the sources that a command names to the clusters that it looks at.
 
+mod change;
 mod not_judged;
 mod read;
 mod selection;
@@ -9,12 +10,14 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+pub use change::ChangeRequest;
 pub use read::{Reader, Source};
 use selection::Scope;
 pub use selection::{Selection, Target};
 
 use super::Error;
 use crate::collect::{self, Collection};
+use crate::edit::Proposal;
 use crate::model::{Cluster, Kind, Stakes, Sym, Version, Workload, raise_not_judged};
 use crate::normalize::{self, Side};
 use crate::policy::Policy;
@@ -23,6 +26,8 @@ use crate::policy::Policy;
 pub struct Request {
     pub current: SideRequest,
     pub baseline: Option<SideRequest>,
+    /// Absent for a command that judges no change.
+    pub change: Option<ChangeRequest>,
     pub selection: Selection,
     /// The namespace of manifests that name none.
     pub default_namespace: Option<Sym>,
@@ -55,6 +60,8 @@ pub struct Loaded {
     pub references: Vec<Arc<Workload>>,
     /// The current side's version before `--kubernetes-version`.
     pub version_as_read: Option<Version>,
+    /// The change that the current side holds, but for the pools of its plans.
+    pub proposal: Option<Arc<Proposal>>,
     scope: Scope,
 }
 
@@ -64,13 +71,15 @@ pub fn load(request: &Request, policy: &Policy, host: &dyn Host) -> Result<Loade
 
 /// The first half of `load`, which `watch` does only once.
 pub fn read(request: &Request, host: &dyn Host) -> Result<Reader, Error> {
-    let Request { current, baseline, selection, default_namespace, instance_types } = request;
+    let Request { current, baseline, selection, default_namespace, instance_types, .. } = request;
     let catalogue = instance_types.as_deref().map(collect::read_catalogue).transpose()?;
     let namespace = default_namespace.or(selection.namespace).unwrap_or("default".into());
     if let Some(baseline) = baseline {
         read::require_apart(&baseline.sources, &current.sources)?;
     }
     let wanted = baseline.iter().chain([current]).flat_map(|side| &side.sources);
+    let wanted =
+        wanted.chain(request.change.iter().flat_map(|it| it.sources.iter().chain(&it.previous)));
     let read_live = |context: Option<&str>| host.read_live(context, selection.namespace);
     let mut reader = Reader::open(wanted.chain(&selection.files), namespace, read_live)?;
     reader.catalogue = catalogue.map(Arc::new);
@@ -84,10 +93,14 @@ pub fn assemble(
     policy: &Policy,
     host: &dyn Host,
 ) -> Result<Loaded, Error> {
-    let Request { current, baseline, selection, default_namespace, .. } = request;
-    let now = reader.side(current)?;
-    let before = baseline.as_ref().map(|side| reader.side(side)).transpose()?;
+    let Request { current, selection, default_namespace, .. } = request;
+    let (before, now, proposal) = change::sides(request, &mut reader)?;
     let mut loaded = Loaded::of(before, now, policy)?;
+    if let Some((proposal, baseline)) = proposal.as_ref().zip(loaded.baseline.as_ref()) {
+        proposal.delete(baseline, &mut loaded.current);
+        loaded.references.retain(|workload| loaded.current.workloads.contains_key(&workload.id));
+    }
+    loaded.proposal = proposal.map(Arc::new);
     loaded.current.launch_context.catalogue = reader.catalogue.take();
     let sides = loaded.baseline.iter().chain([&loaded.current]);
     host.warn(&sides.flat_map(|side| side.scheduling.warnings.clone()).unique().collect_vec());
@@ -96,9 +109,13 @@ pub fn assemble(
         let mut files = selection.files.iter().map(|file| reader.take(file)).collect_vec();
         let mut caveats = files.iter_mut().flat_map(|file| file.caveats.drain(..)).collect_vec();
         raise_not_judged(&mut caveats, Stakes::Applied);
+        change::refuse_plans(&files)?;
+        let custom = files.iter_mut().flat_map(|file| file.custom.drain(..)).collect();
         let objects = files.into_iter().flat_map(|file| file.objects).collect();
         loaded.references =
             normalize::references(objects, &mut loaded.current, loaded.baseline.as_mut());
+        let custom = normalize::custom::given(custom, &loaded.current, &mut caveats, policy)?;
+        loaded.references.extend(custom);
         if loaded.references.is_empty() {
             let files = selection.files.iter().join(", ");
             let skipped = not_judged::lines(&caveats);
@@ -140,7 +157,14 @@ impl Loaded {
         };
         not_judged::weigh_pair(baseline.as_ref(), &mut current);
         let references = current.workloads.values().cloned().collect();
-        Ok(Self { current, baseline, references, version_as_read, scope: Scope::default() })
+        Ok(Self {
+            current,
+            baseline,
+            references,
+            version_as_read,
+            proposal: None,
+            scope: Scope::default(),
+        })
     }
 
     /// Keeps the references that `-n` and `-l` admit.
@@ -160,6 +184,15 @@ impl Loaded {
         }
         self.require_references()?;
         Ok(self.references.clone())
+    }
+
+    /// The workloads that a change adds or edits, each with what it was.
+    pub fn edited_workloads(&self) -> Vec<(Option<&Arc<Workload>>, &Arc<Workload>)> {
+        let Some((proposal, baseline)) = self.proposal.as_ref().zip(self.baseline.as_ref()) else {
+            return Vec::new();
+        };
+        let edited = proposal.edited_workloads(baseline, &self.current);
+        edited.filter(|(_, new)| self.selection().admits_workload(new)).collect()
     }
 
     /// A simulation without nodes would pass or fail for no reason.

@@ -8,14 +8,12 @@ use std::{fmt, io};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::{SideRequest, not_judged};
+use super::{SideRequest, change, not_judged};
 use crate::collect::scheduler::Evidence;
-use crate::collect::{self, Collection};
+use crate::collect::{self, Collection, STDIN};
 use crate::model::{Catalogue, Sym};
 use crate::normalize::Side;
 use crate::run::Error;
-
-const STDIN: &str = "stdin";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
@@ -87,10 +85,24 @@ impl Reader {
         if read.uses == 0 { std::mem::take(&mut read.collection) } else { read.collection.clone() }
     }
 
+    pub fn take_all(&mut self, sources: &[Source]) -> Vec<Collection> {
+        sources.iter().map(|source| self.take(source)).collect()
+    }
+
     pub fn side(&mut self, request: &SideRequest) -> Result<Side, Error> {
+        let sources = self.take_all(&request.sources);
+        self.side_of(sources, request)
+    }
+
+    /// Of sources that are taken already.
+    pub fn side_of(
+        &self,
+        mut sources: Vec<Collection>,
+        request: &SideRequest,
+    ) -> Result<Side, Error> {
+        change::refuse_plans(&sources)?;
         let scheduler = request.scheduler_config.as_deref();
         let scheduler = scheduler.map(|path| self.scheduler_config(path)).transpose()?;
-        let mut sources = request.sources.iter().map(|source| self.take(source)).collect_vec();
         not_judged::weigh_side(&mut sources);
         Ok(Side::new(sources).stating(request.version, scheduler))
     }

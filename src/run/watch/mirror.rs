@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::pace::Urgency;
 use crate::audit::divergence::{History, Record, Stay};
-use crate::collect::Collection;
+use crate::collect::{Collection, CustomResource};
 use crate::kinds::{Body, Object, Presence};
 use crate::model::{Cluster, Kind, ObjectId, Pod};
 use crate::normalize;
@@ -54,6 +54,10 @@ impl Mirror {
         let before = (cluster.version, cluster.coverage.clone());
         let mut has_changed = cluster.scheduler != found.scheduler;
         (cluster.version, cluster.scheduler) = (found.version, found.scheduler);
+        let texts =
+            |it: &[CustomResource]| it.iter().map(|it| it.piece.text.clone()).collect::<Vec<_>>();
+        has_changed |= texts(&cluster.custom) != texts(&found.custom);
+        cluster.custom = found.custom;
         let mut gone = Vec::new();
         for kind in Kind::ALL.into_iter().filter(|kind| !Kind::listed().any(|it| it == *kind)) {
             cluster.coverage.complete.remove(&kind);

@@ -1,0 +1,267 @@
+//! A node pool in a plan, in the same terms for every provider.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::Plan;
+use super::resource::{Action, Resource, at, list, text};
+use crate::model::{Effect, Sym, Taint};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Provider {
+    Eks,
+    Gke,
+    Aks,
+}
+
+#[derive(Clone, Debug)]
+pub struct PlannedPool {
+    pub address: Sym,
+    pub cluster: ClusterClues,
+    /// Absent for a pool that is created.
+    pub before: Option<PoolSettings>,
+    /// Absent for a pool that is destroyed.
+    pub after: Option<PoolSettings>,
+    /// Its pods have to move to new nodes.
+    pub replaces_nodes: bool,
+    /// The old nodes go before the new ones come.
+    pub has_gap: bool,
+    /// The keys of the labels and taints whose values must not be shown.
+    pub sensitive_keys: BTreeSet<Sym>,
+    /// Why a part of its change cannot be judged.
+    pub gaps: Vec<String>,
+    /// The attributes that the provider fills in when it makes the pool.
+    pub left_to_provider: Vec<&'static str>,
+}
+
+/// What tells the pool's cluster from others.
+#[derive(Clone, Debug)]
+pub struct ClusterClues {
+    pub provider: Provider,
+    pub name: String,
+    /// The name as it may be printed.
+    pub shown: String,
+    /// A project or a resource group, within which the name is unique.
+    pub scope: String,
+    /// A region or a zone.
+    pub location: Option<String>,
+    /// What the names of the pool's nodes start with, for GKE.
+    pub node_stems: Vec<String>,
+    /// The resource group of the nodes, for AKS.
+    pub node_group: Option<String>,
+}
+
+/// What Terraform knows of a pool. Its nodes have more labels and taints than these.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PoolSettings {
+    pub name: Sym,
+    /// With those that the provider adds for the other settings.
+    pub labels: BTreeMap<Sym, Sym>,
+    pub taints: BTreeSet<Taint>,
+    pub size: Option<Count>,
+    pub min: Option<Count>,
+    pub max: Option<Count>,
+    /// Absent where only the cluster shows whether an autoscaler runs.
+    pub autoscaled: Option<bool>,
+    /// Empty where the plan does not say. AKS's lack their region.
+    pub zones: BTreeSet<Sym>,
+    pub machine_types: Vec<Sym>,
+    pub max_pods: Option<u32>,
+    pub gpus: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Count {
+    Total(u32),
+    PerZone(u32),
+}
+
+/// Where a provider keeps what. Attributes are dotted paths.
+pub(super) struct Schema {
+    pub name: &'static str,
+    pub name_prefix: &'static str,
+    pub labels: &'static str,
+    pub taints: &'static str,
+    /// Every other attribute that is read.
+    pub others: &'static [&'static str],
+    /// Those of all these that the provider fills in when it makes a pool.
+    pub computed: &'static [&'static str],
+    /// An update of one of these replaces the nodes.
+    pub renewing: &'static [&'static str],
+    /// They can change a node in ways that the plan does not show.
+    pub opaque: &'static [&'static str],
+}
+
+impl Provider {
+    /// The node label that holds a pool's name.
+    pub fn pool_label(self) -> Sym {
+        Sym::new(match self {
+            Self::Eks => "eks.amazonaws.com/nodegroup",
+            Self::Gke => "cloud.google.com/gke-nodepool",
+            Self::Aks => "kubernetes.azure.com/agentpool",
+        })
+    }
+}
+
+impl Count {
+    pub fn in_zones(self, zones: usize) -> u32 {
+        match self {
+            Self::Total(nodes) => nodes,
+            Self::PerZone(nodes) => nodes.saturating_mul(zones.max(1) as u32),
+        }
+    }
+}
+
+impl ClusterClues {
+    pub(super) fn new(
+        provider: Provider,
+        resource: &Resource,
+        attribute: &str,
+        name: &str,
+    ) -> Self {
+        Self {
+            provider,
+            name: name.to_owned(),
+            shown: resource.shown(attribute, name),
+            scope: String::new(),
+            location: None,
+            node_stems: Vec::new(),
+            node_group: None,
+        }
+    }
+}
+
+impl PlannedPool {
+    pub fn is_changed(&self) -> bool {
+        self.before != self.after || self.replaces_nodes || !self.gaps.is_empty()
+    }
+}
+
+impl PoolSettings {
+    /// The name, and the labels and taints as they are written.
+    pub(super) fn common(values: &Value, schema: &Schema) -> Self {
+        let labels = at(values, schema.labels).as_object().into_iter().flatten();
+        let labels = labels.filter_map(|(key, it)| Some((Sym::new(key), it.as_str()?.into())));
+        Self {
+            name: text(values, schema.name).unwrap_or_default().into(),
+            labels: labels.collect(),
+            taints: list(at(values, schema.taints)).iter().filter_map(taint).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn label(&mut self, key: &str, value: &str) {
+        self.labels.insert(key.into(), value.into());
+    }
+
+    pub(super) fn taint(&mut self, key: &str, value: &str) {
+        self.taints.insert(Taint {
+            key: key.into(),
+            value: value.into(),
+            effect: Effect::NoSchedule,
+        });
+    }
+
+    pub(super) fn platform(&mut self, is_arm: bool, is_windows: bool) {
+        self.label("kubernetes.io/arch", if is_arm { "arm64" } else { "amd64" });
+        self.label("kubernetes.io/os", if is_windows { "windows" } else { "linux" });
+    }
+}
+
+/// A block, or AKS's `key=value:Effect`.
+fn taint(written: &Value) -> Option<Taint> {
+    let (key, value, effect) = match written.as_str() {
+        Some(written) => {
+            let (pair, effect) = written.rsplit_once(':')?;
+            let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+            (key, value, effect)
+        }
+        None => {
+            let value = text(written, "value").unwrap_or_default();
+            (text(written, "key")?, value, text(written, "effect")?)
+        }
+    };
+    let effect = match effect {
+        "PREFER_NO_SCHEDULE" | "PreferNoSchedule" => Effect::PreferNoSchedule,
+        "NO_EXECUTE" | "NoExecute" => Effect::NoExecute,
+        _ => Effect::NoSchedule,
+    };
+    Some(Taint { key: key.into(), value: value.into(), effect })
+}
+
+impl Schema {
+    /// Adds the pool of a resource to the plan. `settings` reads one side's values.
+    pub fn add(
+        &self,
+        resource: &Resource,
+        cluster: ClusterClues,
+        settings: &dyn Fn(&Value) -> PoolSettings,
+        plan: &mut Plan,
+    ) {
+        let [before, after] = [&resource.before, &resource.after]
+            .map(|side| (!side.is_null()).then(|| settings(side)));
+        let mut pool = PlannedPool {
+            address: resource.address.into(),
+            cluster,
+            before,
+            after,
+            replaces_nodes: resource.is_replaced()
+                || (resource.action == Action::Update
+                    && self.renewing.iter().any(|it| resource.changes(it))),
+            has_gap: resource.action == Action::ReplaceWithGap,
+            sensitive_keys: BTreeSet::new(),
+            gaps: Vec::new(),
+            left_to_provider: Vec::new(),
+        };
+        if !matches!(resource.action, Action::Keep | Action::Delete) {
+            self.note_unknown(resource, &mut pool);
+            self.hide_sensitive(resource, &mut pool);
+        }
+        plan.pools.push(pool);
+    }
+
+    fn note_unknown(&self, resource: &Resource, pool: &mut PlannedPool) {
+        let is_made = resource.action != Action::Update;
+        let read = [self.labels, self.taints].into_iter().chain(self.others.iter().copied());
+        let (computed, unknown): (Vec<_>, Vec<_>) = read
+            .filter(|attribute| resource.is_unknown(attribute))
+            .partition(|attribute| is_made && self.computed.contains(attribute));
+        pool.left_to_provider = computed;
+        if !unknown.is_empty() {
+            let attributes = unknown.iter().join(", ");
+            pool.gaps.push(format!("{attributes}: not known until apply, so taken as unchanged"));
+        }
+        let mut opaque = self
+            .opaque
+            .iter()
+            .filter(|it| resource.changes(it) || (!is_made && resource.is_unknown(it)));
+        if let Some(attribute) = opaque.next() {
+            pool.gaps.push(format!("the plan does not show what {attribute} does to its nodes"));
+        }
+        if let Some(after) = pool.after.as_mut().filter(|_| resource.is_unknown(self.name)) {
+            // A generated name holds a timestamp, so it is surely a new one.
+            let prefix = text(&resource.after, self.name_prefix);
+            let prefix = prefix.filter(|_| !resource.is_sensitive(self.name_prefix));
+            after.name = format!("{}generated", prefix.unwrap_or_default()).into();
+        }
+    }
+
+    /// A sensitive label or taint is judged and masked. Any other sensitive change is left out.
+    fn hide_sensitive(&self, resource: &Resource, pool: &mut PlannedPool) {
+        let sides = || pool.before.iter().chain(&pool.after);
+        let labels = sides().flat_map(|side| side.labels.keys().copied());
+        let labels = labels.filter(|key| resource.is_sensitive(&format!("{}.{key}", self.labels)));
+        let taints = sides().flat_map(|side| side.taints.iter().map(|taint| taint.key));
+        pool.sensitive_keys =
+            labels.chain(taints.filter(|_| resource.is_sensitive(self.taints))).collect();
+
+        let mut others = [self.name].into_iter().chain(self.others.iter().copied());
+        if let Some(attribute) = others.find(|it| resource.is_sensitive(it) && resource.changes(it))
+        {
+            pool.gaps.push(format!("{attribute} is sensitive, so the pool is taken as unchanged"));
+            pool.after.clone_from(&pool.before);
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! One entry of a plan's `resource_changes`.
+
+use serde_json::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Nothing happens to it, though it may be moved, imported or forgotten.
+    Keep,
+    Create,
+    Update,
+    Delete,
+    /// The old one goes first.
+    ReplaceWithGap,
+    Replace,
+}
+
+#[derive(Clone)]
+pub struct Resource<'a> {
+    pub address: &'a str,
+    pub kind: &'a str,
+    pub action: Action,
+    pub before: Value,
+    /// What is unknown until apply has the value that it had before.
+    pub after: Value,
+    /// The attributes that are unknown until apply, such as `node_config.labels.team`.
+    pub unknown: Vec<String>,
+    /// The attributes that are marked sensitive on either side, in the same form.
+    pub sensitive: Vec<String>,
+}
+
+/// A resource or data source whose values are known, with its type.
+pub type Known<'a> = (&'a str, &'a Value);
+
+impl<'a> Resource<'a> {
+    /// None for what changes nothing that exists: a data source, or the leftover of an earlier replacement.
+    pub fn of(entry: &'a Value) -> Result<Option<Self>, &'static str> {
+        if entry["mode"] == "data" || !entry["deposed"].is_null() {
+            return Ok(None);
+        }
+        let change = &entry["change"];
+        let actions: Vec<_> = list(&change["actions"]).iter().filter_map(Value::as_str).collect();
+        let action = match actions[..] {
+            ["no-op" | "read" | "forget"] => Action::Keep,
+            ["create"] | ["create", "forget"] | ["forget", "create"] => Action::Create,
+            ["update"] => Action::Update,
+            ["delete"] => Action::Delete,
+            ["delete", "create"] => Action::ReplaceWithGap,
+            ["create", "delete"] => Action::Replace,
+            _ => return Err("its actions are not understood"),
+        };
+        let (before, mut after) = match action {
+            Action::Keep => (change["before"].clone(), change["before"].clone()),
+            Action::Create => (Value::Null, change["after"].clone()),
+            Action::Delete => (change["before"].clone(), Value::Null),
+            _ => (change["before"].clone(), change["after"].clone()),
+        };
+        let (mut unknown, mut sensitive) = (Vec::new(), Vec::new());
+        if !matches!(action, Action::Keep | Action::Delete) {
+            keep_unknown(&mut after, &change["after_unknown"], &before);
+            marked(&change["after_unknown"], "", &mut unknown);
+        }
+        marked(&change["before_sensitive"], "", &mut sensitive);
+        marked(&change["after_sensitive"], "", &mut sensitive);
+        Ok(Some(Self {
+            address: entry["address"].as_str().ok_or("it has no address")?,
+            kind: entry["type"].as_str().ok_or("it has no type")?,
+            action,
+            before,
+            after,
+            unknown,
+            sensitive,
+        }))
+    }
+
+    /// The same resource with other values, which stand in its `block`.
+    pub fn within(&self, block: &str, before: Value, after: Value) -> Self {
+        let inside = |paths: &[String]| {
+            let strip = |path: &String| match path.strip_prefix(block)? {
+                "" => Some(String::new()),
+                rest => rest.strip_prefix('.').map(str::to_owned),
+            };
+            paths.iter().filter_map(strip).collect()
+        };
+        let (unknown, sensitive) = (inside(&self.unknown), inside(&self.sensitive));
+        Self { before, after, unknown, sensitive, ..*self }
+    }
+
+    /// The values that say what it is: those before, unless it is new.
+    pub fn values(&self) -> &Value {
+        if self.before.is_null() { &self.after } else { &self.before }
+    }
+
+    pub fn is_replaced(&self) -> bool {
+        matches!(self.action, Action::Replace | Action::ReplaceWithGap)
+    }
+
+    pub fn is_unknown(&self, attribute: &str) -> bool {
+        self.unknown.iter().any(|path| overlaps(path, attribute))
+    }
+
+    pub fn is_sensitive(&self, attribute: &str) -> bool {
+        self.sensitive.iter().any(|path| overlaps(path, attribute))
+    }
+
+    pub fn changes(&self, attribute: &str) -> bool {
+        let [before, after] = [&self.before, &self.after].map(|side| at(side, attribute));
+        before != after && !(is_unset(before) && is_unset(after))
+    }
+
+    /// Whether it is an update of these attributes alone.
+    pub fn changes_only(&self, attributes: &[&str]) -> bool {
+        let keys = [&self.before, &self.after].into_iter().filter_map(Value::as_object);
+        let mut others =
+            keys.flat_map(|it| it.keys()).filter(|it| !attributes.contains(&it.as_str()));
+        let is_counter =
+            |path: &String| path.ends_with("_version") || attributes.contains(&path.as_str());
+        self.action == Action::Update
+            && self.unknown.iter().all(is_counter)
+            && others.all(|key| !self.changes(key))
+    }
+
+    /// An attribute that may be printed.
+    pub fn shown(&self, attribute: &str, text: &str) -> String {
+        if self.is_sensitive(attribute) { "(sensitive)".to_owned() } else { text.to_owned() }
+    }
+}
+
+/// The value at a dotted path. A block is a list of one, and is stepped into.
+pub fn at<'v>(values: &'v Value, attribute: &str) -> &'v Value {
+    attribute.split('.').fold(values, |value, key| match value {
+        Value::Array(_) => &value[0][key],
+        _ => &value[key],
+    })
+}
+
+/// Providers write an unset string as null or as empty.
+pub fn text<'v>(values: &'v Value, attribute: &str) -> Option<&'v str> {
+    at(values, attribute).as_str().filter(|text| !text.is_empty())
+}
+
+pub fn number(values: &Value, attribute: &str) -> Option<u32> {
+    at(values, attribute).as_u64().and_then(|number| number.try_into().ok())
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn texts<'v>(values: &'v Value, attribute: &str) -> impl Iterator<Item = &'v str> + use<'v> {
+    list(at(values, attribute)).iter().filter_map(Value::as_str)
+}
+
+/// Every resource of the plan and of the state that it starts from.
+pub fn known_values<'a>(plan: &'a Value, resources: &'a [Resource]) -> Vec<Known<'a>> {
+    let mut known: Vec<Known> = resources.iter().map(|it| (it.kind, it.values())).collect();
+    let mut modules = vec![&plan["prior_state"]["values"]["root_module"]];
+    while let Some(module) = modules.pop() {
+        let resources = list(&module["resources"]).iter();
+        known.extend(resources.filter_map(|it| Some((it["type"].as_str()?, &it["values"]))));
+        modules.extend(list(&module["child_modules"]));
+    }
+    known
+}
+
+/// Whether one path is the other, or lies inside it. The empty path is the whole resource.
+fn overlaps(path: &str, other: &str) -> bool {
+    let holds = |outer: &str, inner: &str| {
+        outer.is_empty()
+            || inner
+                .strip_prefix(outer)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    };
+    holds(path, other) || holds(other, path)
+}
+
+fn is_unset(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Bool(flag) => !flag,
+        Value::Number(number) => number.as_u64() == Some(0),
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(entries) => entries.is_empty(),
+    }
+}
+
+/// An unknown value is missing from `after`, which is no removal.
+fn keep_unknown(after: &mut Value, unknown: &Value, before: &Value) {
+    match (unknown, after) {
+        (Value::Bool(true), after) => after.clone_from(before),
+        (Value::Object(marks), Value::Object(entries)) => {
+            for (key, mark) in marks.iter().filter(|(_, mark)| **mark != false) {
+                keep_unknown(entries.entry(key).or_insert(Value::Null), mark, &before[key]);
+            }
+        }
+        (Value::Array(marks), Value::Array(items)) => {
+            for (index, (mark, item)) in marks.iter().zip(items).enumerate() {
+                keep_unknown(item, mark, &before[index]);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The paths at which a tree of marks says `true`, without the indexes of lists.
+fn marked(marks: &Value, path: &str, found: &mut Vec<String>) {
+    match marks {
+        Value::Bool(true) => found.push(path.to_owned()),
+        Value::Array(items) => items.iter().for_each(|item| marked(item, path, found)),
+        Value::Object(entries) => {
+            let dot = if path.is_empty() { "" } else { "." };
+            entries.iter().for_each(|(key, it)| marked(it, &format!("{path}{dot}{key}"), found));
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,280 @@
+//! The node pools of a Terraform plan, as edits. Nodes get the difference between a pool's two sides, since they
+//! carry labels and taints that Terraform never knew.
+
+mod cluster;
+mod machine;
+mod size;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::Edited;
+use crate::collect::terraform::{Plan, PlannedPool, PoolSettings, Provider};
+use crate::drift::{Drift, Remedy, Subject};
+use crate::model::{Caveat, Cluster, Field, Node, NotJudged, Origin, Sym, Taint};
+use crate::normalize::pool_of;
+use crate::policy::Policy;
+use crate::policy::noise::LabelClass;
+use cluster::Owner;
+
+const MASK: &str = "(sensitive)";
+
+/// A pool of a plan that was edited, for the drifts that come of it.
+pub struct AppliedPool {
+    file: Sym,
+    address: Sym,
+    /// What it and its autoscaler's groups are called, before and after.
+    names: Vec<Sym>,
+    sensitive_keys: BTreeSet<Sym>,
+}
+
+impl Edited {
+    pub(super) fn apply_plan(&mut self, plan: &Plan, policy: &Policy) {
+        let owners = cluster::owners(&plan.pools, &self.cluster);
+        let (mut own, mut others) = (Vec::new(), BTreeSet::new());
+        for (pool, owner) in plan.pools.iter().zip(owners) {
+            match owner {
+                Owner::This => own.push(pool.clone()),
+                _ if !pool.is_changed() => {}
+                Owner::Another => drop(others.insert((&pool.cluster.shown, pool.address))),
+                Owner::Unclear => {
+                    let cluster = &pool.cluster.shown;
+                    self.skip(
+                        pool,
+                        &format!("the nodes do not show whether this is cluster {cluster}"),
+                    );
+                }
+            }
+        }
+        for (cluster, pools) in &others.into_iter().chunk_by(|(cluster, _)| *cluster) {
+            let addresses = crate::model::words::some_of(pools.map(|(_, address)| address), 3);
+            let cluster = if cluster.is_empty() { "a new one" } else { cluster };
+            let message =
+                format!("passed over the pools of another cluster, {cluster}: {addresses}");
+            self.cluster.caveats.push(Caveat::new("other-cluster", message));
+        }
+        // New pools first, while every node can still be their model.
+        for pool in pair_by_name(own)
+            .iter()
+            .sorted_by_key(|pool| (pool.before.is_some(), pool.after.is_none()))
+        {
+            self.apply_pool(pool, plan.file, policy);
+        }
+        Arc::make_mut(&mut self.cluster.nodes).sort_by_key(|node| node.name);
+        Arc::make_mut(&mut self.cluster.pods).sort_by_key(|pod| (pod.workload, pod.id.name));
+    }
+
+    fn apply_pool(&mut self, pool: &PlannedPool, file: Sym, policy: &Policy) {
+        let provider = pool.cluster.provider;
+        let old = pool
+            .before
+            .as_ref()
+            .map(|it| members(provider, it.name, &self.cluster))
+            .unwrap_or_default();
+        let mut names =
+            old.iter().map(|index| self.cluster.nodes[*index].pool.name).unique().collect_vec();
+        names.extend(pool.before.iter().chain(&pool.after).map(|settings| settings.name));
+        names.extend(self.declare_autoscaler(pool));
+        if !pool.is_changed() {
+            return;
+        }
+        pool.gaps.iter().for_each(|gap| self.skip(pool, gap));
+        let done = match (&pool.before, &pool.after) {
+            (None, None) => return,
+            (Some(_), _) if old.is_empty() => {
+                return self.skip(pool, "the pool has no node here to show what the edit does");
+            }
+            (Some(_), None) => {
+                self.remove_nodes(&old);
+                "destroyed"
+            }
+            (None, Some(after)) => {
+                self.create_pool(pool, after, policy);
+                "created"
+            }
+            (Some(before), Some(after)) => {
+                self.edit_nodes(&old, pool, before, after, policy);
+                self.resize_pool(pool, before, after, policy);
+                if pool.replaces_nodes { "replaced the nodes of" } else { "updated" }
+            }
+        };
+        self.steps.push(format!("{done} {}", pool.address));
+        self.note_limits(pool);
+        let sensitive_keys = pool.sensitive_keys.clone();
+        self.pools.push(AppliedPool { file, address: pool.address, names, sensitive_keys });
+    }
+
+    fn note_limits(&mut self, pool: &PlannedPool) {
+        let address = pool.address;
+        if pool.has_gap {
+            let message = format!(
+                "{address} is destroyed before it is made again; only the end state was judged"
+            );
+            self.cluster.caveats.push(Caveat::new("pool-gap", message));
+        }
+        if !pool.left_to_provider.is_empty() {
+            let attributes = pool.left_to_provider.join(", ");
+            let taken = if pool.before.is_some() { "unchanged" } else { "the provider's defaults" };
+            let message =
+                format!("{address}: {attributes} not known until apply; taken as {taken}");
+            self.cluster.caveats.push(Caveat::new("unknown-until-apply", message));
+        }
+    }
+
+    fn edit_nodes(
+        &mut self,
+        members: &[usize],
+        pool: &PlannedPool,
+        before: &PoolSettings,
+        after: &PoolSettings,
+        policy: &Policy,
+    ) {
+        let masked = self.masked(pool, after);
+        let machine = self.machine_after(pool, before, after, policy);
+        let mut shrunk = Vec::new();
+        for index in members {
+            let node = Arc::make_mut(&mut Arc::make_mut(&mut self.cluster.nodes)[*index]);
+            if machine.fit(node) {
+                shrunk.push(node.name);
+            }
+            lay_difference(node, before, after, &masked);
+            rename(node, pool.cluster.provider, before.name, after.name, policy);
+            if pool.replaces_nodes {
+                self.replaced.push(node.name);
+            }
+        }
+        // Pods that stayed would overfill the smaller nodes.
+        self.evict_from(&shrunk);
+    }
+
+    /// The settings with each sensitive value masked, unless a workload in the cluster spells it out anyway.
+    fn masked(&self, pool: &PlannedPool, settings: &PoolSettings) -> PoolSettings {
+        let is_public = |key: Sym, value: Sym| {
+            self.cluster.workloads.values().map(|workload| &workload.template.spec).any(|spec| {
+                let mut tests =
+                    spec.node_affinity.terms().flat_map(|term| term.labels.requirements());
+                spec.node_selector.get(key) == Some(value)
+                    || spec.tolerations.iter().any(|it| (it.key, it.value) == (key, value))
+                    || tests.any(|test| test.key == key && test.values.contains(&value))
+            })
+        };
+        let shown = |key: Sym, value: Sym| {
+            let is_hidden =
+                pool.sensitive_keys.contains(&key) && !value.is_empty() && !is_public(key, value);
+            if is_hidden { MASK.into() } else { value }
+        };
+        PoolSettings {
+            labels: settings
+                .labels
+                .iter()
+                .map(|(key, value)| (*key, shown(*key, *value)))
+                .collect(),
+            taints: settings
+                .taints
+                .iter()
+                .map(|it| Taint { value: shown(it.key, it.value), ..*it })
+                .collect(),
+            ..settings.clone()
+        }
+    }
+
+    fn skip(&mut self, pool: &PlannedPool, why: &str) {
+        self.cluster.caveats.push(NotJudged::new(pool.address.as_str(), why).into());
+    }
+}
+
+/// The indexes of the nodes in the provider's pool of this name.
+fn members(provider: Provider, name: Sym, cluster: &Cluster) -> Vec<usize> {
+    let keys = [provider.pool_label(), Sym::new("agentpool")];
+    let keys = &keys[..if provider == Provider::Aks { 2 } else { 1 }];
+    let is_member = |node: &Arc<Node>| keys.iter().any(|key| node.labels.get(*key) == Some(name));
+    cluster.nodes.iter().positions(is_member).collect()
+}
+
+/// A resource that is renamed without a move is one that goes and one that comes, for the same pool.
+fn pair_by_name(pools: Vec<PlannedPool>) -> Vec<PlannedPool> {
+    let (mut destroyed, mut rest): (Vec<_>, Vec<_>) =
+        pools.into_iter().partition(|it| it.after.is_none());
+    for created in rest.iter_mut().filter(|pool| pool.before.is_none()) {
+        let name = created.after.as_ref().map(|settings| settings.name);
+        if let Some(index) =
+            destroyed.iter().position(|it| it.before.as_ref().map(|it| it.name) == name)
+        {
+            created.before = destroyed.remove(index).before;
+            (created.replaces_nodes, created.has_gap) = (true, true);
+        }
+    }
+    rest.extend(destroyed);
+    rest
+}
+
+/// `masked` is `after` as it may be shown.
+fn lay_difference(
+    node: &mut Node,
+    before: &PoolSettings,
+    after: &PoolSettings,
+    masked: &PoolSettings,
+) {
+    for key in before.labels.keys().chain(after.labels.keys()) {
+        let is_platform = key.starts_with("kubernetes.io/") && !after.labels.contains_key(key);
+        if before.labels.get(key) == after.labels.get(key) || is_platform {
+            continue;
+        }
+        let value = masked.labels.get(key).copied();
+        node.labels = node.labels.with(*key, value);
+        let older_key = Sym::from(format!("beta.{key}"));
+        if node.labels.has(older_key) {
+            node.labels = node.labels.with(older_key, value);
+        }
+    }
+    node.taints.retain(|taint| !before.taints.contains(taint) || after.taints.contains(taint));
+    for added in after.taints.difference(&before.taints) {
+        let is_same = |taint: &Taint| (taint.key, taint.effect) == (added.key, added.effect);
+        node.taints.retain(|taint| !is_same(taint));
+        node.taints.extend(masked.taints.iter().find(|taint| is_same(taint)).cloned());
+    }
+}
+
+/// Gives the labels that carry a pool's name the new one, and puts the node in the pool that its labels now name.
+fn rename(node: &mut Node, provider: Provider, old: Sym, new: Sym, policy: &Policy) {
+    if old != new {
+        let carries_name =
+            |key, value| value == old && policy.noise.class_of(key) == LabelClass::Name;
+        let renamed = |(key, value)| (key, if carries_name(key, value) { new } else { value });
+        node.labels =
+            node.labels.iter().map(renamed).chain([(provider.pool_label(), new)]).collect();
+    }
+    let is_elastic = node.pool.elastic;
+    node.pool = pool_of(&node.labels, policy);
+    node.pool.elastic |= is_elastic;
+}
+
+impl AppliedPool {
+    pub fn made(&self, drift: &Drift) -> bool {
+        match drift.subject {
+            Subject::Pool(name) => self.names.contains(&name),
+            Subject::Object(kind, id) => {
+                !kind.is_namespaced() && kind.is_optional() && self.names.contains(&id.name)
+            }
+            _ => false,
+        }
+    }
+
+    pub fn mark(&self, drift: &mut Drift) {
+        drift.remedy = Remedy { advice: format!("fix in {}", self.address), ..Remedy::default() };
+        drift.origin = Some(Origin { file: self.file, line: None });
+        if let Field::Label(key) | Field::Taint(key) = drift.field
+            && self.sensitive_keys.contains(&key)
+        {
+            for value in
+                [&mut drift.before, &mut drift.after].into_iter().filter(|it| !it.is_null())
+            {
+                *value = MASK.into();
+            }
+            let (what, pool) = (drift.field.parts().0, drift.pool().unwrap_or_default());
+            drift.summary = format!("pool {pool}: {what} {key} changes  {MASK}");
+        }
+    }
+}

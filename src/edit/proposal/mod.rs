@@ -1,0 +1,128 @@
+//! A change that is not applied yet: manifests, what they no longer hold, and Terraform plans.
+//!
+//! Its manifests are laid over the cluster like any later source. This is the record of what they were, so that
+//! everything in them can be a cause, and each cause can point at its edit.
+
+mod deletions;
+mod drifts;
+mod lines;
+mod reach;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::collect::Collection;
+use crate::collect::terraform::Plan;
+use crate::model::{Cluster, Kind, ObjectId, Origin, Sym, Workload, WorkloadId};
+
+#[derive(Default)]
+pub struct Proposal {
+    /// The baseline is the cluster without it, so every drift is its doing.
+    pub is_whole_drift: bool,
+    /// The cluster's workloads before it.
+    unchanged: Arc<BTreeMap<WorkloadId, Arc<Workload>>>,
+    objects: FxHashMap<(Kind, ObjectId), Origin>,
+    /// The text of each of its manifests, where that was kept.
+    manifests: FxHashMap<Origin, Option<Arc<str>>>,
+    /// The manifests that it drops. A custom resource's has no kind.
+    dropped: BTreeMap<Origin, Vec<Option<(Kind, ObjectId)>>>,
+    /// The plan's file, by the address that stands in for a file in the origins of its objects.
+    addresses: FxHashMap<Sym, Sym>,
+    pub(super) plans: Vec<Plan>,
+}
+
+impl Proposal {
+    /// Takes the plans out of `changes`, and leaves their objects there and in `previous`.
+    pub fn new(
+        changes: &mut [Collection],
+        previous: &mut Vec<Collection>,
+        unchanged: Arc<BTreeMap<WorkloadId, Arc<Workload>>>,
+    ) -> Self {
+        let mut proposal = Self { unchanged, ..Self::default() };
+        for change in changes.iter_mut() {
+            for plan in std::mem::take(&mut change.plans) {
+                proposal.add_plan(plan, change, previous);
+            }
+        }
+        let mut custom = FxHashSet::default();
+        for change in changes.iter() {
+            for object in change.objects.iter() {
+                proposal.objects.insert((object.kind, object.id), object.origin.clone());
+                proposal.manifests.insert(object.origin.clone(), object.text.clone());
+            }
+            for resource in &change.custom {
+                custom.insert((resource.group, resource.kind, resource.id));
+                let text = resource.piece.text.as_str().into();
+                proposal.manifests.insert(resource.origin.clone(), Some(text));
+            }
+        }
+        for before in previous.iter() {
+            let objects = before.objects.iter().map(|it| (&it.origin, (it.kind, it.id)));
+            for (origin, key) in objects.filter(|(_, key)| !proposal.objects.contains_key(key)) {
+                proposal.dropped.entry(origin.clone()).or_default().push(Some(key));
+            }
+            for resource in
+                before.custom.iter().filter(|it| !custom.contains(&(it.group, it.kind, it.id)))
+            {
+                proposal.dropped.entry(resource.origin.clone()).or_default().push(None);
+            }
+        }
+        proposal
+    }
+
+    fn add_plan(
+        &mut self,
+        mut plan: Plan,
+        change: &mut Collection,
+        previous: &mut Vec<Collection>,
+    ) {
+        let mut before =
+            Collection { name: format!("the state of {}", plan.file), ..Collection::default() };
+        for object in plan.objects.drain(..) {
+            self.addresses.insert(object.address, plan.file);
+            before.append(object.before);
+            change.append(object.after);
+        }
+        change.caveats.append(&mut plan.caveats);
+        if before.has_objects() {
+            previous.push(before);
+        }
+        self.plans.push(plan);
+    }
+
+    pub fn edits_pools(&self) -> bool {
+        self.plans.iter().any(|plan| !plan.pools.is_empty())
+    }
+
+    /// Whether one of its manifests makes this workload.
+    pub fn holds(&self, workload: &Workload) -> bool {
+        workload.origin.as_ref().is_some_and(|origin| self.manifests.contains_key(origin))
+    }
+
+    pub fn edits_template_of(&self, workload: &Workload) -> bool {
+        self.holds(workload)
+            && self.unchanged.get(&workload.id).is_some_and(|old| old.template != workload.template)
+    }
+
+    /// Its workloads that are new, or that it gives another template or replica count.
+    pub fn edited_workloads<'c>(
+        &self,
+        baseline: &'c Cluster,
+        current: &'c Cluster,
+    ) -> impl Iterator<Item = (Option<&'c Arc<Workload>>, &'c Arc<Workload>)> {
+        let own = current.workloads.values().filter(|workload| self.holds(workload));
+        own.map(|new| (baseline.workloads.get(&new.id), new)).filter(|(old, new)| {
+            old.is_none_or(|old| (&old.template, old.replicas) != (&new.template, new.replicas))
+        })
+    }
+
+    /// Where a reader finds a manifest: an object of a plan has no line, and is found by its address.
+    pub fn place_of(&self, origin: &Origin) -> (Origin, Option<Sym>) {
+        match self.addresses.get(&origin.file) {
+            Some(file) => (Origin { file: *file, line: None }, Some(origin.file)),
+            None => (origin.clone(), None),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! What an audit does differently for a proposed change.
+
+use itertools::Itertools;
+
+use super::sources::Loaded;
+use crate::audit::{self, Audit, Emphasis, Finding};
+use crate::drift::Drift;
+use crate::edit::{Edited, Proposal};
+use crate::model::Cluster;
+use crate::policy::{Policy, Rule};
+use crate::sim::World;
+use crate::simulate::{Scenario, settled_cluster, simulate};
+
+/// The pods that a plan displaces compete for the nodes that are left. Each workload is then judged beside the others.
+pub(super) fn settle(edited: &mut Edited, policy: &Policy) {
+    if edited.displaced.is_empty() {
+        return;
+    }
+    let scenario =
+        Scenario { displaced: std::mem::take(&mut edited.displaced), ..Scenario::default() };
+    let world = World::new(edited.cluster.clone(), policy);
+    edited.cluster = settled_cluster(&simulate(&scenario, &world));
+}
+
+/// Leaves out the references that the change cannot reach, where there is no other drift.
+pub(super) fn keep_reached(loaded: &mut Loaded, drifts: &[Drift]) {
+    let Loaded { proposal: Some(proposal), baseline: Some(baseline), current, references, .. } =
+        loaded
+    else {
+        return;
+    };
+    if proposal.is_whole_drift {
+        let is_reached = proposal.reach(drifts, [baseline, current]);
+        references.retain(|workload| workload.origin.is_some() || is_reached(workload));
+    }
+}
+
+/// Points each finding at the edit that causes it, or else at its workload's manifest.
+pub(super) fn point_at_edits(audit: &mut Audit, proposal: &Proposal) {
+    for finding in &mut audit.findings {
+        let causes = finding.causes.iter().map(|cause| &audit.drifts[*cause]);
+        let own_first = causes.sorted_by_key(|drift| drift.workload() != finding.workload);
+        let edit = own_first.filter_map(|drift| drift.origin.clone()).next();
+        finding.origin = edit.or(finding.origin.as_ref().map(|origin| proposal.place_of(origin).0));
+    }
+}
+
+/// Makes a note of each finding without a cause that the cluster has without the change, too.
+pub(super) fn excuse_old_trouble(audit: &mut Audit, baseline: &Cluster, policy: &Policy) {
+    let is_uncaused = |finding: &Finding| {
+        finding.causes.is_empty()
+            && finding.rule != Rule::Unverified
+            && finding.emphasis != Emphasis::Expected
+    };
+    if !audit.findings.iter().any(is_uncaused) {
+        return;
+    }
+    let troubled = audit.findings.iter().filter(|it| is_uncaused(it)).filter_map(|it| it.workload);
+    let troubled =
+        troubled.unique().filter_map(|id| baseline.workloads.get(&id).cloned()).collect_vec();
+    let before = audit::run(None, baseline, Vec::new(), &troubled, policy, &|| ()).findings;
+    // A workload can break several expectations, which only their words tell apart.
+    let key = |it: &Finding| {
+        let words = it
+            .message
+            .chars()
+            .filter(|letter| it.rule == Rule::Expectation && !letter.is_ascii_digit());
+        (it.rule, it.workload, words.collect::<String>())
+    };
+    let before: rustc_hash::FxHashSet<_> = before.iter().map(key).collect();
+    for finding in
+        audit.findings.iter_mut().filter(|it| is_uncaused(it) && before.contains(&key(it)))
+    {
+        finding.emphasis = Emphasis::Expected;
+    }
+}

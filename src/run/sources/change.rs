@@ -1,0 +1,83 @@
+//! Lays a proposed change over the cluster, and keeps the cluster as it was for a baseline.
+
+use super::read::Reader;
+use super::{Request, Source};
+use crate::collect::Collection;
+use crate::edit::Proposal;
+use crate::model::{Stakes, raise_not_judged};
+use crate::normalize::Side;
+use crate::run::Error;
+
+/// For the commands that can judge a change.
+#[derive(Clone, Default)]
+pub struct ChangeRequest {
+    pub sources: Vec<Source>,
+    /// The same manifests before the change.
+    pub previous: Vec<Source>,
+    /// Loose manifests among the later sources are compared with the earlier ones, if there is no baseline.
+    pub judges_overlays: bool,
+}
+
+/// The baseline, the current side, and the change that the latter holds.
+pub(super) fn sides(
+    request: &Request,
+    reader: &mut Reader,
+) -> Result<(Option<Side>, Side, Option<Proposal>), Error> {
+    let mut sources = reader.take_all(&request.current.sources);
+    let mut baseline = request.baseline.as_ref().map(|side| reader.side(side)).transpose()?;
+    let Some(change) = &request.change else {
+        return Ok((baseline, reader.side_of(sources, &request.current)?, None));
+    };
+    let mut changes = take_overlays(&mut sources);
+    let mut current = reader.side_of(sources, &request.current)?;
+    changes.extend(as_manifests(reader.take_all(&change.sources), "--change")?);
+    let mut previous = as_manifests(reader.take_all(&change.previous), "--previous")?;
+    if changes.is_empty() {
+        return Ok((baseline, current, None));
+    }
+    refuse_plans(&previous)?;
+    for source in &mut changes {
+        raise_not_judged(&mut source.caveats, Stakes::Written);
+    }
+    let mut proposal = Proposal::new(&mut changes, &mut previous, current.workloads());
+    let compares = change.judges_overlays || !change.sources.is_empty() || !previous.is_empty();
+    if baseline.is_none() && compares {
+        (baseline, proposal.is_whole_drift) = (Some(current.clone()), true);
+    }
+    if let Some(baseline) = &mut baseline {
+        previous.into_iter().for_each(|source| baseline.lay(source));
+    }
+    changes.into_iter().for_each(|source| current.lay(source));
+    Ok((baseline, current, Some(proposal)))
+}
+
+/// The loose manifests and the plans that follow the last source with a cluster's state.
+fn take_overlays(sources: &mut Vec<Collection>) -> Vec<Collection> {
+    let Some(last) = sources.iter().rposition(Collection::has_state) else { return Vec::new() };
+    // A scheduler's configuration by itself says how the cluster is, and proposes nothing.
+    let proposes =
+        |it: &mut Collection| it.has_objects() || !it.plans.is_empty() || !it.caveats.is_empty();
+    sources.extract_if(last + 1.., proposes).collect()
+}
+
+/// A change is what will be applied, even if it was made by editing the output of `kubectl get`.
+fn as_manifests(sources: Vec<Collection>, flag: &str) -> Result<Vec<Collection>, Error> {
+    if let Some(source) = sources.iter().find(|source| !source.snapshots.is_empty()) {
+        let name = &source.name;
+        return Err(format!(
+            "{name} is a snapshot, and {flag} takes manifests; give it with --from or --baseline"
+        )
+        .into());
+    }
+    Ok(sources.into_iter().map(Collection::into_manifests).collect())
+}
+
+pub(super) fn refuse_plans(sources: &[Collection]) -> Result<(), Error> {
+    match sources.iter().flat_map(|source| &source.plans).next() {
+        Some(plan) => {
+            let advice = "give it with --change to audit, explain or simulate";
+            Err(format!("{} is a Terraform plan, which is no cluster; {advice}", plan.file).into())
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,251 @@
+//! Terraform plans.
+
+use serde_json::{Value, json};
+
+use super::{Dump, NONE, deployment, failures, on_apps, pod_spec, yaml};
+use crate::support::{Run, Sandbox};
+
+const EKS: &str = "aws_eks_node_group";
+const GKE: &str = "google_container_node_pool";
+const AKS: &str = "azurerm_kubernetes_cluster_node_pool";
+
+const EKS_APPS: &str =
+    "{cluster_name: prod, node_group_name: apps, labels: {role: apps}, instance_types: [four],
+    scaling_config: [{desired_size: 3, min_size: 1, max_size: 6}]}";
+const EKS_DB: &str = "{cluster_name: prod, node_group_name: db, labels: {disk: ssd}, instance_types: [four],
+    taint: [{key: dedicated, value: db, effect: NO_SCHEDULE}], scaling_config: [{desired_size: 1, max_size: 1}]}";
+const GKE_APPS: &str = "{cluster: prod, location: west, name: apps, node_count: 1,
+    node_locations: [west-1, west-2, west-3], node_config: [{labels: {role: apps}, machine_type: four}]}";
+const AKS_DB: &str = "{kubernetes_cluster_id: /subscriptions/s/resourceGroups/shop/providers/p/managedClusters/prod,
+    name: db, node_count: 1, vm_size: four, node_labels: {disk: ssd}, node_taints: ['dedicated=db:NoSchedule']}";
+
+/// A resource whose `after` is `before` with these attributes replaced.
+fn resource(kind: &str, actions: &str, before: &str, edits: &str) -> Value {
+    let (mut before, mut after) = (yaml(before), yaml(before));
+    after.as_object_mut().unwrap().append(yaml(edits).as_object_mut().unwrap());
+    match actions {
+        "create" => before = Value::Null,
+        "delete" | "forget" => after = Value::Null,
+        _ => {}
+    }
+    let actions: Vec<_> = actions.split(' ').collect();
+    json!({
+        "address": format!("module.m.{kind}.it"), "mode": "managed", "type": kind,
+        "change": {"actions": actions, "before": before, "after": after},
+    })
+}
+
+fn audit(sandbox: &Sandbox, resources: &[Value]) -> Run {
+    let plan =
+        json!({"format_version": "1.2", "planned_values": {}, "resource_changes": resources});
+    sandbox.write("plan.json", plan.to_string());
+    sandbox.run("audit --from cluster.json --change plan.json -o json")
+}
+
+fn gke() -> Sandbox {
+    Dump::shop_with("cloud.google.com/gke-nodepool", |pool, zone| {
+        format!("gke-prod-{pool}-abc{zone}-xyz")
+    })
+    .sandbox()
+}
+
+fn aks() -> Sandbox {
+    let mut dump = Dump::shop_with("kubernetes.azure.com/agentpool", |pool, zone| {
+        format!("aks-{pool}-{zone}")
+    });
+    for node in dump.0.iter_mut().filter(|it| it["kind"] == "Node") {
+        node["metadata"]["labels"]["kubernetes.azure.com/cluster"] = json!("MC_shop_prod_west");
+    }
+    dump.sandbox()
+}
+
+/// The workloads that cannot be placed, and the drifts that are blamed.
+#[track_caller]
+fn harm(run: &Run) -> String {
+    let failures = failures(run);
+    let down = failures.iter().filter_map(|it| it.strip_prefix("unschedulable "));
+    let mut words: Vec<_> = down.flat_map(|it| it.split(' ')).filter(|it| *it != "<-").collect();
+    words.sort_by_key(|word| (word.contains(':'), *word));
+    words.dedup();
+    assert_eq!(words.is_empty(), failures.is_empty(), "{failures:?}");
+    words.join(" ")
+}
+
+#[test]
+fn the_pools_of_each_provider_are_edited() {
+    let (eks, gke, aks) = (Dump::shop().sandbox(), gke(), aks());
+    let taint = "taint: [{key: new, effect: NO_SCHEDULE}]";
+    let spot = "node_config: [{labels: {role: apps}, machine_type: four, spot: true}]";
+    for (sandbox, resource, expected) in [
+        (&eks, resource(EKS, "update", EKS_DB, "labels: {disk: nvme}"), "db pool/db:label/disk"),
+        (&eks, resource(EKS, "update", EKS_APPS, taint), "api web pool/apps:taint/new"),
+        (&eks, resource(EKS, "update", EKS_APPS, "{tags: {role: x}, version: '1.35'}"), ""),
+        (&eks, resource(EKS, "update", EKS_APPS, "scaling_config: [{desired_size: 2}]"), ""),
+        (&eks, resource(EKS, "delete", EKS_DB, "{}"), "db pool/db:exists"),
+        (&eks, resource(EKS, "forget", EKS_DB, "{}"), ""),
+        (&eks, resource(EKS, "create delete", EKS_DB, "node_group_name: db-2"), ""),
+        (&gke, resource(GKE, "update", GKE_APPS, "node_locations: [west-1, west-2]"), ""),
+        (&gke, resource(GKE, "delete create", GKE_APPS, spot), ""),
+        (&aks, resource(AKS, "update", AKS_DB, "node_labels: {}"), "db pool/db:label/disk"),
+        (
+            &aks,
+            resource(AKS, "delete create", AKS_DB, "priority: Spot"),
+            "db pool/db:taint/kubernetes.azure.com/scalesetpriority",
+        ),
+    ] {
+        let run = audit(sandbox, std::slice::from_ref(&resource));
+        let is_harmless = expected.is_empty();
+        if is_harmless {
+            assert!(
+                failures(&run).iter().all(|it| !it.starts_with("un")),
+                "{resource}: {}",
+                run.stdout
+            );
+        } else {
+            assert_eq!(harm(&run), expected, "{resource}");
+            let advice = format!("fix in {}", resource["address"].as_str().unwrap());
+            assert_eq!(run.json()["drift"][0]["remedy"], json!({"advice": advice, "commands": []}));
+        }
+    }
+}
+
+#[test]
+fn displaced_pods_compete_for_the_nodes_that_are_left() {
+    // One node holds either workload, and not both.
+    let run = audit(
+        &Dump::shop().sandbox(),
+        &[resource(EKS, "update", EKS_APPS, "scaling_config: [{desired_size: 1}]")],
+    );
+    assert!(harm(&run).contains("pool/apps:size"), "{}", run.stdout);
+}
+
+#[test]
+fn under_an_autoscaler_the_maximum_binds() {
+    let sandbox = gke();
+    let scaled = GKE_APPS
+        .replace("node_count: 1,", "node_count: 1, autoscaling: [{total_max_node_count: 6}],");
+    assert_eq!(harm(&audit(&sandbox, &[resource(GKE, "update", &scaled, "node_count: 0")])), "");
+    let cut = audit(
+        &sandbox,
+        &[resource(GKE, "update", &scaled, "autoscaling: [{total_max_node_count: 1}]")],
+    );
+    assert!(harm(&cut).contains("pool/apps:"), "{}", cut.stdout);
+}
+
+#[test]
+fn the_end_state_of_the_whole_plan_is_judged() {
+    let sandbox = Dump::shop().sandbox();
+    let gone = resource(EKS, "delete", EKS_DB, "{}");
+    for successor in ["{}", "node_group_name: db-2"] {
+        let plan = [gone.clone(), resource(EKS, "create", EKS_DB, successor)];
+        assert_eq!(failures(&audit(&sandbox, &plan)), NONE, "{successor}");
+    }
+    let unlabelled = resource(EKS, "create", EKS_DB, "{node_group_name: db-2, labels: {}}");
+    assert!(harm(&audit(&sandbox, &[gone, unlabelled])).starts_with("db "));
+}
+
+#[test]
+fn the_pool_of_another_cluster_is_named_and_passed_over() {
+    let elsewhere =
+        EKS_DB.replace("prod,", "staging, arn: 'arn:aws:eks:east:1:nodegroup/staging/db/1',");
+    for (sandbox, kind, pool) in [
+        (gke(), GKE, GKE_APPS.replace("prod", "staging")),
+        (aks(), AKS, AKS_DB.replace("prod", "staging")),
+        (Dump::shop().sandbox(), EKS, elsewhere),
+        (gke(), EKS, EKS_DB.replace("prod", "staging")),
+    ] {
+        let report = audit(&sandbox, &[resource(kind, "delete", &pool, "{}")]).exits(0).json();
+        assert_eq!(report["drift"], json!([]));
+        assert!(report["caveats"].to_string().contains("another cluster, staging"), "{report}");
+    }
+}
+
+#[test]
+fn what_a_plan_does_not_show_is_said_and_fails() {
+    let sandbox = Dump::shop().sandbox();
+    let mut unknown = resource(EKS, "update", EKS_DB, "labels: null");
+    unknown["change"]["after_unknown"] = json!({"labels": true});
+    for (resource, why) in [
+        (unknown, "not known until apply"),
+        (resource(EKS, "create delete", EKS_DB, "instance_types: [huge]"), "not its room"),
+        (resource("helm_release", "update", "version: '1'", "version: '2'"), "helm template"),
+        (
+            resource("aws_launch_template", "update", "user_data: a", "user_data: b"),
+            "labels and taints",
+        ),
+    ] {
+        let run = audit(&sandbox, std::slice::from_ref(&resource));
+        assert_eq!(failures(&run), ["unverified - <- "]);
+        let skipped = &run.json()["notJudged"][0];
+        assert_eq!(skipped["what"], resource["address"]);
+        assert!(skipped["why"].as_str().unwrap().contains(why), "{skipped}");
+    }
+    audit(&sandbox, &[resource("aws_s3_bucket", "create", "bucket: b", "{}")]).exits(0);
+}
+
+#[test]
+fn the_objects_in_a_plan_are_a_change() {
+    let sandbox = Dump::shop().sandbox();
+    let (old, new) =
+        (deployment("web", 3, on_apps("1")), deployment("web", 3, pod_spec("9", "{}")));
+    for (kind, attribute, [old, new]) in [
+        ("kubernetes_manifest", "manifest", [old.clone(), new.clone()]),
+        ("kubectl_manifest", "yaml_body_parsed", [old, new].map(|it| json!(it.to_string()))),
+    ] {
+        let [old, new] = [old, new].map(|it| json!({attribute: it}).to_string());
+        let run = audit(&sandbox, &[resource(kind, "update", &old, &new)]);
+        assert_eq!(harm(&run), "web Deployment/web:requests");
+        assert_eq!(run.json()["findings"][0]["location"], json!({"file": "plan.json"}));
+        assert!(run.stdout.contains(&format!("fix in module.m.{kind}.it")));
+
+        let deleted = audit(&sandbox, &[resource(kind, "delete", &old, "{}")]).exits(0).json();
+        assert_eq!(deleted["drift"][0]["id"], "workload/shop/Deployment/web:exists");
+    }
+}
+
+#[test]
+fn no_secret_of_a_plan_is_printed() {
+    let sandbox = Dump::shop().sandbox();
+    let mut pool = resource(EKS, "update", EKS_DB, "labels: {disk: hunter2}");
+    pool["change"]["after_sensitive"] = json!({"labels": {"disk": true}});
+    let selecting =
+        json!({"manifest": deployment("new", 1, pod_spec("1", "nodeSelector: {a: hunter2}"))});
+    let mut object = resource("kubernetes_manifest", "create", &selecting.to_string(), "{}");
+    object["change"]["after_sensitive"] =
+        yaml("manifest: {spec: {template: {spec: {nodeSelector: {a: true}}}}}");
+    let database = resource("aws_db_instance", "update", "password: a", "password: hunter2");
+    assert!(harm(&audit(&sandbox, &[pool, object, database])).starts_with("db "));
+
+    let plan = sandbox.read("plan.json");
+    sandbox.write("cut.json", &plan[..plan.rfind("hunter2").unwrap() + 8]);
+    for (arguments, code) in [
+        ("audit -v --change plan.json", 1),
+        ("audit -o json --change plan.json", 1),
+        ("explain -v deploy/db --node db-1 --change plan.json", 1),
+        ("simulate -v --change plan.json", 1),
+        ("audit --change cut.json", 2),
+    ] {
+        let run = sandbox.run(&format!("{arguments} --from cluster.json")).exits(code);
+        assert!(!format!("{run:?}").contains("hunter2"), "{run:?}");
+    }
+}
+
+#[test]
+fn what_is_nearly_a_plan_gets_the_right_command() {
+    let sandbox = Dump::shop().sandbox();
+    for content in [
+        "PK\u{3}\u{4}\u{14}\0\u{8}\0tfplan",
+        r#"{"@level":"info","@message":"Terraform 1.9.0","type":"version"}"#,
+        r#"{"format_version":"1.0","terraform_version":"1.9.0","values":{}}"#,
+        r#"{"version":4,"terraform_version":"1.9.0","resources":[]}"#,
+    ] {
+        sandbox.write("plan.out", content);
+        sandbox
+            .run("audit --from cluster.json --change plan.out")
+            .refuses(&["plan.out", "terraform show -json"]);
+    }
+    audit(&sandbox, &[]).exits(0);
+    sandbox
+        .run("snapshot --from cluster.json --from plan.json")
+        .refuses(&["plan.json", "--change"]);
+}
