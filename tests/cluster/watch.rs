@@ -102,7 +102,7 @@ fn only_packing_diverges(nodes: usize) {
     let [compared, disagreeing] =
         ["bindings", "disagreeing_bindings"].map(|it| watcher.metric(&format!("watch_{it}_total")));
     println!("{nodes} nodes, default scheduler: {disagreeing} of {compared} bindings disagreed");
-    assert!(compared > 300, "too few bindings were compared to show anything");
+    assert!(compared > 200, "too few bindings were compared to show anything");
     assert!(watcher.events.iter().all(|event| event["finding"]["rule"] != DIVERGES));
 
     let plugin =

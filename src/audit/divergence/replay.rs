@@ -21,8 +21,8 @@ use crate::sim::{NodeId, Scheduler, TieBreak, World};
 const RACE: Duration = Duration::from_secs(1);
 /// Scores this close are a tie: about what one more small pod does to a node.
 const TOLERANCE: i64 = 2;
-/// Bounds the work of one round, in bindings times nodes. In a larger burst, evenly spaced bindings are compared.
-const BUDGET: usize = 20_000;
+/// Bounds the work before one audit. Of a larger burst, evenly spaced bindings are compared.
+const MOST_AT_ONCE: usize = 200;
 
 /// A pod's time on a node, where its start or its end is recent.
 pub struct Stay {
@@ -71,8 +71,7 @@ impl History {
         let ripe: Vec<_> = (0..self.stays.len()).filter(|at| is_ripe(&self.stays[*at])).collect();
         if !ripe.is_empty() {
             let replay = Replay::new(self, cluster, policy);
-            let most = (BUDGET / cluster.nodes.len().max(1)).clamp(10, 200);
-            let chosen = ripe.par_iter().step_by(ripe.len().div_ceil(most));
+            let chosen = ripe.par_iter().step_by(ripe.len().div_ceil(MOST_AT_ONCE));
             let compared: Vec<_> = chosen.filter_map(|at| replay.compare(*at)).collect();
             compared.into_iter().for_each(|(profile, comparison)| record.add(profile, comparison));
         }

@@ -101,6 +101,12 @@ impl<'a> Follower<'a> {
         api.answers.take();
         let (mut cluster, lists) = list_all(&api, request).await?;
         let absences = api.answers.take();
+        // A server that has just started refuses everything, until it has read the roles.
+        if !cluster.coverage.unreadable.is_empty()
+            && absences.have_changed(&api).await.unwrap_or(false)
+        {
+            return Ok(Interruption::Outdated);
+        }
         let follower =
             Self { api, request, report, evidence: RefCell::new(cluster.scheduler.clone()) };
         let streams: Vec<_> =
@@ -153,6 +159,9 @@ impl<'a> Follower<'a> {
     }
 
     fn error(&self, stream: &Stream, failure: &Failure) -> Error {
+        if matches!(failure, Failure::Transport { .. } | Failure::Timeout(_)) {
+            return self.api.error("reach the API server", failure);
+        }
         self.api.error(&format!("watch {}", stream.resource()), failure.explained("rbac --watch"))
     }
 

@@ -127,12 +127,13 @@ pub fn text(event: &AuditEvent, view: View) -> String {
         page.line(start.plain(event.message.iter().flat_map(|it| it.lines()).join("; ")));
         return page.finish();
     };
+    let label = format!("{:7}", entry.label());
     if event.r#type == EventType::Closed {
-        page.line(start.with(Tone::Dim, entry.label()).plain(format!(" {}", entry.title())));
+        page.line(start.with(Tone::Dim, label).plain(format!(" {}", entry.title())));
         return page.finish();
     }
     let tone = if entry.is_waived { Tone::Dim } else { entry.severity.into() };
-    page.line(start.with(tone, entry.label()).plain(format!(" {}", entry.sentence())));
+    page.line(start.with(tone, label).plain(format!(" {}", entry.sentence())));
     if view.verbose && event.r#type == EventType::Opened {
         entry.remedies.iter().for_each(|line| page.line(Line::indent(4).with(Tone::Command, line)));
     }

@@ -72,7 +72,7 @@ impl Entry {
     }
 
     pub(super) fn label(&self) -> String {
-        if self.is_waived { "waived ".to_owned() } else { format!("{:7}", self.severity) }
+        if self.is_waived { "waived".to_owned() } else { self.severity.to_string() }
     }
 
     /// Enough to recognise it by.

@@ -137,7 +137,7 @@ fn a_config_map_that_is_withheld_or_invalid_is_a_caveat() {
     let pods = [main_pod(&[]), pod("ml", "packer", &["--config=/tuning/s.yaml"])];
     says(&cluster(&pods, &[]), &["unknown, because ConfigMap ml/tuning, key v2: 404 Not Found"]);
     let invalid = config_map("v2", &config("packer").replace("MostAllocated", "Fullest"));
-    says(&cluster(&pods, &[("/tuning", invalid)]), &["unknown, because", "Fullest"]);
+    says(&cluster(&pods, &[("/tuning", invalid)]), &["unknown, because", "scoringStrategy.type"]);
 }
 
 #[test]
