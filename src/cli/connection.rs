@@ -58,9 +58,9 @@ impl Connection {
                 bar.set_length(kinds as u64);
                 bar.inc(1);
             }
-            Progress::Page(kind, size) => {
+            Progress::Page(resource, size) => {
                 bytes.set(bytes.get() + size as u64);
-                bar.set_message(format!("{}, {}", HumanBytes(bytes.get()), live::resource(kind)));
+                bar.set_message(format!("{}, {resource}", HumanBytes(bytes.get())));
             }
         };
         let request = self.request(context, namespace, &progress);

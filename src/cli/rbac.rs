@@ -57,7 +57,7 @@ fn rules(args: &Args, policy: &Policy) -> Vec<Value> {
         &policy.custom_kinds().into_iter().sorted_by_key(|it| it.group).chunk_by(|it| it.group)
     {
         let plurals = kinds.flat_map(CustomKind::listed).map(|(_, plural)| plural.to_string());
-        rules.push(rule(&group, &plurals.sorted().collect_vec(), &["list"]));
+        rules.push(rule(&group, &plurals.sorted().collect_vec(), verbs));
     }
     rules.push(rule(AKS_GROUP, &[AKS_RESOURCE.into()], &["list"]));
     let mut config_maps = rule("", &["configmaps".into()], &["get"]);

@@ -55,8 +55,8 @@ pub struct Request<'a> {
 }
 
 pub enum Progress {
-    /// A page of this many bytes arrived.
-    Page(Kind, usize),
+    /// A page of this resource, with this many bytes, arrived.
+    Page(Sym, usize),
     /// One of this many kinds is done.
     Listed(usize),
 }
@@ -126,6 +126,9 @@ async fn list_all(api: &Api, request: &Request<'_>) -> Result<(Collection, Vec<L
         ..Collection::default()
     };
     parts.into_iter().for_each(|(_, objects)| whole.append(objects));
+    if !request.schedulers_only {
+        custom::list(&lister, request.custom_kinds, &mut whole).await?;
+    }
     let refusal = whole.coverage.unreadable.get(&Kind::Pod);
     whole.scheduler.hindrance = refusal.map(|cause| format!("listing pods gave {cause}"));
     Ok((whole, lister.lists.take()))
@@ -133,9 +136,6 @@ async fn list_all(api: &Api, request: &Request<'_>) -> Result<(Collection, Vec<L
 
 /// Adds what no list holds. `watch` repeats this, on a collection with nothing but what the lists say of schedulers.
 async fn survey(api: &Api, request: &Request<'_>, cluster: &mut Collection) -> Result<(), Error> {
-    if !request.schedulers_only {
-        custom::list(api, request.custom_kinds, cluster).await?;
-    }
     if let Some(configz) = &request.configz {
         configz.fetch(api, &mut cluster.scheduler).await?;
     }

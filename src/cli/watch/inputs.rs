@@ -44,7 +44,11 @@ impl Inputs {
         let overlays = request.current.sources.iter().filter(|it| !matches!(it, Source::Live(_)));
         let policy = context.policy()?;
         let policy_file = Policy::named(&policy.name).is_none().then(|| Path::new(&policy.name));
-        let others = [request.current.scheduler_config.as_deref(), policy_file];
+        let others = [
+            request.current.scheduler_config.as_deref(),
+            request.instance_types.as_deref(),
+            policy_file,
+        ];
         let others = others.into_iter().flatten().map(|path| Source::Path(path.to_owned()));
         let mut files = Vec::new();
         for source in overlays.chain(&request.selection.files).cloned().chain(others) {

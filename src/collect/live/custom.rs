@@ -4,20 +4,19 @@ use serde_json::{Value, json};
 
 use super::Error;
 use super::failure::Failure;
-use super::http::{Api, escape};
+use super::http::escape;
+use super::list::{Content, Lister};
 use crate::collect::{Collection, read_bytes};
 use crate::model::{Caveat, Sym};
 use crate::policy::CustomKind;
 
-const PAGE_SIZE: usize = 500;
-const MOST_PAGES: usize = 1_000;
-
 pub(super) async fn list(
-    api: &Api,
+    lister: &Lister<'_>,
     kinds: &[CustomKind],
     into: &mut Collection,
 ) -> Result<(), Error> {
-    let served = match document(api, "/apis").await {
+    let api = lister.api;
+    let served = match api.get_json("/apis").await {
         Ok(served) => served,
         Err(failure) if failure.is_refusal() => return Ok(()),
         Err(failure) => return Err(api.error("list the API groups", failure)),
@@ -29,7 +28,7 @@ pub(super) async fn list(
             continue;
         };
         for (name, plural) in kind.listed() {
-            match in_any_version(api, group, name, plural).await {
+            match in_any_version(lister, group, name, plural).await {
                 Ok(listed) => into.custom.extend(listed.custom),
                 Err(failure) if failure.is_refusal() => {
                     refused.push(format!("{plural}.{}", kind.group))
@@ -50,7 +49,7 @@ pub(super) async fn list(
 
 /// A group lists its versions best first, and each of its kinds may be in only some.
 async fn in_any_version(
-    api: &Api,
+    lister: &Lister<'_>,
     group: &Value,
     kind: Sym,
     plural: Sym,
@@ -58,7 +57,9 @@ async fn in_any_version(
     for version in group["versions"].as_array().into_iter().flatten() {
         let [group, version] =
             [&group["name"], &version["version"]].map(|it| it.as_str().unwrap_or_default());
-        match pages(api, group, version, kind, plural).await {
+        let content = Content::Custom { api_version: format!("{group}/{version}").into(), kind };
+        let path = format!("/apis/{group}/{}/{}", escape(version), escape(&plural));
+        match lister.read(content, &path).await {
             Err(failure) if failure.code() == Some(::http::StatusCode::NOT_FOUND) => {}
             listed => return listed,
         }
@@ -66,38 +67,24 @@ async fn in_any_version(
     Ok(Collection::default())
 }
 
-async fn pages(
-    api: &Api,
-    group: &str,
-    version: &str,
+/// Adds one page, and returns the token for the next if there is one.
+pub(super) fn read_page(
+    api_version: Sym,
     kind: Sym,
-    plural: Sym,
-) -> Result<Collection, Failure> {
-    let first = format!("/apis/{group}/{}/{}?limit={PAGE_SIZE}", escape(version), escape(&plural));
-    let (mut all, mut path) = (Collection::default(), first.clone());
-    for _ in 0..MOST_PAGES {
-        let mut page = document(api, &path).await?;
-        let Some(items) = page.get_mut("items").and_then(Value::as_array_mut) else {
-            return Err(Failure::malformed("the answer is not a list"));
-        };
-        // An aggregated API leaves the type off its items.
-        for item in items.iter_mut().filter(|item| item.is_object()) {
-            (item["apiVersion"], item["kind"]) = (json!(format!("{group}/{version}")), json!(kind));
-        }
-        let list = json!({"kind": "List", "items": items}).to_string();
-        let name = format!("the server's list of {plural}");
-        all.append(
-            read_bytes(&name, list.as_bytes(), "default".into()).map_err(Failure::malformed)?,
-        );
-        match page["metadata"]["continue"].as_str().filter(|token| !token.is_empty()) {
-            Some(token) => path = format!("{first}&continue={}", escape(token)),
-            None => return Ok(all),
-        }
+    page: &[u8],
+    into: &mut Collection,
+) -> Result<Option<String>, Failure> {
+    let mut page: Value = serde_json::from_slice(page).map_err(Failure::malformed)?;
+    let Some(items) = page.get_mut("items").and_then(Value::as_array_mut) else {
+        return Err(Failure::malformed("the answer is not a list"));
+    };
+    // An aggregated API leaves the type off its items.
+    for item in items.iter_mut().filter(|item| item.is_object()) {
+        (item["apiVersion"], item["kind"]) = (json!(api_version), json!(kind));
     }
-    Err(Failure::malformed("its pages never end"))
-}
-
-/// Not through `get_json`, whose answers a watch asks for again and again: a list is never the same twice.
-async fn document(api: &Api, path: &str) -> Result<Value, Failure> {
-    serde_json::from_slice(&api.get(path).await?).map_err(Failure::malformed)
+    let list = json!({"kind": "List", "items": items}).to_string();
+    let name = format!("the server's list of {kind} objects");
+    let read = read_bytes(&name, list.as_bytes(), "default".into()).map_err(Failure::malformed)?;
+    into.custom.extend(read.custom);
+    Ok(page["metadata"]["continue"].as_str().filter(|token| !token.is_empty()).map(str::to_owned))
 }

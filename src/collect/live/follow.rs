@@ -14,8 +14,8 @@ use super::http::{Api, Failure};
 use super::kubeconfig::{self, Target};
 use super::stream::{Event, Stream};
 use super::{Error, Request, list_all, survey};
-use crate::collect::Collection;
 use crate::collect::scheduler::{Evidence, Launch};
+use crate::collect::{Collection, CustomResource};
 use crate::kinds::Object;
 
 /// How often to ask about what cannot be watched: the version, the schedulers' configurations, kinds that are absent.
@@ -33,6 +33,8 @@ pub enum Update {
     Listed(Box<Collection>),
     Put(Box<Object>),
     Deleted(Box<Object>),
+    PutCustom(Box<CustomResource>),
+    DeletedCustom(Box<CustomResource>),
     /// What is not listed: the version and the schedulers.
     Surveyed(Box<Collection>),
     /// The server has answered, and no watch is overdue.
@@ -166,6 +168,10 @@ impl<'a> Follower<'a> {
     }
 
     fn take(&self, Event { is_deletion, read }: Event) {
+        for resource in read.custom {
+            let update = if is_deletion { Update::DeletedCustom } else { Update::PutCustom };
+            (self.report)(update(Box::new(resource)));
+        }
         for object in read.objects {
             let launches = &mut self.evidence.borrow_mut().launches;
             launches.retain(|launch| (launch.kind, launch.id) != (object.kind, object.id));

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use serde::Deserialize;
 
 use super::http::{Api, Failure, escape};
-use super::{Error, Progress, resource};
+use super::{Error, Progress, custom, resource};
 use crate::collect::{Collection, read_page};
 use crate::model::{Kind, Sym};
 
@@ -29,10 +29,30 @@ pub struct Lister<'a> {
 
 /// What a watch needs to go on where a list ended.
 pub struct List {
-    pub kind: Kind,
+    pub content: Content,
     /// Without a query.
     pub path: String,
     pub resource_version: String,
+}
+
+#[derive(Clone, Copy)]
+pub enum Content {
+    Objects(Kind),
+    /// Custom resources that make pods.
+    Custom {
+        api_version: Sym,
+        kind: Sym,
+    },
+}
+
+impl Content {
+    /// Adds one page, and returns the token for the next if there is one.
+    pub fn read(self, page: &[u8], into: &mut Collection) -> Result<Option<String>, Failure> {
+        match self {
+            Self::Objects(kind) => read_page(kind, page, into).map_err(Failure::malformed),
+            Self::Custom { api_version, kind } => custom::read_page(api_version, kind, page, into),
+        }
+    }
 }
 
 impl Lister<'_> {
@@ -109,32 +129,35 @@ impl Lister<'_> {
     ) -> Result<Collection, Failure> {
         let root = root(kind, version);
         let within = namespace.map(|it| format!("/namespaces/{}", escape(&it))).unwrap_or_default();
-        let path = format!("{root}{within}/{}", resource(kind));
+        self.read(Content::Objects(kind), &format!("{root}{within}/{}", resource(kind))).await
+    }
+
+    pub async fn read(&self, content: Content, path: &str) -> Result<Collection, Failure> {
         for _ in 0..MOST_RESTARTS {
-            match self.pages(kind, &path).await {
+            match self.pages(content, path).await {
                 Err(failure) if failure.is_expiry() => {}
                 outcome => return outcome,
             }
         }
-        self.pages(kind, &path).await
+        self.pages(content, path).await
     }
 
-    async fn pages(&self, kind: Kind, list: &str) -> Result<Collection, Failure> {
+    async fn pages(&self, content: Content, list: &str) -> Result<Collection, Failure> {
         let first = format!("{list}?limit={PAGE_SIZE}");
         let (mut objects, mut path, mut tokens) =
             (Collection::default(), first.clone(), HashSet::new());
         loop {
             let page = self.api.get(&path).await?;
-            (self.progress)(Progress::Page(kind, page.len()));
+            (self.progress)(Progress::Page(resource_of(list).into(), page.len()));
             // On another thread, so that other lists keep moving and their deadlines stay true.
-            let parse = move || (read_page(kind, &page, &mut objects), objects, page);
+            let parse = move || (content.read(&page, &mut objects), objects, page);
             let (parsed, so_far, page) =
                 tokio::task::spawn_blocking(parse).await.map_err(Failure::malformed)?;
             objects = so_far;
-            let Some(token) = parsed.map_err(Failure::malformed)? else {
+            let Some(token) = parsed? else {
                 let resource_version = resource_version(&page).unwrap_or_default();
                 self.lists.borrow_mut().push(List {
-                    kind,
+                    content,
                     path: list.to_owned(),
                     resource_version,
                 });
@@ -146,6 +169,10 @@ impl Lister<'_> {
             }
         }
     }
+}
+
+pub fn resource_of(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// Of a list or of an object.

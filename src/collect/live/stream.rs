@@ -10,8 +10,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::http::{Api, Failure, escape};
-use super::list::{List, resource_version};
-use crate::collect::{Collection, read_page};
+use super::list::{List, resource_of, resource_version};
+use crate::collect::Collection;
 
 /// The server is asked to end each watch after this long, or after the request timeout if that is shorter. One that
 /// stays silent for longer has been dropped on the way.
@@ -45,7 +45,7 @@ impl Stream {
     }
 
     pub fn resource(&self) -> &str {
-        self.list.path.rsplit('/').next().unwrap_or_default()
+        resource_of(&self.list.path)
     }
 
     /// The request that goes on from the last event.
@@ -98,8 +98,7 @@ impl Stream {
             "ADDED" | "MODIFIED" | "DELETED" => {
                 let page = format!(r#"{{"kind":"List","items":[{object}]}}"#);
                 let mut read = Collection::default();
-                read_page(self.list.kind, page.as_bytes(), &mut read)
-                    .map_err(Failure::malformed)?;
+                self.list.content.read(page.as_bytes(), &mut read)?;
                 Some(Event { is_deletion: r#type == "DELETED", read })
             }
             "BOOKMARK" => None,

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
+use serde_json::Value;
 
 use super::pace::Urgency;
 use crate::audit::divergence::{History, Record, Stay};
@@ -48,16 +49,32 @@ impl Mirror {
         Some(self.changed(object.kind, object.id, Some(earlier), at))
     }
 
+    pub fn put_custom(&mut self, resource: CustomResource) -> Urgency {
+        let spec =
+            |it: &CustomResource| it.piece.parse::<Value>().ok().map(|mut it| it["spec"].take());
+        let is_only_status =
+            self.take_custom(&resource).is_some_and(|it| spec(&it) == spec(&resource));
+        self.cluster.custom.push(resource);
+        if is_only_status { Urgency::Routine } else { Urgency::Prompt }
+    }
+
+    pub fn delete_custom(&mut self, resource: &CustomResource) -> Option<Urgency> {
+        self.take_custom(resource).map(|_| Urgency::Prompt)
+    }
+
+    fn take_custom(&mut self, like: &CustomResource) -> Option<CustomResource> {
+        let is_it =
+            |it: &CustomResource| (it.group, it.kind, it.id) == (like.group, like.kind, like.id);
+        let position = self.cluster.custom.iter().position(is_it)?;
+        Some(self.cluster.custom.swap_remove(position))
+    }
+
     /// Replaces all that no list holds.
     pub fn surveyed(&mut self, found: Collection, at: Instant) -> Option<Urgency> {
         let cluster = &mut self.cluster;
         let before = (cluster.version, cluster.coverage.clone());
         let mut has_changed = cluster.scheduler != found.scheduler;
         (cluster.version, cluster.scheduler) = (found.version, found.scheduler);
-        let texts =
-            |it: &[CustomResource]| it.iter().map(|it| it.piece.text.clone()).collect::<Vec<_>>();
-        has_changed |= texts(&cluster.custom) != texts(&found.custom);
-        cluster.custom = found.custom;
         let mut gone = Vec::new();
         for kind in Kind::ALL.into_iter().filter(|kind| !Kind::listed().any(|it| it == *kind)) {
             cluster.coverage.complete.remove(&kind);
@@ -122,9 +139,12 @@ impl Mirror {
             return;
         }
         let now = Some(self.latest_moment);
-        // One that was nominated takes its node unscored. One with volumes is bound long after it was scored.
+        // One that was nominated takes its node unscored. One with claims is bound long after it was scored.
         let was_scored = before.as_ref().is_some_and(|pod| {
-            pod.node.is_none() && pod.nominated_node.is_none() && pod.claims().next().is_none()
+            pod.node.is_none()
+                && pod.nominated_node.is_none()
+                && pod.claims().next().is_none()
+                && pod.spec.resource_claims.is_empty()
         });
         let stays = &mut self.history.stays;
         if let Some(pod) = before.filter(|pod| pod.node.is_some()) {

@@ -149,24 +149,23 @@ fn apply(
     mirror: &mut Option<Mirror>,
     tell: &mut dyn FnMut(News) -> Result<(), Error>,
 ) -> Result<Option<Urgency>, Error> {
-    match update {
-        Update::Put(object) => return Ok(mirror.as_mut().and_then(|it| it.put(*object, at))),
-        Update::Deleted(object) => {
-            return Ok(mirror.as_mut().and_then(|it| it.delete(&object, at)));
-        }
-        Update::Surveyed(found) => {
-            return Ok(mirror.as_mut().and_then(|it| it.surveyed(*found, at)));
-        }
-        Update::Listed(cluster) => *mirror = Some(Mirror::new(*cluster, at)),
-        Update::Alive => tell(News::Alive)?,
-        Update::Relisting => {
+    match (update, mirror.as_mut()) {
+        (Update::Listed(cluster), _) => *mirror = Some(Mirror::new(*cluster, at)),
+        (Update::Alive, _) => tell(News::Alive)?,
+        (Update::Relisting, _) => {
             *mirror = None;
             tell(News::Relisting)?;
         }
-        Update::Lost(error) => {
+        (Update::Lost(error), _) => {
             *mirror = None;
             tell(News::Stale(error.to_string()))?;
         }
+        (_, None) => {}
+        (Update::Put(object), Some(mirror)) => return Ok(mirror.put(*object, at)),
+        (Update::Deleted(object), Some(mirror)) => return Ok(mirror.delete(&object, at)),
+        (Update::PutCustom(it), Some(mirror)) => return Ok(Some(mirror.put_custom(*it))),
+        (Update::DeletedCustom(it), Some(mirror)) => return Ok(mirror.delete_custom(&it)),
+        (Update::Surveyed(found), Some(mirror)) => return Ok(mirror.surveyed(*found, at)),
     }
     Ok(None)
 }

@@ -138,17 +138,22 @@ fn live_is_read_once_however_often_it_is_named() {
 
 #[test]
 fn the_role_allows_exactly_what_is_listed() {
-    let server = Server::healthy();
-    let sandbox = server.sandbox();
-    sandbox.run("snapshot").exits(0);
+    let role = Sandbox::new().run("rbac").exits(0).stdout;
+    let parsed: Value = serde_saphyr::from_str(&role).unwrap();
+    let group =
+        |rule: &Value| json!({"name": rule["apiGroups"][0], "versions": [{"version": "v1"}]});
+    let groups: Value = parsed["rules"].as_array().unwrap().iter().map(group).collect();
+    let server = Server::with("/apis", move |_| Reply::Json(json!({"groups": groups})));
+    server.sandbox().run("snapshot").exits(0);
     let name_in_role = |path: &str| {
         let group = path.strip_prefix("/apis/").and_then(|rest| rest.split('/').next());
         format!("{}/{}", group.unwrap_or_default(), path.rsplit('/').next().unwrap())
     };
-    let mut asked: Vec<_> =
-        server.requests("/api").iter().map(|it| name_in_role(&it.path)).collect();
-    let role = sandbox.run("rbac").exits(0).stdout;
-    let parsed: Value = serde_saphyr::from_str(&role).unwrap();
+    let is_list = |path: &String| {
+        path.starts_with("/api") && path != "/apis" && !path.contains("/configmaps/")
+    };
+    let paths = server.requests("").into_iter().map(|it| it.path).filter(is_list);
+    let mut asked: Vec<_> = paths.map(|path| name_in_role(&path)).collect();
     let mut allowed = Vec::new();
     for rule in
         parsed["rules"].as_array().unwrap().iter().filter(|it| it["verbs"] == json!(["list"]))

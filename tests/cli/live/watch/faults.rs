@@ -81,6 +81,21 @@ fn a_kind_that_goes_and_comes_back_is_followed() {
 }
 
 #[test]
+fn a_crd_that_comes_and_goes_is_followed() {
+    let stage = Stage::new();
+    let mut watcher = stage.watch(HASTY);
+    let group = json!({"name": "argoproj.io", "versions": [{"version": "v1alpha1"}]});
+    stage.state().documents.insert("/apis", json!({"groups": [group]}));
+    watcher.expect("synced", "");
+    stage.put("rollouts", deployment("canary", 1, json!({"nodeSelector": {"disk": "tape"}})));
+    watcher.expect("opened", "shop/Rollout/canary");
+    stage.delete("rollouts", "canary");
+    watcher.expect("closed", "shop/Rollout/canary");
+    stage.state().documents.clear();
+    watcher.expect("synced", "");
+}
+
+#[test]
 fn what_cannot_be_watched_is_polled() {
     const CONFIG_MAP: &str = "/api/v1/namespaces/kube-system/configmaps/scheduler";
     let stage = Stage::new();
