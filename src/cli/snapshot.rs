@@ -53,6 +53,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
         return update(file, &args, &policy, context).map(|()| Exit::Clean);
     }
     let mut cluster = sources::load(&args.current, None, None, &policy, context)?.current;
+    snapshot::require_whole(&cluster)?;
     if args.config_only {
         cluster = baseline::config_only(&cluster, &policy);
     }
@@ -69,6 +70,7 @@ fn update(file: &Path, args: &Args, policy: &Policy, context: &Context) -> Resul
     let old = sources::Baseline::of_file(file);
     let loaded = sources::load(&args.current, Some(&old), None, policy, context)?;
     let (old, current) = (loaded.baseline.unwrap_or_default(), loaded.current);
+    snapshot::require_whole(&current)?;
     warn_of_gaps(&current, context);
     let accepted = baseline::accept(&old, &current, &args.accept, policy)?;
     // With nothing to take, the file keeps its comments and its date.

@@ -1,4 +1,4 @@
-//! The files of a folder that kustomize or Helm must render first, and that mean nothing alone.
+//! The files of a folder that kustomize, Helm or Terraform must render first, and that mean nothing alone.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -30,6 +30,10 @@ pub fn set_aside(folder: &Path, files: &mut Vec<PathBuf>) -> Vec<NotJudged> {
             files.retain(|file| !is_part_of_chart(file, parent(chart)));
             unjudged.push(unrendered("the Helm chart", chart, "helm template"));
         }
+    }
+    for file in files.iter().filter(|file| defines_node_pool(file)) {
+        let why = "it defines a node pool; give the plan, as `terraform show -json` prints it";
+        unjudged.push(about("the Terraform file", file, why.to_owned()));
     }
     let mut patches = BTreeSet::new();
     for file in files.iter().filter(|file| is_kustomization(file)) {
@@ -73,6 +77,17 @@ fn is_kustomization(file: &Path) -> bool {
     };
     KUSTOMIZATIONS.iter().any(|name| file.ends_with(name))
         && !format::read_text(file).is_ok_and(is_for_flux)
+}
+
+fn defines_node_pool(file: &Path) -> bool {
+    const POOLS: [&str; 4] = [
+        "aws_eks_node_group",
+        "eks_managed_node_groups",
+        "google_container_node_pool",
+        "azurerm_kubernetes_cluster",
+    ];
+    file.extension().is_some_and(|ending| ending == "tf" || ending == "tofu")
+        && format::read_text(file).is_ok_and(|text| POOLS.iter().any(|pool| text.contains(pool)))
 }
 
 fn is_part_of_chart(file: &Path, chart: &Path) -> bool {

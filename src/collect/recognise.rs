@@ -12,7 +12,7 @@ use super::terraform::{self, Plan};
 use super::{CustomResource, Error, process, spelling, unjudged, validity};
 use crate::format::{FAILED_COMMAND, Header, Malformed, Piece, Role, Shape, snapshot};
 use crate::kinds::{self, Body, Object, Presence, api};
-use crate::model::{Cluster, Kind, NotJudged, ObjectId, Origin, Sym};
+use crate::model::{Cluster, Kind, NotJudged, ObjectId, Origin, Stakes, Sym};
 
 /// Where pieces come from.
 #[derive(Clone, Copy)]
@@ -48,6 +48,8 @@ pub enum Found {
     /// A Kubernetes object that does not affect scheduling.
     Unrelated,
     NotJudged(NotJudged),
+    /// A document without a kind, which matters only among objects.
+    Stray(NotJudged),
     /// An item whose kind its list may yet state.
     Kindless(Piece),
     /// The end of a list, with the token for its next page.
@@ -105,7 +107,10 @@ pub fn recognise(piece: Piece, source: &Source, found: &mut Vec<Found>) -> Resul
     if header.kind.is_empty() && source.setting == Setting::Named {
         let plan =
             terraform::recognise(&piece, &header, source.file).map_err(|it| source.error(it))?;
-        found.extend(plan.map(|plan| Found::Plan(Box::new(plan))));
+        if let Some(plan) = plan {
+            found.push(Found::Plan(Box::new(plan)));
+            return Ok(());
+        }
     }
     found.extend(CustomResource::of(&piece, &header, source).map(Found::Custom));
     found.extend(other(&piece, &header, source).map_err(|error| source.error(error))?);
@@ -134,9 +139,9 @@ pub fn object(
     }
     let read = kinds::read(kind, piece, source.file, source.default_namespace);
     let is_from_file = !matches!(source.setting, Setting::Page(_));
-    let is_dumped = read.as_ref().is_ok_and(|(object, _)| object.dumped);
+    let is_from_server = |(object, _): &(Object, _)| object.dumped || !may_be_handwritten(object);
     if is_from_file
-        && !is_dumped
+        && !read.as_ref().is_ok_and(is_from_server)
         && let Some(patch) = unjudged::patch(piece, kind, source.file)
     {
         found.push(Found::NotJudged(patch));
@@ -178,7 +183,7 @@ fn may_be_handwritten(object: &Object) -> bool {
 }
 
 fn is_list(header: &Header) -> bool {
-    let is_generic = header.kind == "List" || (header.kind.is_empty() && header.has("items"));
+    let is_generic = header.kind == "List" || header.has("items");
     is_generic || header.shape == Shape::List || item_kind(header).is_some()
 }
 
@@ -245,7 +250,9 @@ fn other(piece: &Piece, header: &Header, source: &Source) -> Result<Option<Found
     if kind == "Status" && header.api_version == "v1" {
         return refuse("this is an API server's error, not the objects that were asked for");
     }
+    let is_document = matches!(piece.role, Role::Document);
     match header.shape {
+        Shape::Scalar if !is_document && source.setting == Setting::InFolder => Ok(None),
         Shape::Scalar => refuse(not_an_object(&piece.text)),
         Shape::Map if !kind.is_empty() => {
             // Nothing is kept, but a syntax error here may have swallowed the next object.
@@ -263,6 +270,12 @@ fn other(piece: &Piece, header: &Header, source: &Source) -> Result<Option<Found
         {
             refuse("this object has no `kind`")
         }
+        Shape::Map if header.has("format_version") && header.has("planned_values") => {
+            let why = "a plan is read only when it is named by itself".to_owned();
+            let plan = unjudged::about(piece, "the Terraform plan", source.file, why);
+            Ok(Some(Found::NotJudged(NotJudged { stakes: Stakes::Written, ..plan })))
+        }
+        Shape::Map => Ok(unjudged::stray(piece, header, source.file).map(Found::Stray)),
         _ => Ok(None),
     }
 }

@@ -27,8 +27,13 @@ enum Bearing {
 
 /// The error stands if the file has, or should have had, anything that scheduling reads.
 pub fn unreadable(file: &Path, error: Error) -> Result<NotJudged, Error> {
-    let Ok(text) = format::read_text(file) else { return Err(error) };
-    let (stakes, aside) = match bearing(&text, bearing_of_name(file)) {
+    let by_name = bearing_of_name(file);
+    let bearing = match format::read_text(file) {
+        Ok(text) => bearing(&text, by_name),
+        Err(_) if by_name == Bearing::None => Bearing::None,
+        Err(_) => Bearing::Scheduling,
+    };
+    let (stakes, aside) = match bearing {
         Bearing::Scheduling => return Err(error),
         Bearing::Unknown => (Stakes::Written, ""),
         Bearing::None => (Stakes::Irrelevant, ", which has no bearing on scheduling"),
@@ -58,7 +63,11 @@ fn bearing(text: &str, by_name: Bearing) -> Bearing {
         return if by_name == Bearing::None { Bearing::None } else { Bearing::Scheduling };
     }
     if !has_objects {
-        let is_settings = text.lines().filter(|line| line.contains(':')).count() > 1;
+        // As against nothing, or a sentence, which is what a failed command leaves.
+        let is_settings = text.lines().filter(|line| line.contains(':')).count() > 1
+            || text.split_whitespace().count() == 1
+            || text.trim_start().starts_with(['{', '[', '-'])
+            || text.contains("{{");
         return if by_name == Bearing::Unknown && is_settings { Bearing::None } else { by_name };
     }
     let is_read = |kind: &&str| {

@@ -27,6 +27,7 @@ struct Sink<'a> {
     into: &'a mut Collection,
     summary: Summary,
     kindless: Vec<Piece>,
+    stray: Option<NotJudged>,
     /// Whether the current list has brought no object yet.
     list_is_empty: bool,
 }
@@ -38,6 +39,7 @@ pub fn read(input: Input, source: &Source, into: &mut Collection) -> Result<Summ
         into,
         summary: Summary::default(),
         kindless: Vec::new(),
+        stray: None,
         list_is_empty: true,
     };
     let (mut pieces, mut broken) = cut(&mut splitter);
@@ -56,6 +58,9 @@ pub fn read(input: Input, source: &Source, into: &mut Collection) -> Result<Summ
     }
     // Stored first, so that the error reported is the first in the file.
     store.add_all(parsed)?;
+    if store.summary.is_kubernetes {
+        store.into.caveats.extend(store.stray.map(Into::into));
+    }
     broken.map_or(Ok(store.summary), |problem| Err(source.error(problem)))
 }
 
@@ -120,6 +125,10 @@ impl Sink<'_> {
             Found::Plan(plan) => self.into.plans.push(*plan),
             Found::Unrelated => {}
             Found::NotJudged(item) => self.into.caveats.push(item.into()),
+            Found::Stray(item) => {
+                self.stray.get_or_insert(item);
+                return Ok(());
+            }
             Found::Kindless(piece) => {
                 self.kindless.push(piece);
                 return Ok(());

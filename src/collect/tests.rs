@@ -153,7 +153,8 @@ fn broken_input_is_refused_with_its_place_and_cause() {
         ("apiVersion: schedrift/v1\nkind: Audit".into(), "comes from `schedrift snapshot`"),
         ("apiVersion: v1\nkind: Status\ncode: 403".into(), "an API server's error"),
         (format!("{POD}{POD}"), "is a `---` missing"),
-        (POD.replace("kind: Pod", "kind: pod"), "there is no kind \"pod\"; did you mean Pod?"),
+        ("kind: List\nItems: [{kind: Pod}]".into(), "holds its objects under `items`"),
+        (format!("{POD}Error from server: timeout"), "in.yaml:6: this is an error message"),
         (POD.replace("kind: Pod\n", ""), "this object has no `kind`"),
         (POD.replace("containers", "volumes"), "it has no containers"),
         (
@@ -216,10 +217,6 @@ fn slips_in_a_manifest_are_warned_of() {
         ("  nodeSelector:\n  disk: ssd\n  dnsPolicy: Default", "indent it under `nodeSelector`"),
         ("  nodeSelector:\n\u{a0}\u{a0}\u{a0}disk: ssd", "no-break spaces"),
         ("---\nkind: Namespace\nmetadata: {name: Shop}", "\"Shop\" may hold only a-z"),
-        (
-            "---\napiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization",
-            "`kubectl kustomize`",
-        ),
         ("  podAntiAffinity: {}", "it belongs under affinity"),
         ("nodeSelector: {a: b}", "it belongs in the pod's spec"),
         ("  tolerations: [{effect: NoSchedule}]", "would refuse this: a toleration without a key"),

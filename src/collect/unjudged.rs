@@ -52,9 +52,11 @@ pub const PATCH: &str = "it is a patch, not a whole object; give the output of `
 pub fn unknown(piece: &Piece, header: &Header, file: Sym) -> Option<NotJudged> {
     let (group, kind) = (header.group(), header.kind.as_str());
     let renderer = RENDERED_BY.iter().find(|entry| (entry.0, entry.1) == (group, kind));
+    // Groups with a dot come and go, as do their kinds, so what a server gave is taken to exist.
+    let is_vouched_for = || group.contains('.') && is_dumped(piece);
     let (why, stakes) = if let Some((_, _, command)) = renderer {
         (format!("it must be rendered first; give the output of `{command}`"), stakes_of(piece))
-    } else if let Some(slip) = slip_in_type(header).filter(|_| !is_dumped(piece)) {
+    } else if let Some(slip) = slip_in_type(piece, header).filter(|_| !is_vouched_for()) {
         (slip, Stakes::Certain)
     } else if may_make_pods(piece, kind) {
         let why = "it has settings for pods, but its kind is not known; \
@@ -85,6 +87,15 @@ pub fn patch(piece: &Piece, kind: Kind, file: Sym) -> Option<NotJudged> {
         .then(|| about(piece, kind.api_name(), file, PATCH.to_owned()))
 }
 
+/// A document without a kind among objects, which kubectl would refuse. It may be what a failed
+/// command printed.
+pub fn stray(piece: &Piece, header: &Header, file: Sym) -> Option<NotJudged> {
+    // Helm prints these before a chart that it pulled from a registry.
+    let is_from_helm = header.keys.iter().all(|key| matches!(key.as_str(), "Pulled" | "Digest"));
+    let why = "it has no `kind`, so it is no Kubernetes object".to_owned();
+    (!is_from_helm).then(|| about(piece, "the document", file, why))
+}
+
 /// Names the object, and where it stands.
 pub fn about(piece: &Piece, kind: &str, file: Sym, why: String) -> NotJudged {
     let kind = if kind.split(' ').all(format::is_name) { kind } else { "an object" };
@@ -106,13 +117,16 @@ fn is_dumped(piece: &Piece) -> bool {
 }
 
 /// A kind or an API group that no server has, and that is near one of those which are read.
-fn slip_in_type(header: &Header) -> Option<String> {
+fn slip_in_type(piece: &Piece, header: &Header) -> Option<String> {
     let (group, kind) = (header.group(), header.kind.as_str());
     if header.api_version.is_empty() && !header.has("metadata") {
         return None;
     }
     if group == "kubescheduler.config.k8s.io" {
         return Some("there is no such kind; did you mean KubeSchedulerConfiguration?".to_owned());
+    }
+    if !kind.bytes().all(|byte| byte.is_ascii_alphanumeric()) && !group.contains('.') {
+        return Some("there is no such kind".to_owned());
     }
     // A custom resource's group has a dot, and is none of those which are read.
     let is_known_group = !group.contains('.') || Kind::ALL.iter().any(|it| it.group() == group);
@@ -142,6 +156,9 @@ fn slip_in_type(header: &Header) -> Option<String> {
         None if matches!(group, "apps" | "batch") && kind != "ControllerRevision" => {
             Some(format!("the API group {group} has no such kind"))
         }
+        None if group.is_empty() && kinds::kind_by_shape(piece).is_some() => {
+            Some("there is no such kind".to_owned())
+        }
         None => None,
     }
 }
@@ -156,8 +173,10 @@ fn may_make_pods(piece: &Piece, kind: &str) -> bool {
         return false;
     }
     let object: Value = piece.parse().unwrap_or_default();
-    // Metrics and reports list containers too, but not under a spec.
-    ["spec", "template"].iter().any(|key| has_pod_settings(&object[key]))
+    // These tell of pods that exist.
+    let is_wish = |key: &str| !matches!(key, "metadata" | "status" | "report");
+    let mut parts = object.as_object().into_iter().flatten();
+    parts.any(|(key, part)| is_wish(key) && has_pod_settings(part))
 }
 
 fn has_pod_settings(value: &Value) -> bool {

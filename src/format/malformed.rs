@@ -56,7 +56,7 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 }
 
 /// The likely story behind a line that does not parse, which says more than the parser can.
-pub(super) fn telltale(line: &str, text: &str) -> Option<&'static str> {
+pub fn telltale(line: &str, text: &str) -> Option<&'static str> {
     let starts = |marks: &[&str]| marks.iter().any(|mark| line.trim_start().starts_with(mark));
     let has_conflict = text.lines().any(|line| line.starts_with("<<<<<<< "));
     let stories = [
@@ -70,6 +70,7 @@ pub(super) fn telltale(line: &str, text: &str) -> Option<&'static str> {
             line.trim_start_matches(' ').starts_with('\t'),
             "a tab indents this line; YAML allows only spaces",
         ),
+        (line.trim_end().contains('\r'), CR_ALONE),
         (has_conflict, "the file has an unresolved merge conflict"),
         (starts(&["```"]), "this is a Markdown fence; give only the text inside it"),
         (
@@ -88,10 +89,17 @@ pub(super) fn telltale(line: &str, text: &str) -> Option<&'static str> {
 
 /// Whether a line is what kubectl, helm, kustomize or a shell prints when it fails.
 pub fn is_error_message(line: &str) -> bool {
-    const OPENINGS: [&str; 8] = [
+    const OPENINGS: [&str; 15] = [
         "Error from server",
         "Error: ",
         "error: ",
+        "ERROR: ",
+        "fatal: ",
+        "panic: ",
+        "make: ***",
+        "curl: (",
+        "command terminated with exit code ",
+        "Traceback (most recent call last)",
         "Unable to connect to the server",
         "The connection to the server ",
         "bash: ",
@@ -104,6 +112,7 @@ pub fn is_error_message(line: &str) -> bool {
     is_logged || OPENINGS.iter().any(|opening| line.starts_with(opening))
 }
 
+pub(super) const CR_ALONE: &str = "its lines end in CR alone; save it with LF or CRLF";
 pub const FAILED_COMMAND: &str = "this is an error message; the command that wrote it failed";
 pub(super) const CUT_SHORT: &str = "the text ends in the middle of a value; was it cut short?";
 
@@ -147,11 +156,16 @@ fn expecting(expected: &str) -> String {
     format!("expected {plain}")
 }
 
-/// The word is repeated only when it is nearly one of ours, and so no secret.
+/// The word is repeated only when it is written as ours are, and so is no secret.
 fn not_one_of(word: &str, known: &[&str]) -> String {
     let known = known.iter().copied().filter(|name| !name.is_empty());
-    match closest(word, known.clone()) {
+    let choices = known.clone().collect::<Vec<_>>().join(", ");
+    let is_like_ours = word.len() <= 24
+        && word.starts_with(char::is_uppercase)
+        && word.bytes().all(|byte| byte.is_ascii_alphabetic());
+    match closest(word, known) {
         Some(meant) => format!("{word:?} is not valid here; did you mean {meant}?"),
-        None => format!("expected one of {}", known.collect::<Vec<_>>().join(", ")),
+        None if is_like_ours => format!("{word:?} is not one of {choices}"),
+        None => format!("expected one of {choices}"),
     }
 }

@@ -17,7 +17,7 @@ mod yaml;
 pub use emit::{to_dense_json, to_json, to_yaml};
 pub use header::{Header, Shape};
 pub use input::{Input, decode, read_text};
-pub use malformed::{FAILED_COMMAND, Malformed, closest, is_error_message, reword};
+pub use malformed::{FAILED_COMMAND, Malformed, closest, is_error_message, reword, telltale};
 pub use output::{is_same_file, is_stdout, is_stream, write_atomically};
 pub use parse::{Syntax, parse, value};
 pub use path::{FieldPath, Step, is_name};

@@ -42,7 +42,11 @@ fn read_yaml<T: de::DeserializeOwned>(text: &str) -> Result<T, Vec<Mistake>> {
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
     serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         let line = error.location().map_or(1, |place| place.line());
-        let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+        let written = text.lines().nth((line as usize).saturating_sub(1)).unwrap_or_default();
+        let message = match crate::format::telltale(written, text) {
+            Some(story) => story.to_owned(),
+            None => error.render_with_formatter(&serde_saphyr::UserMessageFormatter),
+        };
         vec![Mistake { line, message }]
     })
 }

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::Error;
 use crate::format::Original;
 use crate::format::snapshot::Snapshot;
-use crate::model::{Caveat, Cluster};
+use crate::model::{Caveat, Cluster, Stakes};
 use crate::{collect, normalize};
 
 pub fn document(cluster: &Cluster) -> Snapshot {
@@ -18,6 +20,15 @@ pub fn document(cluster: &Cluster) -> Snapshot {
 pub fn gaps(cluster: &Cluster) -> Vec<Caveat> {
     let assumed = cluster.scheduling.caveats(cluster.effective_version());
     cluster.caveats.iter().cloned().chain(assumed).collect()
+}
+
+/// A baseline that lacks a misspelt object would mislead every later audit.
+pub fn require_whole(cluster: &Cluster) -> Result<(), Error> {
+    let is_mistake = |caveat: &&Caveat| {
+        caveat.not_judged.as_ref().is_some_and(|item| item.stakes == Stakes::Certain)
+    };
+    let mistakes = cluster.caveats.iter().filter(is_mistake).map(|it| &it.message).join("\n");
+    if mistakes.is_empty() { Ok(()) } else { Err(mistakes.into()) }
 }
 
 /// The file of `--update`. Rewriting a dump or a manifest as a snapshot would lose most of it.

@@ -1,5 +1,8 @@
 //! Sources on disk: folders, standard input, overlays, and what is said of a bad one.
 
+mod not_judged;
+mod outputs;
+
 use crate::support::{Sandbox, checkout};
 
 const NODE: &str = "apiVersion: v1\nkind: Node\nmetadata: {name: n1, uid: n1}
@@ -7,7 +10,8 @@ status: {allocatable: {cpu: 2, memory: 4Gi, pods: 10}}\n";
 
 fn deployment(name: &str, more: &str) -> String {
     format!(
-        "apiVersion: apps/v1\nkind: Deployment\nmetadata: {{name: {name}}}\nspec:\n  template:
+        "apiVersion: apps/v1\nkind: Deployment\nmetadata: {{name: {name}}}\nspec:
+  selector: {{matchLabels: {{app: {name}}}}}\n  template:\n    metadata: {{labels: {{app: {name}}}}}
     spec:\n      containers: [{{name: app}}]\n{more}"
     )
 }
@@ -32,11 +36,65 @@ fn a_folder_is_read_past_its_logs_notes_and_other_data() {
 }
 
 #[test]
-fn one_broken_manifest_stops_the_whole_folder() {
+fn every_broken_manifest_is_named_in_one_run() {
     let sandbox = Sandbox::new();
     let broken = deployment("web", "      tolerations: [{effect: NoShedule}]\n");
     sandbox.write("k8s/nodes.yaml", NODE).write("k8s/web.yaml", broken);
-    sandbox.run("audit --from k8s").refuses(&["web.yaml:8", "did you mean NoSchedule?"]);
+    sandbox.write("k8s/api.yaml", deployment("api", "      nodeSelector: {a: b\n"));
+    let words = ["web.yaml:10", "did you mean NoSchedule?", "api.yaml:1"];
+    sandbox.run("audit --from k8s").refuses(&words);
+    sandbox.run("audit --from k8s/api.yaml --from k8s/web.yaml").refuses(&words);
+}
+
+#[test]
+fn a_snapshot_never_stands_in_for_the_folder_that_it_lies_in() {
+    let sandbox = Sandbox::new();
+    sandbox.write("prod/nodes.yaml", NODE);
+    sandbox.run("snapshot --from prod --output-file prod/baseline.yaml").exits(0);
+    sandbox.write("prod/nodes.yaml", NODE.replace("n1", "n2"));
+    sandbox.run("audit --baseline prod/baseline.yaml --from prod").refuses(&["lies inside prod"]);
+    assert_eq!(sandbox.run("audit --from prod -o json").json()["current"]["nodes"], 1);
+}
+
+#[test]
+fn yaml_means_what_it_does_to_kubectl() {
+    let selector = |written: &str| {
+        let run = Sandbox::new().pipe(&deployment("web", written), "snapshot --from - -o json");
+        run.exits(0).json()["workloads"]["default/Deployment/web"]["spec"]["nodeSelector"].take()
+    };
+    for written in [
+        "nodeSelector: {disk: hdd, rack: a}\n      nodeSelector: {disk: ssd}",
+        "nodeSelector: {disk: hdd, <<: {disk: ssd}}",
+        "nodeSelector: {<<: {disk: hdd}, disk: ssd}",
+        "nodeSelector: {<<: [{disk: ssd}, {disk: hdd}]}",
+        "nodeSelector: {disk: 'ssd'}# glued\n---# glued too",
+        "nodeSelector: {disk: ssd}\n      a: [-, \"it\\'s\"]\n      priority: 1e+03",
+    ] {
+        let expected = serde_json::json!({"disk": "ssd"});
+        assert_eq!(selector(&format!("      {written}\n")), expected, "{written}");
+    }
+    let trailing_comma = r#"{"kind": "Node", "metadata": {"name": "n1",},}"#;
+    assert!(
+        Sandbox::new().pipe(trailing_comma, "snapshot --from -").exits(0).stdout.contains("n1")
+    );
+}
+
+#[test]
+fn values_that_the_server_would_refuse_are_warned_of_and_never_repeated() {
+    for (written, expected) in [
+        ("nodeSelector: {release: 1.10}", "stdin:10: Deployment web: the API server would refuse"),
+        ("tolerations: [{key: a, value: yes}]", "tolerations[0].value: it must be a string"),
+        ("nodeSelector: {team: hunter2 hunter2}", "nodeSelector.team: a label's value"),
+        ("overhead: {PASSWORD: hunter2}", "overhead.PASSWORD: expected a quantity"),
+        ("tolerations: [{effect: hunter2}]", "expected one of NoSchedule"),
+        ("resources: {--password=hunter2}", "a field is ignored"),
+    ] {
+        let manifest = deployment("web", &format!("      {written}\n"));
+        let said = Sandbox::new().pipe(&manifest, "snapshot --from -").stderr;
+        assert!(said.contains(expected) && !said.contains("hunter2"), "{written}: {said}");
+    }
+    let astray = deployment("web", "").replace("{labels: {app: web", "{labels: {app: api");
+    assert!(Sandbox::new().pipe(&astray, "snapshot --from -").stderr.contains("does not match"));
 }
 
 #[test]
@@ -78,7 +136,7 @@ fn a_misspelled_field_is_a_warning_on_standard_error() {
         deployment("web", &format!("      nodeSelecter: {{a: b}}\n---\n{NODE}")),
     );
     let run = sandbox.run("audit --from all.yaml -o json").exits(0);
-    assert!(run.stderr.starts_with("warning: all.yaml:8: Deployment web:"), "{run:?}");
+    assert!(run.stderr.starts_with("warning: all.yaml:10: Deployment web:"), "{run:?}");
     assert!(run.stderr.contains("did you mean `nodeSelector`?"), "{run:?}");
     assert_eq!(run.json()["passed"], true);
 }

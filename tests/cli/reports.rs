@@ -113,7 +113,8 @@ fn sarif_points_at_the_manifest_to_blame_or_else_at_the_baseline() {
     let sandbox = Sandbox::with_example();
     let manifest =
         "# The shop\napiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web, namespace: shop}
-spec: {template: {spec: {nodeSelector: {disk: tape}, containers: [{name: web}]}}}";
+spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}},
+  spec: {nodeSelector: {disk: tape}, containers: [{name: web}]}}}";
     let log = sandbox
         .write("k8s/web.yaml", manifest)
         .run(&format!("{AUDIT} --from k8s -o sarif"))
@@ -126,7 +127,7 @@ spec: {template: {spec: {nodeSelector: {disk: tape}, containers: [{name: web}]}}
         let place = &found.unwrap()["physicalLocation"];
         json!([place["artifactLocation"]["uri"], place["region"]["startLine"]])
     };
-    assert_eq!(place("shop/Deployment/web"), json!(["k8s/web.yaml", 2]));
+    assert_eq!(place("shop/Deployment/web"), json!(["k8s/web.yaml", 6]));
     assert_eq!(place("data/StatefulSet/postgres"), json!(["baseline.yaml", 1]));
 }
 

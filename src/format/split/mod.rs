@@ -12,6 +12,7 @@ use std::sync::Arc;
 pub use piece::{Piece, Role};
 
 use super::input::into_text;
+use super::malformed::CR_ALONE;
 use super::{Header, Input, LARGEST_PIECE, Malformed, Syntax};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -186,7 +187,7 @@ impl Stream<'_> {
         let (mut text, line) = (Vec::new(), self.line);
         self.read_line(&mut text)?;
         match text.trim_ascii().contains(&b'\r') {
-            true => Err(Malformed::at(line, "its lines end in CR alone; save it with LF or CRLF")),
+            true => Err(Malformed::at(line, CR_ALONE)),
             false => Ok(()),
         }
     }

@@ -10,6 +10,9 @@ use crate::format::parse::{self, Attempt};
 use crate::format::yaml::{self, Broken, Content, Node};
 use crate::format::{FieldPath, Header, Malformed, Shape, Syntax, is_error_message, tidy};
 
+/// A tree takes many times the memory of its text.
+const LARGEST_HANDWRITTEN: usize = 4 << 20;
+
 #[derive(Clone, Debug)]
 pub struct Piece {
     pub text: String,
@@ -41,7 +44,9 @@ impl Piece {
     /// A piece that breaks off has a header if it got as far as its `kind`.
     pub fn header(&self) -> Result<Header, Malformed> {
         if self.syntax == Syntax::Json {
-            return Header::of_json(&self.text).map_err(|error| self.place(error));
+            return Header::of_json(&self.text).or_else(|error| {
+                self.json_as_yaml().map(Header::of_tree).ok_or_else(|| self.place(error))
+            });
         }
         if let Some(header) = self.shortcut().and_then(|json| Header::of_json(json).ok()) {
             return Ok(header);
@@ -59,16 +64,29 @@ impl Piece {
 
     fn read(&self, attempt: Attempt) -> Result<(), Malformed> {
         if self.syntax == Syntax::Json {
-            match parse::from_json(&self.text, attempt) {
-                // JSON is YAML too, and the tree keeps the last of a repeated key, as kubectl does.
-                Err(error) if error.cause.starts_with("duplicate field") => {}
-                outcome => return outcome.map_err(|error| self.place(error)),
-            }
-        } else if self.shortcut().is_some_and(|json| attempt(json).is_ok()) {
+            return parse::from_json(&self.text, attempt).or_else(|error| {
+                match self.json_as_yaml() {
+                    Some(tree) => parse::from_tree(tree.clone(), attempt),
+                    None => Err(self.place(error)),
+                }
+            });
+        }
+        if self.shortcut().is_some_and(|json| attempt(json).is_ok()) {
             return Ok(());
         }
         let tree = self.tree().map_err(|broken| broken.error.clone())?;
         parse::from_tree(tree.clone(), attempt)
+    }
+
+    /// What fails as JSON kubectl reads as YAML, which allows a trailing comma or a repeated key.
+    /// A `//` comment would become part of a key.
+    fn json_as_yaml(&self) -> Option<&Node> {
+        let has_comment =
+            || [" //", "\n//", "\t//", ",//", "{//", " /*"].iter().any(|it| self.text.contains(it));
+        if self.text.len() > LARGEST_HANDWRITTEN || has_comment() {
+            return None;
+        }
+        self.tree().ok()
     }
 
     fn shortcut(&self) -> Option<&str> {

@@ -46,7 +46,10 @@ pub fn load(
                 (error.marker().line(), Some(error.marker().col() + 1), in_words(&error))
             }
         };
-        let written = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+        let written = text.lines().nth(line.saturating_sub(1));
+        // The parser counts a CR as the end of a line too.
+        let written =
+            written.or(text.lines().last().filter(|it| it.contains('\r'))).unwrap_or_default();
         let cause = telltale(written, &text).map_or(cause, str::to_owned);
         let path = loader.path().to_string();
         let error = Malformed { line: Some(line_in_file(line)), column, path, cause };
@@ -68,6 +71,7 @@ pub fn stands_alone(text: &str) -> bool {
 fn parser(text: &str) -> Parser<'_, StrInput<'_>> {
     let mut options = Options::default();
     options.set_emit_comments(false);
+    options.bom_inside_document_as_content = true;
     Parser::new_from_str_with_options(text, options)
 }
 

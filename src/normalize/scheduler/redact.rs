@@ -24,10 +24,11 @@ const SECRET_NAMES: [&str; 12] = [
 
 /// Without user, password, query and fragment.
 pub fn url(url: &str) -> String {
-    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |index| index + 3));
-    let (address, tail) = rest.split_at(rest.find(['?', '#']).unwrap_or(rest.len()));
+    let scheme = url.find("://").filter(|end| url[..*end].chars().all(char::is_alphanumeric));
+    let (scheme, rest) = url.split_at(scheme.map_or(0, |end| end + 3));
+    let (address, tail) = rest.split_at(rest.find(['?', '#', ';']).unwrap_or(rest.len()));
     let address = address.rsplit('@').next().unwrap_or_default();
-    // With an `@` still to come, the `?` or `#` may have been inside a password.
+    // With an `@` still to come, that mark may have been inside a password.
     let port = address.split('/').next().and_then(|host| host.rsplit_once(':'));
     let is_whole =
         address.contains('/') && port.is_none_or(|(_, port)| port.parse::<u16>().is_ok());

@@ -27,6 +27,7 @@ pub fn text(document: &Document<ConfigReport>, view: View) -> String {
     page.blank();
     // Those two are said above, beside the scheduler concerned.
     let is_said = |code: &str| matches!(code, "assumed-config" | "unreadable-config");
+    page.not_judged(&document.not_judged);
     page.caveats(&document.caveats.iter().filter(|it| !is_said(&it.code)).cloned().collect_vec());
     page.finish()
 }
