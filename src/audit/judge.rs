@@ -1,6 +1,7 @@
 //! Runs the rules on one workload, and finds the causes of each that holds.
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::rules::priority_inverted::{self, Ranking};
 use super::rules::stranded::Outage;
@@ -9,6 +10,7 @@ use super::{Emphasis, Finding, Placements, Rule};
 use crate::drift::Drift;
 use crate::model::Field;
 use crate::trial::candidates::{self, Basis};
+use crate::trial::crowding::Crowding;
 use crate::trial::worlds::Undone;
 use crate::trial::{Schedulability, Trial, Trials, causes, landing};
 
@@ -136,8 +138,7 @@ impl<'a> Judge<'a> {
             candidates.sort_unstable();
             candidates.dedup();
         }
-        let holds = |trial: &Trial| (check.holds)(before, trial);
-        let causes = self.causes(&self.shortlist(check, before, candidates), holds);
+        let causes = self.causes(check, before, &self.shortlist(check, before, candidates));
         let blamed = causes.iter().map(|cause| &worlds.drifts[*cause]);
 
         let only_moves = matches!(check.rule, Rule::Concentrated | Rule::Shifted);
@@ -189,10 +190,18 @@ impl<'a> Judge<'a> {
         });
     }
 
-    fn causes(&mut self, candidates: &[usize], holds: impl Fn(&Trial) -> bool) -> Vec<usize> {
-        let worlds = self.trials.case.worlds;
+    fn causes(&mut self, check: &Check, before: &Trial, candidates: &[usize]) -> Vec<usize> {
+        let (trials, worlds) = (self.trials, self.trials.case.worlds);
+        let counts_replicas = matches!(check.rule, Rule::Unschedulable | Rule::RolloutBlocked);
+        let mut crowding = counts_replicas.then(|| Crowding::new(trials, candidates)).flatten();
+        let mut answers = FxHashMap::default();
         let found = causes::find(candidates, |undone| {
-            holds(&self.trials.get(&worlds.only(undone.iter().copied())))
+            let undone = worlds.only(undone.iter().copied());
+            let holds = || (check.holds)(before, &trials.get(&undone));
+            match crowding.as_mut().and_then(|crowding| crowding.with(&undone)) {
+                Some(crowd) => *answers.entry(crowd).or_insert_with(holds),
+                None => holds(),
+            }
         });
         self.judgement.over_budget |= found.is_err();
         found.unwrap_or_else(|_| candidates.to_vec())

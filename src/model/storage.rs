@@ -122,3 +122,9 @@ pub struct Attachment {
     pub driver: Sym,
     pub volume: Sym,
 }
+
+impl super::Cluster {
+    pub fn default_storage_class(&self) -> Option<Sym> {
+        self.storage_classes.iter().find(|(_, class)| class.default).map(|(name, _)| *name)
+    }
+}

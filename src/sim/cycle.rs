@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::cycle_state::CycleState;
 use super::devices::awaited_claim;
-use super::footprint::Usage;
-use super::groups::{Groups, Survey};
+use super::groups::Groups;
 use super::preemption::{Candidates, Preemption};
 use super::state::State;
+use super::survey::Survey;
 use super::ties::OwnCounts;
 use super::{NodeId, PodId, TieBreak, World, kubelet};
 use crate::admit::pod::{Admitted, IncomingPod, Refusal};
@@ -88,7 +88,7 @@ impl<'w> Scheduler<'w> {
 
     /// From now on the pods that are there request nothing. Lift pods before, not after.
     pub fn ignore_load(&mut self) {
-        self.state.usage = Usage::new(self.world().nodes.count());
+        self.state.usage = self.state.usage.emptied();
         self.state.ignore_devices_in_use();
         self.preempts = false;
     }
@@ -123,7 +123,7 @@ impl<'w> Scheduler<'w> {
     }
 
     pub fn place(&mut self, admitted: &Admitted) -> Run {
-        self.place_after(&mut None, admitted)
+        self.place_sharing(&mut None, admitted)
     }
 
     /// Places a workload under each tie-break, on the scheduler that `prepare` sets up.
@@ -136,7 +136,7 @@ impl<'w> Scheduler<'w> {
         TieBreak::BOTH.map(|tie| {
             let mut scheduler = Self::new(world, tie);
             prepare(&mut scheduler);
-            let run = scheduler.place_after(&mut survey, admitted);
+            let run = scheduler.place_sharing(&mut survey, admitted);
             (scheduler, run)
         })
     }
@@ -151,7 +151,8 @@ impl<'w> Scheduler<'w> {
         if is_gated || awaits_claim { Err(Obstacle::Gated) } else { Ok(profile) }
     }
 
-    fn place_after(&mut self, first_survey: &mut Option<Survey>, admitted: &Admitted) -> Run {
+    /// As `place`. Schedulers that differ only in their tie-break can share the first replica's survey.
+    pub fn place_sharing(&mut self, first_survey: &mut Option<Survey>, admitted: &Admitted) -> Run {
         // Preemption cannot make room in a quota, so this holds for the whole run.
         let headroom = self.state.headroom(admitted.shared()).map(|headroom| headroom.pods);
         let refused = headroom.filter(|pods| *pods < admitted.count);

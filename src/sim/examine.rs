@@ -153,7 +153,7 @@ impl<'w> Scheduler<'w> {
         let (scorers, mut relative) = (Scorers::new(cycle, &self.state), Vec::new());
         for &enabled in scorers.enabled() {
             let mut local = vec![0; nodes.len()];
-            if scorers.add_local(enabled, 0, &mut local, cycle, &self.state) {
+            if scorers.add_local(enabled, 0, &mut local, cycle, self.state.amounts()) {
                 feasible
                     .iter()
                     .for_each(|&(node, _)| nodes[node].scores.push((enabled.plugin, local[node])));

@@ -151,7 +151,7 @@ fn total_without_running_sidecars(spec: &PodSpec, resource: Sym, default: Quanti
 }
 
 /// An amount of each resource for each node. A clone shares each column until it writes to it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Columns {
     columns: Vec<(Sym, Arc<Vec<i64>>)>,
     zeros: Arc<Vec<i64>>,
@@ -183,10 +183,44 @@ impl Columns {
             });
         Arc::make_mut(&mut self.columns[index].1).as_mut_slice()
     }
+
+    /// Whether one is a clone of the other, and neither has been written to since.
+    pub fn shares_all_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.zeros, &other.zeros)
+            && self.columns.len() == other.columns.len()
+            && self
+                .columns
+                .iter()
+                .zip(&other.columns)
+                .all(|(one, other)| Arc::ptr_eq(&one.1, &other.1))
+    }
+
+    /// Those two columns alone, each made from the one here.
+    pub fn of_cpu_and_memory(&self, make: impl Fn(&[i64]) -> Vec<i64>) -> Self {
+        let columns =
+            [*CPU, *MEMORY].map(|resource| (resource, Arc::new(make(self.get(resource)))));
+        Self { columns: columns.into(), zeros: Arc::default() }
+    }
+
+    fn set_back(&mut self, nodes: &[NodeId], original: &Self) {
+        for (resource, column) in &mut self.columns {
+            // One that is still shared was never written to.
+            let Some(column) = Arc::get_mut(column) else { continue };
+            let original = original.get(*resource);
+            nodes.iter().for_each(|node| column[*node] = original[*node]);
+        }
+    }
+}
+
+/// What the resource scores read of each node.
+#[derive(Clone, Copy)]
+pub struct Amounts<'a> {
+    pub offered: &'a Columns,
+    pub usage: &'a Usage,
 }
 
 /// What the pods on each node hold.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Usage {
     pub requested: Columns,
     /// Cpu and memory with the scoring defaults.
@@ -214,6 +248,30 @@ impl Usage {
         for (resource, amount) in [*CPU, *MEMORY].into_iter().zip(footprint.scoring) {
             add(self.scoring.column_mut(resource), amount);
         }
+    }
+
+    /// Of as many nodes, on which nothing runs.
+    pub fn emptied(&self) -> Self {
+        let empty = Columns { columns: Vec::new(), zeros: self.requested.zeros.clone() };
+        Self { requested: empty.clone(), scoring: empty }
+    }
+
+    pub fn shares_all_with(&self, other: &Self) -> bool {
+        self.requested.shares_all_with(&other.requested)
+            && self.scoring.shares_all_with(&other.scoring)
+    }
+
+    pub fn of_cpu_and_memory(&self, make: impl Fn(&[i64]) -> Vec<i64>) -> Self {
+        Self {
+            requested: self.requested.of_cpu_and_memory(&make),
+            scoring: self.scoring.of_cpu_and_memory(&make),
+        }
+    }
+
+    /// Gives these nodes what they hold in the usage of which this is a clone.
+    pub fn set_back(&mut self, nodes: &[NodeId], original: &Self) {
+        self.requested.set_back(nodes, &original.requested);
+        self.scoring.set_back(nodes, &original.scoring);
     }
 
     pub fn for_scoring(&self, resource: Sym) -> &[i64] {

@@ -12,16 +12,10 @@ use super::cycle_state::CycleState;
 use super::filter::Scope;
 use super::scores::{Sample, Scorers};
 use super::state::State;
+use super::survey::{Scored, Survey, Surveyor};
 use super::ties::{OwnCounts, RANK_BITS};
 use super::topology::DomainCounts;
 use super::{NodeId, NodeSet, TieBreak};
-
-/// The one pass over all nodes that a run of replicas needs. It does not depend on how ties break.
-pub struct Survey {
-    /// The nodes that pass every filter but those that count over topology domains.
-    candidates: NodeSet,
-    local_scores: Vec<i64>,
-}
 
 pub struct Groups<'w> {
     pub cycle: CycleState<'w>,
@@ -29,8 +23,6 @@ pub struct Groups<'w> {
     tie: TieBreak,
     groups: Vec<Group>,
     by_key: FxHashMap<Key, usize>,
-    /// The replicas still to place. No group can lose more nodes than that, so none keeps more.
-    depth: usize,
     scratch: Scratch,
 }
 
@@ -60,22 +52,6 @@ pub struct Pick {
     group: usize,
 }
 
-impl Survey {
-    fn new<'w>(cycle: &CycleState<'w>, scorers: &Scorers, state: &State<'w>) -> Self {
-        let mut candidates = cycle.searched_nodes(state);
-        // The cheapest first, so that the others see fewer nodes.
-        for scope in [Scope::Node, Scope::PodsOnNode, Scope::Cluster] {
-            cycle.active_in(scope).for_each(|filter| filter.retain(&mut candidates, state));
-        }
-        let mut local_scores = Vec::new();
-        if let Some((first, last)) = candidates.minimum().zip(candidates.maximum()) {
-            local_scores.resize(last + 1, 0);
-            scorers.add_all_local(first, &mut local_scores[first..], cycle, state);
-        }
-        Self { candidates, local_scores }
-    }
-}
-
 impl<'w> Groups<'w> {
     /// Takes `survey` if it is there, and leaves one there if it is not.
     pub fn new(
@@ -87,27 +63,47 @@ impl<'w> Groups<'w> {
         state: &State<'w>,
     ) -> Self {
         let scorers = Scorers::new(&cycle, state);
-        let survey = survey.get_or_insert_with(|| Survey::new(&cycle, &scorers, state));
         let mut groups = Self {
             cycle,
             scorers,
             tie,
             groups: Vec::new(),
             by_key: FxHashMap::default(),
-            depth: replicas as usize,
             scratch: Scratch::default(),
         };
-        let mut marked =
-            state.world.nodes.only(own.nodes().chain(state.world.load.nominees.keys().copied()));
-        marked.extend(groups.per_node_tallies().flat_map(DomainCounts::counted_nodes));
-        for (part, mut nodes) in groups.parts(&survey.candidates, state).into_iter().enumerate() {
-            for node in nodes.intersection(&marked) {
-                groups.insert(part, node, survey.local_scores[node], own, state);
+        let survey = survey.get_or_insert_with(|| groups.survey(replicas, own, state));
+        for (index, part) in survey.parts.iter().enumerate() {
+            for &Scored { node, score } in &part.marked {
+                groups.insert(index, node, score, own, state);
             }
-            nodes.difference_with(&marked);
-            groups.add_unmarked(part, &nodes, survey, state);
+            if part.size > 0 {
+                let best =
+                    part.contenders.nodes.iter().map(|it| groups.entry(*it, state)).collect();
+                groups.groups.push(Group {
+                    part: index,
+                    size: part.size,
+                    best,
+                    has_nominees: false,
+                });
+            }
         }
         groups
+    }
+
+    fn surveyor<'a>(&'a self, state: &'a State<'w>) -> Surveyor<'a, 'w> {
+        Surveyor { cycle: &self.cycle, scorers: &self.scorers, state }
+    }
+
+    fn survey(&self, replicas: u32, own: &OwnCounts, state: &State<'w>) -> Survey {
+        let (surveyor, world) = (self.surveyor(state), state.world);
+        let mut marked = world.nodes.only(own.nodes().chain(world.load.nominees.keys().copied()));
+        marked.extend(self.per_node_tallies().flat_map(DomainCounts::counted_nodes));
+        surveyor.survey(self.parts(&surveyor.candidates(), state), &marked, replicas as usize)
+    }
+
+    /// A node as its group's heap holds it.
+    fn entry(&self, Scored { node, score }: Scored, state: &State) -> i64 {
+        score << RANK_BITS | i64::from(state.world.ranks().preference(node, self.tie))
     }
 
     fn tallies(&self) -> impl Iterator<Item = &DomainCounts<'w>> {
@@ -148,29 +144,6 @@ impl<'w> Groups<'w> {
         parts
     }
 
-    fn add_unmarked(&mut self, part: usize, nodes: &NodeSet, survey: &Survey, state: &State) {
-        let (ranks, depth) = (state.world.ranks(), self.depth);
-        let (mut best, mut floor) = (Vec::with_capacity(depth.min(64) * 2), i64::MIN);
-        for node in nodes.ones() {
-            let score = survey.local_scores[node];
-            if score < floor >> RANK_BITS {
-                continue;
-            }
-            let entry = score << RANK_BITS | i64::from(ranks.preference(node, self.tie));
-            if entry > floor {
-                best.push(entry);
-                if best.len() == 2 * depth {
-                    floor = *best.select_nth_unstable_by(depth - 1, |a: &i64, b| b.cmp(a)).1;
-                    best.truncate(depth);
-                }
-            }
-        }
-        let size = nodes.count_ones(..);
-        if size > 0 {
-            self.groups.push(Group { part, size, best: best.into(), has_nominees: false });
-        }
-    }
-
     fn insert(
         &mut self,
         part: usize,
@@ -189,9 +162,8 @@ impl<'w> Groups<'w> {
             self.groups.len() - 1
         });
         self.groups[index].size += 1;
-        self.groups[index].best.push(
-            local_score << RANK_BITS | i64::from(state.world.ranks().preference(node, self.tie)),
-        );
+        let entry = self.entry(Scored { node, score: local_score }, state);
+        self.groups[index].best.push(entry);
     }
 
     /// The node for the next replica, if any is feasible.
@@ -237,9 +209,7 @@ impl<'w> Groups<'w> {
         self.cycle.count_placed(node, state.world);
         self.scorers.count_placed(&self.cycle.pod, node, state.world);
         if self.cycle.active_in(Scope::PodsOnNode).all(|filter| filter.admits(node, state)) {
-            let mut score = [0];
-            self.scorers.add_all_local(node, &mut score, &self.cycle, state);
-            self.insert(part, node, score[0], own, state);
+            self.insert(part, node, self.surveyor(state).score(node), own, state);
         }
     }
 }

@@ -1,12 +1,14 @@
 //! One pod's score plugins. Local scores depend on one node; relative ones are normalized over all that are feasible.
 
 use super::cycle_state::CycleState;
+use super::footprint::Amounts;
 use super::plugins::MAX_SCORE;
 use super::plugins::balanced_allocation::Balance;
 use super::plugins::image_locality::Images;
 use super::plugins::lanes::widest;
 use super::plugins::pod_affinity::Preferred;
 use super::plugins::topology_spread::Soft;
+use super::shelves::Shelves;
 use super::state::State;
 use super::topology::DomainCounts;
 use super::{NodeId, NodeSet, World};
@@ -61,17 +63,17 @@ impl<'w> Scorers<'w> {
         first: NodeId,
         totals: &mut [i64],
         cycle: &CycleState,
-        state: &State,
+        amounts: Amounts,
     ) -> bool {
         let shape = &cycle.profile.args.volume_shape;
         match (plugin, &self.balance, &self.images, &cycle.filters.binding) {
             (Plugin::NodeResourcesFit, ..) => widest(
                 #[inline(always)]
-                || cycle.filters.fit.add_scores(first, totals, weight, state),
+                || cycle.filters.fit.add_scores(first, totals, weight, amounts),
             ),
             (Plugin::NodeResourcesBalancedAllocation, Some(balance), ..) => widest(
                 #[inline(always)]
-                || balance.add_scores(first, totals, weight, state),
+                || balance.add_scores(first, totals, weight, amounts),
             ),
             (Plugin::ImageLocality, _, Some(images), _) => {
                 images.add_scores(first, totals, weight.into())
@@ -91,11 +93,33 @@ impl<'w> Scorers<'w> {
         first: NodeId,
         totals: &mut [i64],
         cycle: &CycleState,
-        state: &State,
+        amounts: Amounts,
     ) {
         for enabled in self.enabled {
-            self.add_local(*enabled, first, totals, cycle, state);
+            self.add_local(*enabled, first, totals, cycle, amounts);
         }
+    }
+
+    /// By shelf, a sum of local scores that no node there exceeds. None if cpu and memory do not decide them.
+    pub fn bounds(&self, shelves: &Shelves, cycle: &CycleState) -> Option<Vec<i64>> {
+        let (mut bounds, corners) = (vec![0; shelves.ranges.len()], shelves.corners());
+        let (filters, shape) = (&cycle.filters, &cycle.profile.args.volume_shape);
+        for &Enabled { plugin, weight } in self.enabled {
+            match (plugin, &self.balance) {
+                _ if weight < 0 => return None,
+                (Plugin::NodeResourcesFit, _) => {
+                    let best = filters.fit.best_of(corners)?;
+                    self.add_local(Enabled { plugin, weight }, 0, &mut bounds, cycle, best);
+                }
+                (Plugin::NodeResourcesBalancedAllocation, Some(balance)) => {
+                    balance.add_bounds(&mut bounds, weight, corners)?
+                }
+                _ => {}
+            }
+        }
+        let has_other_scores = self.images.as_ref().is_some_and(Images::has_scores)
+            || filters.binding.as_ref().is_some_and(|binding| binding.is_scored(shape));
+        (!has_other_scores).then_some(bounds)
     }
 
     /// Fills `scores` with one plugin's score of each sample, before its weight. It stays empty if the plugin has no relative score for this pod.

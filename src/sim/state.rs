@@ -7,7 +7,8 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::devices::{Holdings, Ledger};
-use super::footprint::Usage;
+use super::footprint::Amounts;
+use super::own_usage::OwnUsage;
 use super::pod_index::{CohortId, Member, PodIndex};
 use super::{Footprint, NodeId, NodeSet, PodId, World};
 use crate::admit::pod::IncomingPod;
@@ -16,7 +17,7 @@ use crate::model::{Claim, ObjectId, Pod, QuotaUse, Sym};
 
 pub struct State<'w> {
     pub world: &'w World,
-    pub usage: Usage,
+    pub usage: OwnUsage,
     /// The nodes that take new pods.
     pub open: Cow<'w, NodeSet>,
     /// The pods that are not on their node now.
@@ -63,7 +64,7 @@ impl<'w> State<'w> {
     pub fn new(world: &'w World) -> Self {
         Self {
             world,
-            usage: world.usage.clone(),
+            usage: OwnUsage::copy_of(&world.usage),
             open: Cow::Borrowed(&world.nodes.open),
             absent: world.load.nominated.clone(),
             withdrawn: FxHashSet::default(),
@@ -75,6 +76,14 @@ impl<'w> State<'w> {
             quota_changes: QuotaUse::default(),
             refunded: FxHashSet::default(),
         }
+    }
+
+    pub fn amounts(&self) -> Amounts<'_> {
+        Amounts { offered: &self.world.nodes.allocatable, usage: &self.usage }
+    }
+
+    pub fn has_placed(&self) -> bool {
+        !self.placed.is_empty()
     }
 
     fn as_placed(&self, pod_id: PodId) -> Option<&Placed> {
@@ -118,7 +127,7 @@ impl<'w> State<'w> {
                     None => return,
                 },
             };
-        self.usage.add(footprint, std::iter::once(node), if present { 1 } else { -1 });
+        self.usage.add(footprint, node, if present { 1 } else { -1 });
         self.absent.set(pod_id, !present);
     }
 
@@ -174,11 +183,7 @@ impl<'w> State<'w> {
         self.lowest_placed_priority = self.lowest_placed_priority.min(pod.priority());
         self.absent.grow(pod_id + 1);
         self.charge(pod, 1);
-        self.usage.add(
-            &self.placed_index.cohorts[cohort as usize].footprint,
-            std::iter::once(node),
-            1,
-        );
+        self.usage.add(&self.placed_index.cohorts[cohort as usize].footprint, node, 1);
         pod_id
     }
 

@@ -162,3 +162,61 @@ fn a_derived_node_table_equals_one_built_afresh() {
     };
     assert_eq!(describe(first.derive(nodes.clone())), describe(NodeTable::new(nodes)));
 }
+
+/// Hundreds of nodes in three sizes and three zones, each with its own load, and workloads of many shapes.
+fn large_cluster(random: &mut fastrand::Rng, scoring: &str) -> Cluster {
+    let requests = |random: &mut fastrand::Rng, most: u32| {
+        let (cpu, memory) =
+            (format!("{}m", random.u32(1..most)), format!("{}Mi", random.u32(1..4 * most)));
+        json!([{"name": "app", "image": "app", "resources": {"requests": {"cpu": cpu, "memory": memory}}}])
+    };
+    let mut objects = vec![json!({
+        "apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
+        "profiles": [{"pluginConfig": [{"name": "NodeResourcesFit", "args": {"scoringStrategy": {"type": scoring}}}]}],
+    })];
+    for index in 0..400 {
+        let (name, cores) = (format!("node-{index}"), [4, 8, 16][index % 3]);
+        let labels = json!({"kubernetes.io/hostname": name, "topology.kubernetes.io/zone": format!("zone-{}", random.u8(..3))});
+        let memory = format!("{}Mi", cores * 4096 + random.u32(..50));
+        objects.push(json!({
+            "apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "uid": name, "labels": labels},
+            "status": {"allocatable": {"cpu": cores.to_string(), "memory": memory, "pods": "110"}},
+        }));
+        objects.push(json!({
+            "apiVersion": "v1", "kind": "Pod", "metadata": {"name": format!("pod-{index}"), "uid": index.to_string()},
+            "spec": {"nodeName": name, "containers": requests(random, cores * 1000)}, "status": {"phase": "Running"},
+        }));
+    }
+    testing::cluster(&json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string())
+}
+
+#[test]
+fn shelves_and_reused_usage_change_no_placement() {
+    let cases = [("LeastAllocated", "1.30"), ("MostAllocated", "1.34"), ("LeastAllocated", "1.36")];
+    for (seed, (scoring, version)) in (0..).zip(cases) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let cluster =
+            Cluster { version: version.parse().ok(), ..large_cluster(&mut random, scoring) };
+        let [sorted, plain] = [(); 2].map(|()| World::new(cluster.clone(), &Policy::default()));
+        assert!((0..1000).any(|_| sorted.shelves().is_some()));
+        for workload in cluster.workloads.values().take(40) {
+            let admitted = plain.admit(workload, Revision::Next, &Injected::default()).unwrap();
+            let admitted = admitted.after(0, [1, 3, 20][random.usize(..3)]);
+            let tie = TieBreak::BOTH[random.usize(..2)];
+            let place = |world: &World| {
+                let mut scheduler = Scheduler::new(world, tie);
+                assert_eq!(
+                    scheduler.requested(*well_known::CPU),
+                    world.usage.requested.get(*well_known::CPU)
+                );
+                scheduler.remove_pods_of(workload.id);
+                let room = scheduler.room_for(&admitted).unwrap().replicas();
+                let run = scheduler.place(&admitted);
+                assert_eq!(run.placements.len() as i64, room.min(admitted.count.into()));
+                run.placements.iter().map(|placement| placement.node).collect::<Vec<_>>()
+            };
+            assert_eq!(place(&sorted), place(&plain), "seed {seed}, {}", workload.id);
+        }
+        assert!(plain.shelves().is_none());
+    }
+}

@@ -11,6 +11,7 @@ use super::footprint::Usage;
 use super::plugins::volumes::StorageIndex;
 use super::pod_index::{CohortId, PodIndex};
 use super::preemption::VictimIndex;
+use super::shelves::{LazyShelves, Shelves};
 use super::ties::Ranks;
 use super::{Footprint, NodeId, NodeTable, PodId};
 use crate::admit::fargate;
@@ -34,6 +35,7 @@ pub struct World {
     ranks_by_class: bool,
     lowest_priority: OnceLock<i32>,
     pub(super) victim_index: Arc<VictimIndex>,
+    shelves: Arc<LazyShelves>,
     storage: Arc<OnceLock<StorageIndex>>,
     services: Arc<OnceLock<ServiceIndex>>,
     devices: Arc<OnceLock<DeviceIndex>>,
@@ -44,6 +46,16 @@ pub struct World {
     /// From the first world, so that an edit cannot reorder ties.
     ranks: Arc<OnceLock<Ranks>>,
     first_nodes: Arc<NodeTable>,
+}
+
+/// Other requests for some running pods.
+pub struct Resize {
+    pub from: Footprint,
+    pub to: Arc<Footprint>,
+    /// One for each pod.
+    pub nodes: Vec<NodeId>,
+    /// One pod of each cohort.
+    samples: Vec<PodId>,
 }
 
 /// Each Service's selector, under its namespace and its first label.
@@ -76,6 +88,7 @@ impl World {
             ranks_by_class: false,
             lowest_priority: OnceLock::new(),
             victim_index: Arc::default(),
+            shelves: Arc::default(),
             storage: Arc::default(),
             services: Arc::default(),
             devices: Arc::default(),
@@ -115,6 +128,11 @@ impl World {
             world.resized.clear();
             world.victim_index = Arc::default();
         }
+        if !world.usage.shares_all_with(&self.usage)
+            || !world.nodes.allocatable.shares_all_with(&self.nodes.allocatable)
+        {
+            world.shelves = Arc::default();
+        }
         if !Arc::ptr_eq(&world.cluster.services, &self.cluster.services) {
             world.services = Arc::default();
         }
@@ -143,20 +161,36 @@ impl World {
         world
     }
 
-    /// Gives the running pods of a workload that request `from` the footprint `to`.
-    pub fn resize(&mut self, workload: WorkloadId, from: &Footprint, to: Footprint) {
-        let (load, to) = (self.load.clone(), Arc::new(to));
-        for cohort in
-            load.pods_of(workload).iter().filter_map(|pod| Some(load.slots[*pod]?.1)).unique()
-        {
-            let old = self.footprint_of(cohort).clone();
-            if old.requests == from.requests {
-                self.usage.add(&old, load.bound_nodes(cohort), -1);
-                self.usage.add(&to, load.bound_nodes(cohort), 1);
+    /// The running pods of a workload that request `from`, as they would be with the footprint `to`.
+    pub fn resize_of(&self, workload: WorkloadId, from: &Footprint, to: Footprint) -> Resize {
+        let load = &self.load;
+        let cohorts =
+            load.pods_of(workload).iter().filter_map(|pod| Some((*pod, load.slots[*pod]?.1)));
+        let (samples, cohorts): (Vec<_>, Vec<_>) = cohorts
+            .unique_by(|(_, cohort)| *cohort)
+            .filter(|(_, cohort)| self.footprint_of(*cohort).requests == from.requests)
+            .unzip();
+        let nodes = cohorts.into_iter().flat_map(|cohort| load.bound_nodes(cohort)).collect();
+        Resize { from: from.clone(), to: Arc::new(to), nodes, samples }
+    }
+
+    pub fn resize<'r>(&mut self, resizes: impl Iterator<Item = &'r Resize>) {
+        let (load, known) = (self.load.clone(), self.resized.len());
+        for Resize { to, samples, .. } in resizes {
+            for (_, cohort) in samples.iter().filter_map(|pod| load.slots[*pod]) {
+                let old = &load.pod_index.cohorts[cohort as usize].footprint;
+                self.usage.add(old, load.bound_nodes(cohort), -1);
+                self.usage.add(to, load.bound_nodes(cohort), 1);
                 self.resized.insert(cohort, to.clone());
-                self.victim_index = Arc::default();
             }
         }
+        if self.resized.len() > known {
+            (self.victim_index, self.shelves) = Default::default();
+        }
+    }
+
+    pub(super) fn shelves(&self) -> Option<&Shelves> {
+        self.shelves.get(self)
     }
 
     pub(super) fn footprint_of(&self, cohort: CohortId) -> &Arc<Footprint> {

@@ -52,7 +52,7 @@ fn never_bound(name: Sym, claim: &Claim, cluster: &Cluster) -> Option<String> {
         cluster.storage.volumes.values().any(|volume| volume.available && volume.class == class)
     };
     let classes = &cluster.storage_classes;
-    let default = classes.iter().find(|(_, class)| class.default).map(|(name, _)| *name);
+    let default = cluster.default_storage_class();
     let Some(wanted) = claim.class.or(default).filter(|class| !class.is_empty()) else {
         let lacks =
             if claim.class.is_some() { "no free volume suits it" } else { "none is the default" };

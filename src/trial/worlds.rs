@@ -1,24 +1,23 @@
 //! The current cluster with any set of drifts undone, under the same load.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
 use fixedbitset::FixedBitSet;
+use itertools::{Either, Itertools};
 use rustc_hash::FxHashMap;
 
 use super::newcomers;
+use super::recent::Recent;
 use crate::admit::pod::{Injected, Revision};
 use crate::drift::{Drift, Subject, Undo};
 use crate::model::{Cluster, Node, Pod, Workload, WorkloadId};
 use crate::policy::Policy;
 use crate::provision::{Provisioner, as_replaced};
-use crate::sim::{Footprint, NodeId, NodeTable, PodId, World};
+use crate::sim::{Footprint, NodeId, NodeTable, PodId, Resize, World};
 
 /// Indices of drifts.
 pub type Undone = FixedBitSet;
-
-/// Each world that edits nodes holds up to a megabyte of its own on the largest clusters.
-const KEPT_WORLDS: usize = 384;
 
 pub struct Worlds<'a> {
     pub drifts: &'a [Drift],
@@ -32,8 +31,8 @@ pub struct Worlds<'a> {
     /// Pods from this index on do not exist: they stand for workloads that do not run yet.
     real_pods: usize,
     by_workload: FxHashMap<WorkloadId, Vec<usize>>,
-    /// For a `requests` drift that running pods already have: their footprint now, and before.
-    resizes: FxHashMap<usize, (WorkloadId, Footprint, Footprint)>,
+    /// For a `requests` drift that running pods already have: how undoing it resizes them.
+    resizes: FxHashMap<usize, Resize>,
     /// The drifts that change a world, rather than only a template.
     shared: Undone,
     editing_nodes: Undone,
@@ -90,28 +89,44 @@ impl<'a> Worlds<'a> {
             pools: Recent::default(),
         };
         worlds.by_pool = worlds.in_place_edits_by_pool();
-        worlds.resizes =
-            (0..drifts.len()).filter_map(|index| Some((index, worlds.resize_by(index)?))).collect();
+        worlds.resizes = worlds.find_resizes();
         worlds.shared.extend(worlds.resizes.keys().copied());
         worlds
     }
 
-    /// Adds to the load the references that do not run yet, placed together.
-    pub fn with_newcomers(self, references: &[Arc<Workload>]) -> Self {
+    /// Adds to the load the pods that do not run yet, placed together: displaced ones, and those of new references.
+    pub fn with_newcomers(mut self, references: &[Arc<Workload>]) -> Self {
+        let seats: FxHashMap<_, _> = newcomers::seats_of_displaced(&self).into_iter().collect();
+        if !seats.is_empty() {
+            let pods = self.current.cluster.pods.iter().cloned().enumerate();
+            let (mut pods, seated): (Vec<_>, Vec<_>) =
+                pods.partition_map(|(id, pod)| match seats.get(&id) {
+                    Some(node) => Either::Right(Pod { node: Some(*node), ..pod }),
+                    None => Either::Left(pod),
+                });
+            self.real_pods = pods.len();
+            pods.extend(seated);
+            self = self.with_pods(pods);
+        }
         let placed = newcomers::place(&self, references);
         if placed.is_empty() {
             return self;
         }
-        let mut cluster = self.current.cluster.clone();
-        Arc::make_mut(&mut cluster.pods).extend(placed);
-        let current = Arc::new(World::new(cluster, self.policy).ranking_pods_by_class());
-        Self {
-            current,
+        let pods = self.current.cluster.pods.iter().cloned().chain(placed).collect();
+        self.with_pods(pods)
+    }
+
+    fn with_pods(self, pods: Vec<Pod>) -> Self {
+        let cluster = Cluster { pods: Arc::new(pods), ..self.current.cluster.clone() };
+        let mut worlds = Self {
+            current: Arc::new(World::new(cluster, self.policy).ranking_pods_by_class()),
             former_version: OnceLock::new(),
             worlds: Recent::default(),
             provisioners: Recent::default(),
             ..self
-        }
+        };
+        worlds.resizes = worlds.find_resizes();
+        worlds
     }
 
     /// Empty if two pools' drifts edit one node, since each pool's edits are then not its own.
@@ -133,7 +148,11 @@ impl<'a> Worlds<'a> {
         by_pool.into_values().collect()
     }
 
-    fn resize_by(&self, index: usize) -> Option<(WorkloadId, Footprint, Footprint)> {
+    fn find_resizes(&self) -> FxHashMap<usize, Resize> {
+        (0..self.drifts.len()).filter_map(|index| Some((index, self.resize_by(index)?))).collect()
+    }
+
+    fn resize_by(&self, index: usize) -> Option<Resize> {
         let id = self.drifts[index].workload().filter(|_| self.drifts[index].is_requests())?;
         let workload = self.current.cluster.workloads.get(&id)?;
         let injected = self.injected_into(workload);
@@ -146,7 +165,7 @@ impl<'a> Worlds<'a> {
         let has_them = |(_, pod, _): (_, &Pod, _)| {
             Footprint::of(&pod.spec, &self.current.behaviour).requests == now.requests
         };
-        self.running(id).any(has_them).then_some((id, now, before))
+        self.running(id).any(has_them).then(|| self.current.resize_of(id, &now, before))
     }
 
     pub fn only(&self, drifts: impl IntoIterator<Item = usize>) -> Undone {
@@ -162,6 +181,10 @@ impl<'a> Worlds<'a> {
 
     pub fn drifts_of(&self, workload: WorkloadId) -> &[usize] {
         self.by_workload.get(&workload).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn resize(&self, drift: usize) -> Option<&Resize> {
+        self.resizes.get(&drift)
     }
 
     pub fn resizes_running_pods(&self, drift: usize) -> bool {
@@ -260,6 +283,7 @@ impl<'a> Worlds<'a> {
             table = Arc::new(table.derive(nodes.clone()));
             cluster.nodes = nodes;
         }
+        give_former_default_class(&mut cluster, &self.current.cluster);
         let root = match cluster.version == self.current.cluster.version {
             true => &*self.current,
             false => self.former_version.get_or_init(|| {
@@ -271,34 +295,22 @@ impl<'a> Worlds<'a> {
             matches!(self.drifts[index].subject, Subject::Scheduler | Subject::Profile(_))
         };
         let mut world = root.derive(cluster, table, !undone.ones().any(of_scheduler), self.policy);
-        for (workload, now, before) in undone.ones().filter_map(|index| self.resizes.get(&index)) {
-            world.resize(*workload, now, before.clone());
-        }
+        world.resize(undone.ones().filter_map(|index| self.resize(index)));
         world
     }
 }
 
-/// The values last asked for. Each is built once, outside the lock, however many threads want it.
-struct Recent<T>(Mutex<VecDeque<(Undone, Slot<T>)>>);
-type Slot<T> = Arc<OnceLock<Arc<T>>>;
-
-impl<T> Default for Recent<T> {
-    fn default() -> Self {
-        Self(Mutex::default())
+/// A claim that waits for want of a default StorageClass would have been given the one of then.
+fn give_former_default_class(former: &mut Cluster, current: &Cluster) {
+    if Arc::ptr_eq(&former.storage_classes, &current.storage_classes)
+        || current.default_storage_class().is_some()
+    {
+        return;
     }
-}
-
-impl<T> Recent<T> {
-    fn get(&self, key: &Undone, build: impl FnOnce() -> T) -> Arc<T> {
-        let mut recent = self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        let known = recent
-            .iter()
-            .position(|(known, _)| known == key)
-            .and_then(|index| recent.remove(index));
-        let (key, slot) = known.unwrap_or_else(|| (key.clone(), Slot::default()));
-        recent.push_front((key, slot.clone()));
-        recent.truncate(KEPT_WORLDS);
-        drop(recent);
-        slot.get_or_init(|| Arc::new(build())).clone()
+    let Some(default) = former.default_storage_class() else { return };
+    for claim in Arc::make_mut(&mut former.storage).claims.values_mut() {
+        if claim.class.is_none() && claim.volume_name.is_none() {
+            claim.class = Some(default);
+        }
     }
 }

@@ -103,6 +103,7 @@ fn replicas(before: &Trial, after: &Trial) -> String {
     match before.schedulability {
         _ if !after.is_placed() || after.wanted() == 0 => "no eligible node".to_owned(),
         Schedulability::Absent => format!("new, {} replicas", placed(after)),
+        _ if placed(before) == placed(after) => format!("{} replicas", placed(after)),
         _ => format!("{} → {} replicas", placed(before), placed(after)),
     }
 }

@@ -137,6 +137,8 @@ impl Snapshot {
                 (WorkloadId { namespace, kind, name }, selector.clone())
             },
         );
+        let mut capacities = nest(&storage.capacities);
+        let unnamed = capacities.remove(&Sym::default()).unwrap_or_default();
         // What pods imply is inferred again when they are read.
         let workloads =
             cluster.workloads.iter().filter(|(id, it)| !it.inferred || !pods.contains_key(id));
@@ -176,8 +178,8 @@ impl Snapshot {
             volumes: storage.volumes.clone(),
             csi_drivers: storage.drivers.clone(),
             csi_nodes: storage.csi_nodes.clone(),
-            csi_storage_capacities: nest(&storage.capacities),
-            storage_capacities: Vec::new(),
+            csi_storage_capacities: capacities,
+            storage_capacities: unnamed.into_values().collect(),
             volume_attachments: storage.attachments.values().cloned().sorted().dedup().collect(),
             images,
             shapes,
@@ -199,8 +201,8 @@ impl Snapshot {
             self.workloads.into_iter().map(|(id, stored)| (id, Arc::new(stored.restore(id, file))));
         let mut capacities = flatten(self.csi_storage_capacities);
         for (number, capacity) in self.storage_capacities.into_iter().enumerate() {
-            let name = format!("unnamed-{number}").into();
-            capacities.insert(ObjectId { namespace: "kube-system".into(), name }, capacity);
+            let name = format!("{number:09}").into();
+            capacities.insert(ObjectId { namespace: Sym::default(), name }, capacity);
         }
         let attachments = self.volume_attachments.into_iter();
         let attachments = attachments.map(|it| (format!("{}@{}", it.volume, it.node).into(), it));

@@ -3,15 +3,18 @@
 use smallvec::SmallVec;
 
 use super::MAX_SCORE;
-use super::lanes::{divisor, float, floor, least, weighted};
+use super::lanes::{divisor, float, floor, least, weighted, widest};
 use super::resources_fit::is_scored;
 use crate::model::profile::Args;
+use crate::model::well_known::{CPU, MEMORY};
 use crate::model::{Behaviour, Sym};
-use crate::sim::state::State;
+use crate::sim::footprint::Amounts;
 use crate::sim::{Footprint, NodeId};
 
 pub struct Balance {
     requests: SmallVec<[(Sym, i64); 2]>,
+    /// It scores how much the pod improves the balance, and not the balance itself.
+    of_change: bool,
 }
 
 impl Balance {
@@ -23,19 +26,56 @@ impl Balance {
             requests.filter(|&(resource, request)| is_scored(resource, request)).collect();
         let skipped = behaviour.balanced_skips_empty_requests
             && requests.iter().all(|(_, request)| *request == 0);
-        (!skipped).then_some(Self { requests })
+        (!skipped).then_some(Self { requests, of_change: behaviour.balanced_scores_the_change })
+    }
+
+    #[inline(always)]
+    fn columns<'a>(&self, first: NodeId, amounts: Amounts<'a>) -> SmallVec<[Column<'a>; 2]> {
+        let column = |&(resource, request): &(Sym, i64)| Column {
+            request,
+            room: &amounts.offered.get(resource)[first..],
+            used: &amounts.usage.requested.get(resource)[first..],
+        };
+        self.requests.iter().map(column).collect()
+    }
+
+    /// Adds the most that a node between the emptiest and the fullest could score. None for other resources than the usual.
+    pub fn add_bounds(&self, totals: &mut [i64], weight: i32, corners: [Amounts; 2]) -> Option<()> {
+        self.requests.iter().map(|it| it.0).eq([*CPU, *MEMORY]).then_some(())?;
+        let [low, high] = corners.map(|amounts| {
+            let columns = self.columns(0, amounts);
+            [columns[0], columns[1]].map(|column| column.first(totals.len()))
+        });
+        widest(
+            #[inline(always)]
+            || {
+                // At best, the node is as balanced as can be with the pod, and was as little so without it.
+                add(
+                    totals,
+                    weight,
+                    self.of_change,
+                    #[inline(always)]
+                    |shelf, pods| {
+                        let gap = |one: Column, other: Column| {
+                            one.share(shelf, pods).0 - other.share(shelf, pods).0
+                        };
+                        let (one, other) = (gap(low[0], high[1]), gap(low[1], high[0]));
+                        if pods == 1 {
+                            -least(least(-one, -other), 0.0) / 2.0
+                        } else {
+                            -least(one, other) / 2.0
+                        }
+                    },
+                );
+            },
+        );
+        Some(())
     }
 
     /// Adds the weighted score of the nodes from `first` on to `totals`.
     #[inline(always)]
-    pub fn add_scores(&self, first: NodeId, totals: &mut [i64], weight: i32, state: &State) {
-        let column = |&(resource, request): &(Sym, i64)| Column {
-            request,
-            room: &state.world.nodes.allocatable.get(resource)[first..],
-            used: &state.usage.requested.get(resource)[first..],
-        };
-        let columns: SmallVec<[_; 2]> = self.requests.iter().map(column).collect();
-        let of_change = state.world.behaviour.balanced_scores_the_change;
+    pub fn add_scores(&self, first: NodeId, totals: &mut [i64], weight: i32, amounts: Amounts) {
+        let (columns, of_change) = (self.columns(first, amounts), self.of_change);
         match &columns[..] {
             // The usual pair, in a form that is vectorised.
             &[one, other] => {

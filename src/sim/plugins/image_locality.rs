@@ -52,6 +52,10 @@ impl Images {
         Self { scores }
     }
 
+    pub fn has_scores(&self) -> bool {
+        !self.scores.is_empty()
+    }
+
     /// Adds the weighted score of the nodes from `first` on to `totals`.
     pub fn add_scores(&self, first: NodeId, totals: &mut [i64], weight: i64) {
         let start = self.scores.partition_point(|(node, _)| (*node as NodeId) < first);

@@ -5,8 +5,10 @@ use smallvec::SmallVec;
 use super::lanes::{divisor, float, floor, least, weighted};
 use super::{MAX_SCORE, along_shape};
 use crate::model::profile::{Args, Scoring};
+use crate::model::well_known::{CPU, MEMORY};
 use crate::model::{PodSpec, Sym};
 use crate::sim::filter::{Filter, Scope, retain_each};
+use crate::sim::footprint::Amounts;
 use crate::sim::rejection::Reasons;
 use crate::sim::state::State;
 use crate::sim::{Footprint, NodeId, NodeSet, Reason, World};
@@ -114,21 +116,37 @@ impl<'w> Fit<'w> {
         beyond_room.filter(|(_, short)| *short > 0)
     }
 
+    /// What it checks, unless devices may stand in for some of that.
+    pub fn plain_requests(&self) -> Option<&[(Sym, i64)]> {
+        self.backed.is_empty().then_some(&self.checked)
+    }
+
+    /// Of the emptiest and the fullest, that which scores higher than any between them.
+    pub fn best_of<'a>(&self, [emptiest, fullest]: [Amounts<'a>; 2]) -> Option<Amounts<'a>> {
+        let is_plain = |it: &Scored| [*CPU, *MEMORY].contains(&it.resource) && it.weight > 0;
+        match self.scoring {
+            _ if !self.scored.iter().all(is_plain) => None,
+            Scoring::LeastAllocated => Some(emptiest),
+            Scoring::MostAllocated => Some(fullest),
+            Scoring::RequestedToCapacityRatio(_) => None,
+        }
+    }
+
     /// Adds the weighted score of the nodes from `first` on to `totals`.
     #[inline(always)]
-    pub fn add_scores(&self, first: NodeId, totals: &mut [i64], weight: i32, state: &State) {
+    pub fn add_scores(&self, first: NodeId, totals: &mut [i64], weight: i32, amounts: Amounts) {
         let percent = |part: f64, room: f64| floor(part * MAX_SCORE as f64 / room);
         match self.scoring {
             Scoring::LeastAllocated => {
-                self.add_means::<false>(first, totals, weight, state, |used, room| {
+                self.add_means::<false>(first, totals, weight, amounts, |used, room| {
                     percent(room - used, room)
                 })
             }
             Scoring::MostAllocated => {
-                self.add_means::<false>(first, totals, weight, state, percent)
+                self.add_means::<false>(first, totals, weight, amounts, percent)
             }
             Scoring::RequestedToCapacityRatio(shape) => {
-                self.add_means::<true>(first, totals, weight, state, |used, room| {
+                self.add_means::<true>(first, totals, weight, amounts, |used, room| {
                     along_shape(shape, percent(used, room) as i64) as f64
                 })
             }
@@ -142,7 +160,7 @@ impl<'w> Fit<'w> {
         first: NodeId,
         totals: &mut [i64],
         weight: i32,
-        state: &State,
+        amounts: Amounts,
         score: impl Fn(f64, f64) -> f64,
     ) {
         const BLOCK: usize = 64;
@@ -151,8 +169,8 @@ impl<'w> Fit<'w> {
                 let (room, used) = match &scored.with_devices {
                     Some([room, used]) => (&room[..], &used[..]),
                     None => (
-                        state.world.nodes.offered(scored.resource),
-                        state.usage.for_scoring(scored.resource),
+                        amounts.offered.get(scored.resource),
+                        amounts.usage.for_scoring(scored.resource),
                     ),
                 };
                 (scored, &room[first..], &used[first..])

@@ -109,9 +109,8 @@ fn missing(name: Sym, ephemeral: bool) -> Vec<(Plugin, String)> {
 
 /// A claim that does not exist yet gets the default class when it is created.
 fn as_created(claim: &Claim, cluster: &Cluster) -> Claim {
-    let default =
-        || cluster.storage_classes.iter().find(|(_, class)| class.default).map(|(name, _)| *name);
-    Claim { class: claim.class.or_else(|| default().filter(|_| claim.planned)), ..claim.clone() }
+    let default = || claim.planned.then(|| cluster.default_storage_class())?;
+    Claim { class: claim.class.or_else(default), ..claim.clone() }
 }
 
 fn class_of<'c>(claim: &Claim, cluster: &'c Cluster) -> Option<&'c StorageClass> {
