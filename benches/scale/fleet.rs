@@ -93,7 +93,7 @@ pub fn number_in(name: &Value) -> usize {
     digits.and_then(|digits| digits.parse().ok()).expect("a numbered name")
 }
 
-fn object(api_version: &str, kind: &str, name: &str, namespace: Option<&str>) -> Value {
+pub fn object(api_version: &str, kind: &str, name: &str, namespace: Option<&str>) -> Value {
     let mut metadata = json!({"name": name, "uid": format!("{kind}-{name}")});
     if let Some(namespace) = namespace {
         metadata["namespace"] = namespace.into();
@@ -109,7 +109,7 @@ fn image(index: usize) -> String {
     format!("example.com/service-{}:2.4", index % IMAGES)
 }
 
-fn node(index: usize) -> Value {
+pub fn node(index: usize) -> Value {
     let (pool, name) = (index % POOLS, format!("node-{index}"));
     let (cpu, memory) = [("15820m", "60Gi"), ("31750m", "121Gi"), ("47710m", "90Gi")][pool % 3];
     let room = json!({"cpu": cpu, "memory": memory, "pods": "110", "ephemeral-storage": "180Gi"});

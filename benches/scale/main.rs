@@ -3,6 +3,7 @@
 mod autoscalers;
 mod bench;
 mod cliffs;
+mod devices;
 mod everyday;
 mod fleet;
 #[path = "../../tests/cluster/harness/mod.rs"]
@@ -70,6 +71,8 @@ enum Case {
     SurvivesNode,
     /// An audit with 20 NodePools and 800 instance types, beside one without
     Autoscalers,
+    /// A pod with a claim for each node of eight devices, beside the real scheduler
+    Devices,
     /// Time a pod for five shapes of workload, beside the real scheduler
     Place,
     /// A live snapshot, beside kubectl
@@ -101,6 +104,7 @@ fn main() -> Result<ExitCode, Failure> {
             Case::Preemption => cliffs::preemption(&bench),
             Case::Autoscalers => autoscalers::audit(&bench),
             Case::SurvivesNode => cliffs::survives_node(&bench),
+            Case::Devices => devices::place(&bench, options.alone),
             Case::Place => compare_placement(&bench, plane),
             Case::Live => plane().map_or(Ok(()), |plane| peers::live(&bench, plane)),
             Case::Watch => plane().map_or(Ok(()), |plane| watch::measure(&bench, plane)),

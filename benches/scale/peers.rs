@@ -11,7 +11,7 @@ use crate::everyday::REPLICAS;
 use crate::fleet::{self, Shape, Workload};
 use crate::harness::{ControlPlane, Scheduler, User, eventually};
 
-const ALGORITHM: &str = "scheduler_scheduling_algorithm_duration_seconds";
+pub const ALGORITHM: &str = "scheduler_scheduling_algorithm_duration_seconds";
 /// For each shape.
 const WORKLOADS: usize = 10;
 /// Past this, kubectl needs more memory than most machines have.

@@ -85,7 +85,9 @@ impl<'a> Judge<'a> {
     /// restart. A fixed pool's size also counts against one that not even empty nodes could hold.
     fn state_worth_undoing(&self, outage: Option<&Outage>) -> Option<Undone> {
         let (now, worlds) = (self.after, self.trials.case.worlds);
-        if worlds.all == worlds.with_state || !no_room::lacks_room(now) {
+        if worlds.all == worlds.with_state
+            || !(no_room::lacks_room(now) || landing::is_refused(now))
+        {
             return None;
         }
         let running = worlds.running(now.case.workload.id).count() as u32;

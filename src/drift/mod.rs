@@ -41,6 +41,7 @@ pub fn with_state(
 ) -> Vec<Drift> {
     let selected = Selected::in_clusters(&[baseline, current], policy);
     let mut state = pools::Pools::new(baseline, current, &selected, policy).state();
+    state.extend(objects::perhaps_added(baseline, current));
     let known: FxHashSet<_> = drifts.iter().map(|drift| (drift.subject, drift.field)).collect();
     state.retain(|drift| !known.contains(&(drift.subject, drift.field)));
     drifts.extend(reported(state, policy));

@@ -100,6 +100,36 @@ pub fn compare(baseline: &Cluster, current: &Cluster, selected: &Selected) -> Ve
     drifts
 }
 
+/// A dump with no LimitRange or quota in it may not have asked for any, so those of today may be new or not.
+/// Like state, each is reported only as a cause.
+pub fn perhaps_added(baseline: &Cluster, current: &Cluster) -> Vec<Drift> {
+    let coverage = &baseline.coverage;
+    let is_unlisted = |kind: Kind| {
+        matches!(kind, Kind::LimitRange | Kind::ResourceQuota)
+            && current.coverage.holds_all(kind)
+            && !coverage.holds_all(kind)
+            && !coverage.unreadable.contains_key(&kind)
+    };
+    let mut drifts = Vec::new();
+    if !coverage.holds_all(Kind::Node) || coverage.predates_admission {
+        return drifts;
+    }
+    for (kind, table) in kinds::tables_of(Role::Configuration).filter(|it| is_unlisted(it.0)) {
+        for id in table.ids(current) {
+            let pair = Pair { kind, table, id, old: None, new: table.get(current, id) };
+            let added = pair.came_or_went();
+            let (kind, values) = (kind.api_name(), leaves(&added.after).join(", "));
+            drifts.push(Drift {
+                summary: format!("{kind} {id}: not in the baseline  ({values})"),
+                remedy: Remedy { commands: Vec::new(), ..added.remedy },
+                is_state: true,
+                ..added
+            });
+        }
+    }
+    drifts
+}
+
 /// One object, as each side has it.
 struct Pair {
     kind: Kind,

@@ -8,7 +8,7 @@ pub mod specifics;
 use itertools::Itertools;
 
 use crate::admit::pod::{IncomingPod, Refusal};
-use crate::model::{Pod, Sym};
+use crate::model::Sym;
 use crate::provision::{Launch, Provisioner};
 use crate::sim::{Examination, NodeId, Outcome, Reason, Scheduler, World, awaited_claim};
 use crate::trial::demand::Demand;

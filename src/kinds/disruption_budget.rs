@@ -60,7 +60,7 @@ impl Stored for Budget {
             selector,
             Place::Path(&["spec", "selector"]),
             Repair::InManifest,
-            |it| { it.as_ref().map_or(Value::Null, manifest::selector) }
+            |it| written_selector(it.as_ref())
         ),
         member!(
             "unhealthyPodEvictionPolicy",
@@ -111,6 +111,10 @@ fn written(share: Option<Share>) -> Value {
         Some(Share::Percent(percent)) => json!(format!("{percent}%")),
         None => Value::Null,
     }
+}
+
+fn written_selector(selector: Option<&model::Selector>) -> Value {
+    selector.map_or(Value::Null, manifest::selector)
 }
 
 /// The API server refuses a budget that has both.

@@ -40,6 +40,17 @@ impl<'a> Plan<'a> {
     /// Finds new nodes for pods that the scheduler could not place, beside those that earlier calls planned.
     /// A pod that fits an existing node once a new one evens out its spread is placed there.
     pub fn would_launch(&mut self, pods: &Admitted, scheduler: &mut Scheduler) -> Launch {
+        match scheduler.quota_headroom(pods.shared()) {
+            // A pod that a quota refuses is never created, so no autoscaler sees it.
+            Some((created, refusal)) if created < pods.count => {
+                let refused = Launch { reason: refusal.0, ..Launch::default() };
+                self.launch_for_all(&pods.after(0, created), scheduler).and(refused)
+            }
+            _ => self.launch_for_all(pods, scheduler),
+        }
+    }
+
+    fn launch_for_all(&mut self, pods: &Admitted, scheduler: &mut Scheduler) -> Launch {
         let mut launch = Launch { outlook: Outlook::Yes, ..Launch::default() };
         let at_once = if pods.replicas_differ() { 1 } else { pods.count.max(1) };
         for first in (0..pods.count).step_by(at_once as usize) {

@@ -72,6 +72,11 @@ impl Scheduler<'_> {
         })
     }
 
+    /// How many more such pods quotas admit, and why not one more. None where no quota bounds them.
+    pub fn quota_headroom(&self, incoming: &IncomingPod) -> Option<(u32, Refusal)> {
+        self.state.headroom(incoming).map(|headroom| (headroom.pods, headroom.refusal()))
+    }
+
     fn awaited_claim(&self, incoming: &IncomingPod) -> Option<Rejection> {
         let profile = self.world().profile_for(&incoming.pod.spec)?;
         let text = awaited_claim(&incoming.pod, self.world())

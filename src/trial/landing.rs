@@ -9,7 +9,7 @@ use super::elastic;
 use super::{Schedulability, Trial};
 use crate::admit::pod::{Admitted, Revision};
 use crate::model::well_known::POD_TEMPLATE_HASH;
-use crate::model::{Pod, Share, Sym, Workload, WorkloadId};
+use crate::model::{Pod, Share, Sym, Workload, WorkloadId, in_namespace};
 use crate::provision::{Launch, Outlook, left_over};
 use crate::sim::{Footprint, NodeId, NodeTable, Reason, Run, Scheduler, TieBreak};
 
@@ -129,9 +129,12 @@ pub fn place_without_zone(
     };
     Scheduler::place_both_ways(&trial.world, &with_surge, prepare).map(
         |(mut scheduler, mut run)| {
+            let mut is_surge_refused = run.refused == Some(wanted);
             let surge = match &next_revision {
                 Some(Ok(next)) if run.stuck.is_none() => {
-                    scheduler.place(next).stuck.map(|_| next.clone())
+                    let run = scheduler.place(next);
+                    is_surge_refused = run.refused.is_some();
+                    run.stuck.map(|_| next.clone())
                 }
                 _ => run
                     .stuck
@@ -153,7 +156,8 @@ pub fn place_without_zone(
                     .filter(|placement| !placement.victims.is_empty())
                     .count() as u32,
                 victims: victims.map(|victim| scheduler.pod(*victim).workload).collect(),
-                surge_blocked: surge_launch.is_some_and(|launch| !launch.is_possible()),
+                surge_blocked: is_surge_refused
+                    || surge_launch.is_some_and(|launch| !launch.is_possible()),
                 launch,
             }
         },
@@ -178,7 +182,8 @@ pub fn fit_daemon(trial: &Trial) -> DaemonFit {
     let (worlds, workload) = (trial.case.worlds, trial.case.workload);
     let is_in_question = !worlds.own_drifts(workload).is_empty()
         || workload.origin.is_some()
-        || trial.case.reach.squeezes_daemon_sets();
+        || trial.case.reach.squeezes_daemon_sets()
+        || is_over_quota(trial);
     let (Schedulability::Served(admitted), Some(eligibility)) =
         (&trial.schedulability, trial.eligibility())
     else {
@@ -208,6 +213,24 @@ pub fn fit_daemon(trial: &Trial) -> DaemonFit {
             .map(|(node, victims)| (node, owners(victims)))
             .collect(),
     }
+}
+
+/// Whether quotas admit fewer of a DaemonSet's pods than it runs.
+fn is_over_quota(trial: &Trial) -> bool {
+    let (worlds, id) = (trial.case.worlds, trial.case.workload.id);
+    let has_quota = in_namespace(&worlds.current.cluster.quotas, id.namespace).next().is_some();
+    let Some(admitted) = trial.admitted().filter(|_| has_quota && trial.is_daemon_set()) else {
+        return false;
+    };
+    let mut scheduler = Scheduler::new(&trial.world, TieBreak::Apart);
+    trial.prepare(&mut scheduler);
+    let running = worlds.running(id).count() as u32;
+    scheduler.quota_headroom(admitted.shared()).is_some_and(|(pods, _)| pods < running)
+}
+
+/// Whether admission would refuse some of its pods.
+pub fn is_refused(trial: &Trial) -> bool {
+    matches!(trial.schedulability, Schedulability::Refused(_)) || is_over_quota(trial)
 }
 
 /// A kubelet does not keep a pod that is larger than its whole node, so that pod takes nobody's room.

@@ -71,6 +71,23 @@ profiles:
 }
 
 #[test]
+fn a_configz_of_1_36_is_read_whole() {
+    let page = r#"{"componentconfig": {
+        "apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
+        "profiles": [{"schedulerName": "default-scheduler",
+            "plugins": {"score": {}, "placementGenerate": {}, "placementScore": {},
+                "multiPoint": {"enabled": [{"name": "NodeDeclaredFeatures", "weight": 0},
+                    {"name": "DynamicResources", "weight": 2}]}},
+            "pluginConfig": [
+                {"name": "DynamicResources", "args": {"filterTimeout": "10s", "bindingTimeout": "10m0s"}},
+                {"name": "NodeResourcesFit", "args": {"scoringStrategy": {"type": "MostAllocated"}}}]}]}}"#;
+    for flags in ["--kubernetes-version 1.36", ""] {
+        let run = config(page, flags).exits(0);
+        assert!(run.stderr.is_empty() && run.stdout.contains("MostAllocated"), "{run:#?}");
+    }
+}
+
+#[test]
 fn a_beta_version_is_read_with_a_warning() {
     let run = config(&format!("{}parallelism: 2", HEAD.replace("/v1", "/v1beta3")), "").exits(0);
     assert!(

@@ -10,6 +10,7 @@ mod files;
 mod frame;
 mod installation;
 mod live;
+mod objects;
 mod policy;
 mod reports;
 mod snapshot;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use crate::case::Tally;
-use crate::generate::{Dice, Generator};
+use crate::generate::{Dice, Generator, Scenario, Theme};
 use crate::harness::ControlPlane;
 use crate::oracle;
 
@@ -13,12 +13,33 @@ const PROBES: usize = 50;
 
 #[test]
 fn explain_gives_the_real_schedulers_answers() {
+    compare(&ControlPlane::start(), "", 1000..1021, |seed| {
+        Generator::new(Dice::new(seed)).scenario(PROBES)
+    });
+}
+
+#[test]
+fn explain_gives_the_real_answers_on_devices_and_quotas() {
     let plane = ControlPlane::start();
+    if plane.minor() < 34 {
+        return eprintln!("skipped: {} does not allocate devices", plane.version);
+    }
+    compare(&plane, "devices-", 1000..1006, |seed| {
+        let themes = [&[Theme::Resources][..], &[Theme::Preemption], &[Theme::Admission]];
+        Generator::new(Dice::only(seed, themes[seed as usize % 3])).scenario_with_devices(PROBES)
+    });
+}
+
+fn compare(
+    plane: &ControlPlane,
+    family: &str,
+    usual: Range<u64>,
+    scenario: impl Fn(u64) -> Scenario,
+) {
     let mut tally = Tally::default();
-    for seed in seeds() {
-        let scenario = Generator::new(Dice::new(seed)).scenario(PROBES);
-        let case = oracle::record(&plane, scenario);
-        let name = format!("1.{}-{seed}", plane.minor());
+    for seed in seeds().unwrap_or(usual) {
+        let case = oracle::record(plane, scenario(seed));
+        let name = format!("1.{}-{family}{seed}", plane.minor());
         assert!(case.probes.len() >= PROBES * 3 / 4, "{name}: too many probes had no answer");
         if let Some(folder) = env::var_os("SCHEDRIFT_TEST_RECORD") {
             case.write(&Path::new(&folder).join(format!("{name}.json.gz")));
@@ -28,9 +49,9 @@ fn explain_gives_the_real_schedulers_answers() {
     tally.assert_full_agreement();
 }
 
-fn seeds() -> Range<u64> {
-    let Ok(text) = env::var("SCHEDRIFT_TEST_SEEDS") else { return 1000..1021 };
+fn seeds() -> Option<Range<u64>> {
+    let text = env::var("SCHEDRIFT_TEST_SEEDS").ok()?;
     let ends =
         text.split_once("..").and_then(|(from, to)| Some(from.parse().ok()?..to.parse().ok()?));
-    ends.expect("SCHEDRIFT_TEST_SEEDS is a range, such as 0..50")
+    Some(ends.expect("SCHEDRIFT_TEST_SEEDS is a range, such as 0..50"))
 }

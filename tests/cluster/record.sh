@@ -18,7 +18,7 @@ status=0
 for minor in 1.29 1.30 1.31 1.32 1.33 1.34; do
     SCHEDRIFT_TEST_KUBERNETES=$minor SCHEDRIFT_TEST_RECORD=$folder \
         SCHEDRIFT_TEST_SEEDS=$seed..$((seed + clusters)) \
-        cargo test --quiet --test cluster differential -- --nocapture || status=1
+        cargo test --quiet --test cluster real_schedulers_answers -- --nocapture || status=1
     seed=$((seed + clusters))
 done
 exit "$status"

@@ -182,7 +182,7 @@ pub fn explain(
 }
 
 /// A dump with no object of a kind leaves that kind unknown. These say that it was read, too.
-fn empty_lists() -> [Value; 6] {
+fn empty_lists() -> [Value; 7] {
     [
         ("v1", "ReplicationController"),
         ("apps/v1", "ReplicaSet"),
@@ -190,6 +190,7 @@ fn empty_lists() -> [Value; 6] {
         ("v1", "PersistentVolume"),
         ("v1", "PersistentVolumeClaim"),
         ("storage.k8s.io/v1", "StorageClass"),
+        ("resource.k8s.io/v1", "ResourceClaim"),
     ]
     .map(|(group, kind)| json!({"apiVersion": group, "kind": format!("{kind}List"), "items": []}))
 }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 pub use controller::Revision;
 pub use injected::Injected;
+pub use namespace::selector_of_namespace;
 
 use super::quota;
 use crate::model::{

@@ -29,6 +29,11 @@ pub(super) fn impose_selector(
     Ok(spec.node_selector.iter().filter(|(label, _)| !own.has(*label)).collect())
 }
 
+/// What every new pod of the namespace must select.
+pub fn selector_of_namespace(namespace: Sym, cluster: &Cluster) -> Labels {
+    impose_selector(&mut PodSpec::default(), namespace, cluster).unwrap_or_default()
+}
+
 pub(super) fn added_tolerations(
     spec: &PodSpec,
     namespace: Sym,

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{FixStep, Proposal};
+use crate::admit::pod::selector_of_namespace;
 use crate::explain::specifics::{unmet_requirements, untolerated};
 use crate::explain::{Explanation, Funnel};
 use crate::model::well_known::UNSCHEDULABLE;
@@ -125,7 +126,9 @@ impl Proposer<'_> {
             spec.runtime_class_name.and_then(|it| self.world.cluster.runtime_classes.get(&it));
         // An image for another system would be placed, and then not start.
         let is_platform = key.ends_with("kubernetes.io/os") || key.ends_with("kubernetes.io/arch");
-        if is_platform || class.is_some_and(|class| class.node_selector.has(key)) {
+        let is_imposed = class.is_some_and(|class| class.node_selector.has(key))
+            || selector_of_namespace(self.pod.id.namespace, &self.world.cluster).has(key);
+        if is_platform || is_imposed {
             return None;
         }
         Some(match spec.node_selector.get(key) {
@@ -150,6 +153,7 @@ impl Proposer<'_> {
 fn may_differ_on_a_copy(reason: &Reason) -> bool {
     match *reason {
         Reason::Insufficient { requested, allocatable, .. } => requested <= allocatable,
+        Reason::NoDevices(ref shortage) => shortage.is_from_use(),
         Reason::Cordoned
         | Reason::PortTaken(_)
         | Reason::DiskInUse

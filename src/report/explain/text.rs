@@ -104,6 +104,9 @@ fn sentence(answer: &Answer) -> String {
         return format!("{now}, and would get {}.", launch.summary);
     }
     let fate = match (answer.verdict, &answer.best[..], &answer.preemption) {
+        (Verdict::Refused, ..) if *placed > 0 => {
+            format!("gets {placed} of {replicas} pods admitted")
+        }
         (Verdict::Refused, ..) => "would not be admitted".to_owned(),
         (Verdict::Gated, ..) => "is not tried yet".to_owned(),
         (Verdict::NoScheduler, ..) => "cannot be judged".to_owned(),

@@ -4,6 +4,7 @@
 //! image has one size, and no two volumes are equally good for a claim.
 
 mod config;
+mod devices;
 mod dice;
 mod placement;
 mod pods;

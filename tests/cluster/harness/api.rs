@@ -33,6 +33,11 @@ const KINDS: &[(&str, &str)] = &[
     ("storage.k8s.io/v1", "CSINode"),
     ("storage.k8s.io/v1", "CSIStorageCapacity"),
     ("storage.k8s.io/v1", "VolumeAttachment"),
+    ("v1", "ResourceQuota"),
+    ("resource.k8s.io/v1", "DeviceClass"),
+    ("resource.k8s.io/v1", "ResourceSlice"),
+    ("resource.k8s.io/v1", "ResourceClaim"),
+    ("resource.k8s.io/v1", "ResourceClaimTemplate"),
 ];
 
 /// No kubelet or garbage collector is there to finish a slower deletion.
@@ -162,7 +167,7 @@ impl Api {
         self.load(&serde_saphyr::from_multiple::<Value>(documents).expect("valid YAML"));
     }
 
-    fn with_owner_uids(&self, object: &Value) -> Value {
+    pub fn with_owner_uids(&self, object: &Value) -> Value {
         let mut copy = object.clone();
         let owners = copy["metadata"].get_mut("ownerReferences").and_then(Value::as_array_mut);
         for owner in owners.into_iter().flatten().filter(|owner| owner["uid"].is_null()) {
@@ -174,9 +179,13 @@ impl Api {
         copy
     }
 
-    /// Every object of a kind, in all namespaces.
+    /// Every object of a kind, in all namespaces. None where the server lacks the kind.
     pub fn list(&self, api_version: &str, kind: &str) -> Vec<Value> {
-        let mut list = self.get(&collection_path(api_version, kind, None));
+        let mut list =
+            match self.call(Method::GET, &collection_path(api_version, kind, None), &Value::Null) {
+                Err(Refusal { code: 404, .. }) => return Vec::new(),
+                reply => reply.unwrap_or_else(|refusal| panic!("listing {kind}: {refusal:?}")),
+            };
         let Value::Array(mut items) = list["items"].take() else { return Vec::new() };
         for item in &mut items {
             item["apiVersion"] = api_version.into();

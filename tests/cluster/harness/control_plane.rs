@@ -123,9 +123,13 @@ impl ControlPlane {
 
     /// Runs the controllers that turn workloads into pods, until the result is dropped.
     pub fn workload_controllers(&self) -> impl Drop + use<> {
+        self.controllers("deployment,replicaset,statefulset,daemonset")
+    }
+
+    pub fn controllers(&self, names: &str) -> impl Drop + use<> {
         let flags = [
             format!("--kubeconfig={}", self.kubeconfig(User::Admin).display()),
-            "--controllers=deployment,replicaset,statefulset,daemonset".into(),
+            format!("--controllers={names}"),
             "--leader-elect=false".into(),
             "--secure-port=0".into(),
         ];

@@ -3,6 +3,7 @@
 //! All probes are created first, behind a scheduling gate, so the scheduler starts with its whole
 //! world in its caches. Then each gate opens in turn. The relay keeps the cluster as it was.
 
+mod quota;
 mod relay;
 
 use std::collections::BTreeMap;
@@ -21,9 +22,15 @@ use relay::{Attempt, Relay};
 pub fn record(plane: &ControlPlane, scenario: Scenario) -> Case {
     plane.api.clear();
     load(&plane.api, &scenario.objects);
+    quota::count(plane);
     let cluster = plane.api.dump();
-    let admit = |pod| create_pod(&plane.api, &behind_gate(pod));
-    let admitted: Vec<_> = scenario.probes.iter().map(admit).collect();
+    let gated: Vec<_> = scenario.probes.iter().map(behind_gate).collect();
+    let over_quota = quota::refusals(&plane.api, &gated);
+    let admit = |(pod, refusal): (&Value, Option<Refusal>)| match refusal {
+        Some(refusal) => Err(refusal),
+        None => create_pod(&plane.api, pod),
+    };
+    let admitted: Vec<_> = gated.iter().zip(over_quota).map(admit).collect();
 
     let mut oracle = Oracle::start(plane, scenario.config.as_ref(), &cluster);
     let ask = |(pod, admitted): (Value, Result<Value, Refusal>)| {
@@ -48,7 +55,7 @@ pub fn load(api: &Api, objects: &[Value]) {
     }
 }
 
-/// Also creates the claims of its ephemeral volumes, as their controller would.
+/// Also creates the claims of its ephemeral volumes and from its claim templates, as their controllers would.
 fn create_pod(api: &Api, pod: &Value) -> Result<Value, Refusal> {
     let made = api.try_create(pod)?;
     let (metadata, name) = (&made["metadata"], name_of(&made));
@@ -58,6 +65,22 @@ fn create_pod(api: &Api, pod: &Value) -> Result<Value, Refusal> {
             let name = format!("{name}-{}", volume["name"].as_str().unwrap());
             api.create(&json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "spec": spec,
                 "metadata": {"name": name, "namespace": metadata["namespace"], "ownerReferences": [owner]}}));
+        }
+    }
+    for entry in made["spec"]["resourceClaims"].as_array().into_iter().flatten() {
+        let mut claim = json!({"apiVersion": "resource.k8s.io/v1", "kind": "ResourceClaimTemplate",
+            "metadata": {"name": entry["resourceClaimTemplateName"], "namespace": metadata["namespace"]}});
+        if claim["metadata"]["name"].is_string() {
+            claim["spec"] = api.get(&path_of(&claim))["spec"]["spec"].take();
+            claim["kind"] = "ResourceClaim".into();
+            claim["metadata"]["ownerReferences"] = json!([owner]);
+            api.create(&claim);
+            let statuses =
+                json!([{"name": entry["name"], "resourceClaimName": claim["metadata"]["name"]}]);
+            api.patch(
+                &format!("{}/status", path_of(&made)),
+                &json!({"status": {"resourceClaimStatuses": statuses}}),
+            );
         }
     }
     Ok(made)
@@ -120,7 +143,7 @@ impl<'a> Oracle<'a> {
 
     fn ask(&mut self, mut pod: Value, status: &Value) -> Option<Answer> {
         let is_served = self.profiles.contains(&pod["spec"]["schedulerName"]);
-        let is_gated = pod["spec"]["schedulingGates"].get(1).is_some();
+        let is_gated = pod["spec"]["schedulingGates"].get(1).is_some() || self.lacks_claim(&pod);
         if is_served && !is_gated && status.is_object() {
             pod = self.api.patch(&format!("{}/status", path_of(&pod)), &json!({"status": status}));
         }
@@ -139,6 +162,14 @@ impl<'a> Oracle<'a> {
         });
         self.api.delete(&path_of(pod));
         self.interpret(pod, &attempt)
+    }
+
+    fn lacks_claim(&self, pod: &Value) -> bool {
+        let entries = pod["spec"]["resourceClaims"].as_array().into_iter().flatten();
+        let exists = |name| {
+            self.cluster.iter().any(|it| it["kind"] == "ResourceClaim" && name_of(it) == name)
+        };
+        !entries.filter_map(|entry| entry["resourceClaimName"].as_str()).all(exists)
     }
 
     /// Those two verdicts are a prediction, until the scheduler has let every later probe pass them.
@@ -162,6 +193,10 @@ impl<'a> Oracle<'a> {
                 answer.scores = None;
             }
             return Some(answer);
+        }
+        // Each retry ends the same way. The words name a claim whose name is the controller's choice.
+        if message.contains("\"DynamicResources\" filter plugin") {
+            return Some(Answer::of("unschedulable"));
         }
         if condition["reason"] != "Unschedulable" {
             eprintln!("left out {}: {message}", name_of(pod));
