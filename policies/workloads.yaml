@@ -165,6 +165,7 @@
   finishes: true
   pods:
     - each: /spec/pytorchReplicaSpecs
+      directOwner: true
       template: ./template
       replicas: [./replicas|1]
       labels: {training.kubeflow.org/job-name: "{name}", training.kubeflow.org/replica-type: "{group}"}

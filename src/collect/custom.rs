@@ -22,7 +22,7 @@ pub struct CustomResource {
 }
 
 impl CustomResource {
-    /// None for what cannot make pods: a built-in kind, or a resource without a spec.
+    /// None for what cannot make pods: a kind of the core groups, or a resource without a spec.
     pub(super) fn of(piece: &Piece, header: &Header, source: &Source) -> Option<Self> {
         #[derive(Deserialize)]
         struct Outline {
@@ -30,7 +30,7 @@ impl CustomResource {
         }
 
         let group = header.group();
-        if !group.contains('.') || group.ends_with(".k8s.io") || !piece.text.contains("spec") {
+        if !group.contains('.') || !piece.text.contains("spec") {
             return None;
         }
         let Outline { metadata } = piece.parse().ok()?;

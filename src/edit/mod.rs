@@ -14,6 +14,8 @@ mod values;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::drift::{self, Drift};
 use crate::model::{Cluster, Node, Pod, ScalingGroup, Sym, WorkloadId, WorkloadKind};
 use crate::policy::Policy;
@@ -67,6 +69,9 @@ pub struct Edited {
     /// The autoscaler's groups that only a plan shows, as they were.
     declared: BTreeMap<Sym, ScalingGroup>,
 }
+
+/// How many pods of each workload lose their node.
+pub type Evictions = std::collections::HashMap<WorkloadId, usize>;
 
 #[derive(Clone, Debug)]
 pub struct Displaced {
@@ -139,6 +144,14 @@ impl Edited {
             proposal.complete(&mut drifts, &baseline, &self.cluster, &self.pools);
         }
         drift::reported(drifts, policy)
+    }
+
+    /// Counts the displaced pods, and those on nodes that a plan makes anew.
+    pub fn evictions(&self) -> Evictions {
+        let replaced: rustc_hash::FxHashSet<_> = self.replaced.iter().collect();
+        let pods = self.cluster.pods.iter();
+        let on_replaced = pods.filter(|pod| pod.node.is_some_and(|node| replaced.contains(&node)));
+        on_replaced.chain(self.displaced.iter().map(|it| &it.pod)).counts_by(|pod| pod.workload)
     }
 
     fn scale(&mut self, workload: &str, replicas: u32) -> Result<String, String> {

@@ -67,6 +67,8 @@ pub struct PodGroup {
     pub fields_at: Option<String>,
     /// By pointer into a pod's spec, the place of that field.
     pub fields: BTreeMap<String, String>,
+    /// Its pods also name the resource as their controller; for labels that several kinds share.
+    pub direct_owner: bool,
     /// The place of more labels for its pods.
     pub pod_labels: Option<String>,
     /// The containers that its pods have, whether or not the template names them.

@@ -7,6 +7,7 @@ use super::what_if::{WhatIf, adopt};
 use super::{Error, Progress, change};
 use crate::audit::{self, Finding, gate};
 use crate::drift::{self, Drift};
+use crate::edit::Evictions;
 use crate::model::{Caveat, Cluster, Version, Workload};
 use crate::policy::Policy;
 use crate::report::Side;
@@ -31,14 +32,14 @@ pub fn run(
     loaded.require_nodes()?;
     loaded.require_references()?;
     preview_upgrade(loaded, request.version);
-    let drifts = match request.what_if.is_empty() && loaded.proposal.is_none() {
-        true => compare(loaded, policy),
+    let (drifts, evictions) = match request.what_if.is_empty() && loaded.proposal.is_none() {
+        true => (compare(loaded, policy), Evictions::default()),
         false => edit(loaded, &request.what_if, policy)?,
     };
     if request.what_if.is_empty() {
         change::keep_reached(loaded, &drifts);
     }
-    Ok(judge(loaded, drifts, &request.observed, policy, progress))
+    Ok(judge(loaded, drifts, &evictions, &request.observed, policy, progress))
 }
 
 fn compare(loaded: &Loaded, policy: &Policy) -> Vec<Drift> {
@@ -49,6 +50,7 @@ fn compare(loaded: &Loaded, policy: &Policy) -> Vec<Drift> {
 fn judge(
     loaded: &Loaded,
     drifts: Vec<Drift>,
+    evictions: &Evictions,
     observed: &[Finding],
     policy: &Policy,
     progress: Progress,
@@ -58,14 +60,19 @@ fn judge(
     let mut audit = audit::run(baseline, current, drifts, &loaded.references, policy, &advance);
     audit.findings.extend_from_slice(observed);
     if let Some((proposal, baseline)) = loaded.proposal.as_ref().zip(baseline) {
-        change::point_at_edits(&mut audit, proposal);
         if proposal.is_whole_drift {
             change::excuse_old_trouble(&mut audit, baseline, policy);
+            change::blame_growth(&mut audit);
         }
+        change::point_at_edits(&mut audit, proposal);
+        change::tell_evictions(&mut audit, evictions);
     }
     let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
     let verdict = gate::judge(&audit, policy, today);
-    document(&audit, &verdict, policy, (baseline.map(Side::of), Side::of(current)))
+    let mut document =
+        document(&audit, &verdict, policy, (baseline.map(Side::of), Side::of(current)));
+    document.body.is_proposal = loaded.proposal.as_ref().is_some_and(|it| it.is_whole_drift);
+    document
 }
 
 /// A version other than the cluster's own is a change to try.
@@ -81,7 +88,11 @@ fn preview_upgrade(loaded: &mut Loaded, asked: Option<Version>) {
 }
 
 /// Applies the edits to the current side. Without a baseline, the unedited cluster becomes it.
-fn edit(loaded: &mut Loaded, what_if: &WhatIf, policy: &Policy) -> Result<Vec<Drift>, Error> {
+fn edit(
+    loaded: &mut Loaded,
+    what_if: &WhatIf,
+    policy: &Policy,
+) -> Result<(Vec<Drift>, Evictions), Error> {
     let mut baseline = loaded.baseline.take().unwrap_or_else(|| loaded.current.clone());
     let edits_pools = loaded.proposal.as_ref().is_some_and(|proposal| proposal.edits_pools());
     // Workloads given with -f are the same on both sides, until an edit names one.
@@ -90,7 +101,9 @@ fn edit(loaded: &mut Loaded, what_if: &WhatIf, policy: &Policy) -> Result<Vec<Dr
         adopt(&mut loaded.current, given);
     }
     let mut edited = what_if.apply_edits(loaded, &loaded.current, policy)?;
+    let mut evictions = Evictions::default();
     if edits_pools {
+        evictions = edited.evictions();
         change::settle(&mut edited, policy);
     }
     what_if.fill(loaded, &mut edited, policy)?;
@@ -101,5 +114,5 @@ fn edit(loaded: &mut Loaded, what_if: &WhatIf, policy: &Policy) -> Result<Vec<Dr
     let as_edited = |it: &Arc<Workload>| edited.cluster.workloads.get(&it.id).cloned();
     loaded.references = loaded.references.iter().filter_map(as_edited).collect();
     (loaded.baseline, loaded.current) = (Some(baseline), edited.cluster);
-    Ok(drifts)
+    Ok((drifts, evictions))
 }

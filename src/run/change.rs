@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::sources::Loaded;
 use crate::audit::{self, Audit, Emphasis, Finding};
 use crate::drift::Drift;
-use crate::edit::{Edited, Proposal};
-use crate::model::Cluster;
+use crate::edit::{Edited, Evictions, Proposal};
+use crate::model::{Cluster, Field};
 use crate::policy::{Policy, Rule};
 use crate::sim::World;
 use crate::simulate::{Scenario, settled_cluster, simulate};
@@ -43,6 +43,32 @@ pub(super) fn point_at_edits(audit: &mut Audit, proposal: &Proposal) {
         let edit = own_first.filter_map(|drift| drift.origin.clone()).next();
         finding.origin = edit.or(finding.origin.as_ref().map(|origin| proposal.place_of(origin).0));
     }
+}
+
+/// Pods do not keep running on nodes that a plan takes away.
+pub(super) fn tell_evictions(audit: &mut Audit, evictions: &Evictions) {
+    for finding in audit.findings.iter_mut().filter(|it| it.running_pods.is_some()) {
+        if let Some(count) = finding.workload.and_then(|id| evictions.get(&id)) {
+            finding.running_pods = Some(format!("Applying the change evicts {count} of its pods."));
+        }
+    }
+}
+
+/// A workload that the change makes wait for room, such as for an autoscaler, has its own edits to thank.
+pub(super) fn blame_growth(audit: &mut Audit) {
+    let Audit { findings, drifts, .. } = audit;
+    let is_growth = |drift: &Drift| {
+        drift.field == Field::Replicas || drift.is_requests() || drift.is_added_workload()
+    };
+    let growth = drifts.iter().positions(is_growth).into_group_map_by(|it| drifts[*it].workload());
+    let mut blamed = rustc_hash::FxHashSet::<usize>::default();
+    for finding in findings.iter_mut().filter(|it| {
+        it.rule == Rule::NoRoom && it.causes.is_empty() && it.emphasis != Emphasis::Expected
+    }) {
+        finding.causes.extend(growth.get(&finding.workload).into_iter().flatten());
+        blamed.extend(&finding.causes);
+    }
+    findings.retain(|it| it.rule != Rule::Drift || !it.causes.iter().any(|it| blamed.contains(it)));
 }
 
 /// Makes a note of each finding without a cause that the cluster has without the change, too.

@@ -128,7 +128,11 @@ impl Questions<'_> {
         let needs_fixes = launch.as_ref().is_none_or(|it| it.outlook != Outlook::Yes);
         let find_fixes =
             || fixes::find(subject, &explanation, &funnel, launch.as_ref(), self.policy);
-        let fixes = (seeks_fixes && needs_fixes).then(find_fixes);
+        let mut fixes = (seeks_fixes && needs_fixes).then(find_fixes);
+        // A change that is not applied is fixed in its files.
+        if self.loaded.proposal.as_ref().is_some_and(|it| it.is_whole_drift) {
+            fixes.iter_mut().flatten().for_each(|fix| fix.commands.clear());
+        }
         let mut answer = Answer::of(subject, &explanation, &funnel, fixes, self.detail);
         answer.launch = launch.map(|launch| Launch::of(&launch, self.is_overdue(subject)));
         answer

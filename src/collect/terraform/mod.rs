@@ -146,6 +146,10 @@ impl Plan {
         {
             return;
         }
+        // A new one does nothing until a node group names it, which that group's own entry shows.
+        if resource.kind == "aws_launch_template" && resource.action == Action::Create {
+            return;
+        }
         let typed = resource.kind.strip_prefix("kubernetes_").unwrap_or_default();
         let typed = typed.trim_end_matches("_v1").trim_end_matches("_v2");
         let is_new_namespace = typed == "namespace" && resource.action == Action::Create;

@@ -28,6 +28,8 @@ pub struct AppliedPool {
     /// What it and its autoscaler's groups are called, before and after.
     names: Vec<Sym>,
     sensitive_keys: BTreeSet<Sym>,
+    /// Its zones were edited and its size was not, so the nodes that go are those of the zones.
+    only_moves: bool,
 }
 
 impl Edited {
@@ -76,13 +78,21 @@ impl Edited {
         let mut names =
             old.iter().map(|index| self.cluster.nodes[*index].pool.name).unique().collect_vec();
         names.extend(pool.before.iter().chain(&pool.after).map(|settings| settings.name));
-        names.extend(self.declare_autoscaler(pool));
+        let groups = self.declare_autoscaler(pool);
+        let is_known_group = !groups.is_empty();
+        names.extend(groups);
         if !pool.is_changed() {
             return;
         }
         pool.gaps.iter().for_each(|gap| self.skip(pool, gap));
         let done = match (&pool.before, &pool.after) {
             (None, None) => return,
+            (Some(before), Some(after))
+                if old.is_empty() && differ_in_bounds_only(before, after) =>
+            {
+                "updated"
+            }
+            (Some(_), None) if old.is_empty() && is_known_group => "destroyed",
             (Some(_), _) if old.is_empty() => {
                 return self.skip(pool, "the pool has no node here to show what the edit does");
             }
@@ -103,7 +113,16 @@ impl Edited {
         self.steps.push(format!("{done} {}", pool.address));
         self.note_limits(pool);
         let sensitive_keys = pool.sensitive_keys.clone();
-        self.pools.push(AppliedPool { file, address: pool.address, names, sensitive_keys });
+        let only_moves = pool.before.as_ref().zip(pool.after.as_ref()).is_some_and(|(old, new)| {
+            old.zones != new.zones && (old.size, old.max) == (new.size, new.max)
+        });
+        self.pools.push(AppliedPool {
+            file,
+            address: pool.address,
+            names,
+            sensitive_keys,
+            only_moves,
+        });
     }
 
     fn note_limits(&mut self, pool: &PlannedPool) {
@@ -193,6 +212,10 @@ fn members(provider: Provider, name: Sym, cluster: &Cluster) -> Vec<usize> {
     cluster.nodes.iter().positions(is_member).collect()
 }
 
+fn differ_in_bounds_only(before: &PoolSettings, after: &PoolSettings) -> bool {
+    *after == PoolSettings { min: after.min, max: after.max, ..before.clone() }
+}
+
 /// A resource that is renamed without a move is one that goes and one that comes, for the same pool.
 fn pair_by_name(pools: Vec<PlannedPool>) -> Vec<PlannedPool> {
     let (mut destroyed, mut rest): (Vec<_>, Vec<_>) =
@@ -259,6 +282,17 @@ impl AppliedPool {
                 !kind.is_namespaced() && kind.is_optional() && self.names.contains(&id.name)
             }
             _ => false,
+        }
+    }
+
+    /// Makes the loss of a zone's nodes part of the edit to the zones.
+    pub fn fold_size_into_zones(&self, drifts: &mut Vec<Drift>) {
+        let find = |field| drifts.iter().position(|it| it.field == field && self.made(it));
+        if let (true, Some(size), Some(zones)) =
+            (self.only_moves, find(Field::Size), find(Field::Zones))
+        {
+            drifts[zones].change = drifts[size].change.clone();
+            drifts.remove(size);
         }
     }
 

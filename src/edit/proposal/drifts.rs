@@ -23,6 +23,7 @@ impl Proposal {
             let former = self.former(new, baseline);
             drifts.extend(former.and_then(|former| workloads::replicas(former, new)));
         }
+        pools.iter().for_each(|pool| pool.fold_size_into_zones(drifts));
         let mut deletions: FxHashMap<_, _> = self
             .deletions(baseline, current)
             .into_iter()

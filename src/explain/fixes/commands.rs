@@ -30,10 +30,11 @@ pub(super) fn of(
 ) -> Vec<String> {
     use WorkloadKind::{DaemonSet, Deployment, StatefulSet};
     let owner = subject.workload(world).filter(|it| {
-        let listed = world.cluster.workloads.get(&it.id);
         !is_outdated
             && matches!(it.id.class(), Deployment | StatefulSet | DaemonSet)
-            && listed.is_some_and(|listed| std::sync::Arc::ptr_eq(listed, it) && !it.inferred)
+            && world.cluster.workloads.contains_key(&it.id)
+            && !it.given
+            && !it.inferred
     });
     let pod = subject.pod().map(|pod| &world.cluster.pods[pod]).filter(|pod| pod.node.is_none());
     let targets = Targets { proposal, world, pod, owner: owner.map(|it| &**it) };

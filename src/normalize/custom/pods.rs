@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Cluster, Labels, Pod, Sym, WorkloadId};
+use crate::model::{Cluster, Controller, Labels, Pod, Sym, WorkloadId};
 use crate::policy::{PodGroup, Policy};
 
 const NAME: &str = "{name}";
@@ -11,6 +11,8 @@ const GROUP: &str = "{group}";
 
 struct Claimant<'a> {
     kind: Sym,
+    /// As an owner reference spells it.
+    written_kind: Sym,
     /// The label that holds the resource's name.
     name_label: Sym,
     group: &'a PodGroup,
@@ -25,21 +27,37 @@ pub fn claim_pods(pods: &mut [Pod], cluster: &mut Cluster, policy: &Policy) {
     for kind in policy.custom_kinds().into_iter().filter(|kind| kind.runs_as.is_none()) {
         for group in &kind.pods {
             if let Some((key, _)) = group.labels.iter().find(|(_, value)| *value == NAME) {
-                claimants.push(Claimant { kind: kind.id_kind(), name_label: *key, group });
+                claimants.push(Claimant {
+                    kind: kind.id_kind(),
+                    written_kind: kind.kind,
+                    name_label: *key,
+                    group,
+                });
             }
         }
     }
-    let owner_of = |namespace: Sym, labels: &Labels| {
-        claimants.iter().find_map(|claimant| claimant.workload_of(namespace, labels))
+    let owner_of = |namespace: Sym, labels: &Labels, maker: Option<Sym>| {
+        let may_own = |it: &&Claimant| {
+            !it.group.direct_owner || maker.is_none_or(|kind| kind == it.written_kind)
+        };
+        claimants
+            .iter()
+            .filter(may_own)
+            .find_map(|claimant| claimant.workload_of(namespace, labels))
     };
     for run in pods.chunk_by_mut(|a, b| a.id.namespace == b.id.namespace && a.labels == b.labels) {
-        if let Some(owner) = owner_of(run[0].id.namespace, &run[0].labels) {
-            run.iter_mut().for_each(|pod| pod.workload = owner);
+        let maker = run[0].controller.map(|it| it.kind);
+        let Some(owner) = owner_of(run[0].id.namespace, &run[0].labels, maker) else { continue };
+        for pod in run {
+            pod.workload = owner;
+            // Some operators bring pods back without being marked as their controller.
+            pod.controller.get_or_insert(Controller { kind: owner.kind, name: owner.name });
         }
     }
     let between = cluster.workloads.values().filter(|it| {
         it.origin.is_none()
-            && owner_of(it.id.namespace, &it.template.labels).is_some_and(|owner| owner != it.id)
+            && owner_of(it.id.namespace, &it.template.labels, Some(it.id.kind))
+                .is_some_and(|owner| owner != it.id)
     });
     for id in between.map(|workload| workload.id).collect::<Vec<_>>() {
         Arc::make_mut(&mut cluster.workloads).remove(&id);

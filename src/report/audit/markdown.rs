@@ -70,7 +70,7 @@ fn group(group: &Group) -> String {
         format!("**{}**{}: {}", finding.rule, workload.unwrap_or_default(), inert(&story))
     })));
     if group.needs_remedy() {
-        blocks.extend(causes.iter().filter_map(|cause| remedy(cause)));
+        blocks.extend(causes.iter().filter_map(|cause| remedy(cause)).unique());
     }
     blocks.join("\n\n")
 }

@@ -51,6 +51,9 @@ pub struct AuditReport {
     pub waivers: Vec<Waiver>,
     /// Every reference workload, by id.
     pub workloads: Vec<Placements>,
+    /// All its drift is a change that is not applied.
+    #[serde(skip)]
+    pub is_proposal: bool,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -142,6 +145,7 @@ pub fn document(
         drift,
         waivers: policy.waivers.iter().zip(&verdict.waivers).map(Waiver::new).collect(),
         workloads: audit.workloads.iter().map(Placements::new).collect(),
+        is_proposal: false,
     };
     Document::new(report, audit.caveats.clone())
 }

@@ -138,6 +138,7 @@ impl<'a> Outline<'a> {
         let affect = |number| if number == 1 { "affects" } else { "affect" };
         match (report.drift.len(), causes_of(&effects).len()) {
             _ if report.baseline.is_none() => format!("{workloads} checked without a baseline"),
+            (0, _) if report.is_proposal => "no edit to scheduling was found".to_owned(),
             (0, _) => format!("nothing drifted; {workloads} checked"),
             (_, 0) if !self.muted.is_empty() => format!("{changes}; {workloads} checked"),
             (all, 0) => format!("{changes} {} 0 of {workloads}", affect(all)),

@@ -56,6 +56,7 @@ fn audit(name: &str, drift: Vec<Change>, mut findings: Vec<Finding>) -> AuditDoc
         drift,
         findings,
         waivers: Vec::new(),
+        is_proposal: false,
     };
     Document::new(report, vec![Caveat::new("test", name)])
 }

@@ -208,8 +208,9 @@ impl<'a> Writer<'a> {
     }
 
     fn remedy(&mut self, cause: &'a Change) {
-        let Some(lead_in) = cause.remedy.lead_in().filter(|_| self.remedied.insert(&cause.id))
-        else {
+        // The edits of one file or resource share their advice.
+        let key = if self.outline.report.is_proposal { &cause.remedy.advice } else { &cause.id };
+        let Some(lead_in) = cause.remedy.lead_in().filter(|_| self.remedied.insert(key)) else {
             return;
         };
         self.page.wrapped("  ", shorten(&lead_in, self.detail.columns));

@@ -113,7 +113,8 @@ fn a_resource_takes_the_place_of_its_pods_with_or_without_its_own_dump() {
     let without = dump.sandbox();
     dump.add(ray("1500m"));
     let from_snapshot = dump.sandbox();
-    from_snapshot.run("snapshot --from cluster.json --output-file cluster.json").exits(0);
+    from_snapshot
+        .write("cluster.json", from_snapshot.run("snapshot --from cluster.json").exits(0).stdout);
     for sandbox in [without, dump.sandbox(), from_snapshot] {
         assert_eq!(audit(&sandbox, &[ray("1500m")]).exits(0).json()["drift"], json!([]));
         let expected = ["unschedulable it.large <- RayCluster/it.large:requests"];
@@ -153,7 +154,7 @@ fn a_rollout_follows_the_workload_that_it_names_even_in_a_snapshot() {
     let spec = "{replicas: 4, workloadRef: {kind: Deployment, name: template}}";
     dump.add(resource("argoproj.io/v1alpha1 Rollout", spec, ""));
     let sandbox = dump.sandbox();
-    sandbox.run("snapshot --from cluster.json --output-file cluster.json").exits(0);
+    sandbox.write("cluster.json", sandbox.run("snapshot --from cluster.json").exits(0).stdout);
     let bigger = audit(&sandbox, &[deployment("template", 0, on_apps("2"))]);
     assert_eq!(failures(&bigger), ["unschedulable it <- Rollout/it:requests"]);
 }
@@ -210,4 +211,13 @@ fn a_policy_adds_a_kind() {
         &[resource("example.com/v1 Shard", "{copies: many, pod: {spec: POD}}", "apps")],
     )
     .refuses(&["change.yaml:2", "Shard shop/it", "/spec/copies"]);
+}
+
+#[test]
+fn another_trainers_pods_are_not_a_pytorch_jobs() {
+    let mut dump = Dump::shop();
+    let labels = json!({"training.kubeflow.org/job-name": "it", "training.kubeflow.org/replica-type": "worker"});
+    dump.pod(("kubeflow.org/v1", "TFJob", "it"), &labels, &on_apps("1"), "apps-1");
+    let snapshot = dump.sandbox().run("snapshot --from cluster.json").exits(0).stdout;
+    assert!(!snapshot.contains("PyTorchJob"), "{snapshot}");
 }

@@ -10,7 +10,12 @@ fn class(name: &str) -> Value {
 
 #[test]
 fn everything_in_a_change_can_be_a_cause_in_each_of_its_forms() {
-    let sandbox = Dump::shop().sandbox();
+    let mut dump = Dump::shop();
+    // A dump of one namespace cannot show that no scheduler has a name.
+    for name in ["shop", "kube-system"] {
+        dump.add(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+    }
+    let sandbox = dump.sandbox();
     let typo = pod_spec("1", "{nodeSelector: {role: apps}, schedulerName: defualt}");
     let job = json!({
         "apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "once", "namespace": "shop"},
