@@ -249,3 +249,16 @@ fn what_is_nearly_a_plan_gets_the_right_command() {
         .run("snapshot --from cluster.json --from plan.json")
         .refuses(&["plan.json", "--change"]);
 }
+
+#[test]
+fn a_dropped_zone_is_the_cause_and_its_pods_are_evicted() {
+    let mut dump = Dump::shop_with("cloud.google.com/gke-nodepool", |pool, zone| {
+        format!("gke-prod-{pool}-abc{zone}-xyz")
+    });
+    let pinned = pod_spec("100m", "nodeSelector: {topology.kubernetes.io/zone: west-3}");
+    dump.app("pinned", pinned, &["gke-prod-apps-abc3-xyz".to_owned()]);
+    let fewer = resource(GKE, "update", GKE_APPS, "node_locations: [west-1, west-2]");
+    let run = audit(&dump.sandbox(), &[fewer]);
+    assert_eq!(harm(&run), "pinned pool/apps:zones");
+    assert!(!run.stdout.contains("until it restarts"), "{}", run.stdout);
+}
