@@ -5,7 +5,8 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use ::http::StatusCode;
-use futures_util::future::{select_all, try_join_all};
+use futures_util::future::select_all;
+use futures_util::{StreamExt, TryStreamExt};
 use kube::client::Body;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -13,7 +14,7 @@ use super::answers::Answers;
 use super::http::{Api, Failure};
 use super::kubeconfig::{self, Target};
 use super::stream::{Event, Stream};
-use super::{Error, Request, list_all, survey};
+use super::{Error, LISTS_AT_ONCE, Request, list_all, survey};
 use crate::collect::scheduler::{Evidence, Launch};
 use crate::collect::{Collection, CustomResource};
 use crate::kinds::Object;
@@ -118,7 +119,9 @@ impl<'a> Follower<'a> {
             let opened = follower.api.stream(&stream.path()).await;
             opened.map_err(|failure| (failure.is_expiry(), follower.error(stream, &failure)))
         });
-        let bodies = match try_join_all(opening).await {
+        let opened =
+            futures_util::stream::iter(opening).buffered(LISTS_AT_ONCE).try_collect().await;
+        let bodies: Vec<_> = match opened {
             Ok(bodies) => bodies,
             Err((true, _)) => return Ok(Interruption::Outdated),
             Err((false, error)) => return Err(error),

@@ -190,7 +190,10 @@ fn serve(
             }
             Reply::Raw(bytes) => return reader.get_mut().write_all(bytes.as_bytes()),
             Reply::Silence => return io::copy(&mut reader, &mut io::sink()).map(drop),
-            Reply::Stream(lines) => return stream(lines, reader.get_mut()),
+            Reply::Stream(lines) => {
+                stream(lines, reader.get_mut())?;
+                continue;
+            }
         };
         reader.get_mut().write_all(&answer)?;
     }
@@ -198,7 +201,7 @@ fn serve(
 }
 
 fn stream(lines: mpsc::Receiver<Value>, out: &mut dyn Write) -> io::Result<()> {
-    out.write_all(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nConnection: close\r\n\r\n")?;
+    out.write_all(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")?;
     for line in lines {
         let line = format!("{line}\n");
         out.write_all(format!("{:x}\r\n{line}\r\n", line.len()).as_bytes())?;

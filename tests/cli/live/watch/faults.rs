@@ -6,7 +6,7 @@ use super::DB_IS_DOWN;
 use super::stage::{Stage, deployment, pod};
 
 /// Also the life of a watch, and the period at which the rest is polled.
-const HASTY: &str = "--request-timeout 5s";
+const HASTY: &str = "--request-timeout 8s";
 
 #[test]
 fn an_outage_is_stale_and_then_caught_up_with() {
