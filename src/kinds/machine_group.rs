@@ -172,8 +172,7 @@ struct Annotations<'a>(&'a Value);
 
 impl Annotations<'_> {
     fn text(&self, key: &str) -> Option<String> {
-        let value = self.0.get(key).filter(|it| !it.is_null())?;
-        Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        self.0.get(key).filter(|it| !it.is_null()).map(as_text)
     }
 
     fn parsed<T: std::str::FromStr>(&self, key: &str, expected: &str) -> Result<Option<T>, String> {
@@ -225,7 +224,12 @@ impl Annotations<'_> {
 
 fn manifest_with_bounds(min: &Value, max: &Value) -> Value {
     let [min_key, max_key] = ["min-size", "max-size"].map(|name| format!("{}{name}", BOUNDS[0]));
-    json!({"metadata": {"annotations": {min_key: min, max_key: max}}})
+    json!({"metadata": {"annotations": {min_key: as_text(min), max_key: as_text(max)}}})
+}
+
+/// An annotation holds nothing else.
+fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn manifest_with_node(node: Value) -> Value {
@@ -249,7 +253,7 @@ fn manifest_with_capacity(capacity: Value) -> Result<Value, String> {
                 "gpu-count"
             }
         };
-        annotations[format!("{CAPACITY}{name}")] = amount.clone();
+        annotations[format!("{CAPACITY}{name}")] = as_text(amount).into();
     }
     Ok(manifest)
 }

@@ -59,6 +59,9 @@ impl<'a> Question<'a> {
                 self.refusal(Stage::Labels, "launches no node that its node affinity names")
             );
         }
+        if let Some(key) = self.missing_alias(wishes) {
+            return Err(self.refusal(Stage::Labels, &format!("gives its nodes no label {key}")));
+        }
         let mut narrowed = Requirements::default();
         self.narrow(&mut narrowed, &attempt.wanted, None)?;
         if let Some(why) = &group.closed {
@@ -80,6 +83,19 @@ impl<'a> Question<'a> {
             }
             self.within_rules(narrowed, &attempt.rules, attempt)
         }))
+    }
+
+    /// A label's older name stands for the current one only where the nodes that are copied have both.
+    fn missing_alias(&self, wishes: &Wishes) -> Option<Sym> {
+        if self.group.is_karpenters() {
+            return None;
+        }
+        let tests = wishes.node_terms.iter().take(1).flat_map(|term| term.labels.requirements());
+        let needed = tests.filter(|it| !ValueSet::passing(it).admits_absence()).map(|it| it.key);
+        wishes.pod.spec.node_selector.keys().chain(needed).find(|key| {
+            node_labels::canonical(*key) != *key
+                && !self.group.models.iter().any(|node| node.labels.has(*key))
+        })
     }
 
     /// Adds what the pod asks for, or the volume of one of its claims.

@@ -88,6 +88,7 @@ fn unused_copy(model: &Node, name: Sym) -> Node {
     let mut node = Node {
         cordoned: false,
         images: Arc::default(),
+        overdue_taints: Vec::new(),
         undo_state: UndoState::Real,
         ..model.renamed(name)
     };

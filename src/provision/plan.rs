@@ -219,6 +219,7 @@ impl<'a> Plan<'a> {
                         declared_features: peer
                             .map(|it| it.declared_features.clone())
                             .unwrap_or_default(),
+                        attach_limits: peer.map(|it| it.attach_limits.clone()).unwrap_or_default(),
                         pool: group.pool,
                         labels: planned.labels.with(*HOSTNAME, None),
                         taints: group.taints.clone(),

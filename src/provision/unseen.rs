@@ -170,11 +170,12 @@ impl Question<'_> {
         self.limits.iter().find(is_passed).map_or(Ok(()), |limit| Err(self.at_limit(limit)))
     }
 
+    /// A NodePool may be asleep. Any other group has nodes, which show what it offers now.
     fn is_offered_somewhere(&self, resource: Sym) -> bool {
         let mut former = self.world.cluster.launch_context.former_nodes.iter();
         ACCELERATORS.contains(&resource.as_str())
             || self.world.nodes.offered(resource).iter().any(|amount| *amount > 0)
-            || former.any(|node| node.allocatable.has(resource))
+            || (self.group.is_karpenters() && former.any(|node| node.allocatable.has(resource)))
     }
 
     /// Whether types are listed by name, and each has been seen or is ruled out by what its name says.

@@ -90,7 +90,11 @@ impl Simulation<'_> {
         let world = self.scheduler.world();
         let stuck =
             self.queue.entries.iter().filter(|it| matches!(it.stuck, Some((_, Obstacle::NoNode))));
-        let stuck = stuck.sorted_by_key(|entry| Reverse(entry.admitted.pod().priority()));
+        // A volume dictates its node's zone, and other pods can then share that node.
+        let stuck = stuck.sorted_by_key(|entry| {
+            let pod = entry.admitted.pod();
+            (Reverse(pod.priority()), pod.volumes.is_empty())
+        });
         let mut waiting =
             stuck.flat_map(|it| left_over(&it.admitted, &it.placements)).collect_vec();
         let room = MOST_PODS.saturating_sub(world.cluster.pods.len() + self.placed()) as u32;

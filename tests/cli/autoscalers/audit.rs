@@ -27,7 +27,8 @@ fn an_edit_is_blamed_while_the_old_nodes_still_run() {
         ("nodepool/batch:limits/cpu", "2", &["unschedulable export"]),
         ("nodepool/batch:taint/team", "NoSchedule", &["unschedulable export"]),
         ("nodepool/general:weight", "50", &[]),
-        ("nodepool/general:limits/cpu", "12", &[]),
+        ("nodepool/general:limits/cpu", "12", &["rollout-blocked web"]),
+        ("nodepool/general:limits/cpu", "16", &[]),
         ("nodepool/general:requirements/karpenter.sh/capacity-type", "spot", &[]),
     ];
     let sandbox = shop();

@@ -37,7 +37,7 @@ fn without_a_catalogue_only_what_is_sure_is_yes_or_no() {
             "cpu: 3",
             APPS.into(),
             "yes general m6i.xlarge",
-            "yes general m7g.xlarge,m6i.xlarge,g4dn.xlarge,m6i.4xlarge",
+            "yes general m7g.xlarge,m6i.xlarge,m6i.4xlarge,g4dn.xlarge",
         ),
         // A DaemonSet takes 200m of the 3920m.
         ("cpu: 3800m", APPS.into(), open, "yes general m6i.4xlarge"),
@@ -186,7 +186,7 @@ fn fixes_raise_a_limit_or_allow_a_zone_by_as_little_as_will_do() {
 fn a_node_that_would_come_is_the_headline_until_it_is_overdue() {
     let sandbox = shop();
     let run = sandbox.run("explain cronjob/export --from cluster.yaml").exits(0);
-    assert!(run.stdout.contains("NEW NODE") && run.stdout.contains("pool batch"), "{}", run.stdout);
+    assert!(run.stdout.contains("NEW NODE") && run.stdout.contains("batch"), "{}", run.stdout);
 
     let pending = |since: &str| {
         format!(

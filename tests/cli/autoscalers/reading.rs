@@ -5,7 +5,7 @@ use crate::support::Sandbox;
 
 fn drift_ids(sandbox: &Sandbox, sides: &str) -> Vec<String> {
     let report = sandbox.run(&format!("diff {sides} -o json")).json();
-    items(&report["changes"]).map(|change| text(&change["id"]).to_owned()).collect()
+    items(&report["drift"]).map(|change| text(&change["id"]).to_owned()).collect()
 }
 
 #[test]
