@@ -151,7 +151,7 @@ impl Stored for NodePool {
             not_ready,
             Place::Wrapped(manifest_with_readiness),
             Repair::InManifest,
-            |it| { readiness(*it) }
+            |cause| readiness(*cause)
         ),
     ];
 

@@ -3,9 +3,8 @@
 use itertools::Itertools;
 
 use super::daemons::{Load, tolerates};
-use super::group::{Autoscaler, Group, Limit, Machine, Sight, allows_offering, offering_labels};
+use super::group::{Group, Limit, Sight};
 use super::requirements::{Requirements, agree, describe};
-use super::sizing::amount;
 use super::topology::Rule;
 use super::volumes::Reach;
 use super::wishes::Wishes;
@@ -14,7 +13,7 @@ use crate::model::node_labels;
 use crate::model::well_known::{HOSTNAME, ZONE};
 use crate::model::{Sym, ValueSet};
 use crate::policy::noise::LabelClass;
-use crate::sim::{World, quantity_of};
+use crate::sim::World;
 
 /// A pod at one step of its relaxation.
 pub struct Attempt<'p> {
@@ -214,153 +213,10 @@ impl<'a> Question<'a> {
         }))
     }
 
-    pub fn machines(&self) -> &'a [Machine] {
-        self.provisioner.machines(self.group, self.world)
-    }
-
-    pub fn pick_machines(&self, narrowed: Requirements) -> Result<Candidate, Refusal> {
-        let machines = self.machines();
-        let picked = self.picked_labels(&narrowed);
-        let suitable = (0..machines.len())
-            .filter(|it| suits(&machines[*it], &picked, &narrowed))
-            .collect_vec();
-        let large_enough =
-            suitable.iter().copied().filter(|it| self.holds(&machines[*it])).collect_vec();
-        let allowed = large_enough
-            .iter()
-            .copied()
-            .filter(|it| self.broken_limit(&machines[*it]).is_none())
-            .collect_vec();
-
-        let refusal =
-            if let Some(limit) = self.limits.iter().find(|it| it.counts_nodes() && it.left() < 1) {
-                // It is the obstacle only if a node would help.
-                if large_enough.is_empty() && self.sees_all(&narrowed) {
-                    self.too_small(&suitable, &narrowed)
-                } else {
-                    return Err(self.at_limit(limit));
-                }
-            } else if let [first, ..] = large_enough[..]
-                && allowed.is_empty()
-            {
-                self.at_limit(self.broken_limit(&machines[first]).unwrap_or(&self.limits[0]))
-            } else if allowed.is_empty() {
-                self.too_small(&suitable, &narrowed)
-            } else if let Some(refusal) = self.too_few_values(&allowed, &narrowed) {
-                refusal
-            } else {
-                let is_unread = self.group.autoscaler == Autoscaler::Unread;
-                let outlook = if is_unread { Outlook::Likely } else { Outlook::Yes };
-                let doubt = is_unread.then(|| super::unseen::UNREAD.to_owned());
-                return Ok(Candidate { outlook, narrowed, machines: allowed, doubt });
-            };
-        if self.sees_all(&narrowed) || refusal.stage == Stage::Final {
-            return Err(refusal);
-        }
-        self.on_unseen_machines(narrowed, refusal)
-    }
-
-    pub fn picked_labels<'r>(&self, narrowed: &'r Requirements) -> Vec<(Sym, &'r ValueSet)> {
-        narrowed
-            .iter()
-            .filter(|(key, _)| !node_labels::is_of_offering(*key) && self.picks(*key))
-            .collect()
-    }
-
-    pub fn holds(&self, machine: &Machine) -> bool {
-        let overhead = &machine.overhead.load;
-        let requests = self.load.requests.iter().chain(&overhead.requests);
-        self.load.port_shared_with(overhead).is_none()
-            && requests.into_iter().all(|&(it, _)| {
-                self.load.request(it) + overhead.request(it) <= amount(&machine.allocatable, it)
-            })
-    }
-
-    pub fn broken_limit(&self, machine: &Machine) -> Option<&'a Limit> {
-        self.limits.iter().find(|limit| limit.charge_for(&machine.capacity) > limit.left())
-    }
-
-    pub fn at_limit(&self, limit: &Limit) -> Refusal {
-        let [most, used] = [limit.most, limit.used].map(|it| quantity_of(limit.resource, it));
-        let text = match self.group.autoscaler {
-            Autoscaler::ClusterAutoscaler => format!("is at its maximum size of {most}"),
-            _ => format!(
-                "would pass its limit of {most} {}, of which {used} are in use",
-                limit.resource
-            ),
-        };
-        self.refusal(Stage::Limits, &text).cured_by(Cure::Raise(limit.resource))
-    }
-
-    fn too_small(&self, suitable: &[usize], narrowed: &Requirements) -> Refusal {
-        let machines = suitable.iter().map(|it| &self.machines()[*it]);
-        if suitable.is_empty() {
-            let asked = narrowed.iter().filter(|(key, _)| self.picks(*key));
-            let text = match asked.map(|(key, values)| describe(key, values)).join(" and ") {
-                nothing if nothing.is_empty() => {
-                    "has no instance type that meets its requirements".to_owned()
-                }
-                asked => format!("has no instance type on offer with {asked}"),
-            };
-            return self.refusal(Stage::Machines, &text);
-        }
-        let lacking = self.load.requests.iter().find_map(|&(resource, requested)| {
-            let room = |it: &Machine| amount(&it.allocatable, resource) - it.overhead.load.request(resource);
-            let most = machines.clone().map(room).max()?.max(0);
-            let [requested, most] = (most < requested).then_some([requested, most])?.map(|it| quantity_of(resource, it));
-            Some(format!("has no machine with room for {requested} {resource}; the most beside DaemonSets is {most}"))
-        });
-        let port = machines.clone().find_map(|it| self.load.port_shared_with(&it.overhead.load));
-        let text =
-            lacking.or(port.map(|port| format!("runs a DaemonSet that takes host port {port}")));
-        self.refusal(
-            Stage::Machines,
-            text.as_deref().unwrap_or("has no machine with room for all that it requests"),
-        )
-    }
-
-    fn too_few_values(&self, allowed: &[usize], narrowed: &Requirements) -> Option<Refusal> {
-        let says = |key: Sym, least: u32, left: usize| {
-            format!("needs {least} values of {key} (minValues), and it leaves {left}")
-        };
-        let min_values = || self.group.min_values.iter().copied();
-        let of_machines = min_values().find_map(|(key, least)| {
-            let left = match node_labels::is_of_offering(key) {
-                // Karpenter counts what a type is sold as, whatever the pod or the pool allow.
-                true => self.provisioner.values_on_sale(key, self.group, self.world).len(),
-                false => allowed
-                    .iter()
-                    .filter_map(|it| self.machines()[*it].labels.get(key))
-                    .unique()
-                    .count(),
-            };
-            (left < least as usize).then(|| self.refusal(Stage::Machines, &says(key, least, left)))
-        });
-        // Karpenter picks this pool, and the API server then refuses its NodeClaim.
-        of_machines.or_else(|| {
-            min_values().find_map(|(key, least)| {
-                let left = narrowed.get(key)?.listed()?.len();
-                (left < least as usize).then(|| self.refusal(Stage::Final, &says(key, least, left)))
-            })
-        })
-    }
-
     pub fn refusal(&self, stage: Stage, text: &str) -> Refusal {
         let text = format!("{} {text}", self.group.title());
         Refusal { group: Some(self.group.name), stage, text, cure: None }
     }
-}
-
-pub fn suits(machine: &Machine, picked: &[(Sym, &ValueSet)], narrowed: &Requirements) -> bool {
-    picked.iter().all(|(key, values)| values.admits(machine.labels.get(*key)))
-        && machine.offerings.iter().any(|offering| allows_offering(narrowed, offering))
-}
-
-/// The labels of the cheapest way to buy the machine within `narrowed`.
-pub fn cheapest_offering(machine: &Machine, narrowed: &Requirements) -> Vec<(Sym, Sym)> {
-    let offering = machine.offerings.iter().find(|it| allows_offering(narrowed, it));
-    let labels = offering.into_iter().flat_map(offering_labels);
-    labels.filter_map(|(key, value)| Some((key, value?))).collect()
 }
 
 /// The first sure answer, else the best, else the refusal that came furthest.

@@ -11,6 +11,7 @@ mod launch;
 mod membership;
 mod new_node;
 mod node_pools;
+mod pick;
 mod plan;
 mod replaced;
 mod requirements;

@@ -6,8 +6,9 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::daemons::{Load, tolerates};
-use super::decide::{Attempt, Candidate, Question, cheapest_offering, suits};
+use super::decide::{Attempt, Candidate, Question};
 use super::group::{Group, Limit, Machine};
+use super::pick::{cheapest_offering, suits};
 use super::requirements::Requirements;
 use super::volumes::Reach;
 use super::{NewNode, NodeBuilder, Outlook, Provisioner};

@@ -1,7 +1,7 @@
 //! `unverified`, of one workload: it now needs a new node, and whether one would come is not known.
 
 use super::{Basis, Check, safe_until_restart};
-use crate::audit::Rule;
+use crate::policy::Rule;
 use crate::provision::Outlook;
 use crate::trial::landing::ReplicaPlacements;
 use crate::trial::{Schedulability, Trial};
@@ -18,7 +18,8 @@ fn holds(before: &Trial, after: &Trial) -> bool {
     let is_open = |outcome: &ReplicaPlacements| outcome.outlook() == Outlook::Open;
     let was_sure = || {
         matches!(before.schedulability, Schedulability::Absent)
-            || (before.is_placed() && before.outcomes().iter().all(|it| it.outlook() > Outlook::Open))
+            || (before.is_placed()
+                && before.outcomes().iter().all(|it| it.outlook() > Outlook::Open))
     };
     after.outcomes().iter().all(is_open) && was_sure()
 }

@@ -3,6 +3,7 @@
 mod concentrated;
 mod drain_blocked;
 mod evicted;
+mod launch_unknown;
 pub mod misplaced;
 mod narrowed;
 pub mod no_room;
@@ -17,9 +18,9 @@ mod widened;
 
 use crate::model::WorkloadKind;
 use crate::policy::Rule;
-use crate::trial::Trial;
 use crate::trial::candidates::Basis;
 use crate::trial::landing::{ReplicaPlacements, must_surge};
+use crate::trial::{Trial, elastic};
 
 pub struct Check {
     pub rule: Rule,
@@ -35,7 +36,8 @@ pub const UNSCHEDULABLE: &Check = &unschedulable::CHECK;
 /// Nothing hides it.
 pub const EVICTED: &Check = &evicted::CHECK;
 /// Hidden by `unschedulable`.
-pub const PLACEMENT: [&Check; 6] = [
+pub const PLACEMENT: [&Check; 7] = [
+    &launch_unknown::CHECK,
     &rollout_blocked::CHECK,
     &drain_blocked::CHECK,
     &preempts::CHECK,
@@ -66,6 +68,7 @@ fn moves(
     };
     before.is_placed()
         && after.is_placed()
+        && elastic::retiring(before, after).is_clear()
         && under_all_ties(before.real_outcomes(), after.real_outcomes(), |a, b| {
             comparable(a, b) && holds(a, b)
         })
