@@ -35,10 +35,11 @@ pub fn set_aside(folder: &Path, files: &mut Vec<PathBuf>) -> Vec<NotJudged> {
         let why = "it defines a node pool; give the plan, as `terraform show -json` prints it";
         unjudged.push(about("the Terraform file", file, why.to_owned()));
     }
-    let mut patches = BTreeSet::new();
+    let (mut patches, mut reaches_out) = (BTreeSet::new(), false);
     for file in files.iter().filter(|file| is_kustomization(file)) {
         let kustomization = read(file);
         patches.extend(patches_of(file, &kustomization));
+        reaches_out |= uses_files_outside(file, &kustomization, folder);
         if !only_lists_files(file, &kustomization, folder) {
             unjudged.push(unrendered("the kustomization", file, "kubectl kustomize"));
         }
@@ -50,8 +51,9 @@ pub fn set_aside(folder: &Path, files: &mut Vec<PathBuf>) -> Vec<NotJudged> {
         }
         !is_patch && !is_kustomization(file)
     });
-    if !unjudged.is_empty() {
-        // Any file of the folder may feed what is rendered.
+    // Any file of the folder may feed what is rendered. With a base elsewhere, nothing here can show
+    // that it is unchanged.
+    if !unjudged.is_empty() && !reaches_out {
         let digest = Some(digest(folder, &all));
         unjudged.iter_mut().for_each(|item| item.digest = digest);
     }
@@ -120,6 +122,15 @@ fn only_lists_files(file: &Path, kustomization: &Value, folder: &Path) -> bool {
     let listed = ["resources", "bases"].iter().flat_map(|key| kustomization[key].as_array());
     fields.keys().all(|key| HARMLESS_KEYS.split(' ').any(|harmless| harmless == key))
         && listed.flatten().all(is_in_folder)
+}
+
+fn uses_files_outside(file: &Path, kustomization: &Value, folder: &Path) -> bool {
+    let Ok(folder) = fs::canonicalize(folder) else { return true };
+    let keys = ["resources", "bases", "components"];
+    let listed = keys.iter().flat_map(|key| kustomization[key].as_array()).flatten();
+    let local =
+        listed.filter_map(|entry| fs::canonicalize(parent(file).join(entry.as_str()?)).ok());
+    local.chain(patches_of(file, kustomization)).any(|path| !path.starts_with(&folder))
 }
 
 fn digest(folder: &Path, files: &[PathBuf]) -> u64 {

@@ -78,6 +78,9 @@ fn parser(text: &str) -> Parser<'_, StrInput<'_>> {
 fn in_words(error: &ScanError) -> String {
     match error.kind() {
         ErrorKind::RecursionLimitExceeded => too_deep(),
+        ErrorKind::UnknownAnchor => {
+            "`*` begins an alias, and this one has no anchor; put text in quotes".to_owned()
+        }
         _ => error.info(),
     }
 }
