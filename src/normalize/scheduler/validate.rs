@@ -51,7 +51,9 @@ fn profile(profile: &ProfileConfig, path: &str, version: Option<Version>, proble
     for (key, set) in &profile.plugins {
         let path = format!("{path}.plugins.{key}");
         let point = Point::ALL.into_iter().find(|point| point.key() == key);
-        if POD_GROUP_POINTS.contains(&key.as_str()) && behaviour.pod_group_points {
+        // A /configz lists them empty, and does not say which version it is from.
+        let is_empty = set.enabled.is_empty() && set.disabled.is_empty();
+        if POD_GROUP_POINTS.contains(&key.as_str()) && (behaviour.pod_group_points || is_empty) {
             continue;
         }
         if point.is_none() && key != MULTI_POINT {

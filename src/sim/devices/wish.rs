@@ -109,6 +109,15 @@ impl Wishes {
         self.open.iter().filter(|wish| !is_offered(wish)).collect()
     }
 
+    /// With its count, if the pod asks for nothing else and sets no constraint.
+    pub fn only_request(&self) -> Option<(&Alternative, usize)> {
+        let [wish] = &self.open[..] else { return None };
+        let request = wish.alternatives().exactly_one().ok()?;
+        let is_plain =
+            self.allocated.is_empty() && wish.constraints.is_empty() && !wish.is_extended_resource;
+        is_plain.then_some((request, request.count? as usize))
+    }
+
     pub fn alternatives(&self) -> impl Iterator<Item = &Alternative> + Clone {
         self.open.iter().flat_map(Wish::alternatives)
     }

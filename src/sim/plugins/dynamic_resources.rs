@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::model::Pod;
 use crate::sim::devices::{Failure, Picks, Shortage, Wishes, allocate};
-use crate::sim::filter::{Filter, PreFiltered, Scope};
+use crate::sim::filter::{Filter, PreFiltered, Scope, retain_each};
 use crate::sim::rejection::Reasons;
 use crate::sim::state::State;
 use crate::sim::{Footprint, NodeId, NodeSet, PodId, Reason, World};
@@ -94,6 +94,23 @@ impl Filter<'_> for Claims {
 
     fn admits(&self, node: NodeId, state: &State) -> bool {
         self.allocated_elsewhere(node).is_none() && self.allocate(node, state).is_ok()
+    }
+
+    /// Most pods ask for so many devices of one sort, and then counting does in place of the search.
+    fn retain(&self, nodes: &mut NodeSet, state: &State) {
+        let Some((request, count)) = self.wishes.only_request().filter(|_| !self.may_err) else {
+            return retain_each(nodes, |node| self.admits(node, state));
+        };
+        let (world, ledger) = (state.world, state.devices());
+        let (index, matching) = (world.devices(), &request.selection.matching);
+        let is_free = |device: &&usize| {
+            matching[**device]
+                && request.may_take(**device, world, ledger)
+                && request.tolerates(**device, world)
+        };
+        retain_each(nodes, |node| {
+            index.visible_on(node).iter().filter(is_free).take(count).count() == count
+        });
     }
 
     fn may_err(&self) -> bool {
