@@ -6,6 +6,7 @@ mod cliffs;
 mod devices;
 mod everyday;
 mod fleet;
+mod growth;
 #[path = "../../tests/cluster/harness/mod.rs"]
 pub mod harness;
 mod peers;
@@ -69,6 +70,8 @@ enum Case {
     Preemption,
     /// `survives: node` for every workload
     SurvivesNode,
+    /// Twelve scenarios, each at one size and at ten times that
+    Growth,
     /// An audit with 20 NodePools and 800 instance types, beside one without
     Autoscalers,
     /// A pod with a claim for each node of eight devices, beside the real scheduler
@@ -105,6 +108,7 @@ fn main() -> Result<ExitCode, Failure> {
             Case::Autoscalers => autoscalers::audit(&bench),
             Case::SurvivesNode => cliffs::survives_node(&bench),
             Case::Devices => devices::place(&bench, options.alone),
+            Case::Growth => growth::growth(&bench),
             Case::Place => compare_placement(&bench, plane),
             Case::Live => plane().map_or(Ok(()), |plane| peers::live(&bench, plane)),
             Case::Watch => plane().map_or(Ok(()), |plane| watch::measure(&bench, plane)),

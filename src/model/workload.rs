@@ -32,6 +32,8 @@ pub struct Workload {
     pub selector: Option<Selector>,
     /// A bare pod's controller, where a manifest names one.
     pub controller: Option<Controller>,
+    /// The operator's resource that keeps it as it is.
+    pub owner: Option<Controller>,
     /// The node that a preemption promised to a pod that is given as a workload.
     pub nominated_node: Option<Sym>,
     /// A StatefulSet's claim templates and the templates of generic ephemeral volumes, by volume name.

@@ -60,7 +60,11 @@ impl Layer {
                 Presence::Finished => self.gone.push((kind, id)),
             },
             Body::Workload(body) => {
-                self.add_workload(kind, Workload { id: workload, origin, ..*body }, controller);
+                self.add_workload(
+                    kind,
+                    Workload { id: workload, origin, owner: controller, ..*body },
+                    controller,
+                );
             }
             Body::Node { node, kubelet } => {
                 self.newest_kubelet = self.newest_kubelet.max(kubelet);

@@ -1,5 +1,6 @@
 //! The scheduling cycle, for all the replicas of a workload.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::cycle_state::CycleState;
@@ -152,7 +153,7 @@ impl<'w> Scheduler<'w> {
     }
 
     /// As `place`. Schedulers that differ only in their tie-break can share the first replica's survey.
-    pub fn place_sharing(&mut self, first_survey: &mut Option<Survey>, admitted: &Admitted) -> Run {
+    fn place_sharing(&mut self, first_survey: &mut Option<Survey>, admitted: &Admitted) -> Run {
         // Preemption cannot make room in a quota, so this holds for the whole run.
         let headroom = self.state.headroom(admitted.shared()).map(|headroom| headroom.pods);
         let refused = headroom.filter(|pods| *pods < admitted.count);
@@ -167,8 +168,7 @@ impl<'w> Scheduler<'w> {
             let (replica, incoming) =
                 (batch.next, admitted.replica(batch.next, &self.world().cluster));
             let survey = if replica == 0 { &mut *first_survey } else { &mut None };
-            let end = if admitted.replicas_differ() { replica + 1 } else { count };
-            if let Err(obstacle) = self.place_some(&incoming, end, survey, &mut batch) {
+            if let Err(obstacle) = self.place_some(admitted, &incoming, count, survey, &mut batch) {
                 batch.run.stuck.get_or_insert((batch.next, obstacle));
                 // Only a replica's own, existing volumes can stop it and not the next.
                 if !admitted.replicas_differ()
@@ -191,6 +191,7 @@ impl<'w> Scheduler<'w> {
     /// Places replicas up to `end`, stopping early after a preemption, which changes more than a placement does.
     fn place_some(
         &mut self,
+        admitted: &Admitted,
         incoming: &IncomingPod,
         end: u32,
         survey: &mut Option<Survey>,
@@ -212,13 +213,29 @@ impl<'w> Scheduler<'w> {
         if cycle.error(&mut self.state).is_some() {
             return Err(Obstacle::NoNode);
         }
-        let end = if cycle.outlasts_a_placement() { end } else { batch.next + 1 };
+        let cluster = &self.world().cluster;
+        let like_replica =
+            |index| Some(admitted.replica(index, cluster)).filter(|next| incoming.is_like(next));
+        let goes_on = match admitted.replicas_differ() {
+            true => cycle.can_pass_on() && like_replica(batch.next + 1).is_some(),
+            false => cycle.outlasts_a_placement(),
+        };
+        let (end, mut incoming) =
+            (if goes_on { end } else { batch.next + 1 }, Cow::Borrowed(incoming));
         let mut groups =
             Groups::new(cycle, end - batch.next, self.tie, &batch.own, survey, &self.state);
         while let Some(pick) = groups.pick(&batch.own, &mut self.state) {
-            self.bind(incoming, Some(&groups.cycle), pick.node, Vec::new(), batch);
+            self.bind(&incoming, Some(&groups.cycle), pick.node, Vec::new(), batch);
             if batch.next == end {
                 return Ok(());
+            }
+            if admitted.replicas_differ() {
+                let Some(next) = like_replica(batch.next) else { return Ok(()) };
+                groups.cycle.pass_on(&next, &self.state);
+                if !groups.cycle.can_pass_on() {
+                    return Ok(());
+                }
+                incoming = Cow::Owned(next);
             }
             groups.advance(pick, &batch.own, &self.state);
         }
@@ -228,7 +245,7 @@ impl<'w> Scheduler<'w> {
             .then(|| batch.candidates.best(cycle, self.tie, &batch.own, &mut self.state));
         let Preemption { node, victims, .. } = preemption.flatten().ok_or(Obstacle::NoNode)?;
         victims.iter().for_each(|victim| self.state.remove_pod(*victim));
-        self.bind(incoming, Some(cycle), node, victims, batch);
+        self.bind(&incoming, Some(cycle), node, victims, batch);
         Ok(())
     }
 

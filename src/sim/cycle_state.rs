@@ -58,6 +58,21 @@ impl<'w> CycleState<'w> {
         outlasts
     }
 
+    /// As `outlasts_a_placement`, for a next replica that has a name and new claims of its own.
+    pub fn can_pass_on(&self) -> bool {
+        let is_local = |&(plugin, scope): &(Plugin, Scope)| {
+            scope != Scope::Cluster || plugin == Plugin::VolumeBinding
+        };
+        self.active.iter().all(is_local)
+            && self.filters.claims.is_none()
+            && self.filters.binding.as_ref().is_none_or(|binding| binding.is_local())
+    }
+
+    pub fn pass_on(&mut self, next: &IncomingPod, state: &State<'w>) {
+        self.pod = next.pod.clone();
+        self.filters.compile_volumes(next, state);
+    }
+
     /// Runs the PreFilters: they reject the pod outright, narrow the search, or neither.
     pub fn pre_filter(&self, world: &World) -> Result<Option<PreFilterResult>, Rejection> {
         let (mut names, mut by) = (None::<BTreeSet<Sym>>, Vec::new());

@@ -106,12 +106,7 @@ impl<'w> Filters<'w> {
         if runs(Plugin::NodePorts) {
             filters.ports = Ports::new(pod, state);
         }
-        if let Some(volumes) = Volumes::new(incoming, state) {
-            filters.restrictions = Some(volumes.restrictions);
-            filters.limits = Some(volumes.limits);
-            filters.binding = Some(volumes.binding);
-            filters.zones = Some(volumes.zones);
-        }
+        filters.compile_volumes(incoming, state);
         if runs(Plugin::PodTopologySpread) {
             filters.spread = Spread::new(constraints, pod, filters.policies(), state);
         }
@@ -123,6 +118,16 @@ impl<'w> Filters<'w> {
             filters.fit.score_by_devices(state);
         }
         filters
+    }
+
+    /// Also for the next replica, which has claims of its own.
+    pub fn compile_volumes(&mut self, incoming: &IncomingPod, state: &State<'w>) {
+        if let Some(volumes) = Volumes::after(self.binding.take(), incoming, state) {
+            self.restrictions = Some(volumes.restrictions);
+            self.limits = Some(volumes.limits);
+            self.binding = Some(volumes.binding);
+            self.zones = Some(volumes.zones);
+        }
     }
 
     pub fn policies(&self) -> Policies<'_> {

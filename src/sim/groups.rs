@@ -208,7 +208,8 @@ impl<'w> Groups<'w> {
         let part = group.part;
         self.cycle.count_placed(node, state.world);
         self.scorers.count_placed(&self.cycle.pod, node, state.world);
-        if self.cycle.active_in(Scope::PodsOnNode).all(|filter| filter.admits(node, state)) {
+        let admits = |scope| self.cycle.active_in(scope).all(|filter| filter.admits(node, state));
+        if admits(Scope::PodsOnNode) && admits(Scope::Cluster) {
             self.insert(part, node, self.surveyor(state).score(node), own, state);
         }
     }

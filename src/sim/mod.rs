@@ -46,6 +46,5 @@ pub use preemption::Preemption;
 pub use queue::{Entry, Queue};
 pub use rejection::{Reason, Rejection};
 pub use room::Room;
-pub use survey::Survey;
 pub use ties::TieBreak;
 pub use world::{Resize, World};

@@ -3,13 +3,14 @@
 use std::io::Read;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::cycle_state::CycleState;
 use super::state::Reservations;
 use super::{NodeTable, Outcome, Placement, Scheduler, TieBreak, World};
-use crate::admit::pod::{IncomingPod, Injected, Revision};
-use crate::model::{Cluster, Pod, Sym, Taint, UndoState, well_known};
+use crate::admit::pod::{Admitted, IncomingPod, Injected, Revision};
+use crate::model::{Cluster, Node, Pod, Sym, Taint, UndoState, well_known};
 use crate::policy::Policy;
 use crate::testing;
 
@@ -163,6 +164,68 @@ fn a_derived_node_table_equals_one_built_afresh() {
     assert_eq!(describe(first.derive(nodes.clone())), describe(NodeTable::new(nodes)));
 }
 
+/// Makes one of the edits that undoing a drift can make.
+fn edit_at_random(cluster: &mut Cluster, random: &mut fastrand::Rng) {
+    let index = random.usize(..cluster.nodes.len());
+    let edit_node = |cluster: &mut Cluster, edit: &dyn Fn(&mut Node)| {
+        edit(Arc::make_mut(&mut Arc::make_mut(&mut cluster.nodes)[index]));
+    };
+    match random.u8(..8) {
+        0 => edit_node(cluster, &|node| {
+            node.labels = node.labels.with(*well_known::ZONE, Some("new".into()))
+        }),
+        1 => edit_node(cluster, &|node| {
+            node.taints.push(Taint { key: "new".into(), ..Taint::default() })
+        }),
+        2 => edit_node(cluster, &|node| {
+            node.allocatable = node.allocatable.with(*well_known::CPU, None)
+        }),
+        3 => cluster.services = Arc::default(),
+        4 => cluster.budgets = Arc::default(),
+        5 => Arc::make_mut(&mut cluster.storage).volumes.clear(),
+        6 => cluster.version = format!("1.{}", random.u8(29..=34)).parse().ok(),
+        _ => {
+            let copy = Node {
+                name: format!("copy-{}", cluster.nodes.len()).into(),
+                ..(*cluster.nodes[index]).clone()
+            };
+            Arc::make_mut(&mut cluster.nodes).push(Arc::new(copy));
+        }
+    }
+}
+
+#[test]
+fn a_derived_world_answers_as_one_built_afresh() {
+    let answers = |world: &World| -> Vec<_> {
+        let admitted =
+            world.cluster.workloads.values().filter(|it| it.id.name.starts_with("probe-"));
+        let admitted =
+            admitted.filter_map(|it| world.admit(it, Revision::Next, &Injected::default()).ok());
+        let examine = |admitted: Admitted| {
+            let incoming = admitted.replica(0, &world.cluster);
+            match Scheduler::new(world, TieBreak::Apart).examine(&incoming).outcome {
+                Outcome::Fits { best } => Ok(best.into_iter().sorted().collect_vec()),
+                other => Err(std::mem::discriminant(&other)),
+            }
+        };
+        admitted.map(examine).collect()
+    };
+    let (cases, policy, mut changed) = (recorded_cases(), Policy::default(), 0);
+    for seed in 0..testing::rounds(cases.len()) {
+        let mut random = fastrand::Rng::with_seed(seed as u64);
+        let first = World::new(enlarged(&cases[seed % cases.len()], &mut random), &policy);
+        // Asked first, so that stale indexes would be there to share.
+        let before = answers(&first);
+        let mut cluster = first.cluster.clone();
+        (0..3).for_each(|_| edit_at_random(&mut cluster, &mut random));
+        let nodes = Arc::new(first.nodes.derive(cluster.nodes.clone()));
+        let after = answers(&first.derive(cluster.clone(), nodes, false, &policy));
+        assert_eq!(after, answers(&World::new(cluster, &policy)), "seed {seed}");
+        changed += usize::from(after != before);
+    }
+    assert!(changed > 5, "the edits changed only {changed} answers");
+}
+
 /// Hundreds of nodes in three sizes and three zones, each with its own load, and workloads of many shapes.
 fn large_cluster(random: &mut fastrand::Rng, scoring: &str) -> Cluster {
     let requests = |random: &mut fastrand::Rng, most: u32| {
@@ -218,5 +281,57 @@ fn shelves_and_reused_usage_change_no_placement() {
             assert_eq!(place(&sorted), place(&plain), "seed {seed}, {}", workload.id);
         }
         assert!(plain.shelves().is_none());
+    }
+}
+
+#[test]
+fn replicas_with_claims_of_their_own_equal_placing_each_in_a_fresh_cluster() {
+    for seed in 0..6 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let provisioner = ["kubernetes.io/no-provisioner", "disk.example.com"][seed as usize % 2];
+        let labels = json!({"app": "db"});
+        let claim = json!({"storageClassName": "disk", "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "5Gi"}}});
+        let container =
+            json!({"name": "db", "image": "db", "resources": {"requests": {"cpu": "1"}}});
+        let mut objects = vec![
+            json!({"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": "disk"},
+                   "provisioner": provisioner, "volumeBindingMode": "WaitForFirstConsumer"}),
+            json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "db"}, "spec": {
+                "replicas": 40, "selector": {"matchLabels": labels},
+                "template": {"metadata": {"labels": labels}, "spec": {"containers": [container]}},
+                "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": claim}],
+            }}),
+        ];
+        for index in 0..6 {
+            let name = format!("node-{index}");
+            objects.push(json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name}},
+                                "status": {"allocatable": {"cpu": random.u8(2..6).to_string(), "memory": "8Gi", "pods": "110"}}}));
+        }
+        for index in 0..15 {
+            let host = json!({"key": "kubernetes.io/hostname", "operator": "In", "values": [format!("node-{}", random.u8(..6))]});
+            objects.push(json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": format!("disk-{index}")},
+                "status": {"phase": "Available"},
+                "spec": {"storageClassName": "disk", "accessModes": ["ReadWriteOnce"], "capacity": {"storage": format!("{}Gi", random.u8(3..12))},
+                         "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [host]}]}}}}));
+        }
+        let mut cluster = testing::cluster(
+            &json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string(),
+        );
+        let world = World::new(cluster.clone(), &Policy::default());
+        let database = world.cluster.workloads.values().next().unwrap();
+        let admitted = world.admit(database, Revision::Next, &Injected::default()).unwrap();
+        let run = Scheduler::new(&world, TieBreak::Apart).place(&admitted);
+        assert!(run.placements.len() > 4, "seed {seed}");
+        for placement in &run.placements {
+            let incoming = admitted.replica(placement.replica, &cluster);
+            record(
+                check_step(&mut cluster, &incoming, placement, &format!("seed {seed}")),
+                &mut cluster,
+            );
+        }
+        let left_over = admitted.replica(run.stuck.unwrap().0, &cluster);
+        let fresh = World::new(cluster, &Policy::default());
+        let outcome = Scheduler::new(&fresh, TieBreak::Apart).examine(&left_over).outcome;
+        assert!(!matches!(outcome, Outcome::Fits { .. }), "seed {seed}");
     }
 }

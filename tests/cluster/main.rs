@@ -14,5 +14,6 @@ mod fixes;
 mod harness_itself;
 mod live_audit;
 mod live_config;
+mod outages;
 mod sequence;
 mod watch;

@@ -130,6 +130,22 @@ fn use_waiting_claims(pod: &mut Pod, cluster: &Cluster) {
     }
 }
 
+impl IncomingPod {
+    /// Whether another replica differs only in its name, and in the names of claims that are yet to be made.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let is_new = |incoming: &Self, volume| {
+            incoming.new_claims.iter().any(|(id, _)| Some(*id) == incoming.pod.claim_of(volume))
+        };
+        let mut pairs = self.pod.volumes.iter().zip(other.pod.volumes.iter());
+        self.pod.labels == other.pod.labels
+            && pairs.all(|(own, theirs)| {
+                let is_shared =
+                    own == theirs && self.pod.claim_of(own) == other.pod.claim_of(theirs);
+                is_shared || (is_new(self, own) && is_new(other, theirs))
+            })
+    }
+}
+
 impl Admitted {
     /// A pod that the API server has already admitted, taken off its node.
     pub fn existing(pod: &Pod, cluster: &Cluster) -> Self {

@@ -264,7 +264,7 @@ fn about(
 
 /// The operator's resource or the provider's add-on that keeps the workload as it is.
 fn keeper_of(workload: &Workload) -> Option<String> {
-    if let Some(owner) = workload.controller.filter(|_| lasting_kind(workload).is_some()) {
+    if let Some(owner) = workload.owner {
         return Some(format!("{} {}", owner.kind, owner.name));
     }
     let has =

@@ -24,6 +24,7 @@ pub struct StoredWorkload {
     suspended: bool,
     selector: Option<Selector>,
     controller: Option<Controller>,
+    owner: Option<Controller>,
     rollout: Option<Rollout>,
     first_ordinal: u32,
     template_from: Option<WorkloadId>,
@@ -55,6 +56,7 @@ impl From<&Workload> for StoredWorkload {
             suspended,
             selector,
             controller,
+            owner,
             claim_templates,
             first_ordinal,
             rollout,
@@ -70,6 +72,7 @@ impl From<&Workload> for StoredWorkload {
             suspended,
             selector,
             controller,
+            owner,
             rollout,
             first_ordinal,
             template_from,
@@ -100,6 +103,7 @@ impl StoredWorkload {
             suspended: self.suspended,
             selector: self.selector,
             controller: self.controller,
+            owner: self.owner,
             claim_templates: self
                 .claim_templates
                 .into_iter()

@@ -40,6 +40,8 @@ struct Delayed<'w> {
     selected: Option<NodeSet>,
     /// In order of preference.
     volumes: Vec<Offer<'w>>,
+    /// It is new, and what it takes is lost to no other node.
+    is_local: bool,
     provisionable: NodeSet,
     /// Where the driver has room, with the total that it reports there. Absent if it reports nothing.
     room: Option<Vec<(NodeSet, Quantity)>>,
@@ -55,7 +57,8 @@ struct Offer<'w> {
 type Choices<'a, 'w> = SmallVec<[Option<&'a Offer<'w>>; 2]>;
 
 impl<'w> Binding<'w> {
-    pub fn new(mounts: &[Mount], state: &State<'w>) -> Self {
+    /// `previous` is that of a like replica, whose offers need not be looked for again.
+    pub fn new(mounts: &[Mount], mut previous: Option<Self>, state: &State<'w>) -> Self {
         let (world, cluster) = (state.world, &state.world.cluster);
         let planned = mounts.iter().filter(|mount| mount.claim.planned).cloned().collect();
         let mut binding = Self {
@@ -73,7 +76,8 @@ impl<'w> Binding<'w> {
                     binding.add_bound(mount, volume, world)
                 }
                 (None, Some(class)) if class.wait_for_first_consumer => {
-                    binding.delayed.push(Delayed::new(mount, class, state));
+                    let inherited = previous.as_mut().and_then(|it| it.take_offers(&mount.claim));
+                    binding.delayed.push(Delayed::new(mount, class, inherited, state));
                 }
                 (None, None)
                     if !cluster.coverage.holds_all(Kind::StorageClass)
@@ -88,6 +92,16 @@ impl<'w> Binding<'w> {
             delayed.selected.is_none().then_some(delayed.mount.claim.request)
         });
         binding
+    }
+
+    fn take_offers(&mut self, claim: &Claim) -> Option<Vec<Offer<'w>>> {
+        let index = self.delayed.iter().position(|it| it.is_local && it.mount.claim == *claim)?;
+        Some(self.delayed.remove(index).volumes)
+    }
+
+    /// Whether placing the pod changes nothing for a replica with claims of its own, except on its node.
+    pub fn is_local(&self) -> bool {
+        self.refusal.is_none() && self.delayed.iter().all(|delayed| delayed.is_local)
     }
 
     fn add_bound(&mut self, mount: &Mount, name: Sym, world: &World) {
@@ -245,7 +259,12 @@ impl Filter<'_> for Binding<'_> {
 }
 
 impl<'w> Delayed<'w> {
-    fn new(mount: &Mount, class: &StorageClass, state: &State<'w>) -> Self {
+    fn new(
+        mount: &Mount,
+        class: &StorageClass,
+        inherited: Option<Vec<Offer<'w>>>,
+        state: &State<'w>,
+    ) -> Self {
         let (nodes, storage) = (&state.world.nodes, &state.world.cluster.storage);
         let reserved = state.reservations.provisioning.get(&mount.id).map(|node| Some(*node));
         let selected = reserved.or_else(|| mount.claim.selected_node.map(|name| nodes.named(name)));
@@ -269,9 +288,27 @@ impl<'w> Delayed<'w> {
         });
         let reports_room =
             storage.drivers.get(&class.provisioner).is_some_and(|driver| driver.storage_capacity);
+        let is_new = mount.claim.planned
+            && selected.is_none()
+            && !state.reservations.volumes.contains_key(&mount.id)
+            && state.world.storage().promised_to(mount.id).is_empty();
+        let (volumes, is_local) = match inherited.filter(|_| is_new) {
+            Some(mut volumes) => {
+                volumes.retain(|offer| !state.reservations.taken.contains(&offer.name));
+                (volumes, true)
+            }
+            None if selected.is_some() => (Vec::new(), false),
+            None => {
+                let volumes = offers(mount, state);
+                let is_local =
+                    is_new && volumes.iter().all(|offer| offer.reach.count_ones(..) <= 1);
+                (volumes, is_local)
+            }
+        };
         Self {
             mount: mount.clone(),
-            volumes: if selected.is_some() { Vec::new() } else { offers(mount, state) },
+            volumes,
+            is_local,
             selected: selected.map(|node| nodes.only(node)),
             provisionable,
             room: reports_room.then(|| room.collect()),

@@ -35,6 +35,15 @@ pub struct Mount {
 
 impl<'w> Volumes<'w> {
     pub fn new(incoming: &IncomingPod, state: &State<'w>) -> Option<Self> {
+        Self::after(None, incoming, state)
+    }
+
+    /// As `new`, for the replica after that of `previous`.
+    pub fn after(
+        previous: Option<Binding<'w>>,
+        incoming: &IncomingPod,
+        state: &State<'w>,
+    ) -> Option<Self> {
         let (pod, cluster) = (&incoming.pod, &state.world.cluster);
         if pod.volumes.is_empty() {
             return None;
@@ -59,7 +68,7 @@ impl<'w> Volumes<'w> {
                 None => {}
             }
         }
-        let mut binding = Binding::new(&mounts, state);
+        let mut binding = Binding::new(&mounts, previous, state);
         let unbound = "pod has unbound immediate PersistentVolumeClaims";
         refusals.extend(
             binding.waits_for_controller.then(|| (Plugin::VolumeBinding, unbound.to_owned())),
