@@ -30,6 +30,7 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('-V', '-V ', [CompletionResultType]::ParameterName, 'Print version')
             [CompletionResult]::new('--version', '--version', [CompletionResultType]::ParameterName, 'Print version')
             [CompletionResult]::new('audit', 'audit', [CompletionResultType]::ParameterValue, 'Find what drifted, which workloads it hurts, and the change to blame')
+            [CompletionResult]::new('watch', 'watch', [CompletionResultType]::ParameterValue, 'Follow a cluster, and report each finding when it opens and when it closes')
             [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'List what drifted, without simulating')
             [CompletionResult]::new('explain', 'explain', [CompletionResultType]::ParameterValue, 'Say why a pod lands where it does or nowhere, and what would make it fit')
             [CompletionResult]::new('simulate', 'simulate', [CompletionResultType]::ParameterValue, 'Try a deployment, a drain or another change, and see where the pods go')
@@ -55,6 +56,7 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('--from', '--from', [CompletionResultType]::ParameterName, 'The cluster to look at: live, live:CONTEXT, a file, a folder, or - for standard input; a later one overlays an earlier one')
             [CompletionResult]::new('--scheduler-config', '--scheduler-config', [CompletionResultType]::ParameterName, 'Its KubeSchedulerConfiguration, where the sources do not show it')
             [CompletionResult]::new('--kubernetes-version', '--kubernetes-version', [CompletionResultType]::ParameterName, 'Its Kubernetes version [default: the snapshot''s, the server''s, or the newest kubelet''s]')
+            [CompletionResult]::new('--instance-types', '--instance-types', [CompletionResultType]::ParameterName, 'The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`')
             [CompletionResult]::new('--default-namespace', '--default-namespace', [CompletionResultType]::ParameterName, 'The namespace of manifests that name none [default: that of -n, or default]')
             [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod''s service account]')
             [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context that `live` means [default: the current one]')
@@ -62,6 +64,8 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Read the cluster as a member of this group; repeatable')
             [CompletionResult]::new('--request-timeout', '--request-timeout', [CompletionResultType]::ParameterName, 'How long one request may take, such as 10s or 2m; 0 waits without end')
             [CompletionResult]::new('--configz', '--configz', [CompletionResultType]::ParameterName, 'Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to pod/NAME in kube-system or pod/NAMESPACE/NAME')
+            [CompletionResult]::new('--change', '--change', [CompletionResultType]::ParameterName, 'Judge this change to the cluster: manifests, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable')
+            [CompletionResult]::new('--previous', '--previous', [CompletionResultType]::ParameterName, 'The same manifests before the change; what only they hold is deleted; repeatable')
             [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'Judge the workloads in this file or folder, or - for standard input; repeatable')
             [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'Judge the workloads in this file or folder, or - for standard input; repeatable')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'Only workloads in this namespace')
@@ -88,6 +92,44 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
+        'schedrift;watch' {
+            [CompletionResult]::new('--fail-on', '--fail-on', [CompletionResultType]::ParameterName, 'The least severity that fails the audit [default: the policy''s, or warning]')
+            [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of the events on standard output')
+            [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The format of the events on standard output')
+            [CompletionResult]::new('--listen', '--listen', [CompletionResultType]::ParameterName, 'Serve /metrics, /healthz, /readyz and the report here, such as 127.0.0.1:9090, with no authentication')
+            [CompletionResult]::new('--baseline', '--baseline', [CompletionResultType]::ParameterName, 'The cluster to compare with, in any form that --from takes; repeatable')
+            [CompletionResult]::new('--baseline-scheduler-config', '--baseline-scheduler-config', [CompletionResultType]::ParameterName, 'The baseline''s KubeSchedulerConfiguration')
+            [CompletionResult]::new('--baseline-kubernetes-version', '--baseline-kubernetes-version', [CompletionResultType]::ParameterName, 'The baseline''s Kubernetes version')
+            [CompletionResult]::new('--from', '--from', [CompletionResultType]::ParameterName, 'The cluster to look at: live, live:CONTEXT, a file, a folder, or - for standard input; a later one overlays an earlier one')
+            [CompletionResult]::new('--scheduler-config', '--scheduler-config', [CompletionResultType]::ParameterName, 'Its KubeSchedulerConfiguration, where the sources do not show it')
+            [CompletionResult]::new('--kubernetes-version', '--kubernetes-version', [CompletionResultType]::ParameterName, 'Its Kubernetes version [default: the snapshot''s, the server''s, or the newest kubelet''s]')
+            [CompletionResult]::new('--instance-types', '--instance-types', [CompletionResultType]::ParameterName, 'The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`')
+            [CompletionResult]::new('--default-namespace', '--default-namespace', [CompletionResultType]::ParameterName, 'The namespace of manifests that name none [default: that of -n, or default]')
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod''s service account]')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context that `live` means [default: the current one]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Read the cluster as this user or service account')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Read the cluster as a member of this group; repeatable')
+            [CompletionResult]::new('--request-timeout', '--request-timeout', [CompletionResultType]::ParameterName, 'How long one request may take, such as 10s or 2m; 0 waits without end')
+            [CompletionResult]::new('--configz', '--configz', [CompletionResultType]::ParameterName, 'Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to pod/NAME in kube-system or pod/NAMESPACE/NAME')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'Judge the workloads in this file or folder, or - for standard input; repeatable')
+            [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'Judge the workloads in this file or folder, or - for standard input; repeatable')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'Only workloads in this namespace')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'Only workloads in this namespace')
+            [CompletionResult]::new('-l', '-l', [CompletionResultType]::ParameterName, 'Only workloads with these labels, on themselves or on their pods')
+            [CompletionResult]::new('--selector', '--selector', [CompletionResultType]::ParameterName, 'Only workloads with these labels, on themselves or on their pods')
+            [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Count only the changes whose id or subject matches, such as ''pool/*'' (repeatable)')
+            [CompletionResult]::new('--ignore', '--ignore', [CompletionResultType]::ParameterName, 'Leave out the changes whose id or subject matches, such as ''*:requests'' (repeatable)')
+            [CompletionResult]::new('--policy', '--policy', [CompletionResultType]::ParameterName, 'A policy file, or default, strict or lenient [default: .schedrift.yaml, if there is one]')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; auto means on a terminal, unless NO_COLOR is set')
+            [CompletionResult]::new('--configz-insecure', '--configz-insecure', [CompletionResultType]::ParameterName, 'Accept any certificate at the --configz URL; a scheduler''s is self-signed by default')
+            [CompletionResult]::new('-A', '-A ', [CompletionResultType]::ParameterName, 'Workloads in every namespace, whatever -n or the context says')
+            [CompletionResult]::new('--all-namespaces', '--all-namespaces', [CompletionResultType]::ParameterName, 'Workloads in every namespace, whatever -n or the context says')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show everything, rather than what fits a screen')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show everything, rather than what fits a screen')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
         'schedrift;diff' {
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The report''s format')
             [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The report''s format')
@@ -96,6 +138,7 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('--from', '--from', [CompletionResultType]::ParameterName, 'The cluster to look at: live, live:CONTEXT, a file, a folder, or - for standard input; a later one overlays an earlier one')
             [CompletionResult]::new('--scheduler-config', '--scheduler-config', [CompletionResultType]::ParameterName, 'Its KubeSchedulerConfiguration, where the sources do not show it')
             [CompletionResult]::new('--kubernetes-version', '--kubernetes-version', [CompletionResultType]::ParameterName, 'Its Kubernetes version [default: the snapshot''s, the server''s, or the newest kubelet''s]')
+            [CompletionResult]::new('--instance-types', '--instance-types', [CompletionResultType]::ParameterName, 'The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`')
             [CompletionResult]::new('--default-namespace', '--default-namespace', [CompletionResultType]::ParameterName, 'The namespace of manifests that name none [default: that of -n, or default]')
             [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod''s service account]')
             [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context that `live` means [default: the current one]')
@@ -128,6 +171,7 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('--from', '--from', [CompletionResultType]::ParameterName, 'The cluster to look at: live, live:CONTEXT, a file, a folder, or - for standard input; a later one overlays an earlier one')
             [CompletionResult]::new('--scheduler-config', '--scheduler-config', [CompletionResultType]::ParameterName, 'Its KubeSchedulerConfiguration, where the sources do not show it')
             [CompletionResult]::new('--kubernetes-version', '--kubernetes-version', [CompletionResultType]::ParameterName, 'Its Kubernetes version [default: the snapshot''s, the server''s, or the newest kubelet''s]')
+            [CompletionResult]::new('--instance-types', '--instance-types', [CompletionResultType]::ParameterName, 'The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`')
             [CompletionResult]::new('--default-namespace', '--default-namespace', [CompletionResultType]::ParameterName, 'The namespace of manifests that name none [default: that of -n, or default]')
             [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod''s service account]')
             [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context that `live` means [default: the current one]')
@@ -135,6 +179,8 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Read the cluster as a member of this group; repeatable')
             [CompletionResult]::new('--request-timeout', '--request-timeout', [CompletionResultType]::ParameterName, 'How long one request may take, such as 10s or 2m; 0 waits without end')
             [CompletionResult]::new('--configz', '--configz', [CompletionResultType]::ParameterName, 'Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to pod/NAME in kube-system or pod/NAMESPACE/NAME')
+            [CompletionResult]::new('--change', '--change', [CompletionResultType]::ParameterName, 'Judge this change to the cluster: manifests, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable')
+            [CompletionResult]::new('--previous', '--previous', [CompletionResultType]::ParameterName, 'The same manifests before the change; what only they hold is deleted; repeatable')
             [CompletionResult]::new('--baseline', '--baseline', [CompletionResultType]::ParameterName, 'The cluster to compare with, in any form that --from takes; repeatable')
             [CompletionResult]::new('--baseline-scheduler-config', '--baseline-scheduler-config', [CompletionResultType]::ParameterName, 'The baseline''s KubeSchedulerConfiguration')
             [CompletionResult]::new('--baseline-kubernetes-version', '--baseline-kubernetes-version', [CompletionResultType]::ParameterName, 'The baseline''s Kubernetes version')
@@ -160,6 +206,8 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
         'schedrift;simulate' {
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The report''s format')
             [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The report''s format')
+            [CompletionResult]::new('--roll', '--roll', [CompletionResultType]::ParameterName, 'Replace these nodes as an upgrade does, a few at a time: node/NAME, pool/NAME, zone=ZONE or a label selector')
+            [CompletionResult]::new('--surge', '--surge', [CompletionResultType]::ParameterName, 'How many new nodes each step of --roll adds before it drains as many')
             [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'Judge the workloads in this file or folder, or - for standard input; repeatable')
             [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'Judge the workloads in this file or folder, or - for standard input; repeatable')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'Only workloads in this namespace')
@@ -169,6 +217,7 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('--from', '--from', [CompletionResultType]::ParameterName, 'The cluster to look at: live, live:CONTEXT, a file, a folder, or - for standard input; a later one overlays an earlier one')
             [CompletionResult]::new('--scheduler-config', '--scheduler-config', [CompletionResultType]::ParameterName, 'Its KubeSchedulerConfiguration, where the sources do not show it')
             [CompletionResult]::new('--kubernetes-version', '--kubernetes-version', [CompletionResultType]::ParameterName, 'Its Kubernetes version [default: the snapshot''s, the server''s, or the newest kubelet''s]')
+            [CompletionResult]::new('--instance-types', '--instance-types', [CompletionResultType]::ParameterName, 'The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`')
             [CompletionResult]::new('--default-namespace', '--default-namespace', [CompletionResultType]::ParameterName, 'The namespace of manifests that name none [default: that of -n, or default]')
             [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod''s service account]')
             [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context that `live` means [default: the current one]')
@@ -176,6 +225,8 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Read the cluster as a member of this group; repeatable')
             [CompletionResult]::new('--request-timeout', '--request-timeout', [CompletionResultType]::ParameterName, 'How long one request may take, such as 10s or 2m; 0 waits without end')
             [CompletionResult]::new('--configz', '--configz', [CompletionResultType]::ParameterName, 'Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to pod/NAME in kube-system or pod/NAMESPACE/NAME')
+            [CompletionResult]::new('--change', '--change', [CompletionResultType]::ParameterName, 'Judge this change to the cluster: manifests, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable')
+            [CompletionResult]::new('--previous', '--previous', [CompletionResultType]::ParameterName, 'The same manifests before the change; what only they hold is deleted; repeatable')
             [CompletionResult]::new('--drain', '--drain', [CompletionResultType]::ParameterName, 'Cordon nodes and evict their pods: node/NAME, pool/NAME, zone=ZONE or a label selector')
             [CompletionResult]::new('--remove', '--remove', [CompletionResultType]::ParameterName, 'Take nodes out of the cluster')
             [CompletionResult]::new('--scale', '--scale', [CompletionResultType]::ParameterName, 'Give a workload this many replicas')
@@ -203,6 +254,7 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('--from', '--from', [CompletionResultType]::ParameterName, 'The cluster to look at: live, live:CONTEXT, a file, a folder, or - for standard input; a later one overlays an earlier one')
             [CompletionResult]::new('--scheduler-config', '--scheduler-config', [CompletionResultType]::ParameterName, 'Its KubeSchedulerConfiguration, where the sources do not show it')
             [CompletionResult]::new('--kubernetes-version', '--kubernetes-version', [CompletionResultType]::ParameterName, 'Its Kubernetes version [default: the snapshot''s, the server''s, or the newest kubelet''s]')
+            [CompletionResult]::new('--instance-types', '--instance-types', [CompletionResultType]::ParameterName, 'The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`')
             [CompletionResult]::new('--default-namespace', '--default-namespace', [CompletionResultType]::ParameterName, 'The namespace of manifests that name none [default: that of -n, or default]')
             [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod''s service account]')
             [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context that `live` means [default: the current one]')
@@ -226,6 +278,7 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('--from', '--from', [CompletionResultType]::ParameterName, 'The cluster to look at: live, live:CONTEXT, a file, a folder, or - for standard input; a later one overlays an earlier one')
             [CompletionResult]::new('--scheduler-config', '--scheduler-config', [CompletionResultType]::ParameterName, 'Its KubeSchedulerConfiguration, where the sources do not show it')
             [CompletionResult]::new('--kubernetes-version', '--kubernetes-version', [CompletionResultType]::ParameterName, 'Its Kubernetes version [default: the snapshot''s, the server''s, or the newest kubelet''s]')
+            [CompletionResult]::new('--instance-types', '--instance-types', [CompletionResultType]::ParameterName, 'The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`')
             [CompletionResult]::new('--default-namespace', '--default-namespace', [CompletionResultType]::ParameterName, 'The namespace of manifests that name none [default: that of -n, or default]')
             [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod''s service account]')
             [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context that `live` means [default: the current one]')
@@ -298,11 +351,12 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
         }
         'schedrift;rbac' {
             [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'The role''s name')
-            [CompletionResult]::new('--config-map', '--config-map', [CompletionResultType]::ParameterName, 'Allow only ConfigMaps of this name; repeatable [default: any, since a scheduler''s may have any name]')
+            [CompletionResult]::new('--config-map', '--config-map', [CompletionResultType]::ParameterName, 'Allow only ConfigMaps of this name, and cluster-autoscaler''s status; repeatable [default: any, since a scheduler''s may have any name]')
             [CompletionResult]::new('--policy', '--policy', [CompletionResultType]::ParameterName, 'A policy file, or default, strict or lenient [default: .schedrift.yaml, if there is one]')
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; auto means on a terminal, unless NO_COLOR is set')
             [CompletionResult]::new('--logs', '--logs', [CompletionResultType]::ParameterName, 'Also allow pods'' logs, where a scheduler prints its configuration at start-up')
             [CompletionResult]::new('--configz', '--configz', [CompletionResultType]::ParameterName, 'Also allow what --configz needs: the scheduler''s page, and port-forwards')
+            [CompletionResult]::new('--watch', '--watch', [CompletionResultType]::ParameterName, 'Also allow what the watch command needs')
             [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show everything, rather than what fits a screen')
             [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show everything, rather than what fits a screen')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
@@ -311,6 +365,7 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
         }
         'schedrift;help' {
             [CompletionResult]::new('audit', 'audit', [CompletionResultType]::ParameterValue, 'Find what drifted, which workloads it hurts, and the change to blame')
+            [CompletionResult]::new('watch', 'watch', [CompletionResultType]::ParameterValue, 'Follow a cluster, and report each finding when it opens and when it closes')
             [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'List what drifted, without simulating')
             [CompletionResult]::new('explain', 'explain', [CompletionResultType]::ParameterValue, 'Say why a pod lands where it does or nowhere, and what would make it fit')
             [CompletionResult]::new('simulate', 'simulate', [CompletionResultType]::ParameterValue, 'Try a deployment, a drain or another change, and see where the pods go')
@@ -326,6 +381,9 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             break
         }
         'schedrift;help;audit' {
+            break
+        }
+        'schedrift;help;watch' {
             break
         }
         'schedrift;help;diff' {

@@ -55,6 +55,9 @@ _schedrift() {
             schedrift,snapshot)
                 cmd="schedrift__subcmd__snapshot"
                 ;;
+            schedrift,watch)
+                cmd="schedrift__subcmd__watch"
+                ;;
             schedrift__subcmd__help,audit)
                 cmd="schedrift__subcmd__help__subcmd__audit"
                 ;;
@@ -94,6 +97,9 @@ _schedrift() {
             schedrift__subcmd__help,snapshot)
                 cmd="schedrift__subcmd__help__subcmd__snapshot"
                 ;;
+            schedrift__subcmd__help,watch)
+                cmd="schedrift__subcmd__help__subcmd__watch"
+                ;;
             *)
                 ;;
         esac
@@ -101,7 +107,7 @@ _schedrift() {
 
     case "${cmd}" in
         schedrift)
-            opts="-v -h -V --policy --color --verbose --help --version audit diff explain simulate snapshot config demo rules completions install-plugin schema rbac help"
+            opts="-v -h -V --policy --color --verbose --help --version audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -134,7 +140,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__audit)
-            opts="-o -f -n -A -l -v -h --fail-on --output --report --baseline --baseline-scheduler-config --baseline-kubernetes-version --from --scheduler-config --kubernetes-version --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --filename --namespace --all-namespaces --selector --only --ignore --drain --remove --scale --set --unset --add-pool --fill --policy --color --verbose --help"
+            opts="-o -f -n -A -l -v -h --fail-on --output --report --baseline --baseline-scheduler-config --baseline-kubernetes-version --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --change --previous --filename --namespace --all-namespaces --selector --only --ignore --drain --remove --scale --set --unset --add-pool --fill --policy --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -202,6 +208,21 @@ _schedrift() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --instance-types)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
                 --default-namespace)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -238,6 +259,14 @@ _schedrift() {
                     return 0
                     ;;
                 --configz)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --change)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --previous)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -368,7 +397,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__config)
-            opts="-o -v -h --output --from --scheduler-config --kubernetes-version --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --policy --color --verbose --help"
+            opts="-o -v -h --output --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --policy --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -403,6 +432,21 @@ _schedrift() {
                     ;;
                 --kubernetes-version)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --instance-types)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 --default-namespace)
@@ -523,7 +567,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__diff)
-            opts="-o -v -h --output --baseline-scheduler-config --baseline-kubernetes-version --from --scheduler-config --kubernetes-version --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --only --ignore --baseline --policy --color --verbose --help"
+            opts="-o -v -h --output --baseline-scheduler-config --baseline-kubernetes-version --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --only --ignore --baseline --policy --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -577,6 +621,21 @@ _schedrift() {
                     ;;
                 --kubernetes-version)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --instance-types)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 --default-namespace)
@@ -657,7 +716,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__explain)
-            opts="-o -f -n -A -l -v -h --pending --node --output --filename --namespace --all-namespaces --selector --from --scheduler-config --kubernetes-version --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --baseline --baseline-scheduler-config --baseline-kubernetes-version --drain --remove --scale --set --unset --add-pool --fill --policy --color --verbose --help"
+            opts="-o -f -n -A -l -v -h --pending --node --output --filename --namespace --all-namespaces --selector --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --change --previous --baseline --baseline-scheduler-config --baseline-kubernetes-version --drain --remove --scale --set --unset --add-pool --fill --policy --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -722,6 +781,21 @@ _schedrift() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --instance-types)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
                 --default-namespace)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -758,6 +832,14 @@ _schedrift() {
                     return 0
                     ;;
                 --configz)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --change)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --previous)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -839,7 +921,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__help)
-            opts="audit diff explain simulate snapshot config demo rules completions install-plugin schema rbac help"
+            opts="audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1034,6 +1116,20 @@ _schedrift() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        schedrift__subcmd__help__subcmd__watch)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         schedrift__subcmd__install__subcmd__plugin)
             opts="-v -h --dir --force --policy --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -1075,7 +1171,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__rbac)
-            opts="-v -h --name --config-map --logs --configz --policy --color --verbose --help"
+            opts="-v -h --name --config-map --logs --configz --watch --policy --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1116,7 +1212,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__rules)
-            opts="-o -v -h --output --policy --color --verbose --help unschedulable evicted rollout-blocked preempts priority-inverted narrowed widened selector-dead concentrated shifted drift no-room misplaced expectation unverified"
+            opts="-o -v -h --output --policy --color --verbose --help unschedulable stranded evicted rollout-blocked drain-blocked preempts priority-inverted narrowed widened selector-dead concentrated shifted drift no-room misplaced expectation unverified scheduler-diverges"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1157,7 +1253,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__schema)
-            opts="-v -h --policy --color --verbose --help audit config diff explain policy rules simulate snapshot"
+            opts="-v -h --policy --color --verbose --help audit auditevent config diff explain policy rules simulate snapshot"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1190,7 +1286,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__simulate)
-            opts="-o -f -n -A -l -v -h --output --filename --namespace --all-namespaces --selector --from --scheduler-config --kubernetes-version --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --drain --remove --scale --set --unset --add-pool --fill --policy --color --verbose --help"
+            opts="-o -f -n -A -l -v -h --output --roll --surge --filename --namespace --all-namespaces --selector --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --change --previous --drain --remove --scale --set --unset --add-pool --fill --policy --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1202,6 +1298,14 @@ _schedrift() {
                     ;;
                 -o)
                     COMPREPLY=($(compgen -W "text json yaml" -- "${cur}"))
+                    return 0
+                    ;;
+                --roll)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --surge)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --filename)
@@ -1251,6 +1355,21 @@ _schedrift() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --instance-types)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
                 --default-namespace)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1287,6 +1406,14 @@ _schedrift() {
                     return 0
                     ;;
                 --configz)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --change)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --previous)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1345,7 +1472,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__snapshot)
-            opts="-o -v -h --config-only --update --accept --output-file --output --from --scheduler-config --kubernetes-version --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --policy --color --verbose --help"
+            opts="-o -v -h --config-only --update --accept --output-file --output --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --policy --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1416,6 +1543,21 @@ _schedrift() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --instance-types)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
                 --default-namespace)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1452,6 +1594,187 @@ _schedrift() {
                     return 0
                     ;;
                 --configz)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --policy)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        schedrift__subcmd__watch)
+            opts="-o -f -n -A -l -v -h --fail-on --output --listen --baseline --baseline-scheduler-config --baseline-kubernetes-version --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --filename --namespace --all-namespaces --selector --only --ignore --policy --color --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --fail-on)
+                    COMPREPLY=($(compgen -W "note warning error never" -- "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json" -- "${cur}"))
+                    return 0
+                    ;;
+                --listen)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --baseline)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --baseline-scheduler-config)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --baseline-kubernetes-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --scheduler-config)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --kubernetes-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --instance-types)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --default-namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as-group)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --request-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --configz)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --filename)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -f)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -n)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --selector)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --only)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ignore)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -32,6 +32,7 @@ complete -c schedrift -n "__fish_schedrift_needs_command" -s v -l verbose -d 'Sh
 complete -c schedrift -n "__fish_schedrift_needs_command" -s h -l help -d 'Print help'
 complete -c schedrift -n "__fish_schedrift_needs_command" -s V -l version -d 'Print version'
 complete -c schedrift -n "__fish_schedrift_needs_command" -f -a "audit" -d 'Find what drifted, which workloads it hurts, and the change to blame'
+complete -c schedrift -n "__fish_schedrift_needs_command" -f -a "watch" -d 'Follow a cluster, and report each finding when it opens and when it closes'
 complete -c schedrift -n "__fish_schedrift_needs_command" -f -a "diff" -d 'List what drifted, without simulating'
 complete -c schedrift -n "__fish_schedrift_needs_command" -f -a "explain" -d 'Say why a pod lands where it does or nowhere, and what would make it fit'
 complete -c schedrift -n "__fish_schedrift_needs_command" -f -a "simulate" -d 'Try a deployment, a drain or another change, and see where the pods go'
@@ -63,6 +64,7 @@ complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l baseline-k
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l from -d 'The cluster to look at: live, live:CONTEXT, a file, a folder, or - for standard input; a later one overlays an earlier one' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l scheduler-config -d 'Its KubeSchedulerConfiguration, where the sources do not show it' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l kubernetes-version -d 'Its Kubernetes version [default: the snapshot\'s, the server\'s, or the newest kubelet\'s]' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l instance-types -d 'The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l default-namespace -d 'The namespace of manifests that name none [default: that of -n, or default]' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l kubeconfig -d 'The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod\'s service account]' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l context -d 'The kubeconfig\'s context that `live` means [default: the current one]' -r
@@ -70,6 +72,8 @@ complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l as -d 'Rea
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l as-group -d 'Read the cluster as a member of this group; repeatable' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l request-timeout -d 'How long one request may take, such as 10s or 2m; 0 waits without end' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l configz -d 'Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to pod/NAME in kube-system or pod/NAMESPACE/NAME' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l change -d 'Judge this change to the cluster: manifests, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l previous -d 'The same manifests before the change; what only they hold is deleted; repeatable' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -s f -l filename -d 'Judge the workloads in this file or folder, or - for standard input; repeatable' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -s n -l namespace -d 'Only workloads in this namespace' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -s l -l selector -d 'Only workloads with these labels, on themselves or on their pods' -r
@@ -90,6 +94,40 @@ complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l configz-in
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -s A -l all-namespaces -d 'Workloads in every namespace, whatever -n or the context says'
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -s v -l verbose -d 'Show everything, rather than what fits a screen'
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -s h -l help -d 'Print help'
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l fail-on -d 'The least severity that fails the audit [default: the policy\'s, or warning]' -r -f -a "note\t''
+warning\t''
+error\t''
+never\t''"
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -s o -l output -d 'The format of the events on standard output' -r -f -a "text\t''
+json\t''"
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l listen -d 'Serve /metrics, /healthz, /readyz and the report here, such as 127.0.0.1:9090, with no authentication' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l baseline -d 'The cluster to compare with, in any form that --from takes; repeatable' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l baseline-scheduler-config -d 'The baseline\'s KubeSchedulerConfiguration' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l baseline-kubernetes-version -d 'The baseline\'s Kubernetes version' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l from -d 'The cluster to look at: live, live:CONTEXT, a file, a folder, or - for standard input; a later one overlays an earlier one' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l scheduler-config -d 'Its KubeSchedulerConfiguration, where the sources do not show it' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l kubernetes-version -d 'Its Kubernetes version [default: the snapshot\'s, the server\'s, or the newest kubelet\'s]' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l instance-types -d 'The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l default-namespace -d 'The namespace of manifests that name none [default: that of -n, or default]' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l kubeconfig -d 'The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod\'s service account]' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l context -d 'The kubeconfig\'s context that `live` means [default: the current one]' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l as -d 'Read the cluster as this user or service account' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l as-group -d 'Read the cluster as a member of this group; repeatable' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l request-timeout -d 'How long one request may take, such as 10s or 2m; 0 waits without end' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l configz -d 'Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to pod/NAME in kube-system or pod/NAMESPACE/NAME' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -s f -l filename -d 'Judge the workloads in this file or folder, or - for standard input; repeatable' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -s n -l namespace -d 'Only workloads in this namespace' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -s l -l selector -d 'Only workloads with these labels, on themselves or on their pods' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l only -d 'Count only the changes whose id or subject matches, such as \'pool/*\' (repeatable)' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l ignore -d 'Leave out the changes whose id or subject matches, such as \'*:requests\' (repeatable)' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l policy -d 'A policy file, or default, strict or lenient [default: .schedrift.yaml, if there is one]' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l color -d 'When to use colour; auto means on a terminal, unless NO_COLOR is set' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l configz-insecure -d 'Accept any certificate at the --configz URL; a scheduler\'s is self-signed by default'
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -s A -l all-namespaces -d 'Workloads in every namespace, whatever -n or the context says'
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -s v -l verbose -d 'Show everything, rather than what fits a screen'
+complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -s h -l help -d 'Print help'
 complete -c schedrift -n "__fish_schedrift_using_subcommand diff" -s o -l output -d 'The report\'s format' -r -f -a "text\t''
 json\t''
 yaml\t''
@@ -99,6 +137,7 @@ complete -c schedrift -n "__fish_schedrift_using_subcommand diff" -l baseline-ku
 complete -c schedrift -n "__fish_schedrift_using_subcommand diff" -l from -d 'The cluster to look at: live, live:CONTEXT, a file, a folder, or - for standard input; a later one overlays an earlier one' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand diff" -l scheduler-config -d 'Its KubeSchedulerConfiguration, where the sources do not show it' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand diff" -l kubernetes-version -d 'Its Kubernetes version [default: the snapshot\'s, the server\'s, or the newest kubelet\'s]' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand diff" -l instance-types -d 'The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand diff" -l default-namespace -d 'The namespace of manifests that name none [default: that of -n, or default]' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand diff" -l kubeconfig -d 'The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod\'s service account]' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand diff" -l context -d 'The kubeconfig\'s context that `live` means [default: the current one]' -r
@@ -126,6 +165,7 @@ complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -s l -l sel
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l from -d 'The cluster to look at: live, live:CONTEXT, a file, a folder, or - for standard input; a later one overlays an earlier one' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l scheduler-config -d 'Its KubeSchedulerConfiguration, where the sources do not show it' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l kubernetes-version -d 'Its Kubernetes version [default: the snapshot\'s, the server\'s, or the newest kubelet\'s]' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l instance-types -d 'The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l default-namespace -d 'The namespace of manifests that name none [default: that of -n, or default]' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l kubeconfig -d 'The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod\'s service account]' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l context -d 'The kubeconfig\'s context that `live` means [default: the current one]' -r
@@ -133,6 +173,8 @@ complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l as -d 'R
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l as-group -d 'Read the cluster as a member of this group; repeatable' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l request-timeout -d 'How long one request may take, such as 10s or 2m; 0 waits without end' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l configz -d 'Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to pod/NAME in kube-system or pod/NAMESPACE/NAME' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l change -d 'Judge this change to the cluster: manifests, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l previous -d 'The same manifests before the change; what only they hold is deleted; repeatable' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l baseline -d 'The cluster to compare with, in any form that --from takes; repeatable' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l baseline-scheduler-config -d 'The baseline\'s KubeSchedulerConfiguration' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l baseline-kubernetes-version -d 'The baseline\'s Kubernetes version' -r
@@ -155,12 +197,15 @@ complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -s h -l hel
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -s o -l output -d 'The report\'s format' -r -f -a "text\t''
 json\t''
 yaml\t''"
+complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l roll -d 'Replace these nodes as an upgrade does, a few at a time: node/NAME, pool/NAME, zone=ZONE or a label selector' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l surge -d 'How many new nodes each step of --roll adds before it drains as many' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -s f -l filename -d 'Judge the workloads in this file or folder, or - for standard input; repeatable' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -s n -l namespace -d 'Only workloads in this namespace' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -s l -l selector -d 'Only workloads with these labels, on themselves or on their pods' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l from -d 'The cluster to look at: live, live:CONTEXT, a file, a folder, or - for standard input; a later one overlays an earlier one' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l scheduler-config -d 'Its KubeSchedulerConfiguration, where the sources do not show it' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l kubernetes-version -d 'Its Kubernetes version [default: the snapshot\'s, the server\'s, or the newest kubelet\'s]' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l instance-types -d 'The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l default-namespace -d 'The namespace of manifests that name none [default: that of -n, or default]' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l kubeconfig -d 'The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod\'s service account]' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l context -d 'The kubeconfig\'s context that `live` means [default: the current one]' -r
@@ -168,6 +213,8 @@ complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l as -d '
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l as-group -d 'Read the cluster as a member of this group; repeatable' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l request-timeout -d 'How long one request may take, such as 10s or 2m; 0 waits without end' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l configz -d 'Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to pod/NAME in kube-system or pod/NAMESPACE/NAME' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l change -d 'Judge this change to the cluster: manifests, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l previous -d 'The same manifests before the change; what only they hold is deleted; repeatable' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l drain -d 'Cordon nodes and evict their pods: node/NAME, pool/NAME, zone=ZONE or a label selector' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l remove -d 'Take nodes out of the cluster' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l scale -d 'Give a workload this many replicas' -r
@@ -191,6 +238,7 @@ json\t''"
 complete -c schedrift -n "__fish_schedrift_using_subcommand snapshot" -l from -d 'The cluster to look at: live, live:CONTEXT, a file, a folder, or - for standard input; a later one overlays an earlier one' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand snapshot" -l scheduler-config -d 'Its KubeSchedulerConfiguration, where the sources do not show it' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand snapshot" -l kubernetes-version -d 'Its Kubernetes version [default: the snapshot\'s, the server\'s, or the newest kubelet\'s]' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand snapshot" -l instance-types -d 'The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand snapshot" -l default-namespace -d 'The namespace of manifests that name none [default: that of -n, or default]' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand snapshot" -l kubeconfig -d 'The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod\'s service account]' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand snapshot" -l context -d 'The kubeconfig\'s context that `live` means [default: the current one]' -r
@@ -212,6 +260,7 @@ yaml\t''"
 complete -c schedrift -n "__fish_schedrift_using_subcommand config" -l from -d 'The cluster to look at: live, live:CONTEXT, a file, a folder, or - for standard input; a later one overlays an earlier one' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand config" -l scheduler-config -d 'Its KubeSchedulerConfiguration, where the sources do not show it' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand config" -l kubernetes-version -d 'Its Kubernetes version [default: the snapshot\'s, the server\'s, or the newest kubelet\'s]' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand config" -l instance-types -d 'The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand config" -l default-namespace -d 'The namespace of manifests that name none [default: that of -n, or default]' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand config" -l kubeconfig -d 'The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod\'s service account]' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand config" -l context -d 'The kubeconfig\'s context that `live` means [default: the current one]' -r
@@ -273,25 +322,27 @@ never\t''"
 complete -c schedrift -n "__fish_schedrift_using_subcommand schema" -s v -l verbose -d 'Show everything, rather than what fits a screen'
 complete -c schedrift -n "__fish_schedrift_using_subcommand schema" -s h -l help -d 'Print help'
 complete -c schedrift -n "__fish_schedrift_using_subcommand rbac" -l name -d 'The role\'s name' -r
-complete -c schedrift -n "__fish_schedrift_using_subcommand rbac" -l config-map -d 'Allow only ConfigMaps of this name; repeatable [default: any, since a scheduler\'s may have any name]' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand rbac" -l config-map -d 'Allow only ConfigMaps of this name, and cluster-autoscaler\'s status; repeatable [default: any, since a scheduler\'s may have any name]' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand rbac" -l policy -d 'A policy file, or default, strict or lenient [default: .schedrift.yaml, if there is one]' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand rbac" -l color -d 'When to use colour; auto means on a terminal, unless NO_COLOR is set' -r -f -a "auto\t''
 always\t''
 never\t''"
 complete -c schedrift -n "__fish_schedrift_using_subcommand rbac" -l logs -d 'Also allow pods\' logs, where a scheduler prints its configuration at start-up'
 complete -c schedrift -n "__fish_schedrift_using_subcommand rbac" -l configz -d 'Also allow what --configz needs: the scheduler\'s page, and port-forwards'
+complete -c schedrift -n "__fish_schedrift_using_subcommand rbac" -l watch -d 'Also allow what the watch command needs'
 complete -c schedrift -n "__fish_schedrift_using_subcommand rbac" -s v -l verbose -d 'Show everything, rather than what fits a screen'
 complete -c schedrift -n "__fish_schedrift_using_subcommand rbac" -s h -l help -d 'Print help'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "audit" -d 'Find what drifted, which workloads it hurts, and the change to blame'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "diff" -d 'List what drifted, without simulating'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "explain" -d 'Say why a pod lands where it does or nowhere, and what would make it fit'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "simulate" -d 'Try a deployment, a drain or another change, and see where the pods go'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "snapshot" -d 'Record what decides scheduling, as a baseline for later audits'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "config" -d 'Show the effective scheduler configuration, and where it came from'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "demo" -d 'Audit a built-in example, to see what a report looks like'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "rules" -d 'List the rules, each with an example and a remedy'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "completions" -d 'Print completions for a shell, or the man page'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "install-plugin" -d 'Make `kubectl schedrift` work, with completion'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "schema" -d 'Print the JSON Schema of a report, a snapshot or a policy'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "rbac" -d 'Print the ClusterRole that reading a live cluster needs'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "audit" -d 'Find what drifted, which workloads it hurts, and the change to blame'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "watch" -d 'Follow a cluster, and report each finding when it opens and when it closes'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "diff" -d 'List what drifted, without simulating'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "explain" -d 'Say why a pod lands where it does or nowhere, and what would make it fit'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "simulate" -d 'Try a deployment, a drain or another change, and see where the pods go'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "snapshot" -d 'Record what decides scheduling, as a baseline for later audits'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "config" -d 'Show the effective scheduler configuration, and where it came from'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "demo" -d 'Audit a built-in example, to see what a report looks like'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "rules" -d 'List the rules, each with an example and a remedy'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "completions" -d 'Print completions for a shell, or the man page'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "install-plugin" -d 'Make `kubectl schedrift` work, with completion'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "schema" -d 'Print the JSON Schema of a report, a snapshot or a policy'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "rbac" -d 'Print the ClusterRole that reading a live cluster needs'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

@@ -84,7 +84,11 @@ pub fn workload_with(
             return Err(format!("change {name} in a manifest, and give that in a later --from"));
         }
     };
-    let mut spec = json!({"template": {"spec": {"containers": [{"name": "c", "image": "i"}]}}});
+    let (labels, containers) = (json!({"app": "edited"}), json!([{"name": "c", "image": "i"}]));
+    let mut spec = json!({
+        "selector": {"matchLabels": labels},
+        "template": {"metadata": {"labels": labels}, "spec": {"containers": containers}},
+    });
     *path.iter().fold(&mut spec, |inner, step| &mut inner[step]) = structured(field.name, text)?;
     let read = read(Kind::Deployment, json!({"spec": spec}))?;
     read.workloads

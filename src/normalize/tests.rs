@@ -28,7 +28,8 @@ fn pod(name: &str, owner: &str, labels: Value) -> Value {
 
 fn deployment(name: &str, replicas: Option<u32>) -> Value {
     json!({"kind": "Deployment", "metadata": {"name": name},
-           "spec": {"replicas": replicas, "template": {"spec": {"containers": [{"name": "app"}]}}}})
+           "spec": {"replicas": replicas, "selector": {},
+                    "template": {"spec": {"containers": [{"name": "app"}]}}}})
 }
 
 fn class(name: &str) -> Value {

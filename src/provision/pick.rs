@@ -7,7 +7,7 @@ use super::group::{Autoscaler, Limit, Machine, allows_offering, offering_labels}
 use super::requirements::{Requirements, describe};
 use super::sizing::amount;
 use super::{Cure, Outlook, Refusal, Stage};
-use crate::model::{Sym, ValueSet, node_labels};
+use crate::model::{Node, Sym, ValueSet, node_labels};
 use crate::sim::quantity_of;
 
 impl<'a> Question<'a> {
@@ -16,6 +16,10 @@ impl<'a> Question<'a> {
     }
 
     pub fn pick_machines(&self, narrowed: Requirements) -> Result<Candidate, Refusal> {
+        if let Some(resource) = self.vanished_resource() {
+            let text = format!("has nodes that have ceased to offer {resource}");
+            return Err(self.refusal(Stage::Machines, &text));
+        }
         let machines = self.machines();
         let picked = self.picked_labels(&narrowed);
         let suitable = (0..machines.len())
@@ -55,6 +59,24 @@ impl<'a> Question<'a> {
             return Err(refusal);
         }
         self.on_unseen_machines(narrowed, refusal)
+    }
+
+    /// A requested device that the pool's nodes had and none has now. Its plugin would fail on a new node too.
+    fn vanished_resource(&self) -> Option<Sym> {
+        let cluster = &self.world.cluster;
+        let nodes = cluster.nodes.iter().filter(|node| node.pool.name == self.group.pool.name);
+        let offers = |node: &Node, resource| amount(&node.allocatable, resource) > 0;
+        // The kubelet goes on listing a resource whose plugin has died, as zero.
+        let offered = |node: &Node, resource| {
+            let mut former = cluster.launch_context.former_nodes.iter();
+            node.allocatable.has(resource)
+                || former.any(|then| then.name == node.name && offers(then, resource))
+        };
+        let requested = self.load.requests.iter().map(|(resource, _)| *resource);
+        requested.filter(|resource| resource.contains('/')).find(|&resource| {
+            !nodes.clone().any(|node| offers(node, resource))
+                && nodes.clone().any(|node| offered(node, resource))
+        })
     }
 
     pub fn picked_labels<'r>(&self, narrowed: &'r Requirements) -> Vec<(Sym, &'r ValueSet)> {

@@ -37,7 +37,7 @@ impl Answers {
             if now != *before {
                 return Ok(true);
             }
-            if now == Err(StatusCode::NOT_FOUND) {
+            if now == Err(StatusCode::NOT_FOUND) && path.starts_with("/apis/") {
                 absent_group = Some(format!("{path}/"));
             }
         }

@@ -208,14 +208,14 @@ fn a_stateful_sets_pod_on_an_unreachable_node_is_down() {
 #[test]
 fn an_elastic_pool_is_blamed_for_being_gone_or_for_losing_its_devices() {
     let mut before = World::eks();
-    before.add_pool("gpu", 2).label("karpenter.sh/nodepool=gpu").offers("example.com/gpu", "1");
-    before.add_app("ml/Deployment/model", 2, "gpu").requests("{example.com/gpu: 1}");
+    before.add_pool("gpu", 2).label("karpenter.sh/nodepool=gpu").offers("nvidia.com/gpu", "1");
+    before.add_app("ml/Deployment/model", 2, "gpu").requests("{nvidia.com/gpu: 1}");
     let mut after = before.later();
-    after.pool("gpu").offers("example.com/gpu", "0");
+    after.pool("gpu").offers("nvidia.com/gpu", "0");
     raises(
         Dump::of(&before),
         Dump::of(&after),
-        &["unschedulable model: pool/gpu:allocatable/example.com/gpu"],
+        &["unschedulable model: pool/gpu:allocatable/nvidia.com/gpu"],
     );
 
     let mut after = before.later();
