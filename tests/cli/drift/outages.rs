@@ -196,7 +196,9 @@ fn a_taint_or_cordon_is_blamed_only_when_it_has_outlived_the_grace() {
 fn a_stateful_sets_pod_on_an_unreachable_node_is_down() {
     let before = World::eks();
     let mut after = before.later();
-    after.pool("db").only(0..1).taint("node.kubernetes.io/unreachable:NoExecute");
+    for effect in ["NoSchedule", "NoExecute"] {
+        after.pool("db").only(0..1).taint(&format!("node.kubernetes.io/unreachable:{effect}"));
+    }
     let lost = Dump::of(&after).edit("Node", "", |node| {
         node["status"]["conditions"][0]["lastTransitionTime"] = AN_HOUR_AGO.into();
     });

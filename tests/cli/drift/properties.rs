@@ -196,7 +196,7 @@ fn audit_explain_and_simulate_agree_on_what_fits_and_why_not() {
                 items.find(|it| it["workload"] == app.id && it["rule"].as_str() == rule).cloned()
             };
             let landing = &about("workloads", None).unwrap()["after"];
-            let fits = landing["placed"] == landing["wanted"];
+            let fits = landing["placed"] == landing["replicas"];
             let explained = sandbox.run(&format!("explain {} {sides} -o json", app.id));
             let explained = &explained.exits(i32::from(!fits)).json()["items"][0];
             sandbox.write("app.json", app.manifest().to_string());
