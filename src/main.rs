@@ -21,6 +21,10 @@ mod simulate;
 mod testing;
 mod trial;
 
+/// An audit makes millions of small, short-lived values on every core.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     cli::main()
 }

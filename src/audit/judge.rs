@@ -9,6 +9,7 @@ use super::rules::{self, Check, EVICTED, MOVES, PLACEMENT, UNSCHEDULABLE, mispla
 use super::{Emphasis, Finding, Placements, Rule};
 use crate::drift::Drift;
 use crate::model::Field;
+use crate::sim::TieBreak;
 use crate::trial::candidates::{self, Basis};
 use crate::trial::crowding::Crowding;
 use crate::trial::worlds::Undone;
@@ -95,8 +96,8 @@ impl<'a> Judge<'a> {
         if loses_pods || outage.is_some_and(Outage::is_news) {
             return Some(worlds.with_state.clone());
         }
-        let on_empty_nodes = landing::place(now, |scheduler| scheduler.ignore_load());
-        if on_empty_nodes.iter().any(|outcome| outcome.placed() == now.wanted()) {
+        let on_empty_nodes = |tie| landing::place(now, tie, |scheduler| scheduler.ignore_load());
+        if TieBreak::BOTH.into_iter().any(|tie| on_empty_nodes(tie).placed() == now.wanted()) {
             return None;
         }
         let counts = |drift: &Drift| {
@@ -139,6 +140,9 @@ impl<'a> Judge<'a> {
             candidates.extend(case.reach.loading(case));
             candidates.sort_unstable();
             candidates.dedup();
+        }
+        if check.basis != Basis::Placement {
+            candidates.retain(|drift| !case.reach.only_changes_scores(*drift));
         }
         let causes = self.causes(check, before, &self.shortlist(check, before, candidates));
         let blamed = causes.iter().map(|cause| &worlds.drifts[*cause]);

@@ -144,6 +144,20 @@ impl Profile {
         &PROFILE
     }
 
+    /// What is left decides which nodes are feasible.
+    pub fn without_scores(&self) -> Self {
+        let mut profile = self.clone();
+        profile.plugins.retain(|point, _| !matches!(point, Point::PreScore | Point::Score));
+        profile.args = Args {
+            scoring: Scoring::default(),
+            scored_resources: Vec::new(),
+            balanced_resources: Vec::new(),
+            volume_shape: Vec::new(),
+            ..profile.args
+        };
+        profile
+    }
+
     pub fn at(&self, point: Point) -> &[Enabled] {
         self.plugins.get(&point).map_or(&[], Vec::as_slice)
     }

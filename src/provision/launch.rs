@@ -30,8 +30,8 @@ struct Batch<'p> {
     steps: Vec<(bool, Wishes<'p>, Option<Attempt<'p>>)>,
     /// Refusals that hold for all of Karpenter's groups, or for all others.
     ignored: Vec<Refusal>,
-    /// Nodes that only the pod's spread keeps it from.
-    skewed: Vec<NodeId>,
+    /// Nodes that only the pod's spread keeps it from. They matter once a new node has taken a pod.
+    skewed: Option<Vec<NodeId>>,
     /// Planned nodes before this one have been filled.
     first_open: usize,
 }
@@ -131,21 +131,13 @@ impl<'a> Plan<'a> {
         if !groups.iter().all(Group::is_karpenters) {
             steps.extend(Wishes::for_filters(pod).into_iter().map(|it| (false, it, None)));
         }
-        let mut skewed = Vec::new();
-        if pod.spec.spread.iter().any(|it| it.is_hard() && it.topology_key != *HOSTNAME) {
-            let open = (0..world.nodes.count()).filter(|node| scheduler.is_open(*node));
-            let answers = scheduler.reasons_on(incoming, open);
-            skewed.extend(
-                answers.filter(|(_, reasons)| reasons.iter().all(is_skew)).map(|(node, _)| node),
-            );
-        }
         Ok(Batch {
             incoming,
             load: Load::of(pod, world),
             ways,
             steps,
             ignored,
-            skewed,
+            skewed: None,
             first_open: 0,
         })
     }
@@ -385,12 +377,22 @@ fn is_skew(reason: &Reason) -> bool {
     matches!(reason, Reason::Skew { key, .. } if *key != *HOSTNAME)
 }
 
+fn skewed_nodes(incoming: &IncomingPod, scheduler: &Scheduler) -> Vec<NodeId> {
+    if !incoming.pod.spec.spread.iter().any(|it| it.is_hard() && it.topology_key != *HOSTNAME) {
+        return Vec::new();
+    }
+    let open = (0..scheduler.world().nodes.count()).filter(|node| scheduler.is_open(*node));
+    let answers = scheduler.reasons_on(incoming, open);
+    answers.filter(|(_, reasons)| reasons.iter().all(is_skew)).map(|(node, _)| node).collect()
+}
+
 fn onto_skewed_node(
     incoming: &IncomingPod,
     attempt: &Attempt,
-    skewed: &mut Vec<NodeId>,
+    skewed: &mut Option<Vec<NodeId>>,
     scheduler: &mut Scheduler,
 ) -> Option<NodeId> {
+    let skewed = skewed.get_or_insert_with(|| skewed_nodes(incoming, scheduler));
     let nodes = &scheduler.world().nodes;
     let is_even = |node: &NodeId| {
         attempt.rules.iter().all(|it| it.allows(&nodes.get(*node).labels, &attempt.required))

@@ -8,7 +8,6 @@ use super::devices::awaited_claim;
 use super::groups::Groups;
 use super::preemption::{Candidates, Preemption};
 use super::state::State;
-use super::survey::Survey;
 use super::ties::OwnCounts;
 use super::{NodeId, PodId, TieBreak, World, kubelet};
 use crate::admit::pod::{Admitted, IncomingPod, Refusal};
@@ -123,25 +122,6 @@ impl<'w> Scheduler<'w> {
         self.state.charge(pod, pods.into());
     }
 
-    pub fn place(&mut self, admitted: &Admitted) -> Run {
-        self.place_sharing(&mut None, admitted)
-    }
-
-    /// Places a workload under each tie-break, on the scheduler that `prepare` sets up.
-    pub fn place_both_ways(
-        world: &'w World,
-        admitted: &Admitted,
-        prepare: impl Fn(&mut Self),
-    ) -> [(Self, Run); 2] {
-        let mut survey = None;
-        TieBreak::BOTH.map(|tie| {
-            let mut scheduler = Self::new(world, tie);
-            prepare(&mut scheduler);
-            let run = scheduler.place_sharing(&mut survey, admitted);
-            (scheduler, run)
-        })
-    }
-
     /// The profile that would schedule the pod.
     pub(super) fn profile_for(&self, pod: &Pod) -> Result<&'w Profile, Obstacle> {
         let profile = self.world().profile_for(&pod.spec).ok_or(Obstacle::NoScheduler)?;
@@ -152,8 +132,7 @@ impl<'w> Scheduler<'w> {
         if is_gated || awaits_claim { Err(Obstacle::Gated) } else { Ok(profile) }
     }
 
-    /// As `place`. Schedulers that differ only in their tie-break can share the first replica's survey.
-    fn place_sharing(&mut self, first_survey: &mut Option<Survey>, admitted: &Admitted) -> Run {
+    pub fn place(&mut self, admitted: &Admitted) -> Run {
         // Preemption cannot make room in a quota, so this holds for the whole run.
         let headroom = self.state.headroom(admitted.shared()).map(|headroom| headroom.pods);
         let refused = headroom.filter(|pods| *pods < admitted.count);
@@ -165,10 +144,8 @@ impl<'w> Scheduler<'w> {
             next: 0,
         };
         while batch.next < count {
-            let (replica, incoming) =
-                (batch.next, admitted.replica(batch.next, &self.world().cluster));
-            let survey = if replica == 0 { &mut *first_survey } else { &mut None };
-            if let Err(obstacle) = self.place_some(admitted, &incoming, count, survey, &mut batch) {
+            let incoming = admitted.replica(batch.next, &self.world().cluster);
+            if let Err(obstacle) = self.place_some(admitted, &incoming, count, &mut batch) {
                 batch.run.stuck.get_or_insert((batch.next, obstacle));
                 // Only a replica's own, existing volumes can stop it and not the next.
                 if !admitted.replicas_differ()
@@ -194,7 +171,6 @@ impl<'w> Scheduler<'w> {
         admitted: &Admitted,
         incoming: &IncomingPod,
         end: u32,
-        survey: &mut Option<Survey>,
         batch: &mut Batch,
     ) -> Result<(), Obstacle> {
         if let Some(name) = incoming.pod.node {
@@ -222,8 +198,7 @@ impl<'w> Scheduler<'w> {
         };
         let (end, mut incoming) =
             (if goes_on { end } else { batch.next + 1 }, Cow::Borrowed(incoming));
-        let mut groups =
-            Groups::new(cycle, end - batch.next, self.tie, &batch.own, survey, &self.state);
+        let mut groups = Groups::new(cycle, end - batch.next, self.tie, &batch.own, &self.state);
         while let Some(pick) = groups.pick(&batch.own, &mut self.state) {
             self.bind(&incoming, Some(&groups.cycle), pick.node, Vec::new(), batch);
             if batch.next == end {

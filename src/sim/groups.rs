@@ -12,7 +12,7 @@ use super::cycle_state::CycleState;
 use super::filter::Scope;
 use super::scores::{Sample, Scorers};
 use super::state::State;
-use super::survey::{Scored, Survey, Surveyor};
+use super::survey::{Part, Scored, Surveyor};
 use super::ties::{OwnCounts, RANK_BITS};
 use super::topology::DomainCounts;
 use super::{NodeId, NodeSet, TieBreak};
@@ -53,13 +53,11 @@ pub struct Pick {
 }
 
 impl<'w> Groups<'w> {
-    /// Takes `survey` if it is there, and leaves one there if it is not.
     pub fn new(
         cycle: CycleState<'w>,
         replicas: u32,
         tie: TieBreak,
         own: &OwnCounts,
-        survey: &mut Option<Survey>,
         state: &State<'w>,
     ) -> Self {
         let scorers = Scorers::new(&cycle, state);
@@ -71,8 +69,7 @@ impl<'w> Groups<'w> {
             by_key: FxHashMap::default(),
             scratch: Scratch::default(),
         };
-        let survey = survey.get_or_insert_with(|| groups.survey(replicas, own, state));
-        for (index, part) in survey.parts.iter().enumerate() {
+        for (index, part) in groups.survey(replicas, own, state).iter().enumerate() {
             for &Scored { node, score } in &part.marked {
                 groups.insert(index, node, score, own, state);
             }
@@ -94,7 +91,7 @@ impl<'w> Groups<'w> {
         Surveyor { cycle: &self.cycle, scorers: &self.scorers, state }
     }
 
-    fn survey(&self, replicas: u32, own: &OwnCounts, state: &State<'w>) -> Survey {
+    fn survey(&self, replicas: u32, own: &OwnCounts, state: &State<'w>) -> Vec<Part> {
         let (surveyor, world) = (self.surveyor(state), state.world);
         let mut marked = world.nodes.only(own.nodes().chain(world.load.nominees.keys().copied()));
         marked.extend(self.per_node_tallies().flat_map(DomainCounts::counted_nodes));

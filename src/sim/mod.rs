@@ -41,6 +41,7 @@ pub use examine::{Examination, Outcome};
 pub use footprint::{Footprint, amount_of, quantity_of};
 pub use nodes::{NodeId, NodeSet, NodeTable};
 pub use plugins::pod_affinity::term_selects;
+pub use plugins::taint_toleration::is_tolerated;
 pub use pod_index::PodId;
 pub use preemption::Preemption;
 pub use queue::{Entry, Queue};

@@ -6,9 +6,12 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use itertools::Itertools;
+
 use super::footprint::{Amounts, Columns, Usage};
 use super::{NodeId, World};
-use crate::model::well_known::{CPU, MEMORY};
+use crate::model::Sym;
+use crate::model::well_known::{CPU, MEMORY, PODS};
 
 pub const MOST_ON_A_SHELF: usize = 32;
 /// With fewer nodes, scoring them all is as quick.
@@ -31,6 +34,8 @@ pub struct Shelves {
     /// By shelf: the most that a node offers, and the least that one uses.
     emptiest: (Columns, Usage),
     fullest: (Columns, Usage),
+    /// For the resources that every pod takes: what each node has left, the least first.
+    spare: [(Sym, Vec<(i64, NodeId)>); 3],
 }
 
 impl LazyShelves {
@@ -40,6 +45,10 @@ impl LazyShelves {
             return None;
         }
         self.shelves.get_or_init(|| Shelves::new(world)).as_ref()
+    }
+
+    pub fn if_built(&self) -> Option<&Shelves> {
+        self.shelves.get()?.as_ref()
     }
 }
 
@@ -76,7 +85,19 @@ impl Shelves {
             )
         };
         let (emptiest, fullest) = (corner(i64::max, i64::min), corner(i64::min, i64::max));
-        Some(Self { nodes, ranges, sorted, emptiest, fullest })
+        let spare = [*PODS, *CPU, *MEMORY].map(|resource| {
+            let amounts = offered.get(resource).iter().zip(usage.requested.get(resource));
+            let spare = amounts.map(|(offered, used)| offered - used).zip(0..);
+            (resource, spare.sorted_unstable().collect())
+        });
+        Some(Self { nodes, ranges, sorted, emptiest, fullest, spare })
+    }
+
+    /// The nodes that lack room for a request under the world's load, if they are few.
+    pub fn short_of(&self, resource: Sym, requested: i64) -> Option<impl Iterator<Item = NodeId>> {
+        let (_, spare) = self.spare.iter().find(|(sorted, _)| *sorted == resource)?;
+        let short = &spare[..spare.partition_point(|(spare, _)| *spare < requested)];
+        (short.len() <= spare.len() / 4).then(|| short.iter().map(|(_, node)| *node))
     }
 
     pub fn sorted(&self) -> Amounts<'_> {

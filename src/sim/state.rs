@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::devices::{Holdings, Ledger};
@@ -21,7 +20,7 @@ pub struct State<'w> {
     /// The nodes that take new pods.
     pub open: Cow<'w, NodeSet>,
     /// The pods that are not on their node now.
-    absent: FixedBitSet,
+    absent: FxHashSet<PodId>,
     /// Nominated pods that no longer hold space.
     withdrawn: FxHashSet<PodId>,
     placed: Vec<Placed>,
@@ -57,7 +56,7 @@ pub struct Present<'s> {
     /// Stands for all of them.
     pub pod: &'s Pod,
     members: &'s [Member],
-    absent: &'s FixedBitSet,
+    absent: &'s FxHashSet<PodId>,
 }
 
 impl<'w> State<'w> {
@@ -66,7 +65,7 @@ impl<'w> State<'w> {
             world,
             usage: OwnUsage::copy_of(&world.usage),
             open: Cow::Borrowed(&world.nodes.open),
-            absent: world.load.nominated.clone(),
+            absent: world.load.nominees.values().flatten().copied().collect(),
             withdrawn: FxHashSet::default(),
             placed: Vec::new(),
             placed_index: PodIndex::default(),
@@ -107,7 +106,7 @@ impl<'w> State<'w> {
     }
 
     pub fn is_present(&self, pod_id: PodId) -> bool {
-        !self.absent.contains(pod_id)
+        !self.absent.contains(&pod_id)
     }
 
     /// Puts a resident on its node, or takes it off.
@@ -128,7 +127,11 @@ impl<'w> State<'w> {
                 },
             };
         self.usage.add(footprint, node, if present { 1 } else { -1 });
-        self.absent.set(pod_id, !present);
+        if present {
+            self.absent.remove(&pod_id);
+        } else {
+            self.absent.insert(pod_id);
+        }
     }
 
     /// Takes a pod off its node, or cancels its nomination.
@@ -181,7 +184,6 @@ impl<'w> State<'w> {
         };
         self.placed.push(Placed { pod: pod.clone(), node, cohort });
         self.lowest_placed_priority = self.lowest_placed_priority.min(pod.priority());
-        self.absent.grow(pod_id + 1);
         self.charge(pod, 1);
         self.usage.add(&self.placed_index.cohorts[cohort as usize].footprint, node, 1);
         pod_id
@@ -268,7 +270,7 @@ impl Present<'_> {
     pub fn members(&self) -> impl Iterator<Item = (PodId, NodeId)> + Clone {
         let members =
             self.members.iter().map(|member| (member.pod_id as PodId, member.node as NodeId));
-        members.filter(|(pod_id, _)| !self.absent.contains(*pod_id))
+        members.filter(|(pod_id, _)| !self.absent.contains(pod_id))
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = NodeId> + Clone {

@@ -1,6 +1,7 @@
 //! The one pass over the nodes that a run of replicas needs. It does not depend on how ties break.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use super::cycle_state::CycleState;
 use super::filter::Scope;
@@ -12,10 +13,6 @@ use super::{NodeId, NodeSet};
 /// Beyond these, shelves save nothing: each node is looked up in every part, or scored by itself.
 const FEW_PARTS: usize = 12;
 const FEW_SINGLED_OUT: usize = 256;
-
-pub struct Survey {
-    pub parts: Vec<Part>,
-}
 
 /// Nodes that are the same to every plugin but the local scores.
 pub struct Part {
@@ -62,11 +59,11 @@ impl Surveyor<'_, '_> {
     }
 
     /// No part can lose more nodes than there are `replicas`, so none keeps more.
-    pub fn survey(&self, mut sets: Vec<NodeSet>, marked: &NodeSet, replicas: usize) -> Survey {
+    pub fn survey(&self, mut sets: Vec<NodeSet>, marked: &NodeSet, replicas: usize) -> Vec<Part> {
         let mut parts = Vec::new();
         for nodes in &mut sets {
             let own: Vec<_> =
-                nodes.intersection(marked).map(|node| Scored { node, score: 0 }).collect();
+                marked.intersection(nodes).map(|node| Scored { node, score: 0 }).collect();
             nodes.difference_with(marked);
             let contenders = Contenders::new(replicas);
             parts.push(Part { marked: own, size: nodes.count_ones(..), contenders });
@@ -74,7 +71,7 @@ impl Surveyor<'_, '_> {
         if self.score_by_shelves(&mut sets, &mut parts).is_none() {
             self.score_all(&sets, &mut parts);
         }
-        Survey { parts }
+        parts
     }
 
     pub fn score(&self, node: NodeId) -> i64 {
@@ -115,9 +112,8 @@ impl Surveyor<'_, '_> {
                 }
             }
         }
-        let mut order: Vec<_> = bounds.into_iter().zip(0..).collect();
-        order.sort_unstable_by_key(|(bound, _)| Reverse(*bound));
-        for (bound, shelf) in order {
+        let mut order: BinaryHeap<_> = bounds.into_iter().zip(0..).collect();
+        while let Some((bound, shelf)) = order.pop() {
             if parts.iter().all(|part| part.size == 0 || bound < part.contenders.floor) {
                 break;
             }

@@ -86,10 +86,22 @@ impl Topology {
 
     /// The domains that hold at least one of `nodes`.
     pub fn domains_among<'a>(&'a self, nodes: &'a NodeSet) -> impl Iterator<Item = u32> + 'a {
-        (0..self.values.len() as u32).filter(|domain| match self.sets.get(*domain as usize) {
-            Some(set) => !set.is_disjoint(nodes),
-            None => self.members(*domain).any(|node| nodes.contains(node)),
-        })
+        (0..self.values.len() as u32).filter(|domain| self.holds_any(*domain, nodes))
+    }
+
+    pub fn has_value_among(&self, value: Sym, nodes: &NodeSet) -> bool {
+        self.domain_named(value).is_some_and(|domain| self.holds_any(domain, nodes))
+    }
+
+    fn holds_any(&self, domain: u32, nodes: &NodeSet) -> bool {
+        match self.sets.get(domain as usize) {
+            // Most sets hold all of a domain or none of it.
+            Some(set) => {
+                nodes.contains(self.members[domain as usize][0] as NodeId)
+                    || !set.is_disjoint(nodes)
+            }
+            None => self.members(domain).any(|node| nodes.contains(node)),
+        }
     }
 
     pub fn values_among<'a>(&'a self, nodes: &'a NodeSet) -> impl Iterator<Item = Sym> + 'a {

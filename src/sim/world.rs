@@ -35,7 +35,7 @@ pub struct World {
     ranks_by_class: bool,
     lowest_priority: OnceLock<i32>,
     pub(super) victim_index: Arc<VictimIndex>,
-    shelves: Arc<LazyShelves>,
+    pub(super) shelves: Arc<LazyShelves>,
     storage: Arc<OnceLock<StorageIndex>>,
     services: Arc<OnceLock<ServiceIndex>>,
     devices: Arc<OnceLock<DeviceIndex>>,

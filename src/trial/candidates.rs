@@ -11,6 +11,7 @@ use super::rollouts::Rollouts;
 use super::worlds::Worlds;
 use super::{Case, Trial};
 use crate::drift::{Drift, Subject, Undo};
+use crate::model::profile::Profile;
 use crate::model::well_known::{BETA_ZONE, HOSTNAME, ZONE};
 use crate::model::{Field, Kind, Sym, WorkloadKind};
 use crate::sim::{Eligibility, NodeSet, World};
@@ -19,6 +20,8 @@ use crate::sim::{Eligibility, NodeSet, World};
 pub struct CandidateDrifts {
     /// Drifts that may matter to any workload, or to any in a pool, a namespace or a profile.
     general: Vec<usize>,
+    /// Those that change only how nodes are scored.
+    scoring: Vec<usize>,
     /// Drifts of a workload that change what its running pods take from their nodes.
     resizing: Vec<usize>,
     /// The drifts that add a DaemonSet.
@@ -42,11 +45,8 @@ impl CandidateDrifts {
         let those = |test: &dyn Fn(usize, &Drift) -> bool| {
             (0..worlds.drifts.len()).filter(|index| test(*index, &worlds.drifts[*index])).collect()
         };
-        // Queue sizes, leader election and the like leave every profile as it was.
-        let changes_a_profile = |index: usize| {
+        let changes = |index: usize, differs: fn(&World, &World) -> bool| {
             let (alone, others) = (worlds.only([index]), &worlds.all ^ &worlds.only([index]));
-            let differs =
-                |a: &World, b: &World| (&a.profiles, a.behaviour) != (&b.profiles, b.behaviour);
             differs(&worlds.get(&alone), current) || differs(&worlds.get(&others), &former)
         };
         let bound =
@@ -59,10 +59,14 @@ impl CandidateDrifts {
             .extend([current, &former].into_iter().flat_map(|world| world.profiles.label_keys()));
         Self {
             general: those(&|index, drift| match drift.subject {
-                Subject::Scheduler | Subject::Profile(_) => changes_a_profile(index),
+                // Queue sizes, leader election and the like leave every profile as it was.
+                Subject::Scheduler | Subject::Profile(_) => changes(index, profiles_differ),
                 Subject::Pool(_) => drift.edits_nodes(),
                 Subject::Workload(_) => false,
                 _ => true,
+            }),
+            scoring: those(&|index, drift| {
+                matches!(drift.subject, Subject::Profile(_)) && !changes(index, filters_differ)
             }),
             resizing: those(&|index, _| worlds.resizes_running_pods(index)),
             added_daemon_sets: those(&|_, drift| {
@@ -139,9 +143,22 @@ impl CandidateDrifts {
         drifts.iter().copied()
     }
 
+    pub fn only_changes_scores(&self, drift: usize) -> bool {
+        self.scoring.contains(&drift)
+    }
+
     pub fn squeezes_daemon_sets(&self) -> bool {
         self.squeezes_daemon_sets
     }
+}
+
+fn profiles_differ(one: &World, other: &World) -> bool {
+    (&one.profiles, one.behaviour) != (&other.profiles, other.behaviour)
+}
+
+fn filters_differ(one: &World, other: &World) -> bool {
+    let filters = |world: &World| world.profiles.iter().map(Profile::without_scores).collect_vec();
+    filters(one) != filters(other)
 }
 
 /// Only a cluster that is known with its pods can show that nothing runs a scheduler.
@@ -186,7 +203,9 @@ pub fn touches(drift: &Drift, basis: Basis, before: &Trial, after: &Trial) -> bo
         let (Some(then), Some(now)) = (before.eligibility(), after.eligibility()) else {
             return true;
         };
-        change.edits.iter().any(|(node, _)| test(then).contains(*node) != test(now).contains(*node))
+        let (then, now) = (test(then), test(now));
+        then != now
+            && change.edits.iter().any(|(node, _)| then.contains(*node) != now.contains(*node))
     };
     match (basis, drift.field) {
         (Basis::Placement, _) => true,

@@ -16,8 +16,8 @@ pub(super) struct WorkloadInputs<'a, 'w> {
     templates: Vec<&'a Workload>,
     pub pods: Vec<&'a Pod>,
     specs: Vec<&'a PodSpec>,
-    /// Absent where pools that it cannot land on matter too.
-    pools: Option<FxHashSet<Sym>>,
+    /// Pools that it cannot land on matter too.
+    sees_all_pools: bool,
     /// Absent where any node label may matter.
     keys: Option<FxHashSet<Sym>>,
     /// Absent where any may matter.
@@ -28,7 +28,7 @@ pub(super) struct WorkloadInputs<'a, 'w> {
 
 impl<'a, 'w> WorkloadInputs<'a, 'w> {
     pub fn new(before: &'a Trial<'w>, after: &'a Trial<'w>) -> Self {
-        let (trials, worlds) = ([before, after], before.case.worlds);
+        let trials = [before, after];
         let pods = trials.iter().filter_map(|trial| trial.pod()).collect_vec();
         let templates =
             trials.into_iter().filter_map(|trial| trial.workload.as_deref()).collect_vec();
@@ -44,15 +44,6 @@ impl<'a, 'w> WorkloadInputs<'a, 'w> {
         let counts_domains = specs
             .iter()
             .any(|spec| !spec.spread.is_empty() || affinity_keys(spec).any(|key| key != *HOSTNAME));
-        let mut pools: FxHashSet<_> = trials
-            .iter()
-            .flat_map(|trial| trial.world.nodes.pools.values_among(&trial.eligible()).collect_vec())
-            .collect();
-        pools.extend(
-            worlds
-                .running(before.case.workload.id)
-                .map(|(.., node)| worlds.current.nodes.get(node).pool.name),
-        );
         let keys = specs.iter().flat_map(|spec| {
             let terms = spec.node_affinity.terms().flat_map(|term| term.labels.keys());
             spec.node_selector
@@ -63,7 +54,7 @@ impl<'a, 'w> WorkloadInputs<'a, 'w> {
         });
         Self {
             keys: (!has_volumes && !has_claims).then(|| keys.collect()),
-            pools: (pods.len() == 2 && !counts_domains && !before.is_daemon_set()).then_some(pools),
+            sees_all_pools: pods.len() < 2 || counts_domains || before.is_daemon_set(),
             pods,
             specs,
             templates,
@@ -108,6 +99,18 @@ impl<'a, 'w> WorkloadInputs<'a, 'w> {
         Some(namespaces)
     }
 
+    fn sees_pool(&self, pool: Sym) -> bool {
+        let (worlds, workload) = (self.trials[0].case.worlds, self.trials[0].case.workload);
+        let can_land = |trial: &&Trial| {
+            let pools = &trial.world.nodes.pools;
+            trial.eligibility().is_some_and(|it| pools.has_value_among(pool, &it.nodes))
+        };
+        let is_in_pool = |node| worlds.current.nodes.get(node).pool.name == pool;
+        self.sees_all_pools
+            || self.trials.iter().any(can_land)
+            || worlds.running(workload.id).any(|(.., node)| is_in_pool(node))
+    }
+
     pub fn sees(&self, drift: &Drift, ambient_keys: &FxHashSet<Sym>) -> bool {
         let any = |test: &dyn Fn(&PodSpec) -> bool| self.specs.iter().any(|spec| test(spec));
         match (drift.subject, &drift.change) {
@@ -131,8 +134,7 @@ impl<'a, 'w> WorkloadInputs<'a, 'w> {
                         || self.keys.as_ref().is_none_or(|keys| keys.contains(&key))
                 };
                 let unread_label = matches!(drift.field, Field::Label(key) if !is_read(key));
-                self.pools.as_ref().is_none_or(|pools| pools.contains(&change.pool))
-                    && !(unread_label && change.restored.is_empty())
+                !(unread_label && change.restored.is_empty()) && self.sees_pool(change.pool)
             }
             _ => true,
         }

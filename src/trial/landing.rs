@@ -92,76 +92,69 @@ pub fn must_surge(workload: &Workload) -> bool {
     })
 }
 
-pub fn place(trial: &Trial, prepare: impl Fn(&mut Scheduler)) -> [ReplicaPlacements; 2] {
-    place_without_zone(trial, None, prepare)
+pub fn place(
+    trial: &Trial,
+    tie: TieBreak,
+    prepare: impl FnOnce(&mut Scheduler),
+) -> ReplicaPlacements {
+    place_without_zone(trial, tie, None, prepare)
 }
 
 /// As `place`, where no node can be launched in one zone.
 pub fn place_without_zone(
     trial: &Trial,
+    tie: TieBreak,
     lost_zone: Option<Sym>,
-    prepare: impl Fn(&mut Scheduler),
-) -> [ReplicaPlacements; 2] {
+    prepare: impl FnOnce(&mut Scheduler),
+) -> ReplicaPlacements {
     let (Schedulability::Served(admitted), Some(workload), true) =
         (&trial.schedulability, &trial.workload, trial.is_placed())
     else {
-        return Default::default();
+        return ReplicaPlacements::default();
     };
     let (wanted, surges) = (admitted.count, must_surge(workload));
     // Unless its constraints tell revisions apart, the first new pod is just one more replica.
-    let next_revision = (surges
-        && admitted.pod().spec.selected_pod_labels().contains(&*POD_TEMPLATE_HASH))
-    .then(|| {
-        let other = Pod {
-            labels: [(*POD_TEMPLATE_HASH, "surge".into())].into_iter().collect(),
-            ..Pod::default()
-        };
-        trial
-            .world
-            .admit(workload, Revision::Of(&other), &trial.case.injected)
-            .map(|next| next.after(0, 1))
-    });
-    let with_surge =
-        admitted.after(0, wanted.saturating_add((surges && next_revision.is_none()).into()));
-    let prepare = |scheduler: &mut Scheduler| {
-        trial.prepare(scheduler);
-        prepare(scheduler);
-    };
-    Scheduler::place_both_ways(&trial.world, &with_surge, prepare).map(
-        |(mut scheduler, mut run)| {
-            let mut is_surge_refused = run.refused == Some(wanted);
-            let surge = match &next_revision {
-                Some(Ok(next)) if run.stuck.is_none() => {
-                    let run = scheduler.place(next);
-                    is_surge_refused = run.refused.is_some();
-                    run.stuck.map(|_| next.clone())
-                }
-                _ => run
-                    .stuck
-                    .filter(|(replica, _)| *replica == wanted)
-                    .map(|_| admitted.after(wanted, 1)),
-            };
-            run.placements.retain(|placement| placement.replica < wanted);
-            let waiting =
-                run.stuck.map(|_| left_over(admitted, &run.placements)).unwrap_or_default();
-            let launch = elastic::launch_for(trial, &waiting, &mut scheduler, lost_zone);
-            let surge_launch =
-                elastic::launch_for(trial, surge.as_slice(), &mut scheduler, lost_zone);
-            let victims = run.placements.iter().flat_map(|placement| &placement.victims);
-            ReplicaPlacements {
-                nodes: run.placements.iter().map(|placement| placement.node).collect(),
-                preempting: run
-                    .placements
-                    .iter()
-                    .filter(|placement| !placement.victims.is_empty())
-                    .count() as u32,
-                victims: victims.map(|victim| scheduler.pod(*victim).workload).collect(),
-                surge_blocked: is_surge_refused
-                    || surge_launch.is_some_and(|launch| !launch.is_possible()),
-                launch,
-            }
-        },
-    )
+    let surges_apart =
+        surges && admitted.pod().spec.selected_pod_labels().contains(&*POD_TEMPLATE_HASH);
+    let with_surge = admitted.after(0, wanted.saturating_add((surges && !surges_apart).into()));
+
+    let mut scheduler = Scheduler::new(&trial.world, tie);
+    trial.prepare(&mut scheduler);
+    prepare(&mut scheduler);
+    let mut run = scheduler.place(&with_surge);
+    let mut is_surge_refused = run.refused == Some(wanted);
+    let is_surge_stuck = run.stuck.is_some_and(|(replica, _)| replica == wanted);
+    let mut stuck_surge = is_surge_stuck.then(|| admitted.after(wanted, 1));
+    if surges_apart
+        && run.stuck.is_none()
+        && let Some(next) = first_of_next_revision(trial, workload)
+    {
+        let run = scheduler.place(&next);
+        is_surge_refused = run.refused.is_some();
+        stuck_surge = run.stuck.map(|_| next);
+    }
+
+    run.placements.retain(|placement| placement.replica < wanted);
+    let waiting = run.stuck.map(|_| left_over(admitted, &run.placements)).unwrap_or_default();
+    let launch = elastic::launch_for(trial, &waiting, &mut scheduler, lost_zone);
+    let surge_launch =
+        elastic::launch_for(trial, stuck_surge.as_slice(), &mut scheduler, lost_zone);
+    let preempting = run.placements.iter().filter(|placement| !placement.victims.is_empty());
+    let victims = preempting.clone().flat_map(|placement| &placement.victims);
+    ReplicaPlacements {
+        nodes: run.placements.iter().map(|placement| placement.node).collect(),
+        preempting: preempting.count() as u32,
+        victims: victims.map(|victim| scheduler.pod(*victim).workload).collect(),
+        surge_blocked: is_surge_refused || surge_launch.is_some_and(|it| !it.is_possible()),
+        launch,
+    }
+}
+
+fn first_of_next_revision(trial: &Trial, workload: &Workload) -> Option<Admitted> {
+    let labels = [(*POD_TEMPLATE_HASH, "surge".into())].into_iter().collect();
+    let other = Pod { labels, ..Pod::default() };
+    let next = trial.world.admit(workload, Revision::Of(&other), &trial.case.injected).ok()?;
+    Some(next.after(0, 1))
 }
 
 /// One run, with the scheduler as it leaves it.
@@ -255,7 +248,7 @@ pub fn summary(trial: &Trial) -> Landing {
         let (wanted, preempting) = (eligible.count_ones(..) as u32, fit.preempting.len() as u32);
         return Landing { wanted, placed: pools.values().sum(), preempting, pools };
     }
-    let [_, outcome] = trial.outcomes();
+    let outcome = trial.outcomes().shown();
     let wanted = if matches!(
         trial.schedulability,
         Schedulability::Absent | Schedulability::Unsimulated(_)

@@ -12,6 +12,7 @@ pub mod landing;
 pub mod neighbours;
 mod newcomers;
 pub mod obstacle;
+pub mod outcomes;
 mod recent;
 mod rollouts;
 pub mod volumes;
@@ -30,7 +31,8 @@ use crate::model::well_known::DEFAULT_SCHEDULER;
 use crate::model::{Pod, Sym, Workload};
 use crate::sim::{Eligibility, NodeSet, Scheduler, World, term_selects};
 use candidates::CandidateDrifts;
-use landing::{DaemonFit, ReplicaPlacements};
+use landing::DaemonFit;
+use outcomes::Outcomes;
 use worlds::{Undone, Worlds};
 
 /// What all trials of one workload share.
@@ -49,8 +51,8 @@ pub struct Trial<'a> {
     pub workload: Option<Arc<Workload>>,
     pub schedulability: Schedulability,
     eligibility: OnceCell<Option<Eligibility>>,
-    outcomes: OnceCell<[ReplicaPlacements; 2]>,
-    real_outcomes: OnceCell<[ReplicaPlacements; 2]>,
+    outcomes: outcomes::Known,
+    real_outcomes: outcomes::Known,
     daemon_fit: OnceCell<DaemonFit>,
 }
 
@@ -117,8 +119,8 @@ impl<'a> Trial<'a> {
             workload,
             schedulability,
             eligibility: OnceCell::new(),
-            outcomes: OnceCell::new(),
-            real_outcomes: OnceCell::new(),
+            outcomes: Default::default(),
+            real_outcomes: Default::default(),
             daemon_fit: OnceCell::new(),
         }
     }
@@ -176,19 +178,17 @@ impl<'a> Trial<'a> {
     }
 
     /// Where the replicas land under each tie-break.
-    pub fn outcomes(&self) -> &[ReplicaPlacements; 2] {
-        self.outcomes.get_or_init(|| landing::place(self, |_| {}))
+    pub fn outcomes(&self) -> Outcomes<'_, 'a> {
+        Outcomes { trial: self, known: &self.outcomes, closed: None }
     }
 
     /// As `outcomes`, on nodes that exist. An empty copy of a lost node proves nothing about spreading or room.
-    pub fn real_outcomes(&self) -> &[ReplicaPlacements; 2] {
+    pub fn real_outcomes(&self) -> Outcomes<'_, 'a> {
         let restored = &self.world.nodes.restored;
         if restored.is_clear() {
             return self.outcomes();
         }
-        self.real_outcomes.get_or_init(|| {
-            landing::place(self, |scheduler| restored.ones().for_each(|node| scheduler.close(node)))
-        })
+        Outcomes { trial: self, known: &self.real_outcomes, closed: Some(restored) }
     }
 
     pub fn daemon_fit(&self) -> &DaemonFit {

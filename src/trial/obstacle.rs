@@ -8,8 +8,10 @@ use super::words::domain;
 use super::{Trial, landing, volumes};
 use crate::admit::pod::IncomingPod;
 use crate::model::profile::Profile;
-use crate::model::{Node, Pod, Selector};
-use crate::sim::{Eligibility, NodeId, NodeSet, Reason, Scheduler, TieBreak, quantity_of};
+use crate::model::{Node, Pod, Selector, Taint};
+use crate::sim::{
+    Eligibility, NodeId, NodeSet, Reason, Scheduler, TieBreak, is_tolerated, quantity_of,
+};
 
 /// Enough nodes to find the commonest reason.
 const SAMPLE: usize = 48;
@@ -58,10 +60,24 @@ pub fn of_pod(
 
 /// Why these nodes are not eligible.
 pub fn on_nodes(trial: &Trial, nodes: &NodeSet) -> Option<String> {
+    if let Some(taint) = only_fence(trial, nodes) {
+        return Some(format!("does not tolerate {taint}"));
+    }
     let mut scheduler = Scheduler::new(&trial.world, TieBreak::Apart);
     trial.prepare(&mut scheduler);
     scheduler.ignore_load();
     commonest(trial, &scheduler, &trial.admitted()?.replica(0, &trial.world.cluster), nodes)
+}
+
+/// The usual reason, for which no filter need run: the pod selects the nodes, and one taint keeps it off them all.
+fn only_fence<'t>(trial: &'t Trial, nodes: &NodeSet) -> Option<&'t Taint> {
+    let (pod, eligibility) = (trial.pod()?, trial.eligibility()?);
+    let fences = trial.world.nodes.taints.iter().filter(|(taint, tainted)| {
+        taint.is_hard() && !tainted.is_disjoint(nodes) && !is_tolerated(taint, &pod.spec)
+    });
+    let (taint, _) = fences.exactly_one().ok()?;
+    (nodes.is_subset(&eligibility.matching) && nodes.is_disjoint(&eligibility.tolerated))
+        .then_some(taint)
 }
 
 fn commonest(

@@ -6,7 +6,7 @@ use crate::audit::{Emphasis, Finding, Rule};
 use crate::model::Sym;
 use crate::policy::Outage;
 use crate::provision::{Launch, Outlook};
-use crate::sim::{NodeId, Scheduler};
+use crate::sim::{NodeId, Scheduler, TieBreak};
 use crate::trial::landing::{self, ReplicaPlacements};
 use crate::trial::obstacle::because;
 use crate::trial::{Trial, elastic};
@@ -35,7 +35,7 @@ pub fn check(outage: Outage, now: &Trial) -> Option<Finding> {
         Outage::Node => {
             // Losing a node that a full placement does not use is harmless, and so is any, given two placements
             // that share none.
-            let used = now.outcomes()[1].nodes.iter().copied().sorted().dedup().collect_vec();
+            let used = now.outcomes().shown().nodes.iter().copied().sorted().dedup().collect_vec();
             let elsewhere = shortfall(now, &used, None)?;
             let mut each = used.iter().filter_map(|&node| {
                 Some((shortfall(now, &[node], None)?, format!("node {}", nodes.get(node).name)))
@@ -69,7 +69,7 @@ fn shortfall(now: &Trial, gone: &[NodeId], zone: Option<Sym>) -> Option<ReplicaP
     };
     // One run settles the usual case, in which all fit.
     landing::run(now, now.admitted()?, take_away).1.stuck?;
-    let outcomes = landing::place_without_zone(now, zone, take_away);
+    let outcomes = TieBreak::BOTH.map(|tie| landing::place_without_zone(now, tie, zone, take_away));
     let best = outcomes.into_iter().max_by_key(|it| (it.expected(), it.outlook()))?;
     (best.outlook() < Outlook::Likely).then_some(best)
 }

@@ -21,7 +21,7 @@ fn holds(before: &Trial, after: &Trial) -> bool {
 
 fn message(before: &Trial, after: &Trial) -> String {
     let extent = |trial: &Trial| {
-        let [_, outcome] = trial.real_outcomes();
+        let outcome = trial.real_outcomes().shown();
         match (count(outcome.node_count(), "node"), outcome.zone_count(&trial.world.nodes)) {
             (nodes, 0) => nodes,
             (nodes, zones) => format!("{nodes} in {}", count(zones, "zone")),
@@ -29,7 +29,7 @@ fn message(before: &Trial, after: &Trial) -> String {
     };
     format!(
         "{} on {} → {}",
-        count(after.real_outcomes()[1].nodes.len(), "replica"),
+        count(after.real_outcomes().shown().nodes.len(), "replica"),
         extent(before),
         extent(after)
     )

@@ -25,7 +25,7 @@ fn holds(before: &Trial, after: &Trial) -> bool {
 }
 
 fn message(_: &Trial, after: &Trial) -> String {
-    let [_, outcome] = after.outcomes();
+    let outcome = after.outcomes().shown();
     let reason = outcome.launch.as_ref().map_or("", |launch| &launch.reason);
     format!("{}/{} replicas fit on the nodes that stay; {reason}", outcome.placed(), after.wanted())
 }

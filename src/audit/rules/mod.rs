@@ -20,6 +20,7 @@ use crate::model::WorkloadKind;
 use crate::policy::Rule;
 use crate::trial::candidates::Basis;
 use crate::trial::landing::{ReplicaPlacements, must_surge};
+use crate::trial::outcomes::Outcomes;
 use crate::trial::{Trial, elastic};
 
 pub struct Check {
@@ -50,8 +51,8 @@ pub const MOVES: [&Check; 2] = [&concentrated::CHECK, &shifted::CHECK];
 
 /// Ties never decide a finding: it must hold however they break on either side.
 fn under_all_ties(
-    before: &[ReplicaPlacements; 2],
-    after: &[ReplicaPlacements; 2],
+    before: Outcomes,
+    after: Outcomes,
     holds: impl Fn(&ReplicaPlacements, &ReplicaPlacements) -> bool,
 ) -> bool {
     before.iter().all(|before| after.iter().all(|after| holds(before, after)))

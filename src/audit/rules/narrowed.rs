@@ -33,13 +33,11 @@ fn holds(before: &Trial, after: &Trial) -> bool {
 
 /// The pools and the zones.
 fn lost_places(before: &Trial, after: &Trial) -> [BTreeSet<Sym>; 2] {
-    let places = |trial: &Trial, eligible: NodeSet| {
-        let nodes = &trial.world.nodes;
-        [&nodes.pools, &nodes.zones].map(|it| it.values_among(&eligible).collect::<BTreeSet<_>>())
-    };
-    let [pools, zones] = places(before, before.eligible());
-    let [pools_left, zones_left] = places(after, elastic::eligible_once_replaced(before, after));
-    [&pools - &pools_left, &zones - &zones_left]
+    let (then, now) = (&before.world.nodes, &after.world.nodes);
+    let (eligible, left) = (before.eligible(), elastic::eligible_once_replaced(before, after));
+    [(&then.pools, &now.pools), (&then.zones, &now.zones)].map(|(then, now)| {
+        then.values_among(&eligible).filter(|it| !now.has_value_among(*it, &left)).collect()
+    })
 }
 
 fn uncovered(before: &Trial, after: &Trial) -> NodeSet {

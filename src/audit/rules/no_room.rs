@@ -22,7 +22,7 @@ pub fn message(now: &Trial) -> Option<String> {
             ))
         }
         Schedulability::Served(_) if lacks_room(now) => {
-            let [_, outcome] = now.outcomes();
+            let outcome = now.outcomes().shown();
             let effect = format!("{}/{} replicas fit", outcome.placed(), now.wanted());
             let obstacle = || obstacle::of_left_over(now, &now.world.nodes.none(), 0);
             Some(match outcome.launch.as_ref().filter(|launch| launch.was_asked()) {

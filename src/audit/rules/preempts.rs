@@ -28,17 +28,15 @@ fn holds(before: &Trial, after: &Trial) -> bool {
 }
 
 fn message(_: &Trial, after: &Trial) -> String {
-    let (preempting, victims) =
-        match (after.is_daemon_set(), after.daemon_fit(), after.real_outcomes()) {
-            (true, fit, _) => (
-                format!("on {} it fits", count(fit.preempting.len(), "node")),
-                fit.preempting.values().flatten().collect_vec(),
-            ),
-            (_, _, [_, outcome]) => (
-                format!("{}/{} replicas fit", outcome.preempting, after.wanted()),
-                outcome.victims.iter().collect(),
-            ),
-        };
+    let (preempting, victims) = if after.is_daemon_set() {
+        let nodes = &after.daemon_fit().preempting;
+        let victims = nodes.values().flatten().collect_vec();
+        (format!("on {} it fits", count(nodes.len(), "node")), victims)
+    } else {
+        let outcome = after.real_outcomes().shown();
+        let victims = outcome.victims.iter().collect();
+        (format!("{}/{} replicas fit", outcome.preempting, after.wanted()), victims)
+    };
     let owners = some_of(victims.iter().sorted().dedup(), 1);
     format!("{preempting} only by evicting {} of {owners}", count(victims.len(), "pod"))
 }

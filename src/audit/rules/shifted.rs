@@ -33,7 +33,7 @@ fn holds(before: &Trial, after: &Trial) -> bool {
 
 fn message(before: &Trial, after: &Trial) -> String {
     let [then, now] =
-        [before, after].map(|trial| trial.real_outcomes()[1].pools(&trial.world.nodes));
+        [before, after].map(|trial| trial.real_outcomes().shown().pools(&trial.world.nodes));
     let (from, to) = (excess(&then, &now), excess(&now, &then));
     let (moved, placed): (u32, u32) = (from.values().sum(), now.values().sum());
     format!(

@@ -88,7 +88,8 @@ fn message(before: &Trial, after: &Trial) -> String {
             ),
         },
         _ => {
-            let launch = after.outcomes()[1].launch.as_ref().filter(|launch| launch.was_asked());
+            let launch =
+                after.outcomes().shown().launch.as_ref().filter(|launch| launch.was_asked());
             let on_nodes = match elastic::retiring(before, after).is_clear() {
                 true => obstacle::of_left_over(after, &lost, 0),
                 false => Some("Karpenter will remove nodes that it can use now".to_owned()),
@@ -99,7 +100,8 @@ fn message(before: &Trial, after: &Trial) -> String {
 }
 
 fn replicas(before: &Trial, after: &Trial) -> String {
-    let placed = |trial: &Trial| format!("{}/{}", trial.outcomes()[1].expected(), trial.wanted());
+    let placed =
+        |trial: &Trial| format!("{}/{}", trial.outcomes().shown().expected(), trial.wanted());
     match before.schedulability {
         _ if !after.is_placed() || after.wanted() == 0 => "no eligible node".to_owned(),
         Schedulability::Absent => format!("new, {} replicas", placed(after)),

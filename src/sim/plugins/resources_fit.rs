@@ -216,33 +216,36 @@ impl Filter<'_> for Fit<'_> {
         self.shortfalls(node, state).next().is_none()
     }
 
-    /// Removes from `nodes` those that lack room, a word of the set at a time.
     fn retain(&self, nodes: &mut NodeSet, state: &State) {
-        const WORD: usize = usize::BITS as usize;
         if !self.backed.is_empty() {
             return retain_each(nodes, |node| self.admits(node, state));
         }
+        let sorted = state.world.shelves.if_built().zip(state.usage.changed_nodes());
         for &(resource, requested) in &self.checked {
-            let allocatable = state.world.nodes.allocatable.get(resource).chunks(WORD);
-            let used = state.usage.requested.get(resource).chunks(WORD);
-            for (word, (allocatable, used)) in nodes
-                .as_mut_slice()
-                .iter_mut()
-                .zip(allocatable.zip(used))
-                .filter(|(word, _)| **word != 0)
-            {
-                let spare = || {
-                    allocatable
-                        .iter()
-                        .zip(used)
-                        .map(|(allocatable, used)| allocatable - used - requested)
-                };
-                if spare().fold(0, |signs, spare| signs | spare) < 0 {
-                    *word &= spare()
-                        .enumerate()
-                        .fold(0, |fits, (bit, spare)| fits | usize::from(spare >= 0) << bit);
-                }
+            let allocatable = state.world.nodes.allocatable.get(resource);
+            let used = state.usage.requested.get(resource);
+            let suspects = sorted.and_then(|(shelves, changed)| {
+                Some(shelves.short_of(resource, requested)?.chain(changed.iter().copied()))
+            });
+            match suspects {
+                Some(suspects) => suspects
+                    .filter(|node| requested > allocatable[*node] - used[*node])
+                    .for_each(|node| nodes.remove(node)),
+                None => retain_with_room(nodes, requested, allocatable, used),
             }
+        }
+    }
+}
+
+/// Looks at every node, a word of the set at a time.
+fn retain_with_room(nodes: &mut NodeSet, requested: i64, allocatable: &[i64], used: &[i64]) {
+    const WORD: usize = usize::BITS as usize;
+    let amounts = allocatable.chunks(WORD).zip(used.chunks(WORD));
+    for (word, (allocatable, used)) in nodes.as_mut_slice().iter_mut().zip(amounts) {
+        let spare = || allocatable.iter().zip(used).map(|(all, used)| all - used - requested);
+        if *word != 0 && spare().fold(0, |signs, spare| signs | spare) < 0 {
+            let bits = spare().enumerate().map(|(bit, spare)| usize::from(spare >= 0) << bit);
+            *word &= bits.fold(0, |fits, bit| fits | bit);
         }
     }
 }
