@@ -21,10 +21,9 @@ const PROVIDER_LABELS: [&str; 5] = [
 ];
 const OPENSHIFT_LABEL: &str = "node.openshift.io/os_id";
 
-/// A pod that stands for those like it, with its template if that was read.
+/// A pod that stands for those like it.
 struct Witness<'a> {
     pod: &'a Pod,
-    template: Option<&'a PodSpec>,
     cluster: &'a Cluster,
 }
 
@@ -54,13 +53,17 @@ pub fn learn(sides: &[&Cluster]) -> Admission {
 fn witnesses(cluster: &Cluster) -> impl Iterator<Item = Witness<'_>> {
     let are_alike = |a: &&Pod, b: &&Pod| a.workload == b.workload && Arc::ptr_eq(&a.spec, &b.spec);
     let pods = cluster.pods.iter().dedup_by(are_alike);
-    pods.filter(|pod| pod.workload.class() != WorkloadKind::StaticPod).map(|pod| {
-        let written = cluster.workloads.get(&pod.workload).filter(|workload| !workload.inferred);
-        Witness { pod, template: written.map(|workload| &*workload.template.spec), cluster }
-    })
+    pods.filter(|pod| pod.workload.class() != WorkloadKind::StaticPod)
+        .map(|pod| Witness { pod, cluster })
 }
 
 impl Witness<'_> {
+    /// If that was read.
+    fn template(&self) -> Option<&PodSpec> {
+        let workload = self.cluster.workloads.get(&self.pod.workload)?;
+        (!workload.inferred).then_some(&workload.template.spec)
+    }
+
     /// None if the pod shows nothing either way.
     fn saw_annotation_applied(&self, key: &str, baseline: &Cluster) -> Option<bool> {
         let (namespace, spec) = (self.pod.id.namespace, &*self.pod.spec);
@@ -71,14 +74,14 @@ impl Witness<'_> {
             let seen = tolerations.iter().map(|toleration| {
                 let has_key =
                     |it: &PodSpec| it.tolerations.iter().any(|it| it.key == toleration.key);
-                (has_key(spec), has_key(spec) && self.template.is_none_or(|it| !has_key(it)))
+                (has_key(spec), has_key(spec) && self.template().is_none_or(|it| !has_key(it)))
             });
             seen.collect()
         } else {
             let selector = annotated_selector(&text)?;
             let seen = selector.keys().map(|label| {
                 let has_it = spec.node_selector.has(label);
-                (has_it, has_it && self.template.is_none_or(|it| !it.node_selector.has(label)))
+                (has_it, has_it && self.template().is_none_or(|it| !it.node_selector.has(label)))
             });
             seen.collect()
         };
@@ -100,7 +103,7 @@ impl Witness<'_> {
             // One that tolerates the taint in another way may have been left as it was.
             return (!spec.tolerations.iter().any(|it| it.key == first.key)).then_some(false);
         }
-        (!self.template?.tolerations.contains(&first)).then_some(true)
+        (!self.template()?.tolerations.contains(&first)).then_some(true)
     }
 }
 

@@ -95,7 +95,10 @@ impl<'w> Groups<'w> {
         let (surveyor, world) = (self.surveyor(state), state.world);
         let mut marked = world.nodes.only(own.nodes().chain(world.load.nominees.keys().copied()));
         marked.extend(self.per_node_tallies().flat_map(DomainCounts::counted_nodes));
-        surveyor.survey(self.parts(&surveyor.candidates(), state), &marked, replicas as usize)
+        // Ties break by the zones of earlier replicas, which a lone pod does not have.
+        let by_zone = replicas > 1 || own.nodes().next().is_some();
+        let parts = self.parts(&surveyor.candidates(), by_zone, state);
+        surveyor.survey(parts, &marked, replicas as usize)
     }
 
     /// A node as its group's heap holds it.
@@ -113,8 +116,9 @@ impl<'w> Groups<'w> {
     }
 
     /// Splits the candidates by everything that nodes share with others.
-    fn parts(&self, candidates: &NodeSet, state: &State<'w>) -> Vec<NodeSet> {
-        let mut topologies: SmallVec<[_; 4]> = [&*state.world.nodes.zones][..].into();
+    fn parts(&self, candidates: &NodeSet, by_zone: bool, state: &State<'w>) -> Vec<NodeSet> {
+        let zones = by_zone.then_some(&*state.world.nodes.zones);
+        let mut topologies: SmallVec<[_; 4]> = zones.into_iter().collect();
         for tally in self.tallies().filter(|tally| !tally.topology.per_node) {
             if !topologies.iter().any(|known| std::ptr::eq(*known, tally.topology)) {
                 topologies.push(tally.topology);

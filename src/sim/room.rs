@@ -18,12 +18,44 @@ pub struct Room {
 impl Scheduler<'_> {
     /// None if other pods matter to these replicas by more than what they request.
     pub fn room_for(&self, admitted: &Admitted) -> Option<Room> {
+        if admitted.pod().priority() > self.state.lowest_priority() {
+            return None;
+        }
+        let (nodes, requests) = self.nodes_and_requests(admitted)?;
+        let with_free = |(resource, request): (Sym, i64)| {
+            let amounts = self.world().nodes.offered(resource).iter().zip(self.requested(resource));
+            (resource, request, amounts.map(|(offered, used)| offered - used).collect())
+        };
+        let resources = requests.into_iter().map(with_free).collect();
+        let mut room = Room { nodes, resources, replicas: 0 };
+        room.replicas = room.nodes.ones().map(|node| room.replicas_on(node)).sum();
+        Some(room)
+    }
+
+    /// Whether counting shows that every replica fits. If not, only a simulation can tell.
+    pub fn has_room_for(&self, admitted: &Admitted) -> bool {
+        let Some((nodes, requests)) = self.nodes_and_requests(admitted) else { return false };
+        let replicas_on = |node: NodeId| {
+            let each = requests.iter().map(|&(resource, request)| {
+                let offered = self.world().nodes.offered(resource)[node];
+                (offered - self.requested(resource)[node]).max(0) / request
+            });
+            each.min().unwrap_or(0)
+        };
+        let mut left = i64::from(admitted.count);
+        nodes.ones().any(|node| {
+            left -= replicas_on(node);
+            left <= 0
+        })
+    }
+
+    /// The nodes that would take a replica if they had room, and what it needs there. None if more than room decides.
+    fn nodes_and_requests(&self, admitted: &Admitted) -> Option<(NodeSet, Vec<(Sym, i64)>)> {
         let (state, incoming) = (&self.state, admitted.shared());
-        let (world, pod) = (state.world, &incoming.pod);
+        let pod = &incoming.pod;
         let is_plain = !admitted.replicas_differ()
             && pod.node.or(pod.nominated_node).is_none()
-            && pod.priority() <= state.lowest_priority()
-            && world.load.nominees.is_empty()
+            && state.world.load.nominees.is_empty()
             && !state.has_placed()
             && state.headroom(incoming).is_none();
         if !is_plain {
@@ -31,19 +63,14 @@ impl Scheduler<'_> {
         }
         let cycle = CycleState::new(incoming, self.profile_for(pod).ok()?, state);
         let counting = cycle.active().filter(|(_, filter)| filter.scope() != Scope::Node);
-        if !counting.map(|(plugin, _)| plugin).eq([Plugin::NodeResourcesFit]) {
+        if !counting.map(|(plugin, _)| plugin).eq([Plugin::NodeResourcesFit])
+            || cycle.active().any(|(_, filter)| filter.may_err())
+        {
             return None;
         }
         let mut nodes = cycle.searched_nodes(state);
         cycle.active_in(Scope::Node).for_each(|filter| filter.retain(&mut nodes, state));
-        let with_free = |&(resource, request): &(Sym, i64)| {
-            let amounts = world.nodes.offered(resource).iter().zip(self.requested(resource));
-            (resource, request, amounts.map(|(offered, used)| offered - used).collect())
-        };
-        let resources = cycle.filters.fit.plain_requests()?.iter().map(with_free).collect();
-        let mut room = Room { nodes, resources, replicas: 0 };
-        room.replicas = room.nodes.ones().map(|node| room.replicas_on(node)).sum();
-        Some(room)
+        Some((nodes, cycle.filters.fit.plain_requests()?.to_vec()))
     }
 }
 

@@ -1,7 +1,8 @@
 //! The one pass over the nodes that a run of replicas needs. It does not depend on how ties break.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+
+use itertools::Itertools;
 
 use super::cycle_state::CycleState;
 use super::filter::Scope;
@@ -11,7 +12,7 @@ use super::state::State;
 use super::{NodeId, NodeSet};
 
 /// Beyond these, shelves save nothing: each node is looked up in every part, or scored by itself.
-const FEW_PARTS: usize = 12;
+const FEW_PARTS: usize = 24;
 const FEW_SINGLED_OUT: usize = 256;
 
 /// Nodes that are the same to every plugin but the local scores.
@@ -112,25 +113,40 @@ impl Surveyor<'_, '_> {
                 }
             }
         }
-        let mut order: BinaryHeap<_> = bounds.into_iter().zip(0..).collect();
-        while let Some((bound, shelf)) = order.pop() {
+        // The most promising shelves first, since their scores rule out most others.
+        let mut ceiling = i64::MAX;
+        while let Some(&bound) = bounds.iter().filter(|bound| **bound < ceiling).max() {
             if parts.iter().all(|part| part.size == 0 || bound < part.contenders.floor) {
                 break;
             }
-            self.score_shelf(shelves, shelf, sets, parts);
+            for shelf in bounds.iter().positions(|own| *own == bound) {
+                self.score_shelf(shelves, shelf, bound, sets, parts);
+            }
+            ceiling = bound;
         }
         Some(())
     }
 
-    fn score_shelf(&self, shelves: &Shelves, shelf: usize, sets: &[NodeSet], parts: &mut [Part]) {
+    fn score_shelf(
+        &self,
+        shelves: &Shelves,
+        shelf: usize,
+        bound: i64,
+        sets: &[NodeSet],
+        parts: &mut [Part],
+    ) {
         let range = shelves.ranges[shelf].clone();
         let nodes = &shelves.nodes[range.clone()];
-        if !nodes.iter().any(|node| sets.iter().any(|set| set.contains(*node))) {
+        let could_gain = |(set, part): (&NodeSet, &Part)| {
+            bound >= part.contenders.floor && nodes.iter().any(|node| set.contains(*node))
+        };
+        if !sets.iter().zip(&*parts).any(could_gain) {
             return;
         }
         let scores = &mut [0; MOST_ON_A_SHELF][..nodes.len()];
         self.scorers.add_all_local(range.start, scores, self.cycle, shelves.sorted());
-        for (set, part) in sets.iter().zip(parts) {
+        let best = scores.iter().copied().max().unwrap_or(i64::MIN);
+        for (set, part) in sets.iter().zip(parts).filter(|it| best >= it.1.contenders.floor) {
             for (&node, &score) in nodes.iter().zip(&*scores) {
                 if score >= part.contenders.floor && set.contains(node) {
                     part.contenders.offer(node, score);

@@ -16,7 +16,7 @@ use crate::testing;
 
 #[test]
 fn a_run_of_replicas_equals_placing_each_in_a_fresh_cluster() {
-    let (mut placed, mut preempting, mut stuck, mut binding) = (0, 0, 0, 0);
+    let (mut placed, mut preempting, mut stuck, mut binding, mut counted) = (0, 0, 0, 0, 0);
     let cases = recorded_cases();
     for seed in 0..testing::rounds(cases.len()) {
         let mut random = fastrand::Rng::with_seed(seed as u64);
@@ -30,6 +30,10 @@ fn a_run_of_replicas_equals_placing_each_in_a_fresh_cluster() {
             let admitted = admitted.after(0, [1, 2, 5, 12, 30][random.usize(..5)]);
             let tie = TieBreak::BOTH[random.usize(..2)];
             let run = Scheduler::new(&world, tie).place(&admitted);
+            if Scheduler::new(&world, tie).has_room_for(&admitted) {
+                assert_eq!(run.stuck, None, "seed {seed}, {}", probe.id);
+                counted += 1;
+            }
             let mut cluster = world.cluster.clone();
             for placement in &run.placements {
                 let context = format!("seed {seed}, {}, replica {}", probe.id, placement.replica);
@@ -52,6 +56,7 @@ fn a_run_of_replicas_equals_placing_each_in_a_fresh_cluster() {
     }
     assert!(placed > 1000 && preempting > 100 && stuck > 30, "{placed} {preempting} {stuck}");
     assert!(binding > 10, "only {binding} placements bound a claim");
+    assert!(counted > 10, "counting settled only {counted} runs");
 }
 
 /// Checks one placement against `cluster`, and then makes it there. Returns the storage that it takes.

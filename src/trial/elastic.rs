@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::Trial;
+use super::landing::ReplicaPlacements;
 use crate::admit::pod::Admitted;
 use crate::model::Sym;
 use crate::model::node_labels::NODE_POOL;
@@ -38,9 +39,11 @@ fn has_had_its_chance(trial: &Trial) -> bool {
 
 /// Whether a node is eligible, or one could be launched for some replica.
 pub fn has_somewhere_to_go(trial: &Trial) -> bool {
+    let gets_a_node = |outcome: &ReplicaPlacements| outcome.expected() > outcome.placed();
     !trial.eligible().is_clear()
-        || trial.outcomes().iter().any(|outcome| outcome.expected() > outcome.placed())
         || could_launch_with(trial, &[])
+        || (trial.admitted().is_some_and(Admitted::replicas_differ)
+            && trial.outcomes().iter().any(gets_a_node))
 }
 
 /// Whether a node with these labels could be launched for its first pod.

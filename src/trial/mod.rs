@@ -29,7 +29,7 @@ use crate::admit::pod::{Admitted, Injected, Refusal};
 use crate::model::profile::Profile;
 use crate::model::well_known::DEFAULT_SCHEDULER;
 use crate::model::{Pod, Sym, Workload};
-use crate::sim::{Eligibility, NodeSet, Scheduler, World, term_selects};
+use crate::sim::{Eligibility, NodeSet, Scheduler, TieBreak, World, term_selects};
 use candidates::CandidateDrifts;
 use landing::DaemonFit;
 use outcomes::Outcomes;
@@ -189,6 +189,18 @@ impl<'a> Trial<'a> {
             return self.outcomes();
         }
         Outcomes { trial: self, known: &self.real_outcomes, closed: Some(restored) }
+    }
+
+    /// Whether, under some tie-break, every replica gets a node or well may.
+    pub fn all_may_fit(&self) -> bool {
+        // A search for causes asks nothing else of its trials, so counting may spare them the simulation.
+        let has_room = |admitted| {
+            let mut scheduler = Scheduler::new(&self.world, TieBreak::Apart);
+            self.prepare(&mut scheduler);
+            scheduler.has_room_for(admitted)
+        };
+        (!self.undone.is_clear() && self.admitted().is_some_and(has_room))
+            || self.outcomes().iter().any(|outcome| outcome.expected() >= self.wanted())
     }
 
     pub fn daemon_fit(&self) -> &DaemonFit {

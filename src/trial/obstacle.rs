@@ -94,13 +94,20 @@ fn commonest(
     let step = nodes.count_ones(..).div_ceil(SAMPLE).max(1);
     let answers = scheduler.reasons_on(incoming, nodes.ones().step_by(step));
     // The phrase for node affinity depends on the node's labels; the others, on the reasons alone.
-    let runs =
-        answers.dedup_by_with_count(|a, b| a.1 == b.1 && !a.1.contains(&Reason::NodeAffinity));
+    let mut alike: Vec<(usize, NodeId, Vec<Reason>)> = Vec::new();
+    for (node, reasons) in answers {
+        let known = alike.iter_mut().find(|(.., known)| *known == reasons);
+        match known.filter(|_| !reasons.contains(&Reason::NodeAffinity)) {
+            Some((length, ..)) => *length += 1,
+            None => alike.push((1, node, reasons)),
+        }
+    }
     let mut counts = BTreeMap::<_, usize>::new();
-    for (length, (node, reasons)) in runs {
+    for (length, node, reasons) in alike {
         // A node that the pod does not select says nothing by its taints.
         let unselected = reasons.iter().find(|reason| **reason == Reason::NodeAffinity);
-        if let Some(reason) = unselected.or(reasons.iter().find(lasts)).or(reasons.first()) {
+        if let Some(reason) = unselected.or_else(|| reasons.iter().find(lasts)).or(reasons.first())
+        {
             *counts.entry(phrase(reason, node, &incoming.pod, trial)).or_default() += length;
         }
     }

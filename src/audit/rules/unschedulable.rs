@@ -36,11 +36,7 @@ fn holds(before: &Trial, after: &Trial) -> bool {
                 after.wanted() > before.wanted() || elastic::has_somewhere_to_go(before)
             }
         }
-        _ if !after.is_placed()
-            || after.outcomes().iter().any(|it| it.expected() >= after.wanted()) =>
-        {
-            false
-        }
+        _ if !after.is_placed() || after.all_may_fit() => false,
         _ => {
             let (wanted_before, wanted) = (before.wanted(), after.wanted());
             is_new

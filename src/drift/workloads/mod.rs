@@ -6,7 +6,9 @@ pub mod written;
 
 use std::sync::Arc;
 
+use itertools::EitherOrBoth::{Both, Left, Right};
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
@@ -78,20 +80,15 @@ pub fn compare(baseline: &Cluster, current: &Cluster, selected: &Selected) -> Ve
         kept: sides.map(|side| side.coverage.config_only.then(|| Selected::by_workloads(side))),
         limited: limited_namespaces(sides),
     };
-    let mut drifts = Vec::new();
-    for id in baseline.workloads.keys().merge(current.workloads.keys()).dedup() {
-        match (baseline.workloads.get(id), current.workloads.get(id)) {
-            (Some(old), Some(new)) => drifts.extend(comparison.changes(old, new)),
-            (Some(old), None) if was_removed(old, current) => {
-                drifts.push(exists(*id, Some(old), None))
-            }
-            (None, Some(new)) if was_added(new, baseline) => {
-                drifts.push(exists(*id, None, Some(new)))
-            }
-            _ => {}
-        }
-    }
-    drifts
+    let (before, now) = (baseline.workloads.values(), current.workloads.values());
+    let pairs = before.merge_join_by(now, |old, new| old.id.cmp(&new.id)).collect_vec();
+    let drifts = pairs.into_par_iter().flat_map_iter(|pair| match pair {
+        Both(old, new) => comparison.changes(old, new),
+        Left(old) if was_removed(old, current) => vec![exists(old.id, Some(old), None)],
+        Right(new) if was_added(new, baseline) => vec![exists(new.id, None, Some(new))],
+        _ => Vec::new(),
+    });
+    drifts.collect()
 }
 
 /// A config-only side kept its containers' limits only where it had a LimitRange or a quota itself.
