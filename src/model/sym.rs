@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Deref;
+use std::sync::LazyLock;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use ustr::Ustr;
 
 /// An interned string. It sorts by its text, so sorted output does not depend on input order.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Sym(Ustr);
 
 impl Sym {
@@ -25,6 +26,14 @@ impl Sym {
     /// The memory that all of them take, which is never freed.
     pub fn interned_bytes() -> usize {
         ustr::total_allocated()
+    }
+}
+
+impl Default for Sym {
+    fn default() -> Self {
+        // Interning takes a lock.
+        static EMPTY: LazyLock<Sym> = LazyLock::new(|| Sym::new(""));
+        *EMPTY
     }
 }
 

@@ -44,6 +44,16 @@ fn a_version_1_policy_still_means_the_same() {
 }
 
 #[test]
+fn a_version_1_policy_with_a_grace_and_a_workload_kind_still_means_the_same() {
+    let text = include_str!("../../fixtures/policies/v1-extensions.yaml");
+    let policy = PolicyFile::parse(text).unwrap().over(Policy::default(), "v1-extensions.yaml");
+
+    assert_eq!(policy.pending_grace.as_secs(), 7200);
+    assert_eq!(policy.severities[&Rule::Stranded], Severity::Warning);
+    assert!(policy.workload_kinds.iter().any(|it| it.kind == "ShardSet"));
+}
+
+#[test]
 fn an_empty_policy_or_key_changes_nothing() {
     for text in ["", "# nothing yet\n", "ignore:\n  # - pool/*\n"] {
         assert!(PolicyFile::parse(text).unwrap().over(Policy::default(), "").ignore.is_empty());

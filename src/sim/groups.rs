@@ -97,8 +97,13 @@ impl<'w> Groups<'w> {
         marked.extend(self.per_node_tallies().flat_map(DomainCounts::counted_nodes));
         // Ties break by the zones of earlier replicas, which a lone pod does not have.
         let by_zone = replicas > 1 || own.nodes().next().is_some();
-        let parts = self.parts(&surveyor.candidates(), by_zone, state);
-        surveyor.survey(parts, &marked, replicas as usize)
+        let mut candidates = surveyor.candidates();
+        // Counts change only as replicas are placed, so for the last a node that they rule out stays out.
+        if replicas == 1 && world.load.nominees.is_empty() {
+            let is_out = |node: &NodeId| !self.cycle.filters.domains_admit(*node, state);
+            marked.ones().filter(is_out).for_each(|node| candidates.remove(node));
+        }
+        surveyor.survey(self.parts(&candidates, by_zone, state), &marked, replicas as usize)
     }
 
     /// A node as its group's heap holds it.

@@ -57,6 +57,7 @@ impl<'w> Scorers<'w> {
     }
 
     /// Adds one plugin's weighted score of the nodes from `first` on to `totals`. False if it has no local score for this pod.
+    #[inline(always)]
     pub fn add_local(
         &self,
         Enabled { plugin, weight }: Enabled,

@@ -113,16 +113,16 @@ impl Surveyor<'_, '_> {
                 }
             }
         }
-        // The most promising shelves first, since their scores rule out most others.
-        let mut ceiling = i64::MAX;
-        while let Some(&bound) = bounds.iter().filter(|bound| **bound < ceiling).max() {
-            if parts.iter().all(|part| part.size == 0 || bound < part.contenders.floor) {
-                break;
-            }
-            for shelf in bounds.iter().positions(|own| *own == bound) {
-                self.score_shelf(shelves, shelf, bound, sets, parts);
-            }
-            ceiling = bound;
+        // The most promising shelves go first, since their scores rule out most others unsorted.
+        let highest = *bounds.iter().max()?;
+        for shelf in bounds.iter().positions(|bound| *bound == highest) {
+            self.score_shelf(shelves, shelf, highest, sets, parts);
+        }
+        let open = parts.iter().filter(|part| part.size > 0);
+        let floor = open.map(|part| part.contenders.floor).min().unwrap_or(i64::MAX);
+        let others = bounds.into_iter().zip(0..).filter(|it| (floor..highest).contains(&it.0));
+        for (bound, shelf) in others.sorted_unstable().rev() {
+            self.score_shelf(shelves, shelf, bound, sets, parts);
         }
         Some(())
     }

@@ -9,11 +9,14 @@ use crate::support::{Sandbox, checkout};
 /// Exports of fixtures/dumps/everything.yaml. Later releases must read them, so never edit one.
 const FROZEN: [(&str, &str); 3] =
     [("v1.yaml", ""), ("v1.json", ""), ("v1-config-only.yaml", "--config-only")];
+/// The same, of fixtures/dumps/extensions.yaml.
+const FROZEN_EXTENSIONS: [(&str, &str); 2] =
+    [("v1-extensions.yaml", ""), ("v1-extensions-config-only.yaml", "--config-only")];
 
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.copy("fixtures/dumps/everything.yaml", "dump.yaml");
-    for (name, _) in FROZEN {
+    for (name, _) in FROZEN.into_iter().chain(FROZEN_EXTENSIONS) {
         sandbox.copy(&format!("fixtures/snapshots/{name}"), name);
     }
     sandbox
@@ -36,7 +39,7 @@ fn keeps_all(new: &Value, old: &Value) -> bool {
 fn frozen_samples_open_whole_and_follow_the_schema() {
     let sandbox = sandbox();
     let schema = sandbox.run("schema snapshot").exits(0).json();
-    for (name, flags) in FROZEN {
+    for (name, flags) in FROZEN.into_iter().chain(FROZEN_EXTENSIONS) {
         let frozen: Value = serde_saphyr::from_str(&sandbox.read(name)).unwrap();
         jsonschema::validate(&schema, &frozen).unwrap();
         let again = sandbox.run(&format!("snapshot --from {name} {flags} -o json")).exits(0).json();
@@ -55,6 +58,22 @@ fn frozen_samples_still_serve_as_baselines() {
         let drift = &diff.json()["drift"];
         assert_eq!(drift[0]["id"], "priorityclass/standard:value");
         assert!(drift[1].is_null(), "{drift}");
+    }
+}
+
+#[test]
+fn frozen_samples_with_node_groups_and_quotas_still_serve_as_baselines() {
+    let sandbox = sandbox();
+    sandbox.copy("fixtures/dumps/extensions.yaml", "dump.yaml");
+    let edits = [("weight: 10", "weight: 20"), ("cpu: \"8\"", "cpu: \"9\"")];
+    let edit = |text: String, (old, new): (&str, &str)| text.replace(old, new);
+    sandbox.write("later.yaml", edits.into_iter().fold(sandbox.read("dump.yaml"), edit));
+    for (name, _) in FROZEN_EXTENSIONS {
+        sandbox.run(&format!("diff --baseline {name} --from dump.yaml")).exits(0);
+        let diff = sandbox.run(&format!("diff --baseline {name} --from later.yaml -o json"));
+        let diff = diff.exits(1).json();
+        let ids: Vec<_> = diff["drift"].as_array().unwrap().iter().map(|it| &it["id"]).collect();
+        assert_eq!(ids, ["nodepool/gpu:weight", "resourcequota/ml/compute:hard/requests.cpu"]);
     }
 }
 

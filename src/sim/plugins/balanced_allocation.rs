@@ -42,13 +42,13 @@ impl Balance {
     /// Adds the most that a node between the emptiest and the fullest could score. None for other resources than the usual.
     pub fn add_bounds(&self, totals: &mut [i64], weight: i32, corners: [Amounts; 2]) -> Option<()> {
         self.requests.iter().map(|it| it.0).eq([*CPU, *MEMORY]).then_some(())?;
-        let [low, high] = corners.map(|amounts| {
-            let columns = self.columns(0, amounts);
-            [columns[0], columns[1]].map(|column| column.first(totals.len()))
-        });
+        let [low, high] = corners.map(|amounts| self.columns(0, amounts));
         widest(
             #[inline(always)]
             || {
+                let shelves = totals.len();
+                let low = [low[0].first(shelves), low[1].first(shelves)];
+                let high = [high[0].first(shelves), high[1].first(shelves)];
                 // At best, the node is as balanced as can be with the pod, and was as little so without it.
                 add(
                     totals,
@@ -127,12 +127,16 @@ impl Column<'_> {
 #[inline(always)]
 fn add(totals: &mut [i64], weight: i32, of_change: bool, deviation: impl Fn(usize, i64) -> f64) {
     const HALF: f64 = MAX_SCORE as f64 / 2.0;
-    for (node, total) in totals.iter_mut().enumerate() {
-        let mut score = balance(deviation(node, 1));
-        if of_change {
-            score = HALF + floor((HALF + score - balance(deviation(node, 0))) / 2.0);
+    // Two loops, since one with this branch in it is not vectorised.
+    if of_change {
+        for (node, total) in totals.iter_mut().enumerate() {
+            let change = balance(deviation(node, 1)) - balance(deviation(node, 0));
+            *total += weighted(HALF + floor((HALF + change) / 2.0), weight);
         }
-        *total += weighted(score, weight);
+    } else {
+        for (node, total) in totals.iter_mut().enumerate() {
+            *total += weighted(balance(deviation(node, 1)), weight);
+        }
     }
 }
 
