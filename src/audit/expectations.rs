@@ -99,7 +99,7 @@ fn of_workload(expected: &WorkloadExpectation, now: &Trial) -> Vec<String> {
             true => {
                 now.outcomes().iter().map(|outcome| outcome.zone_count(nodes)).max().unwrap_or(0)
             }
-            false => nodes.zones.domains_among(&eligible).count(),
+            false => nodes.zones.domains_among(eligible).count(),
         };
         messages.extend(
             (zones < least as usize)
@@ -107,7 +107,7 @@ fn of_workload(expected: &WorkloadExpectation, now: &Trial) -> Vec<String> {
         );
     }
     let mut uncovered = nodes.open.clone();
-    uncovered.difference_with(&eligible);
+    uncovered.difference_with(eligible);
     if expected.covers_all && !uncovered.is_clear() {
         let pools = named("pool", by_pool(uncovered.ones(), nodes).into_keys());
         let effect = format!("misses {} in {pools}", count(uncovered.count_ones(..), "node"));

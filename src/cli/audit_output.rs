@@ -64,7 +64,10 @@ impl Outputs {
             })
         };
         // First, so that the verdict is seen even if a file cannot be written.
-        context.print(&render(self.output, context.view)?)?;
+        match self.output {
+            Format::Json => context.write(|out| format::write_json(document, out))?,
+            other => context.print(&render(other, context.view)?)?,
+        }
         let for_files = View { verbose: context.view.verbose, ..View::PLAIN };
         let save =
             |(format, file): &(Format, PathBuf)| context.save(file, &render(*format, for_files)?);

@@ -15,9 +15,12 @@ use crate::model::{
 struct Annotated {
     field: &'static str,
     keys: &'static [&'static str],
-    /// One annotation's meaning, and that in words. None if it cannot be parsed.
-    read: fn(&str) -> Option<(Value, Vec<String>)>,
+    /// None if the annotation cannot be parsed.
+    read: fn(&str) -> Option<Meaning>,
 }
+
+/// For a report's JSON, and in words.
+type Meaning = (Value, Vec<String>);
 
 const FIELDS: [Annotated; 3] = [
     Annotated {

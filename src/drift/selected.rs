@@ -1,5 +1,6 @@
 //! The label keys that something selects on. A label among them is configuration, whatever the noise lists say.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::admit::profile::profiles;
@@ -20,11 +21,18 @@ pub struct Selected {
 
 impl Selected {
     pub fn in_clusters(clusters: &[&Cluster], policy: &Policy) -> Self {
-        let mut selected = Self::default();
-        for cluster in clusters {
+        let of_cluster = |cluster: &&Cluster| {
+            let mut selected = Self::default();
             cluster.workloads.values().for_each(|workload| selected.add_workload(workload));
             selected.add_objects(cluster);
             selected.nodes.extend(profiles(cluster, policy).label_keys());
+            selected
+        };
+        let mut selected = Self::default();
+        for one in clusters.par_iter().map(of_cluster).collect::<Vec<_>>() {
+            selected.nodes.extend(one.nodes);
+            selected.namespaces.extend(one.namespaces);
+            selected.pods.extend(one.pods);
         }
         selected.nodes.extend(policy.stand_ins.values().flat_map(|labels| labels.keys()));
         selected

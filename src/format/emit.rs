@@ -1,7 +1,7 @@
 //! JSON and YAML text. The YAML means the same to 1.1 readers (kubectl, PyYAML) as to 1.2 readers.
 
-use std::fmt::Write;
-use std::io;
+use std::fmt::Write as _;
+use std::io::{self, Write};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -11,7 +11,17 @@ const SHORT_LIST: usize = 160;
 
 /// Indented, with a final newline.
 pub fn to_json(document: &impl Serialize) -> serde_json::Result<String> {
-    serde_json::to_string_pretty(document).map(|text| text + "\n")
+    let mut bytes = Vec::new();
+    write_json(document, &mut bytes).map_err(serde_json::Error::io)?;
+    Ok(super::input::into_text(bytes))
+}
+
+/// As `to_json`, for a document that may be too large to hold twice.
+pub fn write_json(document: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    let mut out = io::BufWriter::with_capacity(1 << 16, out);
+    serde_json::to_writer_pretty(&mut out, document)?;
+    writeln!(out)?;
+    out.flush()
 }
 
 /// With a line for each entry of each top-level field: half the size, and still fit for grep and diff.

@@ -14,7 +14,7 @@ mod split;
 mod tidy;
 mod yaml;
 
-pub use emit::{to_dense_json, to_json, to_yaml};
+pub use emit::{to_dense_json, to_json, to_yaml, write_json};
 pub use header::{Header, Shape};
 pub use input::{Input, decode, read_text};
 pub use malformed::{FAILED_COMMAND, Malformed, closest, is_error_message, reword, telltale};

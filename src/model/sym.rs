@@ -1,11 +1,14 @@
 //! Interned text, shared by both sides of an audit, so that comparing two names is comparing two pointers.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::cmp::Ordering;
 use std::fmt;
+use std::hash::BuildHasher;
 use std::ops::Deref;
 use std::sync::LazyLock;
 
+use rustc_hash::FxBuildHasher;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use ustr::Ustr;
@@ -16,7 +19,15 @@ pub struct Sym(Ustr);
 
 impl Sym {
     pub fn new(text: &str) -> Self {
-        Self(Ustr::from(text))
+        // Most text repeats, and threads that intern the same text wait for one lock.
+        thread_local!(static RECENT: [Cell<Option<Ustr>>; 512] = const { [const { Cell::new(None) }; 512] });
+        RECENT.with(|recent| {
+            let slot = &recent[FxBuildHasher.hash_one(text) as usize % recent.len()];
+            let known = slot.get().filter(|known| known.as_str() == text);
+            let interned = known.unwrap_or_else(|| Ustr::from(text));
+            slot.set(Some(interned));
+            Self(interned)
+        })
     }
 
     pub fn as_str(self) -> &'static str {

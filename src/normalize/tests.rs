@@ -162,7 +162,8 @@ fn an_overlay_replaces_and_adds_and_keeps_what_a_manifest_cannot_know() {
         web,
         deployment("new", None),
         json!({"kind": "PersistentVolumeClaim", "metadata": metadata("data-db-1")}),
-        json!({"kind": "PodDisruptionBudget", "metadata": metadata("web")}),
+        json!({"kind": "PodDisruptionBudget", "metadata": metadata("web"),
+               "spec": {"selector": {"matchLabels": {"app": "web"}}}}),
         json!({"kind": "Node", "metadata": {"name": "data-a", "labels": {"storage": "hdd"}}}),
     ];
     let (before, after) = (cluster(EVERYTHING), laid(&[EVERYTHING, &text(&chart)]));

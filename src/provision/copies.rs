@@ -63,7 +63,7 @@ impl Provisioner {
             }],
             sight: Sight::All,
             stem: members.stem,
-            ..Group::new(members.group, members.pool, Autoscaler::ClusterAutoscaler)
+            ..Group::new(members.group, members.pool, Autoscaler::Cluster)
         };
         let described = members.models.is_empty().then(|| described_node(definition, members.pool));
         let models = match described {

@@ -37,7 +37,8 @@ pub struct Group {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Autoscaler {
     Karpenter,
-    ClusterAutoscaler,
+    /// cluster-autoscaler.
+    Cluster,
     /// The policy calls the pool elastic, and so vouches that it grows.
     Declared,
     /// Its nodes' labels show that the pool is elastic, but its definition was not read.
@@ -103,7 +104,7 @@ impl Group {
     pub fn title(&self) -> String {
         match self.autoscaler {
             Autoscaler::Karpenter => format!("NodePool {}", self.name),
-            Autoscaler::ClusterAutoscaler => format!("node group {}", self.pool.name),
+            Autoscaler::Cluster => format!("node group {}", self.pool.name),
             Autoscaler::Declared | Autoscaler::Unread => format!("pool {}", self.name),
         }
     }

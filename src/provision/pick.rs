@@ -102,7 +102,7 @@ impl<'a> Question<'a> {
     pub fn at_limit(&self, limit: &Limit) -> Refusal {
         let [most, used] = [limit.most, limit.used].map(|it| quantity_of(limit.resource, it));
         let text = match self.group.autoscaler {
-            Autoscaler::ClusterAutoscaler => format!("is at its maximum size of {most}"),
+            Autoscaler::Cluster => format!("is at its maximum size of {most}"),
             _ => format!(
                 "would pass its limit of {most} {}, of which {used} are in use",
                 limit.resource

@@ -36,8 +36,10 @@ pub struct Surroundings<'a> {
     /// The pods that have been given new nodes, with the labels of those.
     pub planned: &'a [(&'a Arc<Pod>, u32, &'a Labels)],
     /// The values of a label that groups could launch, of those groups whose taints pass the test.
-    pub offered: &'a dyn Fn(Sym, &dyn Fn(&[Taint]) -> bool) -> Vec<Sym>,
+    pub offered: &'a dyn Fn(Sym, TaintTest) -> Vec<Sym>,
 }
+
+type TaintTest<'t> = &'t dyn Fn(&[Taint]) -> bool;
 
 pub fn rules_for(wishes: &Wishes, around: &Surroundings) -> Vec<Rule> {
     let spec = &wishes.pod.spec;

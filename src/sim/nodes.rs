@@ -153,6 +153,10 @@ impl NodeTable {
         NodeSet::with_capacity(self.count())
     }
 
+    pub fn empty_set(&self) -> &NodeSet {
+        &self.unused_label.present
+    }
+
     pub fn only(&self, nodes: impl IntoIterator<Item = NodeId>) -> NodeSet {
         let mut set = self.none();
         set.extend(nodes);

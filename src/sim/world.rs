@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::devices::{Answers, DeviceIndex, Holdings};
 use super::footprint::Usage;
@@ -69,7 +70,7 @@ pub(super) struct Load {
     /// Nominated pods are indexed on their node, but are not there until a filter pass tries them.
     pub nominated: FixedBitSet,
     pub nominees: FxHashMap<NodeId, Vec<PodId>>,
-    by_workload: FxHashMap<WorkloadId, Vec<PodId>>,
+    by_workload: FxHashMap<WorkloadId, SmallVec<[PodId; 2]>>,
     selected_labels: OnceLock<FxHashSet<Sym>>,
     on_fargate: OnceLock<FxHashSet<Sym>>,
 }
@@ -358,7 +359,7 @@ impl Load {
     }
 
     fn pods_of(&self, workload: WorkloadId) -> &[PodId] {
-        self.by_workload.get(&workload).map_or(&[], Vec::as_slice)
+        self.by_workload.get(&workload).map_or(&[], SmallVec::as_slice)
     }
 
     pub fn bound_to(&self, node: NodeId) -> impl Iterator<Item = PodId> {

@@ -64,7 +64,7 @@ fn could_launch_with(trial: &Trial, labels: &[(Sym, Sym)]) -> bool {
 
 /// The pools in which it has an eligible node, or could get one.
 pub fn pools_within_reach(trial: &Trial) -> Vec<Sym> {
-    let mut pools = trial.world.nodes.pools.values_among(&trial.eligible()).collect_vec();
+    let mut pools = trial.world.nodes.pools.values_among(trial.eligible()).collect_vec();
     for &name in trial.world.cluster.node_groups.node_pools.keys() {
         if !pools.contains(&name) && could_launch_with(trial, &[(*NODE_POOL, name)]) {
             pools.push(name);
@@ -83,7 +83,7 @@ pub fn retiring(before: &Trial, after: &Trial) -> NodeSet {
 
 /// The eligible nodes, and the retiring ones whose pool could launch another for it in the same zone.
 pub fn eligible_once_replaced(before: &Trial, after: &Trial) -> NodeSet {
-    let (mut eligible, nodes) = (after.eligible(), &after.world.nodes);
+    let (mut eligible, nodes) = (after.eligible().clone(), &after.world.nodes);
     let place_of = |node: &usize| {
         [*NODE_POOL, *ZONE].map(|key| Some((key, nodes.get(*node).labels.get(key)?)))
     };

@@ -161,9 +161,8 @@ impl<'a> Trial<'a> {
         self.eligibility.get_or_init(work_out).as_ref()
     }
 
-    pub fn eligible(&self) -> NodeSet {
-        self.eligibility()
-            .map_or_else(|| self.world.nodes.none(), |eligibility| eligibility.nodes.clone())
+    pub fn eligible(&self) -> &NodeSet {
+        self.eligibility().map_or(self.world.nodes.empty_set(), |eligibility| &eligibility.nodes)
     }
 
     /// Without the copies of nodes that are gone, and so as long as any other world's set.
@@ -174,7 +173,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn really_eligible(&self) -> NodeSet {
-        self.real(&self.eligible())
+        self.real(self.eligible())
     }
 
     /// Where the replicas land under each tie-break.

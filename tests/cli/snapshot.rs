@@ -48,6 +48,16 @@ fn frozen_samples_open_whole_and_follow_the_schema() {
 }
 
 #[test]
+fn a_new_export_has_every_section_that_the_frozen_one_has() {
+    let sandbox = sandbox();
+    let frozen: Value = serde_json::from_str(&sandbox.read("v1.json")).unwrap();
+    let new = sandbox.run("snapshot --from dump.yaml -o json").exits(0).json();
+    for section in frozen.as_object().unwrap().keys() {
+        assert!(new.get(section).is_some(), "{section} is gone");
+    }
+}
+
+#[test]
 fn frozen_samples_still_serve_as_baselines() {
     let sandbox = sandbox();
     sandbox.write("later.yaml", sandbox.read("dump.yaml").replace("value: 1000", "value: 7"));

@@ -36,13 +36,13 @@ fn lost_places(before: &Trial, after: &Trial) -> [BTreeSet<Sym>; 2] {
     let (then, now) = (&before.world.nodes, &after.world.nodes);
     let (eligible, left) = (before.eligible(), elastic::eligible_once_replaced(before, after));
     [(&then.pools, &now.pools), (&then.zones, &now.zones)].map(|(then, now)| {
-        then.values_among(&eligible).filter(|it| !now.has_value_among(*it, &left)).collect()
+        then.values_among(eligible).filter(|it| !now.has_value_among(*it, &left)).collect()
     })
 }
 
 fn uncovered(before: &Trial, after: &Trial) -> NodeSet {
     let mut nodes = before.really_eligible();
-    nodes.difference_with(&after.eligible());
+    nodes.difference_with(after.eligible());
     nodes.intersect_with(&after.world.nodes.open);
     nodes
 }
@@ -52,14 +52,14 @@ fn missed(before: &Trial, after: &Trial) -> NodeSet {
     let nodes = &after.world.nodes;
     let mut new = after.real(&nodes.open);
     new.difference_with(&before.world.nodes.open);
-    if new.is_clear() || !before.real(&before.world.nodes.open).is_subset(&before.eligible()) {
+    if new.is_clear() || !before.real(&before.world.nodes.open).is_subset(before.eligible()) {
         return nodes.none();
     }
-    new.difference_with(&after.eligible());
+    new.difference_with(after.eligible());
     // An agent built for one operating system is not expected on another.
     let covered = before.eligible();
     let systems: BTreeSet<_> =
-        before.world.nodes.label(OPERATING_SYSTEM.into()).values_among(&covered).collect();
+        before.world.nodes.label(OPERATING_SYSTEM.into()).values_among(covered).collect();
     let is_familiar = |node: &usize| {
         nodes
             .get(*node)

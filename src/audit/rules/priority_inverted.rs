@@ -117,7 +117,7 @@ impl Ranking {
                     change,
                     workload.template.spec.priority_class_name,
                     class_name_drift(workload, worlds),
-                    after.eligible(),
+                    after.eligible().clone(),
                 );
                 alike.entry(key).or_default().push(workload.clone());
             }

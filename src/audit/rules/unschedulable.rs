@@ -63,7 +63,7 @@ fn newly_stuck<'a>(
 
 fn message(before: &Trial, after: &Trial) -> String {
     let mut lost = before.really_eligible();
-    lost.difference_with(&after.eligible());
+    lost.difference_with(after.eligible());
     match &after.schedulability {
         Schedulability::Refused(refusal) => format!("new pods are refused: {refusal}"),
         Schedulability::Unserved(name) => format!("no scheduler has the profile {name}"),
@@ -83,6 +83,10 @@ fn message(before: &Trial, after: &Trial) -> String {
                 obstacle::on_nodes(after, &lost),
             ),
         },
+        _ if has_lost_its_nodes(before, after) => {
+            let reason = "the nodes that it could use are gone, and the others are tainted";
+            because(replicas(before, after), Some(reason.to_owned()))
+        }
         _ => {
             let launch =
                 after.outcomes().shown().launch.as_ref().filter(|launch| launch.was_asked());
@@ -93,6 +97,20 @@ fn message(before: &Trial, after: &Trial) -> String {
             because(because(replicas(before, after), on_nodes), launch.map(Launch::obstacle))
         }
     }
+}
+
+/// The taints of pools that were never meant for it would only distract from that.
+fn has_lost_its_nodes(before: &Trial, after: &Trial) -> bool {
+    let Some(now) = after.eligibility() else { return false };
+    let suited = &now.matching & &now.reaching_volumes;
+    let (pools, eligible) = (&before.world.nodes.pools, before.eligible());
+    let launch = after.outcomes().shown().launch.as_ref();
+    let mut groups = launch.into_iter().flat_map(|it| &it.refusals).filter_map(|it| it.group);
+    !eligible.is_clear()
+        && before.really_eligible().is_clear()
+        && !suited.is_clear()
+        && suited.is_disjoint(&now.tolerated)
+        && !groups.any(|group| pools.has_value_among(group, eligible))
 }
 
 fn replicas(before: &Trial, after: &Trial) -> String {

@@ -174,15 +174,21 @@ fn lower_to(change: &mut FixStep, steps: usize) {
 fn least(most: usize, mut is_enough: impl FnMut(usize) -> bool) -> Option<usize> {
     if most == 0 {
         return None;
-    } else if is_enough(1) {
+    }
+    if is_enough(1) {
         return Some(1);
-    } else if most == 1 || !is_enough(most) {
+    }
+    if most == 1 || !is_enough(most) {
         return None;
     }
     let (mut too_little, mut enough) = (1, most);
     while enough - too_little > 1 {
         let middle = too_little.midpoint(enough);
-        *(if is_enough(middle) { &mut enough } else { &mut too_little }) = middle;
+        if is_enough(middle) {
+            enough = middle;
+        } else {
+            too_little = middle;
+        }
     }
     Some(enough)
 }

@@ -85,9 +85,9 @@ pub struct Snapshot {
     csi_drivers: BTreeMap<Sym, CsiDriver>,
     /// By node, then by driver: how many volumes it can attach.
     csi_nodes: BTreeMap<Sym, BTreeMap<Sym, Option<u32>>>,
-    csi_storage_capacities: Namespaced<StorageCapacity>,
-    /// Without their names, as earlier releases wrote them.
     storage_capacities: Vec<StorageCapacity>,
+    /// Their namespaces and names, in the same order. Earlier releases wrote none.
+    storage_capacity_names: Vec<(Sym, Sym)>,
     volume_attachments: Vec<Attachment>,
     /// Names and sizes, to which nodes refer by position.
     images: Vec<(Sym, i64)>,
@@ -137,8 +137,6 @@ impl Snapshot {
                 (WorkloadId { namespace, kind, name }, selector.clone())
             },
         );
-        let mut capacities = nest(&storage.capacities);
-        let unnamed = capacities.remove(&Sym::default()).unwrap_or_default();
         // What pods imply is inferred again when they are read.
         let workloads =
             cluster.workloads.iter().filter(|(id, it)| !it.inferred || !pods.contains_key(id));
@@ -178,8 +176,12 @@ impl Snapshot {
             volumes: storage.volumes.clone(),
             csi_drivers: storage.drivers.clone(),
             csi_nodes: storage.csi_nodes.clone(),
-            csi_storage_capacities: capacities,
-            storage_capacities: unnamed.into_values().collect(),
+            storage_capacities: storage.capacities.values().cloned().collect(),
+            storage_capacity_names: storage
+                .capacities
+                .keys()
+                .map(|id| (id.namespace, id.name))
+                .collect(),
             volume_attachments: storage.attachments.values().cloned().sorted().dedup().collect(),
             images,
             shapes,
@@ -199,11 +201,11 @@ impl Snapshot {
             });
         let workloads =
             self.workloads.into_iter().map(|(id, stored)| (id, Arc::new(stored.restore(id, file))));
-        let mut capacities = flatten(self.csi_storage_capacities);
-        for (number, capacity) in self.storage_capacities.into_iter().enumerate() {
-            let name = format!("{number:09}").into();
-            capacities.insert(ObjectId { namespace: Sym::default(), name }, capacity);
-        }
+        let numbers = (0..).map(|number: u32| (Sym::default(), format!("{number:09}").into()));
+        let names = self.storage_capacity_names.into_iter().chain(numbers);
+        let ids = names.map(|(namespace, name)| ObjectId { namespace, name });
+        let capacities =
+            self.storage_capacities.into_iter().zip(ids).map(|(it, id)| (id, it)).collect();
         let attachments = self.volume_attachments.into_iter();
         let attachments = attachments.map(|it| (format!("{}@{}", it.volume, it.node).into(), it));
         Ok(Cluster {

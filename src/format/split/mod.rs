@@ -90,9 +90,9 @@ impl<'a> Splitter<'a> {
                 stream.advance(3);
             } else if ahead.starts_with(LOGS_START) {
                 stream.skip_logs()?;
-            } else if ahead.starts_with(DUMP_END) || ahead.starts_with(SERVER_WARNING) {
-                stream.skip_line()?;
-            } else if matches!(ahead.get(blank), None | Some(b'\n' | b'#')) || ahead[0] == b'%' {
+            } else if [DUMP_END, SERVER_WARNING, b"%"].iter().any(|it| ahead.starts_with(it))
+                || matches!(ahead.get(blank), None | Some(b'\n' | b'#'))
+            {
                 stream.skip_line()?;
             } else {
                 let syntax = Syntax::of(ahead);

@@ -135,16 +135,20 @@ pub fn document(
 ) -> AuditDocument {
     let drift = audit.drifts.iter().map(|it| Change::new(it, &current.kubectl_flags)).collect_vec();
     let findings = verdict.findings.iter().map(|judged| Finding::new(judged, &drift, policy));
+    let (findings, workloads) = rayon::join(
+        || findings.sorted_by_key(|finding| (finding.rank(), finding.workload)).collect(),
+        || audit.workloads.iter().map(Placements::new).collect(),
+    );
     let report = AuditReport {
         passed: verdict.passed(),
         policy: policy.name.clone(),
         fail_on: policy.fail_on,
         baseline,
         current,
-        findings: findings.sorted_by_key(|finding| (finding.rank(), finding.workload)).collect(),
+        findings,
         drift,
         waivers: policy.waivers.iter().zip(&verdict.waivers).map(Waiver::new).collect(),
-        workloads: audit.workloads.iter().map(Placements::new).collect(),
+        workloads,
         is_proposal: false,
     };
     Document::new(report, audit.caveats.clone())

@@ -24,8 +24,8 @@ pub fn sarif(document: &AuditDocument, files: &Files) -> serde_json::Result<Stri
     // GitHub ignores `suppressions`, and would open an alert for a waived finding too.
     let (waived, open): (Vec<_>, Vec<_>) =
         outline.report.findings.iter().partition(|finding| finding.waived.is_some());
-    let results = |findings: &[_]| {
-        findings.iter().map(|finding| result(*finding, document, &outline, files)).collect_vec()
+    let results = |findings: &[&Finding]| {
+        findings.iter().map(|finding| result(finding, document, &outline, files)).collect_vec()
     };
     let notifications = (document.caveats.iter().map(|caveat| caveat_sentence(caveat, 10)))
         .chain(document.not_judged.iter().map(|item| format!("Not judged: {}", item.sentence())))

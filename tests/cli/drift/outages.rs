@@ -229,6 +229,19 @@ fn an_elastic_pool_is_blamed_for_being_gone_or_for_losing_its_devices() {
 }
 
 #[test]
+fn other_pools_taints_are_not_blamed_for_a_pool_that_is_gone() {
+    let mut before = World::eks();
+    before.pool("general").label("karpenter.sh/nodepool=general");
+    let mut after = before.later();
+    after.pools.retain(|pool| pool.name != "general");
+    after.app("agent").runs_on("db");
+    let replicas = after.app("web").runs_on("db").replicas;
+    let down = Dump::of(&after).pending("web", replicas, AN_HOUR_AGO);
+    let report = raises(Dump::of(&before), down, &["unschedulable web: pool/general:exists"]);
+    assert!(message(&report).contains("the nodes that it could use are gone"), "{report:#}");
+}
+
+#[test]
 fn a_daemon_set_must_fit_when_its_nodes_shrink() {
     let mut before = World::eks();
     before.app("web").replicas = 12;
