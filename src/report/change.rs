@@ -96,7 +96,9 @@ impl Side {
             Some(overlay) => format!("{} ({overlay}) → ", side.name),
             None => format!("{} → ", side.name),
         });
-        let overlay = self.overlay.map(|overlay| format!("; {overlay}")).unwrap_or_default();
+        // A Terraform plan edits pools, and may hold no object.
+        let overlay = self.overlay.filter(|overlay| overlay.replaced + overlay.added > 0);
+        let overlay = overlay.map(|overlay| format!("; {overlay}")).unwrap_or_default();
         format!("{}{} ({facts}{overlay})", before.unwrap_or_default(), self.name)
     }
 }

@@ -16,7 +16,7 @@ pub mod stranded;
 mod unschedulable;
 mod widened;
 
-use crate::model::WorkloadKind;
+use crate::model::{UndoState, WorkloadKind};
 use crate::policy::Rule;
 use crate::trial::candidates::Basis;
 use crate::trial::landing::{ReplicaPlacements, must_surge};
@@ -108,6 +108,10 @@ fn safe_until_restart(after: &Trial) -> Option<String> {
 }
 
 fn staying_until_restart(after: &Trial) -> Option<String> {
+    let mut running = after.case.worlds.running(after.case.workload.id);
+    if running.any(|(.., node)| after.world.nodes.get(node).undo_state == UndoState::Retiring) {
+        return Some("Its pods move as Karpenter replaces their nodes.".to_owned());
+    }
     about_running_pods(
         after,
         "stays where it is until it restarts",

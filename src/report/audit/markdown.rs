@@ -92,17 +92,29 @@ fn list(items: impl ExactSizeIterator<Item = String>) -> String {
     items.take(MOST_ITEMS).chain(more).map(|item| format!("- {item}")).join("\n")
 }
 
+/// The text, with no effect on a forge. A command in backticks stays one code span.
+fn inert(text: &str) -> String {
+    let text = printable(text);
+    let text = shorten(&text, MOST_COLUMNS);
+    let quoted =
+        text.split_once(" `").and_then(|(before, rest)| Some((before, rest.split_once('`')?)));
+    let Some((before, (command, after))) = quoted.filter(|it| !it.1.0.trim().is_empty()) else {
+        return inert_words(&text);
+    };
+    let after = inert(after);
+    let gap = if after.is_empty() || after.starts_with(['.', ',', ';']) { "" } else { " " };
+    format!("{} {}{gap}{after}", inert_words(before), code(command))
+}
+
 /// Puts each word that a forge could take for markup, a link, a mention or an emoji in a code span.
 /// Backslashes would not do: they do not stop `@team` from notifying anyone.
-fn inert(text: &str) -> String {
+fn inert_words(text: &str) -> String {
     let is_plain = |word: &str| {
         word.chars().all(|it| it.is_alphanumeric() || "-.,;:()/=%'+→…×".contains(it))
             && word.matches(':').count() < 2
             && !word.contains("//")
             && !word.to_lowercase().contains("www.")
     };
-    let text = printable(text);
-    let text = shorten(&text, MOST_COLUMNS);
     text.split_whitespace()
         .map(|word| if is_plain(word) { word.to_owned() } else { code(word) })
         .join(" ")
@@ -136,5 +148,11 @@ mod tests {
             inert("@team <b> [a](b) #12 :tada: http://a www.a.test a``b"),
             "`@team` `<b>` `[a](b)` `#12` `:tada:` `http://a` `www.a.test` ``` a``b ```"
         );
+    }
+
+    #[test]
+    fn a_command_in_backticks_stays_whole() {
+        assert_eq!(inert("run `helm template`, then `a b`."), "run `helm template`, then `a b`.");
+        assert_eq!(inert("a `b`@team ``@team"), "a `b` `@team` ``` ``@team ```");
     }
 }

@@ -250,6 +250,6 @@ fn title_without_cause(rule: Rule) -> &'static str {
         Rule::Expectation => "expectations of the policy",
         Rule::Stranded => "pods that wait, with no change to blame",
         Rule::Unverified => "what could not be checked",
-        _ => "problems that no change caused",
+        _ => "also worth knowing",
     }
 }
