@@ -11,7 +11,9 @@ use super::layer::put;
 use crate::kinds::{self, Role, Table};
 use crate::model::{Caveat, Cluster, Kind, Pod, Sym, Workload};
 
-pub fn share(baseline: &mut Cluster, current: &mut Cluster) {
+/// `unchanged` is the current side without the change that it holds, if it holds one.
+pub fn share(baseline: &mut Cluster, current: &mut Cluster, unchanged: Option<&Cluster>) {
+    let edited = unchanged.map(|it| take_edited_kinds(baseline, it, current)).unwrap_or_default();
     let (before, now) = (baseline.clone(), current.clone());
     let mut borrower = Borrower::new(current, &now, &before);
     borrower.configuration();
@@ -28,6 +30,7 @@ pub fn share(baseline: &mut Cluster, current: &mut Cluster) {
     let mut borrower = Borrower::new(baseline, &before, &now);
     borrower.manifests_are_new = is_dump(&before) || !before.workloads.is_empty();
     borrower.configuration();
+    borrower.kinds.extend(edited);
     if let Some(kinds) = listed(borrower.kinds, &before) {
         let message =
             format!("the baseline does not list {kinds}, so changes to them cannot be seen");
@@ -37,6 +40,27 @@ pub fn share(baseline: &mut Cluster, current: &mut Cluster) {
         let message = "the baseline is from another cluster: kube-system has a different uid";
         current.caveats.push(Caveat::new("other-cluster", message));
     }
+}
+
+/// A baseline that lacks a kind which a change edits takes it from before the change, so that the edit shows.
+fn take_edited_kinds(baseline: &mut Cluster, unchanged: &Cluster, current: &Cluster) -> Vec<Kind> {
+    let mut kinds = Vec::new();
+    for (kind, table) in kinds::tables_of(Role::Configuration) {
+        let is_lacking = !baseline.coverage.holds_all(kind) && unchanged.coverage.holds_all(kind);
+        let is_edited = |id| table.get(current, id) != table.get(unchanged, id);
+        if !is_lacking || !table.ids(current).into_iter().any(is_edited) {
+            continue;
+        }
+        for id in table.ids(unchanged) {
+            if let Some(object) = table.get(unchanged, id).filter(|_| !table.contains(baseline, id))
+            {
+                table.upsert(baseline, id, &object);
+            }
+        }
+        baseline.coverage.complete.insert(kind);
+        kinds.push(kind);
+    }
+    kinds
 }
 
 /// One side's borrowing from the other.

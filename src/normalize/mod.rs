@@ -47,8 +47,13 @@ pub fn alone(side: Side, policy: &Policy) -> Result<Cluster, Error> {
 }
 
 /// The baseline and the current cluster, each with what it lacks borrowed from the other.
-pub fn pair(baseline: Side, current: Side, policy: &Policy) -> Result<(Cluster, Cluster), Error> {
+pub fn pair(
+    baseline: Side,
+    mut current: Side,
+    policy: &Policy,
+) -> Result<(Cluster, Cluster), Error> {
     let (before, now) = (baseline.version(), current.version());
+    let unchanged = current.unchanged.take();
     let (baseline, current) =
         rayon::join(|| baseline.finish(now, policy), || current.finish(before, policy));
     let (mut baseline, mut current) = (baseline?, current?);
@@ -57,7 +62,10 @@ pub fn pair(baseline: Side, current: Side, policy: &Policy) -> Result<(Cluster, 
     }
     current.caveats.extend(unreadable_kinds(&current, Some(&baseline)));
     scheduler::share(&mut baseline, &mut current);
-    borrow::share(&mut baseline, &mut current);
+    borrow::share(&mut baseline, &mut current, unchanged.as_ref());
+    if let Some(unchanged) = &unchanged {
+        older::fill_in(&mut baseline, unchanged);
+    }
     older::fill_in(&mut baseline, &current);
     older::fill_in(&mut current, &baseline);
     rayon::join(|| link::link(&mut baseline), || link::link(&mut current));

@@ -24,6 +24,8 @@ pub struct Side {
     custom: Vec<CustomResource>,
     kubectl_flags: Vec<String>,
     stated_version: Option<Version>,
+    /// The objects as they were before a change was laid over them.
+    pub(super) unchanged: Option<Cluster>,
 }
 
 /// What one source says about the schedulers.
@@ -53,6 +55,12 @@ impl Side {
         let cluster = &mut self.layer.cluster;
         cluster.name = format!("{} + {name}", cluster.name);
         cluster.overlays.push(Overlay { source: name, replaced, added });
+    }
+
+    /// As `lay`, for something that is not applied yet.
+    pub fn lay_change(&mut self, source: Collection) {
+        self.unchanged.get_or_insert_with(|| self.layer.cluster.clone());
+        self.lay(source);
     }
 
     fn flatten(&mut self, mut source: Collection) -> Layer {

@@ -1,6 +1,7 @@
 //! What changes in a pool all day without being drift, as drifts that count only where undoing them cures a harm.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -10,7 +11,7 @@ use super::variant::{Group, close};
 use super::{Match, Pools, describe};
 use crate::drift::change::{NodeEdit, PoolChange};
 use crate::drift::words::{self, difference, each};
-use crate::drift::{Drift, Remedy};
+use crate::drift::{Drift, Remedy, Undo};
 use crate::model::well_known::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS, UNSCHEDULABLE};
 use crate::model::{Field, Kind, Node, Quantity, Resources, Sym};
 use crate::policy::noise::LabelClass;
@@ -58,14 +59,33 @@ impl Pools<'_> {
             true => format!("  (it had {})", words::nodes(pool.before.size())),
             false => String::new(),
         };
+        let mut drift = self.exists(pool);
+        if let Undo::Pool(change) = &mut drift.change
+            && !self.knows_machines()
+        {
+            change.restored = change.restored.iter().flat_map(|it| self.in_each_zone(it)).collect();
+        }
         Drift {
             summary: format!("pool {name}: no nodes are left{had}"),
             remedy: Remedy {
                 advice: format!("see why {place} makes no nodes"),
                 commands: Vec::new(),
             },
-            ..self.exists(pool)
+            ..drift
         }
+    }
+
+    /// Copies of a stand-in, which has no zone, for the zones that the cluster uses.
+    fn in_each_zone(&self, stand_in: &Arc<Node>) -> Vec<Arc<Node>> {
+        let nodes = self.current.cluster.nodes.iter();
+        let copies = nodes.unique_by(|node| node.zone()).filter_map(|sample| {
+            let copy = stand_in.renamed(format!("{}-{}", stand_in.name, sample.zone()?).into());
+            let of_zone = |(key, _): &(Sym, Sym)| self.classifier.class(*key) == LabelClass::Zone;
+            let labels = copy.labels.or(&sample.labels.iter().filter(of_zone).collect());
+            Some(Arc::new(Node { labels, ..copy }))
+        });
+        let copies = copies.collect_vec();
+        if copies.is_empty() { vec![stand_in.clone()] } else { copies }
     }
 
     fn lost_zones(&self, pool: &Match) -> Option<Drift> {

@@ -47,7 +47,7 @@ pub(super) fn sides(
     if let Some(baseline) = &mut baseline {
         previous.into_iter().for_each(|source| baseline.lay(source));
     }
-    changes.into_iter().for_each(|source| current.lay(source));
+    changes.into_iter().for_each(|source| current.lay_change(source));
     Ok((baseline, current, Some(proposal)))
 }
 

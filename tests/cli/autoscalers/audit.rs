@@ -42,6 +42,21 @@ fn an_edit_is_blamed_while_the_old_nodes_still_run() {
 }
 
 #[test]
+fn a_change_is_judged_against_a_baseline_that_has_no_node_pools() {
+    let sandbox = shop();
+    without(&sandbox, &["kind: NodePool\n", "kind: EC2NodeClass\n"], "older.yaml");
+    let cluster = sandbox.read("cluster.yaml");
+    let batch = cluster.split("---\n").find(|it| it.contains("name: batch, uid")).unwrap();
+    sandbox.write("batch.yaml", batch.replace(", uid: batch", "").replace("\"16\"", "\"2\""));
+    let sides = format!("--baseline older.yaml --from cluster.yaml {TYPES}");
+    assert_eq!(alarms(&sandbox, &sides), QUIET);
+    for flag in ["--change", "--from"] {
+        let alarms = alarms(&sandbox, &format!("{sides} {flag} batch.yaml"));
+        assert_eq!(alarms, ["unschedulable export: nodepool/batch:limits/cpu"], "{flag}");
+    }
+}
+
+#[test]
 fn what_depends_on_machines_never_seen_is_a_warning() {
     let id = "nodepool/batch:requirements/kubernetes.io/arch";
     let edit = format!("--from cluster.yaml --set {id}=arm64");

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::check::{alarms, audit, findings, silent};
 use super::provider::Provider;
-use super::render::{HOSTNAME, list};
+use super::render::{HOSTNAME, ZONE, list};
 use super::world::{World, yaml};
 use crate::support::Sandbox;
 
@@ -232,6 +232,7 @@ fn an_elastic_pool_is_blamed_for_being_gone_or_for_losing_its_devices() {
 fn other_pools_taints_are_not_blamed_for_a_pool_that_is_gone() {
     let mut before = World::eks();
     before.pool("general").label("karpenter.sh/nodepool=general");
+    before.app("web").spread_by(ZONE);
     let mut after = before.later();
     after.pools.retain(|pool| pool.name != "general");
     after.app("agent").runs_on("db");
