@@ -111,7 +111,12 @@ fn only_packing_diverges(nodes: usize) {
     for _ in 0..20 {
         let pods = load.create(10, 0);
         load.await_and_thin_out(pods, 140);
+        // A race excuses a binding, and without a pause each would race with a hundred others.
+        std::thread::sleep(std::time::Duration::from_secs(1));
     }
+    let [compared, disagreeing] =
+        ["bindings", "disagreeing_bindings"].map(|it| watcher.metric(&format!("watch_{it}_total")));
+    println!("{nodes} nodes, with packing too: {disagreeing} of {compared} bindings disagreed");
     let opened = watcher.expect("opened", DIVERGES);
     println!("{nodes} nodes, packing: {}", opened["finding"]["message"]);
     assert!(opened["finding"]["message"].as_str().unwrap().contains("MostAllocated"));
