@@ -7,9 +7,10 @@ use rustc_hash::FxHashSet;
 
 use super::nodes::belongs_to_node;
 use super::{Edited, Target};
-use crate::model::{Node, Sym};
+use crate::drift::words;
+use crate::model::{Cluster, Node, Sym, UndoState};
 use crate::policy::Policy;
-use crate::provision::NodeBuilder;
+use crate::provision::{NodeBuilder, as_replaced};
 
 impl Edited {
     /// Appends a new node like each model, and returns their names.
@@ -45,13 +46,32 @@ impl Edited {
         Ok(new)
     }
 
+    /// Does what Karpenter will about definitions that differ from those of `before`: gives nodes their new labels
+    /// and taints, and removes those that it could not launch again.
+    pub fn replace_drifted_nodes(&mut self, before: &Cluster) {
+        if before.node_groups.have_same_definitions(&self.cluster.node_groups) {
+            return;
+        }
+        let context = &mut self.cluster.launch_context;
+        context.remember(before, &self.cluster.node_groups);
+        let Some(nodes) = as_replaced(&self.cluster) else { return };
+        let pairs = nodes.iter().zip(self.cluster.nodes.iter());
+        let drifted = pairs.positions(|(new, old)| !Arc::ptr_eq(new, old)).collect_vec();
+        self.steps.push(format!("Karpenter replaced {}", words::nodes(drifted.len())));
+        let (retiring, renewed): (Vec<_>, Vec<_>) =
+            drifted.into_iter().partition(|index| nodes[*index].undo_state == UndoState::Retiring);
+        self.replaced.extend(renewed.into_iter().map(|index| nodes[index].name));
+        self.cluster.nodes = nodes;
+        self.remove_nodes(&retiring);
+    }
+
     /// Takes drained nodes away.
     pub fn retire(&mut self, names: &[Sym]) {
         let indexes = self.cluster.nodes.iter().positions(|node| names.contains(&node.name));
         self.remove_nodes(&indexes.collect_vec());
     }
 
-    /// Displaces the pods of the nodes that a plan replaces with their like. An audit leaves them where they are,
+    /// Displaces the pods of the nodes that a plan or Karpenter replaces. An audit leaves them where they are,
     /// since it places every workload again anyway.
     pub fn evict_for_new_nodes(&mut self) {
         let replaced = std::mem::take(&mut self.replaced);

@@ -146,6 +146,14 @@ impl NodeClass {
 }
 
 impl NodeGroups {
+    /// Whether Karpenter's NodePools and NodeClasses are the same.
+    pub fn have_same_definitions(&self, other: &Self) -> bool {
+        self.node_pools == other.node_pools
+            && self.ec2_node_classes == other.ec2_node_classes
+            && self.aks_node_classes == other.aks_node_classes
+            && self.auto_mode_node_classes == other.auto_mode_node_classes
+    }
+
     pub fn class_of(&self, pool: &NodePool) -> Option<&NodeClass> {
         match pool.provider {
             Provider::Aws => self.ec2_node_classes.get(&pool.node_class),

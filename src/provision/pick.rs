@@ -103,10 +103,12 @@ impl<'a> Question<'a> {
         let [most, used] = [limit.most, limit.used].map(|it| quantity_of(limit.resource, it));
         let text = match self.group.autoscaler {
             Autoscaler::Cluster => format!("is at its maximum size of {most}"),
-            _ => format!(
-                "would pass its limit of {most} {}, of which {used} are in use",
-                limit.resource
-            ),
+            _ => {
+                let resource = limit.resource;
+                let is_today = |it: &Limit| it.resource == resource && it.used == limit.used;
+                let verb = if self.group.limits.iter().any(is_today) { "are" } else { "would be" };
+                format!("would pass its limit of {most} {resource}, of which {used} {verb} in use")
+            }
         };
         self.refusal(Stage::Limits, &text).cured_by(Cure::Raise(limit.resource))
     }

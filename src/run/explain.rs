@@ -66,8 +66,17 @@ pub fn prepare<'a>(
     if let Some(baseline) = &loaded.baseline {
         edited.cluster.launch_context.remember(baseline, &edited.cluster.node_groups);
     }
-    let world = World::new(edited.cluster.clone(), policy);
+    let mut world = World::new(edited.cluster.clone(), policy);
     let asked = request.subjects(given, loaded, &world)?;
+    // A pod that exists meets the nodes that exist. A workload is judged as an audit judges it.
+    if asked.iter().all(|(subject, _)| subject.pod().is_none()) {
+        let mut later = Edited::new(&edited.cluster);
+        later.replace_drifted_nodes(loaded.baseline.as_ref().unwrap_or(&loaded.current));
+        if !later.steps.is_empty() {
+            edited.steps.append(&mut later.steps);
+            world = World::new(later.cluster, policy);
+        }
+    }
     if asked.is_empty() && !request.pending {
         return Err(
             "the change adds or edits no workload; name one to explain, or use audit".into()
@@ -86,7 +95,7 @@ pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport>
     let Questions { loaded, policy, edited, world, asked, .. } = questions;
     let drifts = drifts(loaded, edited, policy);
     let worlds = (loaded.baseline.as_ref())
-        .map(|baseline| Worlds::new(Some(baseline), &world.cluster, &drifts, policy));
+        .map(|baseline| Worlds::new(Some(baseline), &edited.cluster, &drifts, policy));
     let reach = worlds.as_ref().map(CandidateDrifts::new);
     let provisioner = Provisioner::new(world, policy);
     let searched = MOST_NODES_SEARCHED / world.nodes.count().max(1);

@@ -42,6 +42,8 @@ pub fn prepare(
     loaded.require_nodes()?;
     let mut workloads = loaded.given()?;
     let mut edited = what_if.play_out(loaded, &mut workloads, policy)?;
+    edited.replace_drifted_nodes(loaded.baseline.as_ref().unwrap_or(&loaded.current));
+    edited.evict_for_new_nodes();
     add_change(loaded, &mut edited, &mut workloads, policy)?;
     let roll = request.roll.as_ref().map(|(target, surge)| {
         roll(&mut edited, target, *surge, policy, progress)

@@ -42,6 +42,25 @@ fn an_edit_is_blamed_while_the_old_nodes_still_run() {
 }
 
 #[test]
+fn explain_and_simulate_judge_the_nodes_as_replaced_too() {
+    let zone = "nodepool/general:requirements/topology.kubernetes.io/zone";
+    let cases = [
+        ("nodepool/general:label/role", "services", 1),
+        (zone, "eu-west-1a,eu-west-1b", 1),
+        ("nodepool/general:label/team", "shop", 0),
+    ];
+    let sandbox = shop();
+    for (id, value, code) in cases {
+        let edit = format!("--from cluster.yaml {TYPES} --set {id}={value}");
+        sandbox.run(&format!("audit {edit}")).exits(code);
+        sandbox.run(&format!("simulate {edit}")).exits(code);
+        let explain = format!("explain sts/search --baseline cluster.yaml {edit} -o json");
+        let answer = sandbox.run(&explain).exits(code).json();
+        assert_eq!(answer["items"][0]["causes"][0].as_str(), (code == 1).then_some(id));
+    }
+}
+
+#[test]
 fn a_change_is_judged_against_a_baseline_that_has_no_node_pools() {
     let sandbox = shop();
     without(&sandbox, &["kind: NodePool\n", "kind: EC2NodeClass\n"], "older.yaml");
