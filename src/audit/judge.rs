@@ -25,9 +25,9 @@ pub struct Judgement {
     pub unsimulated: Vec<usize>,
 }
 
-struct Judge<'a> {
+struct Judge<'t, 'a> {
     trials: &'a Trials<'a>,
-    after: &'a Trial<'a>,
+    after: &'t Trial<'a>,
     judgement: Judgement,
 }
 
@@ -57,18 +57,20 @@ pub fn judge<'a>(trials: &'a Trials<'a>, after: &'a Trial<'a>, ranking: &Ranking
     judgement
 }
 
-impl<'a> Judge<'a> {
+/// The drifts that an audit blames, if it finds the workload `unschedulable`.
+pub fn causes_of_unschedulable<'a>(trials: &'a Trials<'a>) -> Option<Vec<usize>> {
+    let (case, worlds) = (trials.case, trials.case.worlds);
+    let (before, after) = (trials.get(&worlds.all), trials.get(&worlds.only([])));
+    let candidates = case.reach.candidates(&before, &after);
+    let mut judge = Judge { trials, after: &after, judgement: Judgement::default() };
+    Some(judge.unschedulable(&before, &candidates, Outage::of(case).as_ref())?.causes)
+}
+
+impl<'a> Judge<'_, 'a> {
     /// `unschedulable` and `stranded`, which make one finding where both hold.
     fn check_whether_down(&mut self, before: &Trial<'a>, candidates: &[usize]) -> bool {
         let outage = Outage::of(self.trials.case);
-        let mut unschedulable = self.finding(UNSCHEDULABLE, before, candidates);
-        if unschedulable.is_none()
-            && let Some(undone) = self.state_worth_undoing(outage.as_ref())
-        {
-            let before = self.trials.get(&undone);
-            let candidates = self.trials.case.reach.candidates(&before, self.after);
-            unschedulable = self.finding(UNSCHEDULABLE, &before, &candidates);
-        }
+        let unschedulable = self.unschedulable(before, candidates, outage.as_ref());
         let finding = match (unschedulable, outage) {
             (Some(finding), Some(outage)) => {
                 Finding { message: format!("{}; {}", outage.effect(), finding.message), ..finding }
@@ -80,6 +82,21 @@ impl<'a> Judge<'a> {
         let is_down = finding.emphasis != Emphasis::Expected;
         self.judgement.findings.push(finding);
         is_down
+    }
+
+    /// Through drift, or else through state.
+    fn unschedulable(
+        &mut self,
+        before: &Trial<'a>,
+        candidates: &[usize],
+        outage: Option<&Outage>,
+    ) -> Option<Finding> {
+        if let Some(finding) = self.finding(UNSCHEDULABLE, before, candidates) {
+            return Some(finding);
+        }
+        let before = self.trials.get(&self.state_worth_undoing(outage)?);
+        let candidates = self.trials.case.reach.candidates(&before, self.after);
+        self.finding(UNSCHEDULABLE, &before, &candidates)
     }
 
     /// State changes all day, so it counts only against a workload that is down or would lose pods in a

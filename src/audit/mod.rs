@@ -21,6 +21,7 @@ use crate::trial::worlds::Worlds;
 use crate::trial::{Case, Trials, caveats};
 pub use finding::*;
 use judge::Judgement;
+pub use judge::causes_of_unschedulable;
 use rules::priority_inverted::Ranking;
 
 /// Audits the reference workloads. `progress` is called once for each.

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::sources::{Loaded, Target};
 use super::what_if::WhatIf;
 use super::{Error, Progress};
+use crate::audit;
 use crate::drift::{self, Drift};
 use crate::edit::Edited;
 use crate::explain::{Explained, Funnel, explain, fixes, id_of};
@@ -170,7 +171,14 @@ fn drifts(loaded: &Loaded, edited: &Edited, policy: &Policy) -> Vec<Drift> {
 fn causes(subject: &Explained, worlds: &Worlds, reach: &CandidateDrifts) -> Vec<String> {
     let Some(workload) = subject.workload(&worlds.current) else { return Vec::new() };
     let case = Case::new(worlds, reach, workload);
-    blame(subject, &Trials::new(&case)).into_iter().map(|it| worlds.drifts[it].id()).collect()
+    let trials = Trials::new(&case);
+    let as_audited = || audit::causes_of_unschedulable(&trials);
+    // A pod may differ from its template, so its own causes come first.
+    let causes = match subject.pod() {
+        Some(_) => Some(blame(subject, &trials)).filter(|it| !it.is_empty()).or_else(as_audited),
+        None => as_audited().or_else(|| Some(blame(subject, &trials))),
+    };
+    causes.into_iter().flatten().map(|drift| worlds.drifts[drift].id()).collect()
 }
 
 fn caveats_of(asked: &[Asked], items: &[Item], searched: usize, world: &World) -> Vec<Caveat> {

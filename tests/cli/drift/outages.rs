@@ -243,6 +243,20 @@ fn other_pools_taints_are_not_blamed_for_a_pool_that_is_gone() {
 }
 
 #[test]
+fn explain_blames_what_the_audit_does_for_a_workload_that_was_short_already() {
+    let mut before = World::eks();
+    before.app("postgres").replicas = 4;
+    before.app("postgres").apart_from("postgres", HOSTNAME);
+    let mut after = before.later();
+    after.pool("db").label("storage=ssd");
+    let sandbox = sandbox(Dump::of(&before), Dump::of(&after));
+    let sides = "--baseline before.json --from after.json";
+    assert_eq!(alarms(&audit(&sandbox, sides)), ["unschedulable postgres: pool/db:label/storage"]);
+    let explained = sandbox.run(&format!("explain data/StatefulSet/postgres {sides} -o json"));
+    assert_eq!(explained.exits(1).json()["items"][0]["causes"], json!(["pool/db:label/storage"]));
+}
+
+#[test]
 fn a_daemon_set_must_fit_when_its_nodes_shrink() {
     let mut before = World::eks();
     before.app("web").replicas = 12;
