@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ClaimSource, Labels, Mesh, NodeAffinity, PodAffinity, Resources, SpreadConstraint, Sym,
-    TermOrder, Toleration, is_default,
+    ClaimSource, Labels, Mesh, NodeAffinity, PodAffinity, Requirement, Resources, SpreadConstraint,
+    Sym, TermOrder, Toleration, is_default,
 };
 
 /// A template before admission, or a pod after it. Lists whose order means nothing are sorted.
@@ -140,6 +140,16 @@ pub enum PreemptionPolicy {
 impl PodSpec {
     pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
         self.containers.iter().chain(&self.init_containers)
+    }
+
+    /// What it asks of a node's labels, and these do not give. Of several terms, none of which matches, all count.
+    pub fn unmet_by<'a>(&'a self, labels: &'a Labels) -> impl Iterator<Item = Requirement> + 'a {
+        let selected = self.node_selector.iter().filter(|(key, it)| labels.get(*key) != Some(*it));
+        let terms = self.node_affinity.required.as_deref().unwrap_or_default();
+        let terms = if terms.iter().any(|term| term.labels.matches(labels)) { &[] } else { terms };
+        let required = terms.iter().flat_map(|term| term.labels.requirements());
+        let required = required.filter(|test| !test.accepts(labels.get(test.key))).cloned();
+        selected.map(|(key, value)| Requirement::equals(key, value)).chain(required)
     }
 
     /// The pod label keys that its affinity terms and spread constraints read.

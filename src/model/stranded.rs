@@ -1,6 +1,6 @@
 //! The workloads that are down now, as the cluster's own status tells it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,8 @@ pub struct Stranding {
     /// The source had pods and times, so a workload that is not listed was not stranded.
     pub is_known: bool,
     pub workloads: BTreeMap<WorkloadId, Stranded>,
+    /// Only in a config-only snapshot: those with a pod on a node that lacked a label which it selects.
+    pub misplaced: BTreeSet<WorkloadId>,
 }
 
 /// Pods that have been without a node for longer than the grace. A config-only snapshot keeps only their number.

@@ -8,7 +8,7 @@ use super::words::domain;
 use super::{Trial, landing, volumes};
 use crate::admit::pod::IncomingPod;
 use crate::model::profile::Profile;
-use crate::model::{Node, Pod, Selector, Taint};
+use crate::model::{Node, Pod, Taint};
 use crate::sim::{
     Eligibility, NodeId, NodeSet, Reason, Scheduler, TieBreak, is_tolerated, quantity_of,
 };
@@ -168,14 +168,9 @@ pub fn phrase(reason: &Reason, node: NodeId, pod: &Pod, trial: &Trial) -> String
 
 /// The first thing that the pod selects and the node is not.
 fn unmet_selection(pod: &Pod, node: &Node) -> String {
-    let selector = Selector::from_labels(&pod.spec.node_selector);
     let terms = pod.spec.node_affinity.required.iter().flatten();
-    let mut tests = selector
-        .requirements()
-        .iter()
-        .chain(terms.clone().flat_map(|term| term.labels.requirements()));
-    let unmet = tests.find(|test| !test.accepts(node.labels.get(test.key)));
-    unmet.map_or_else(|| terms.format(" or ").to_string(), ToString::to_string)
+    let unmet = pod.spec.unmet_by(&node.labels).next();
+    unmet.map_or_else(|| terms.format(" or ").to_string(), |test| test.to_string())
 }
 
 /// Joins an effect and its reason, if one is known.

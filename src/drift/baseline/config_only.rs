@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use crate::drift::pools::misplaced::misplaced;
 use crate::drift::pools::{equipment, stand_ins};
 use crate::drift::selected::Selected;
 use crate::drift::workloads::{is_configuration, written};
@@ -51,7 +52,7 @@ pub(super) fn without_state(cluster: &Cluster, policy: &Policy) -> Cluster {
         coverage,
         nodes: Arc::new(stand_ins::of(&lasting, &selected, policy)),
         namespaces: Arc::new(namespaces(cluster, workloads.keys(), &selected)),
-        stranding: Arc::new(stranded_counts(&lasting)),
+        stranding: Arc::new(lasting_trouble(&lasting)),
         workloads: Arc::new(workloads),
         overlays: Vec::new(),
         pods: Arc::default(),
@@ -69,11 +70,17 @@ pub(super) fn without_state(cluster: &Cluster, policy: &Policy) -> Cluster {
 }
 
 /// Names and times would change the file each day for as long as a workload is down.
-fn stranded_counts(cluster: &Cluster) -> Stranding {
+fn lasting_trouble(cluster: &Cluster) -> Stranding {
     let lasting =
         cluster.stranding.workloads.iter().filter(|it| cluster.workloads.contains_key(it.0));
     let counts = lasting.map(|(id, it)| (*id, Stranded { pods: it.pods, ..Stranded::default() }));
-    Stranding { is_known: cluster.stranding.is_known, workloads: counts.collect() }
+    let found = misplaced(cluster).into_iter().map(|it| it.workload);
+    let misplaced = found.chain(cluster.stranding.misplaced.iter().copied());
+    Stranding {
+        is_known: cluster.stranding.is_known,
+        workloads: counts.collect(),
+        misplaced: misplaced.filter(|id| cluster.workloads.contains_key(id)).collect(),
+    }
 }
 
 fn compared_labels(workload: &Workload, selected: &Selected) -> Labels {

@@ -6,6 +6,7 @@ pub mod equipment;
 mod field;
 mod likeness;
 mod matching;
+pub mod misplaced;
 mod order;
 mod plan;
 mod size;

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
+use super::misplaced::{Misplaced, misplaced};
 use super::variant::{Group, close};
 use super::{Match, Pools, describe};
 use crate::drift::change::{NodeEdit, PoolChange};
@@ -23,6 +24,7 @@ impl Pools<'_> {
     pub fn state(&self) -> Vec<Drift> {
         let former: FxHashMap<Sym, &Node> =
             self.baseline.cluster.nodes.iter().map(|node| (node.name, &**node)).collect();
+        let misplaced = self.newly_misplaced();
         let mut drifts = self.equipment_drifts();
         drifts.retain(|drift| drift.is_state);
         for pool in &self.matches {
@@ -35,6 +37,7 @@ impl Pools<'_> {
                 continue;
             }
             drifts.extend(self.moved_labels(pool, &former));
+            drifts.extend(self.labels_that_left(pool, &misplaced));
             if pool.is_elastic() || pool.before.is_spot() {
                 drifts.extend(self.lost_resources(pool));
             }
@@ -195,6 +198,37 @@ impl Pools<'_> {
             }
         }
         by_key.into_iter().map(|(key, nodes)| self.moved_label(pool, key, &nodes)).collect()
+    }
+
+    /// Only against a config-only baseline that says which workloads were misplaced already.
+    fn newly_misplaced(&self) -> Vec<Misplaced> {
+        let (baseline, current) = (self.baseline.cluster, self.current.cluster);
+        if self.knows_machines() || !baseline.stranding.is_known {
+            return Vec::new();
+        }
+        let mut found = misplaced(current);
+        found.retain(|it| {
+            baseline.workloads.contains_key(&it.workload)
+                && !baseline.stranding.misplaced.contains(&it.workload)
+                && self.classifier.class(it.unmet.key) == LabelClass::Plain
+        });
+        found
+    }
+
+    /// As `moved_labels`, where only the pods on a node tell what it had.
+    fn labels_that_left(&self, pool: &Match, misplaced: &[Misplaced]) -> Vec<Drift> {
+        let mut by_key = BTreeMap::<Sym, BTreeMap<usize, Option<Sym>>>::new();
+        for Misplaced { node, unmet, .. } in misplaced {
+            if self.current.node(*node).pool != pool.after.pool {
+                continue;
+            }
+            let mut values = pool.before.variants.keys().map(|it| it.labels.get(unmet.key));
+            if let Some(value) = values.find(|value| unmet.accepts(*value)) {
+                by_key.entry(unmet.key).or_default().insert(*node, value);
+            }
+        }
+        let drift = |(key, nodes)| self.moved_label(pool, key, &Vec::from_iter(nodes));
+        by_key.into_iter().map(drift).collect()
     }
 
     /// `nodes` have the value that each had before.

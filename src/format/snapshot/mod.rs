@@ -58,6 +58,8 @@ pub struct Snapshot {
     caveats: Vec<Caveat>,
     /// The workloads that were down when it was taken. Absent where that is not known.
     stranded: Option<BTreeMap<WorkloadId, Stranded>>,
+    /// In a config-only snapshot: the workloads with a pod on a node that lacked a label which it selects.
+    misplaced: BTreeSet<WorkloadId>,
     schedulers: Scheduling,
     pools: BTreeMap<Sym, nodes::StoredPool>,
     workloads: BTreeMap<WorkloadId, workloads::StoredWorkload>,
@@ -152,6 +154,7 @@ impl Snapshot {
             caveats,
             stranded: (stranding.is_known || !stranding.workloads.is_empty())
                 .then(|| stranding.workloads.clone()),
+            misplaced: stranding.misplaced.clone(),
             schedulers: cluster.scheduling.clone(),
             pools,
             workloads: workloads.map(|(id, workload)| (*id, workload.as_ref().into())).collect(),
@@ -221,6 +224,7 @@ impl Snapshot {
             stranding: Arc::new(Stranding {
                 is_known: self.stranded.is_some(),
                 workloads: self.stranded.unwrap_or_default(),
+                misplaced: self.misplaced,
             }),
             scheduling: self.schedulers,
             nodes: Arc::new(nodes::restore(self.pools, &self.images)?),

@@ -257,6 +257,22 @@ fn explain_blames_what_the_audit_does_for_a_workload_that_was_short_already() {
 }
 
 #[test]
+fn a_label_that_left_the_zone_of_a_volume_is_blamed_once() {
+    let mut before = World::eks();
+    before.pool("db").only(0..1).label("licensed=yes");
+    let postgres = before.app("postgres").spec("nodeSelector: {licensed: 'yes'}");
+    (postgres.replicas, postgres.disks) = (1, true);
+    let mut after = before.later();
+    after.pool("db").only(0..1).label("licensed-");
+    after.pool("db").only(1..2).label("licensed=yes");
+    let sandbox = sandbox(Dump::of(&before), Dump::of(&after));
+    let found = alarms(&audit(&sandbox, "--baseline config.yaml --from after.json"));
+    assert_eq!(found, ["unschedulable postgres: pool/db:label/licensed"]);
+    // A baseline from after the move knows of it.
+    raises(Dump::of(&after), Dump::of(&after), &[]);
+}
+
+#[test]
 fn a_daemon_set_must_fit_when_its_nodes_shrink() {
     let mut before = World::eks();
     before.app("web").replicas = 12;
