@@ -1,5 +1,6 @@
 //! The committed baseline: config-only snapshots, accepting drift, and choosing which drift counts.
 
+use itertools::Itertools;
 use serde_json::json;
 
 use super::check::{alarms, audit, drift_ids, sandbox};
@@ -47,11 +48,10 @@ fn drift_and_a_resized_fixed_pool_change_a_config_only_snapshot() {
     resized.resize("general", 9);
     relabelled.pool("db").label("storage=ssd");
     assert_ne!(config_only(&before), config_only(&resized));
-    assert_eq!(
-        config_only(&before).replace("storage: nvme", "").len(),
-        config_only(&relabelled).replace("storage: nvme", "").replace("storage: ssd", "").len()
-    );
-    assert!(config_only(&relabelled).contains("storage: ssd"));
+    let (before, relabelled) = (config_only(&before), config_only(&relabelled));
+    let added = relabelled.lines().filter(|line| !before.contains(line)).map(str::trim);
+    let added: Vec<_> = added.dedup().collect();
+    assert_eq!(added, ["misplaced: [data/StatefulSet/postgres]", "storage: ssd"]);
 }
 
 #[test]
