@@ -13,7 +13,7 @@ use crate::sim::TieBreak;
 use crate::trial::candidates::{self, Basis};
 use crate::trial::crowding::Crowding;
 use crate::trial::worlds::Undone;
-use crate::trial::{Schedulability, Trial, Trials, causes, landing};
+use crate::trial::{Schedulability, Trial, Trials, causes, elastic, landing};
 
 #[derive(Default)]
 pub struct Judgement {
@@ -125,7 +125,6 @@ impl<'a> Judge<'_, 'a> {
 
     /// Where pods land matters only while nothing graver is to be said.
     fn check_lesser_harms(&mut self, before: &Trial<'a>, candidates: &[usize], ranking: &Ranking) {
-        let is_stranded = self.judgement.findings.iter().any(|it| it.rule == Rule::Stranded);
         self.check_priority(before, ranking);
         for check in PLACEMENT {
             self.check(check, before, candidates);
@@ -135,7 +134,8 @@ impl<'a> Judge<'_, 'a> {
                 self.check(check, before, candidates);
             }
         }
-        if !is_stranded {
+        let says_so = |it: &Finding| matches!(it.rule, Rule::Stranded | Rule::Unverified);
+        if !self.judgement.findings.iter().any(says_so) {
             self.note(Rule::NoRoom, no_room::message(self.after));
         }
     }
@@ -164,8 +164,12 @@ impl<'a> Judge<'_, 'a> {
         let causes = self.causes(check, before, &self.shortlist(check, before, candidates));
         let blamed = causes.iter().map(|cause| &worlds.drifts[*cause]);
 
-        let only_moves = matches!(check.rule, Rule::Concentrated | Rule::Shifted);
-        let is_expected = only_moves && blamed.clone().all(is_bound_to_move_pods);
+        let is_expected = match check.rule {
+            Rule::Concentrated | Rule::Shifted => blamed.clone().all(is_bound_to_move_pods),
+            // An autoscaler keeps its nodes full, so there any growth of an important workload preempts.
+            Rule::Preempts => elastic::could_grow_instead_of_preempting(self.after),
+            _ => false,
+        };
         let is_rolled_out = check.rule != Rule::RolloutBlocked
             && blamed.clone().any(|drift| drift.edits_template_of(case.workload.id));
         let running_pods = match is_rolled_out {

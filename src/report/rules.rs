@@ -86,7 +86,7 @@ pub fn about(rule: Rule) -> About {
         ],
         Rule::Preempts => [
             "A workload now fits only by evicting others",
-            "Its replicas are all placed, but some only by preempting pods of lower priority.",
+            "Its replicas are all placed, but some only by preempting pods of lower priority. It is only a note where an autoscaler is sure to add the room that they take.",
             "A new globalDefault PriorityClass lifts new pods above those that fill the nodes.",
             "Add capacity, lower the requests, or give the class preemptionPolicy: Never.",
         ],
@@ -152,7 +152,7 @@ pub fn about(rule: Rule) -> About {
         ],
         Rule::Unverified => [
             "Something could not be checked",
-            "Something was assumed, unreadable or beyond the simulator. It is a warning when the baseline holds something that could not be read this time, so that a blind audit does not pass.",
+            "Something was assumed, unreadable or beyond the simulator. It is a warning when the baseline holds something that could not be read this time, or when a workload now depends on a node or a RuntimeClass that may not be there, so that a blind audit does not pass.",
             "The audit's account may no longer list PriorityClasses.",
             "Grant the role that rbac prints, pass --scheduler-config, or name a stand-in under plugins.",
         ],

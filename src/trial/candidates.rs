@@ -6,6 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::inputs::{WorkloadInputs, affinity_keys};
+use super::launches::Launches;
 use super::neighbours::Neighbours;
 use super::rollouts::Rollouts;
 use super::worlds::Worlds;
@@ -30,6 +31,7 @@ pub struct CandidateDrifts {
     squeezes_daemon_sets: bool,
     pub neighbours: Neighbours,
     pub(super) rollouts: Rollouts,
+    pub(super) launches: Launches,
     /// Node labels that matter to a pod whatever it says itself.
     ambient_keys: FxHashSet<Sym>,
     /// The profiles of either side, and the other names under which running pods were scheduled.
@@ -57,6 +59,7 @@ impl CandidateDrifts {
         ambient_keys.extend([*HOSTNAME, *ZONE, *BETA_ZONE]);
         ambient_keys
             .extend([current, &former].into_iter().flat_map(|world| world.profiles.label_keys()));
+        let rollouts = Rollouts::new(worlds);
         Self {
             general: those(&|index, drift| match drift.subject {
                 // Queue sizes, leader election and the like leave every profile as it was.
@@ -81,7 +84,8 @@ impl CandidateDrifts {
                 },
             ),
             neighbours: Neighbours::new(worlds),
-            rollouts: Rollouts::new(worlds),
+            launches: Launches::new(worlds, &rollouts),
+            rollouts,
             unheard_of: unheard_of_schedulers(worlds),
             ambient_keys,
             profiles: [current, &former]
@@ -130,6 +134,7 @@ impl CandidateDrifts {
             .copied()
             .chain(self.new_daemon_sets(case))
             .chain(self.rollouts.crowding(case))
+            .chain(self.launches.crowding(case))
     }
 
     /// A new DaemonSet takes no room from pods that run, unless it preempts them. So it can be to blame only

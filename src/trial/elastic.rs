@@ -10,7 +10,7 @@ use crate::admit::pod::Admitted;
 use crate::model::Sym;
 use crate::model::node_labels::NODE_POOL;
 use crate::model::well_known::ZONE;
-use crate::provision::{Launch, Outlook};
+use crate::provision::{Launch, Outlook, left_over};
 use crate::sim::{NodeSet, Scheduler, TieBreak};
 
 /// For the runs of pods that `scheduler` left over. Nothing if there are none.
@@ -23,6 +23,7 @@ pub fn launch_for(
     runs.first()?;
     let provisioner = trial.case.worlds.provisioner(&trial.undone);
     let mut plan = provisioner.plan(&trial.world).without_zone(lost_zone);
+    trial.case.reach.launches.play(trial, &mut plan, scheduler);
     let launch = runs.iter().map(|pods| plan.would_launch(pods, scheduler)).reduce(Launch::and)?;
     if launch.outlook == Outlook::Likely && has_had_its_chance(trial) {
         return Some(Launch::default());
@@ -44,6 +45,15 @@ pub fn has_somewhere_to_go(trial: &Trial) -> bool {
         || could_launch_with(trial, &[])
         || (trial.admitted().is_some_and(Admitted::replicas_differ)
             && trial.outcomes().iter().any(gets_a_node))
+}
+
+/// Whether new nodes are sure to come for all the replicas that find no free room.
+pub fn could_grow_instead_of_preempting(trial: &Trial) -> bool {
+    let Some(admitted) = trial.admitted().filter(|_| trial.is_placed()) else { return false };
+    let mut scheduler = Scheduler::new(&trial.world, TieBreak::Apart).without_preemption();
+    trial.prepare(&mut scheduler);
+    let waiting = left_over(admitted, &scheduler.place(admitted).placements);
+    launch_for(trial, &waiting, &mut scheduler, None).is_some_and(|it| it.outlook == Outlook::Yes)
 }
 
 /// Whether a node with these labels could be launched for its first pod.

@@ -9,6 +9,7 @@ pub mod demand;
 pub mod elastic;
 mod inputs;
 pub mod landing;
+mod launches;
 pub mod neighbours;
 mod newcomers;
 pub mod obstacle;

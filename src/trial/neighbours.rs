@@ -31,7 +31,7 @@ impl Neighbours {
         let mut neighbours = Self::default();
         for (index, drift) in worlds.drifts.iter().enumerate() {
             let Some(id) = drift.workload() else { continue };
-            if is_relabelling(drift) {
+            if is_relabelling(drift, worlds) {
                 neighbours.relabelling.push(index);
             } else if drift.field == Field::PodAntiAffinity {
                 neighbours.add_shunning(index, id, worlds);
@@ -75,7 +75,8 @@ impl Neighbours {
                 match self.selectable(selector, worlds) {
                     Some(ids) => {
                         let own = ids.into_iter().flat_map(|id| worlds.drifts_of(id));
-                        drifts.extend(own.filter(|drift| is_relabelling(&worlds.drifts[**drift])));
+                        drifts
+                            .extend(own.filter(|it| is_relabelling(&worlds.drifts[**it], worlds)));
                     }
                     None => drifts.extend(&self.relabelling),
                 }
@@ -127,8 +128,16 @@ fn index_labels(worlds: &Worlds) -> FxHashMap<Label, Vec<WorkloadId>> {
     index
 }
 
-fn is_relabelling(drift: &Drift) -> bool {
-    matches!(drift.field, Field::PodLabel(_) | Field::Exists)
+fn is_relabelling(drift: &Drift, worlds: &Worlds) -> bool {
+    match drift.field {
+        Field::PodLabel(_) | Field::Exists => true,
+        Field::Replicas => {
+            let workload =
+                drift.workload().and_then(|id| worlds.current.cluster.workloads.get(&id));
+            workload.is_some_and(|it| it.replica_count() == 0)
+        }
+        _ => false,
+    }
 }
 
 /// The workload as each side has it.

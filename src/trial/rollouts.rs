@@ -105,14 +105,17 @@ impl Rollouts {
                 || (is_edited && rollout.frees_room)
                 || rollout.drifts.iter().any(|drift| seen.contains(drift));
             if matters && !rollout.drifts.iter().any(|drift| trial.undone.contains(*drift)) {
-                scheduler.remove_pods_of(rollout.workload);
-                for (pod, node) in &rollout.pods {
-                    scheduler.assume_pod(pod, *node);
-                }
+                rollout.play(scheduler);
                 played.push(rollout.workload);
             }
         }
         played
+    }
+
+    pub fn play_all(&self, scheduler: &mut Scheduler) {
+        for rollout in &self.0 {
+            rollout.play(scheduler);
+        }
     }
 
     fn is_short(&self, workload: WorkloadId) -> bool {
@@ -120,8 +123,17 @@ impl Rollouts {
     }
 }
 
+impl Rollout {
+    fn play(&self, scheduler: &mut Scheduler) {
+        scheduler.remove_pods_of(self.workload);
+        for (pod, node) in &self.pods {
+            scheduler.assume_pod(pod, *node);
+        }
+    }
+}
+
 /// An edit in a manifest that changes what a workload's pods take, where they run or how they look to others.
-fn moves_pods(drift: &Drift) -> bool {
+pub fn moves_pods(drift: &Drift) -> bool {
     let matters = match drift.field {
         Field::Requests | Field::Replicas | Field::PodLabel(_) | Field::PodAntiAffinity => true,
         field => ["nodeSelector", "nodeAffinity", "hostPorts"].contains(&field.parts().0),

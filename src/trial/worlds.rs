@@ -211,6 +211,11 @@ impl<'a> Worlds<'a> {
         self.current.injected_into(id, &known.chain([(workload, current)]).collect::<Vec<_>>())
     }
 
+    /// Without those that stand for workloads that do not run yet.
+    pub fn real_pods(&self) -> &[Pod] {
+        &self.current.cluster.pods[..self.real_pods]
+    }
+
     /// The workload's pods that really run, with their nodes.
     pub fn running(
         &self,

@@ -10,6 +10,7 @@ pub mod no_room;
 mod preempts;
 pub mod priority_inverted;
 mod rollout_blocked;
+mod runtime_unknown;
 mod selector_dead;
 mod shifted;
 pub mod stranded;
@@ -37,8 +38,9 @@ pub const UNSCHEDULABLE: &Check = &unschedulable::CHECK;
 /// Nothing hides it.
 pub const EVICTED: &Check = &evicted::CHECK;
 /// Hidden by `unschedulable`.
-pub const PLACEMENT: [&Check; 7] = [
+pub const PLACEMENT: [&Check; 8] = [
     &launch_unknown::CHECK,
+    &runtime_unknown::CHECK,
     &rollout_blocked::CHECK,
     &drain_blocked::CHECK,
     &preempts::CHECK,

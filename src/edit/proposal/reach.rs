@@ -23,6 +23,10 @@ impl Proposal {
                 ) => {
                     neighbours.extend(sides.iter().filter_map(|side| side.workloads.get(&id)));
                 }
+                (Subject::Workload(id), Field::Replicas) => {
+                    let versions = sides.iter().filter_map(|side| side.workloads.get(&id));
+                    neighbours.extend(versions.filter(|it| it.replica_count() == 0));
+                }
                 (Subject::Workload(_), _) => {}
                 (Subject::Object(kind, id), _) => {
                     objects.extend(kinds::table(kind).map(|it| (it, id)))

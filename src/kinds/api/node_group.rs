@@ -48,13 +48,13 @@ pub fn taints_from_fields(fields: &Value) -> Result<Value, String> {
     Ok(taints.into())
 }
 
-/// An object that has no verdict yet counts as ready.
+/// Karpenter waits for `True`. A manifest, which has no status, counts as ready.
 pub fn why_not_ready(metadata: &Metadata, conditions: &[Condition]) -> Option<Sym> {
     if metadata.deletion_timestamp.is_some() {
         return Some("it is being deleted".into());
     }
-    let failed = conditions.iter().find(|it| it.r#type == "Ready" && it.status == "False")?;
+    let failed = conditions.iter().find(|it| it.r#type == "Ready" && it.status != "True")?;
     let said =
         non_empty(failed.message.as_str().into()).or(non_empty(failed.reason.as_str().into()));
-    Some(said.unwrap_or("Ready is False".into()))
+    Some(said.unwrap_or_else(|| format!("Ready is {}", failed.status).into()))
 }

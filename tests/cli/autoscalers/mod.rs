@@ -1,6 +1,7 @@
 //! Node groups: how they are read, what they would launch, and what every command makes of that.
 
 mod audit;
+mod changes;
 mod launch;
 mod reading;
 mod simulate;

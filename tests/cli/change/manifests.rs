@@ -165,3 +165,30 @@ fn an_edited_dump_is_a_change_and_a_snapshot_is_none() {
         .refuses(&["snapshot.json", "--from"]);
     sandbox.run("audit --from cluster.json --previous change.yaml").refuses(&["--change"]);
 }
+
+#[test]
+fn scaling_to_zero_takes_away_the_pods_that_another_must_run_beside() {
+    let mut dump = Dump::shop();
+    let term = "{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}";
+    let beside = format!(
+        "affinity: {{podAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}"
+    );
+    dump.app("cache", pod_spec("100m", &beside), &["apps-1".to_owned()]);
+    let scaled = |name, replicas| {
+        failures(&audit(&dump.sandbox(), &[deployment(name, replicas, on_apps("1"))]))
+    };
+    assert_eq!(scaled("web", 0), ["unschedulable cache <- Deployment/web:replicas"]);
+    assert_eq!(scaled("web", 1), NONE);
+    assert_eq!(scaled("api", 0), NONE);
+}
+
+#[test]
+fn a_runtime_class_that_nothing_shows_to_exist_is_not_passed() {
+    let mut dump = Dump::shop();
+    let sandboxed = pod_spec("1", "{nodeSelector: {role: apps}, runtimeClassName: gvisor}");
+    let change = [deployment("web", 3, sandboxed.clone())];
+    let found = failures(&audit(&dump.sandbox(), &change));
+    assert_eq!(found, ["unverified web <- Deployment/web:runtimeClassName"]);
+    dump.app("worker", sandboxed, &["apps-1".to_owned()]);
+    assert_eq!(failures(&audit(&dump.sandbox(), &change)), NONE);
+}
