@@ -166,6 +166,8 @@ impl<'a> Judge<'_, 'a> {
 
         let is_expected = match check.rule {
             Rule::Concentrated | Rule::Shifted => blamed.clone().all(is_bound_to_move_pods),
+            // Which zone a smaller pool gives up is not known until it does.
+            Rule::Narrowed => blamed.clone().all(is_proposed_size),
             // An autoscaler keeps its nodes full, so there any growth of an important workload preempts.
             Rule::Preempts => elastic::could_grow_instead_of_preempting(self.after),
             _ => false,
@@ -243,4 +245,8 @@ impl<'a> Judge<'_, 'a> {
 
 fn is_bound_to_move_pods(drift: &Drift) -> bool {
     drift.is_requests() || drift.is_allocatable() || drift.is_version() || drift.is_added_pool()
+}
+
+fn is_proposed_size(drift: &Drift) -> bool {
+    drift.field == Field::Size && drift.origin.is_some()
 }

@@ -66,6 +66,8 @@ pub struct Edited {
     /// The pools that its plans edited, and the nodes of those that they make anew.
     pools: Vec<AppliedPool>,
     replaced: Vec<Sym>,
+    /// The change adds pools, and neither moves nor edits a workload that could come to need them.
+    only_adds_pools: bool,
     /// The autoscaler's groups that only a plan shows, as they were.
     declared: BTreeMap<Sym, ScalingGroup>,
 }
@@ -104,12 +106,16 @@ impl Edited {
             proposal: None,
             pools: Vec::new(),
             replaced: Vec::new(),
+            only_adds_pools: false,
             declared: BTreeMap::new(),
         }
     }
 
     /// Applies the plans of a change whose manifests the cluster already holds.
     pub fn propose(&mut self, proposal: &Arc<Proposal>, policy: &Policy) {
+        let mut pools = proposal.plans.iter().flat_map(|plan| &plan.pools);
+        self.only_adds_pools = pools.all(|pool| pool.before.is_none() || !pool.is_changed())
+            && self.cluster.workloads.values().all(|workload| workload.origin.is_none());
         for plan in proposal.plans.iter().filter(|plan| !plan.pools.is_empty()) {
             self.apply_plan(plan, policy);
         }

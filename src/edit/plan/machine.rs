@@ -1,9 +1,11 @@
 //! What a pool's machines are after a plan. A type's cpu and memory are known only from a node that has it.
 
+use itertools::Itertools;
+
 use crate::collect::terraform::{PlannedPool, PoolSettings};
 use crate::edit::Edited;
 use crate::model::well_known::PODS;
-use crate::model::{Labels, Node, Quantity, Resources, Sym};
+use crate::model::{Caveat, Labels, Node, Quantity, Resources, Sym};
 use crate::policy::Policy;
 use crate::policy::noise::LabelClass;
 
@@ -53,16 +55,40 @@ impl Edited {
                 machine.types.swap(0, position);
             }
             None => {
-                let name = after.machine_types[0];
-                self.skip(
-                    pool,
-                    &format!(
-                        "no node here is a {name}, so its labels were judged but not its room"
-                    ),
-                );
+                let gap = format!("no node here is a {}", after.machine_types[0]);
+                self.note_unknown_room(pool, &gap, self.only_grows(before, after));
             }
         }
         machine
+    }
+
+    /// It fails the audit only if some workload may be the worse for it.
+    pub(super) fn note_unknown_room(&mut self, pool: &PlannedPool, gap: &str, only_grows: bool) {
+        let why = format!("{gap}, so its labels were judged but not its room");
+        let excuse = if only_grows {
+            "it has more than today's machines"
+        } else if self.only_adds_pools {
+            "no workload needs it yet"
+        } else {
+            return self.skip(pool, &why);
+        };
+        let message = format!("{}: {why}; {excuse}", pool.address);
+        self.cluster.caveats.push(Caveat::new("unknown-room", message));
+    }
+
+    /// Whether each new type is a larger size of each old one. A larger size may have fewer accelerators.
+    fn only_grows(&self, before: &PoolSettings, after: &PoolSettings) -> bool {
+        let Some((_, node)) = self.node_of_type(&before.machine_types) else { return false };
+        let has_accelerators = node.allocatable.iter().any(|(resource, amount)| {
+            resource.contains('/') && !resource.starts_with("vpc.") && amount.millis() > 0
+        });
+        let is_larger =
+            |(old, new): (&Sym, &Sym)| match (family_and_size(old), family_and_size(new)) {
+                (Some(old), Some(new)) => old.0 == new.0 && old.1 < new.1,
+                _ => false,
+            };
+        let mut pairs = before.machine_types.iter().cartesian_product(&after.machine_types);
+        !has_accelerators && pairs.all(is_larger)
     }
 
     /// A node that was read with one of these types, and that type's position.
@@ -104,4 +130,23 @@ impl Machine {
 
 fn type_of(node: &Node) -> Option<Sym> {
     node.labels.get(INSTANCE_TYPE.into())
+}
+
+/// A type's name without its size, and that size: `m6i.2xlarge`, `e2-standard-8` or `Standard_D8ds_v5`.
+fn family_and_size(name: &str) -> Option<([&str; 2], u32)> {
+    if let Some((family, size)) = name.split_once('.') {
+        let larges = match size {
+            "large" => 1,
+            "xlarge" => 2,
+            _ => 2 * u32::from(size.strip_suffix("xlarge")?.parse::<u16>().ok()?),
+        };
+        return Some(([family, ""], larges));
+    }
+    if name.starts_with("Standard_") {
+        let (letters, rest) = name.split_at(name.find(|it: char| it.is_ascii_digit())?);
+        let (cores, features) = rest.split_at(rest.find(|it: char| !it.is_ascii_digit())?);
+        return Some(([letters, features], cores.parse().ok()?));
+    }
+    let (series, shape, cores) = name.split('-').collect_tuple()?;
+    Some(([series, shape], cores.parse().ok()?))
 }

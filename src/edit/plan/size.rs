@@ -74,7 +74,7 @@ impl Edited {
         (model.taints, model.pool.elastic) = (Vec::new(), false);
         let none = PoolSettings::default();
         if settings.machine_types.is_empty() {
-            self.skip(pool, "the plan does not give its machine type, so its labels were judged but not its room");
+            self.note_unknown_room(pool, "the plan does not give its machine type", false);
         }
         self.machine_after(pool, &none, settings, policy).fit(&mut model);
         lay_difference(&mut model, &none, settings, &self.masked(pool, settings));

@@ -262,3 +262,38 @@ fn a_dropped_zone_is_the_cause_and_its_pods_are_evicted() {
     assert_eq!(harm(&run), "pinned pool/apps:zones");
     assert!(!run.stdout.contains("until it restarts"), "{}", run.stdout);
 }
+
+#[test]
+fn an_unseen_machine_type_fails_only_where_a_workload_may_be_the_worse_for_it() {
+    for (old, new, code) in [
+        ("m6i.xlarge", "m6i.2xlarge", 0),
+        ("m6i.xlarge", "m6i.large", 1),
+        ("m6i.xlarge", "c6i.2xlarge", 1),
+        ("e2-standard-4", "e2-standard-16", 0),
+        ("e2-standard-4", "e2-highcpu-8", 1),
+        ("Standard_D4ds_v5", "Standard_D16ds_v5", 0),
+        ("Standard_D4ds_v5", "Standard_D8ls_v5", 1),
+    ] {
+        let sandbox = Dump::shop().sandbox();
+        sandbox.write("cluster.json", sandbox.read("cluster.json").replace("four", old));
+        let edit = format!("instance_types: [{new}]");
+        let run =
+            audit(&sandbox, &[resource(EKS, "create delete", &EKS_DB.replace("four", old), &edit)]);
+        assert!(run.exits(code).stdout.contains("not its room"), "{old} to {new}");
+    }
+
+    let sandbox = Dump::shop().sandbox();
+    let added =
+        || resource(EKS, "create", EKS_DB, "{node_group_name: new, instance_types: [huge]}");
+    assert_eq!(failures(&audit(&sandbox, &[added()])), NONE);
+    let mut removed = resource(EKS, "delete", EKS_DB, "{}");
+    removed["address"] = json!("aws_eks_node_group.old");
+    assert_eq!(failures(&audit(&sandbox, &[added(), removed])), ["unverified - <- "]);
+}
+
+#[test]
+fn a_smaller_pool_that_still_holds_its_pods_passes() {
+    let smaller = "scaling_config: [{desired_size: 2, min_size: 1, max_size: 2}]";
+    let run = audit(&Dump::shop().sandbox(), &[resource(EKS, "update", EKS_APPS, smaller)]);
+    assert_eq!(failures(&run), NONE);
+}
