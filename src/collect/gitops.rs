@@ -35,6 +35,14 @@ pub fn set_aside(folder: &Path, files: &mut Vec<PathBuf>) -> Vec<NotJudged> {
         let why = "it defines a node pool; give the plan, as `terraform show -json` prints it";
         unjudged.push(about("the Terraform file", file, why.to_owned()));
     }
+    for file in files.iter().filter(|file| file.extension().is_some_and(|it| it == "jsonnet")) {
+        let why = "it must be rendered first; give the output of `jsonnet` or `tk show`";
+        unjudged.push(about("the Jsonnet file", file, why.to_owned()));
+    }
+    for file in files.iter().filter(|file| file.ends_with("helmfile.yaml")) {
+        let why = "it must be rendered first; give the output of `helmfile template`";
+        unjudged.push(about("the file", file, why.to_owned()));
+    }
     let (mut patches, mut reaches_out) = (BTreeSet::new(), false);
     for file in files.iter().filter(|file| is_kustomization(file)) {
         let kustomization = read(file);

@@ -1,5 +1,6 @@
 //! Files and the live API to slim raw objects. The only layer that knows kube and tokio.
 
+mod bearing;
 mod catalogue;
 mod collection;
 mod custom;

@@ -48,8 +48,11 @@ pub enum Found {
     /// A Kubernetes object that does not affect scheduling.
     Unrelated,
     NotJudged(NotJudged),
-    /// A document without a kind, which matters only among objects.
-    Stray(NotJudged),
+    /// A document without a kind, with what to say of it in a file that holds objects, and in one that holds none.
+    Stray {
+        among_objects: NotJudged,
+        alone: Option<NotJudged>,
+    },
     /// An item whose kind its list may yet state.
     Kindless(Piece),
     /// The end of a list, with the token for its next page.
@@ -275,7 +278,9 @@ fn other(piece: &Piece, header: &Header, source: &Source) -> Result<Option<Found
             let plan = unjudged::about(piece, "the Terraform plan", source.file, why);
             Ok(Some(Found::NotJudged(NotJudged { stakes: Stakes::Written, ..plan })))
         }
-        Shape::Map => Ok(unjudged::stray(piece, header, source.file).map(Found::Stray)),
+        Shape::Map => Ok(unjudged::stray(piece, header, source.file).map(|among_objects| {
+            Found::Stray { among_objects, alone: unjudged::chart_values(piece, source.file) }
+        })),
         _ => Ok(None),
     }
 }

@@ -28,6 +28,7 @@ struct Sink<'a> {
     summary: Summary,
     kindless: Vec<Piece>,
     stray: Option<NotJudged>,
+    values: Option<NotJudged>,
     /// Whether the current list has brought no object yet.
     list_is_empty: bool,
 }
@@ -40,6 +41,7 @@ pub fn read(input: Input, source: &Source, into: &mut Collection) -> Result<Summ
         summary: Summary::default(),
         kindless: Vec::new(),
         stray: None,
+        values: None,
         list_is_empty: true,
     };
     let (mut pieces, mut broken) = cut(&mut splitter);
@@ -58,9 +60,8 @@ pub fn read(input: Input, source: &Source, into: &mut Collection) -> Result<Summ
     }
     // Stored first, so that the error reported is the first in the file.
     store.add_all(parsed)?;
-    if store.summary.is_kubernetes {
-        store.into.caveats.extend(store.stray.map(Into::into));
-    }
+    let without_kind = if store.summary.is_kubernetes { store.stray } else { store.values };
+    store.into.caveats.extend(without_kind.map(Into::into));
     broken.map_or(Ok(store.summary), |problem| Err(source.error(problem)))
 }
 
@@ -125,8 +126,9 @@ impl Sink<'_> {
             Found::Plan(plan) => self.into.plans.push(*plan),
             Found::Unrelated => {}
             Found::NotJudged(item) => self.into.caveats.push(item.into()),
-            Found::Stray(item) => {
-                self.stray.get_or_insert(item);
+            Found::Stray { among_objects, alone } => {
+                self.stray.get_or_insert(among_objects);
+                self.values = self.values.take().or(alone);
                 return Ok(());
             }
             Found::Kindless(piece) => {

@@ -6,6 +6,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 use serde_json::Value;
 
+use super::bearing::{self, children};
 use crate::format::{self, Header, Piece};
 use crate::kinds;
 use crate::model::{Kind, NotJudged, Origin, Stakes, Sym};
@@ -42,10 +43,6 @@ pub const SHORT_NAMES: [(&str, Kind); 13] = [
     ("sc", Kind::StorageClass),
 ];
 
-/// They may hold pod specs, or patterns of them, and make no pod.
-const ONLY_DESCRIBE_PODS: [&str; 5] =
-    ["ControllerRevision", "CustomResourceDefinition", "PodTemplate", "ConfigMap", "Secret"];
-
 pub const PATCH: &str = "it is a patch, not a whole object; give the output of `kubectl kustomize`";
 
 /// An object of a kind that is not read, if it may bear on scheduling all the same.
@@ -58,12 +55,8 @@ pub fn unknown(piece: &Piece, header: &Header, file: Sym) -> Option<NotJudged> {
         (format!("it must be rendered first; give the output of `{command}`"), stakes_of(piece))
     } else if let Some(slip) = slip_in_type(piece, header).filter(|_| !is_vouched_for()) {
         (slip, Stakes::Certain)
-    } else if may_make_pods(piece, kind) {
-        let why = "it has settings for pods, but its kind is not known; \
-                   a policy can describe it under workloadKinds";
-        (why.to_owned(), stakes_of(piece))
     } else {
-        return None;
+        (bearing::of_unknown_kind(piece, group, kind)?.to_owned(), stakes_of(piece))
     };
     let resource = Some((group.into(), kind.into()));
     Some(NotJudged { stakes, resource, ..about(piece, kind, file, why) })
@@ -94,6 +87,15 @@ pub fn stray(piece: &Piece, header: &Header, file: Sym) -> Option<NotJudged> {
     let is_from_helm = header.keys.iter().all(|key| matches!(key.as_str(), "Pulled" | "Digest"));
     let why = "it has no `kind`, so it is no Kubernetes object".to_owned();
     (!is_from_helm).then(|| about(piece, "the document", file, why))
+}
+
+/// A document without a kind that a chart would take. Alone it means nothing, so it is only named.
+pub fn chart_values(piece: &Piece, file: Sym) -> Option<NotJudged> {
+    let why = "it has no `kind`; if it holds a chart's values, give the output of `helm template`";
+    bearing::has_pod_settings(piece).then(|| NotJudged {
+        stakes: Stakes::Irrelevant,
+        ..about(piece, "the document", file, why.to_owned())
+    })
 }
 
 /// Names the object, and where it stands.
@@ -163,32 +165,6 @@ fn slip_in_type(piece: &Piece, header: &Header) -> Option<String> {
     }
 }
 
-fn may_make_pods(piece: &Piece, kind: &str) -> bool {
-    const WORDS: [&str; 5] =
-        ["containers", "tolerations", "ffinity", "nodeSelector", "podTemplate"];
-    if ONLY_DESCRIBE_PODS.contains(&kind)
-        || kind.ends_with("Policy")
-        || !WORDS.iter().any(|word| piece.text.contains(word))
-    {
-        return false;
-    }
-    let object: Value = piece.parse().unwrap_or_default();
-    // These tell of pods that exist.
-    let is_wish = |key: &str| !matches!(key, "metadata" | "status" | "report");
-    let mut parts = object.as_object().into_iter().flatten();
-    parts.any(|(key, part)| is_wish(key) && has_pod_settings(part))
-}
-
-fn has_pod_settings(value: &Value) -> bool {
-    const MAPS: [&str; 4] = ["nodeAffinity", "podAffinity", "podAntiAffinity", "podTemplate"];
-    let sizes_pods = value.get("replicas").or(value.get("resources")).is_some();
-    value["containers"][0].is_object()
-        || value["tolerations"][0].is_object()
-        || MAPS.iter().any(|key| value[key].is_object())
-        || (value["nodeSelector"].is_object() && sizes_pods)
-        || children(value).any(has_pod_settings)
-}
-
 /// Such as `$patch: delete`.
 fn has_directive(value: &Value) -> bool {
     const DIRECTIVES: [&str; 4] = ["$patch", "$retainKeys", "$setElementOrder/", "$deleteFrom"];
@@ -217,9 +193,4 @@ fn is_partial(object: &Value, kind: Kind) -> bool {
         Kind::CronJob => spec["schedule"].is_null() && (lacks_restart_policy || lacks_image),
         _ => spec["selector"].is_null() && (lacks_labels || lacks_image),
     }
-}
-
-fn children(value: &Value) -> impl Iterator<Item = &Value> {
-    let fields = value.as_object().into_iter().flat_map(|fields| fields.values());
-    fields.chain(value.as_array().into_iter().flatten())
 }

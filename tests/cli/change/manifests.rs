@@ -21,10 +21,13 @@ fn everything_in_a_change_can_be_a_cause_in_each_of_its_forms() {
         "apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "once", "namespace": "shop"},
         "spec": {"template": {"spec": on_apps("5")}},
     });
+    let mut capped = on_apps("1");
+    capped["containers"][0]["resources"]["limits"] = json!({"cpu": "500m"});
     let web = |replicas, spec| deployment("web", replicas, spec);
     for (change, expected) in [
         (vec![web(3, on_apps("500"))], &["unschedulable web <- Deployment/web:requests"][..]),
         (vec![web(9, on_apps("1"))], &[]),
+        (vec![web(3, capped)], &["unschedulable web <- Deployment/web:requests"]),
         (vec![web(10, on_apps("1"))], &["unschedulable web <- Deployment/web:replicas"]),
         (vec![web(3, typo)], &["unschedulable web <- Deployment/web:schedulerName"]),
         (vec![job], &["unschedulable once <- Job/once:exists"]),

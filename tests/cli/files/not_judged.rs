@@ -39,6 +39,11 @@ fn a_change_that_cannot_be_judged_fails_and_says_what_to_give_instead() {
         (object("argoproj.io/v1alpha1", "Application", "{}"), "`argocd app manifests`"),
         (object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "{}"), "`flux build"),
         (object("example.com/v1", "Fleet", "{pod: {containers: [{name: a}]}}"), "workloadKinds"),
+        (object("example.com/v1", "Cache", "{nodeSelector: {disk: ssd}}"), "workloadKinds"),
+        (object("example.com/v1", "Queue", "{resources: {requests: {cpu: 500}}}"), "workloadKinds"),
+        (object("kops.k8s.io/v1alpha2", "InstanceGroup", "{maxSize: 1}"), "it defines nodes"),
+        (object("karpenter.sh/v1alpha5", "Provisioner", "{}"), "it defines nodes"),
+        (object("kyverno.io/v1", "ClusterPolicy", "{mutate: {tolerations: []}}"), "may rewrite"),
         (object("apps/v1", "Deploy", "{}"), "did you mean Deployment?"),
         (object("v1", "pod", "{}"), "did you mean Pod?"),
         (object("apps.k8s.io/v1", "DaemonSet", "{}"), "did you mean apiVersion apps/v1?"),
@@ -61,7 +66,9 @@ fn a_change_that_cannot_be_judged_fails_and_says_what_to_give_instead() {
 fn kinds_that_make_no_pods_are_not_listed() {
     let others = "apiVersion: cert-manager.io/v1\nkind: Certificate\nmetadata: {name: a}\n---
 apiVersion: kyverno.io/v1\nkind: ClusterPolicy\nmetadata: {name: a}
-spec: {pattern: {containers: [{name: '*'}]}}\n";
+spec: {pattern: {containers: [{name: '*'}]}}\n---
+apiVersion: example.com/v1\nkind: Peering\nmetadata: {name: a}
+spec: {nodeSelector: {matchLabels: {rack: a}}, resources: {requests: {storage: 1Gi}}}\n";
     let sandbox = cluster();
     sandbox.write("change.yaml", format!("{SETTINGS}---\n{others}"));
     assert_eq!(listed(&sandbox.run(&format!("{AUDIT} change.yaml -o json")).exits(0).json()), "");
@@ -82,6 +89,23 @@ fn it_is_only_a_note_in_a_dump_and_where_the_baseline_has_the_same() {
         let report = sandbox.run(&format!("audit {flags} -o json")).exits(code).json();
         assert_eq!(listed(&report).matches("HelmRelease tracer").count(), 1, "{flags}");
     }
+}
+
+#[test]
+fn values_without_their_chart_are_named_and_other_languages_fail() {
+    for (file, text, advice, code) in [
+        ("prod.yaml", "nodeSelector: {disk: ssd}", "`helm template`", 0),
+        ("main.jsonnet", "{}", "`jsonnet`", 1),
+        ("helmfile.yaml", "releases: []", "`helmfile template`", 1),
+    ] {
+        let sandbox = cluster();
+        sandbox.write("repo/web.yaml", web()).write(&format!("repo/{file}"), text);
+        let report = sandbox.run(&format!("{AUDIT} repo -o json")).exits(code).json();
+        assert!(listed(&report).contains(advice), "{file}: {}", listed(&report));
+    }
+    let sandbox = cluster();
+    sandbox.write("repo/prod.yaml", "nodeSelector: {disk: ssd}");
+    assert!(sandbox.run(&format!("{AUDIT} repo")).exits(2).stderr.contains("`helm template`"));
 }
 
 #[test]
