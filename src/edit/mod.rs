@@ -143,7 +143,9 @@ impl Edited {
                 .autoscaler_groups
                 .extend(self.declared.clone());
         }
-        let mut drifts = drift::compare(&baseline, &self.cluster, policy);
+        let mut current = self.cluster.clone();
+        current.launch_context.is_edited = !Arc::ptr_eq(&current.nodes, &self.unedited.nodes);
+        let mut drifts = drift::compare(&baseline, &current, policy);
         let losses = self.losses(&drifts);
         drifts.extend(losses);
         if let Some(proposal) = &self.proposal {

@@ -44,6 +44,8 @@ pub struct LaunchContext {
     pub known_definitions: Vec<Arc<NodeGroups>>,
     /// Zones that a what-if took away, in which nothing is launched.
     pub lost_zones: Vec<Sym>,
+    /// A what-if or a plan decided which nodes there are, and no autoscaler did.
+    pub is_edited: bool,
 }
 
 /// `NS/NAME`, of a Cluster API or OpenShift object.

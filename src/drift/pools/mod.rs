@@ -27,6 +27,7 @@ use crate::model::well_known::CPU;
 use crate::model::{Cluster, Effect, Field, Kind, Node, Pool, Requirement, Sym, Taint};
 use crate::policy::Policy;
 use crate::policy::noise::{LabelClass, Noise};
+use crate::provision::groups_of_pool;
 use field::{PoolField, Setting};
 use matching::Match;
 use order::Side;
@@ -84,7 +85,20 @@ impl<'a> Pools<'a> {
         };
         let mut fields = PoolField::all_of(pool);
         fields.extend(self.unmet.iter().filter(offered).map(|demand| PoolField::Label(demand.key)));
+        if self.was_autoscaled(pool) {
+            fields.remove(&PoolField::Zones);
+        }
         fields
+    }
+
+    /// cluster-autoscaler removes whichever node is idle, also the last of a zone.
+    fn was_autoscaled(&self, pool: &Match) -> bool {
+        let cluster = self.current.cluster;
+        pool.before.size() != pool.after.size()
+            && !cluster.launch_context.is_edited
+            && groups_of_pool(pool.after.pool.name, cluster)
+                .iter()
+                .any(|(_, group)| group.min_size < group.max_size)
     }
 
     fn drifts_of(&self, pool: &Match) -> Vec<Drift> {

@@ -44,7 +44,7 @@ impl Pools<'_> {
             if !pool.is_elastic() || self.knows_machines() {
                 drifts.extend(self.lost_size(pool));
             }
-            if pool.is_elastic() {
+            if pool.is_elastic() || self.was_autoscaled(pool) {
                 drifts.extend(self.lost_zones(pool));
             }
         }

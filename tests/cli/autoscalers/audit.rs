@@ -109,6 +109,17 @@ fn pools_sleep_and_wake_without_a_word_against_either_kind_of_baseline() {
 }
 
 #[test]
+fn a_group_may_scale_out_of_a_zone() {
+    let sandbox = shop();
+    without(&sandbox, &["name: workers-b\n", "nodeName: workers-b\n"], "now.yaml");
+    sandbox.run("snapshot --from cluster.yaml --config-only --output-file base.yaml").exits(0);
+    for baseline in ["cluster.yaml", "base.yaml"] {
+        sandbox.run(&format!("diff --baseline {baseline} --from now.yaml")).exits(0);
+        assert_eq!(alarms(&sandbox, &format!("--baseline {baseline} --from now.yaml")), QUIET);
+    }
+}
+
+#[test]
 fn a_group_that_may_no_longer_grow_is_blamed() {
     let sandbox = shop();
     sandbox

@@ -297,3 +297,11 @@ fn a_smaller_pool_that_still_holds_its_pods_passes() {
     let run = audit(&Dump::shop().sandbox(), &[resource(EKS, "update", EKS_APPS, smaller)]);
     assert_eq!(failures(&run), NONE);
 }
+
+#[test]
+fn a_zone_that_an_autoscaled_pool_drops_is_still_drift() {
+    let bounds = "autoscaling: [{min_node_count: 1, max_node_count: 3}], node_count";
+    let pool = GKE_APPS.replace("node_count", bounds);
+    let run = audit(&gke(), &[resource(GKE, "update", &pool, "node_locations: [west-1, west-2]")]);
+    assert!(failures(&run).contains(&"narrowed web <- pool/apps:zones".to_owned()), "{run:?}");
+}
