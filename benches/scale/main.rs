@@ -70,7 +70,7 @@ enum Case {
     Preemption,
     /// `survives: node` for every workload
     SurvivesNode,
-    /// Twelve scenarios, each at one size and at ten times that
+    /// Seven scenarios of much drift or many claims, each at one size and at ten times that
     Growth,
     /// An audit with 20 NodePools and 800 instance types, beside one without
     Autoscalers,

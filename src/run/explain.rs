@@ -115,7 +115,8 @@ pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport>
 
     let blamed = items.iter().flat_map(|item| item.answer.causes.iter().flatten()).counts();
     let blamed = drifts.iter().filter(|drift| blamed.contains_key(&drift.id()));
-    let caveats = caveats_of(asked, &items, searched, world);
+    let mut caveats = caveats_of(asked, &items, searched, world);
+    caveats.extend(questions.unrolled_neighbours());
     let report = ExplainReport {
         passed: items.iter().all(|item| item.answer.passes()) && all_was_judged(&caveats),
         cluster: Side::of(&world.cluster),
@@ -146,6 +147,18 @@ impl Questions<'_> {
         let mut answer = Answer::of(subject, &explanation, &funnel, fixes, self.detail);
         answer.launch = launch.map(|launch| Launch::of(&launch, self.is_overdue(subject)));
         answer
+    }
+
+    /// An audit of the same change may differ, since it places the edited workloads together.
+    fn unrolled_neighbours(&self) -> Option<Caveat> {
+        let edited = self.loaded.edited_workloads();
+        let has_some = |(subject, _): &Asked| {
+            let own = subject.workload(&self.world).map(|it| it.id);
+            edited.iter().any(|(_, other)| Some(other.id) != own)
+        };
+        let message = "the change's other workloads are taken as they run now; \
+                       audit and simulate place them together";
+        self.asked.iter().any(has_some).then(|| Caveat::new("judged-alone", message))
     }
 
     /// Whether it is, or has, a real pod that has waited for longer than the grace.

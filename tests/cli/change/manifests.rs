@@ -186,6 +186,17 @@ fn scaling_to_zero_takes_away_the_pods_that_another_must_run_beside() {
 }
 
 #[test]
+fn explain_says_when_it_leaves_out_the_rest_of_a_change() {
+    let sandbox = Dump::shop().sandbox();
+    sandbox.write("change.yaml", documents(&[deployment("web", 3, on_apps("2"))]));
+    for (name, is_said) in [("web", false), ("api", true)] {
+        let command =
+            format!("explain deploy/{name} -n shop --from cluster.json --change change.yaml");
+        assert_eq!(sandbox.run(&command).exits(0).stdout.contains("as they run now"), is_said);
+    }
+}
+
+#[test]
 fn a_runtime_class_that_nothing_shows_to_exist_is_not_passed() {
     let mut dump = Dump::shop();
     let sandboxed = pod_spec("1", "{nodeSelector: {role: apps}, runtimeClassName: gvisor}");
