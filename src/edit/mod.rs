@@ -66,7 +66,7 @@ pub struct Edited {
     /// The pools that its plans edited, and the nodes of those that they make anew.
     pools: Vec<AppliedPool>,
     replaced: Vec<Sym>,
-    /// The change adds pools, and neither moves nor edits a workload that could come to need them.
+    /// Nothing happens but that pools are added, so no workload can come to need them.
     only_adds_pools: bool,
     /// The autoscaler's groups that only a plan shows, as they were.
     declared: BTreeMap<Sym, ScalingGroup>,
@@ -112,9 +112,9 @@ impl Edited {
     }
 
     /// Applies the plans of a change whose manifests the cluster already holds.
-    pub fn propose(&mut self, proposal: &Arc<Proposal>, policy: &Policy) {
-        let mut pools = proposal.plans.iter().flat_map(|plan| &plan.pools);
-        self.only_adds_pools = pools.all(|pool| pool.before.is_none() || !pool.is_changed())
+    pub fn propose(&mut self, proposal: &Arc<Proposal>, edits_follow: bool, policy: &Policy) {
+        self.only_adds_pools = proposal.only_adds_pools()
+            && !edits_follow
             && self.cluster.workloads.values().all(|workload| workload.origin.is_none());
         for plan in proposal.plans.iter().filter(|plan| !plan.pools.is_empty()) {
             self.apply_plan(plan, policy);

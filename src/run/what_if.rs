@@ -32,7 +32,7 @@ impl WhatIf {
     ) -> Result<Edited, Error> {
         let mut edited = Edited::new(cluster);
         if let Some(proposal) = &loaded.proposal {
-            edited.propose(proposal, policy);
+            edited.propose(proposal, !self.is_empty(), policy);
         }
         for (typed, edit) in &self.edits {
             edited.apply(edit, policy).map_err(|cause| format!("{typed}: {cause}"))?;

@@ -96,6 +96,13 @@ impl Proposal {
         self.plans.iter().any(|plan| !plan.pools.is_empty())
     }
 
+    pub(super) fn only_adds_pools(&self) -> bool {
+        let mut pools = self.plans.iter().flat_map(|plan| &plan.pools);
+        self.manifests.is_empty()
+            && self.dropped.is_empty()
+            && pools.all(|pool| pool.before.is_none() || !pool.is_changed())
+    }
+
     /// Whether one of its manifests makes this workload.
     pub fn holds(&self, workload: &Workload) -> bool {
         workload.origin.as_ref().is_some_and(|origin| self.manifests.contains_key(origin))

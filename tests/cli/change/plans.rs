@@ -292,6 +292,26 @@ fn an_unseen_machine_type_fails_only_where_a_workload_may_be_the_worse_for_it() 
 }
 
 #[test]
+fn an_added_pool_of_unseen_machines_fails_once_pods_may_be_sent_there() {
+    let sandbox = Dump::shop().sandbox();
+    let added = resource(EKS, "create", EKS_APPS, "{node_group_name: new, instance_types: [tiny]}");
+    audit(&sandbox, &[added]).exits(0);
+    sandbox.write(
+        "class.yaml",
+        "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: new}, value: 1}",
+    );
+    for (command, more) in [
+        ("simulate", "--drain pool/apps"),
+        ("simulate", "--scale shop/Deployment/web=12"),
+        ("audit", "--change class.yaml"),
+    ] {
+        let run = sandbox.run(&format!("{command} --from cluster.json --change plan.json {more}"));
+        assert!(!run.stdout.contains("no workload needs it"), "{more}: {run:?}");
+        assert!(run.exits(1).stdout.contains("not its room"), "{more}");
+    }
+}
+
+#[test]
 fn a_smaller_pool_that_still_holds_its_pods_passes() {
     let smaller = "scaling_config: [{desired_size: 2, min_size: 1, max_size: 2}]";
     let run = audit(&Dump::shop().sandbox(), &[resource(EKS, "update", EKS_APPS, smaller)]);
