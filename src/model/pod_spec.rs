@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ClaimSource, Labels, Mesh, NodeAffinity, PodAffinity, Requirement, Resources, SpreadConstraint,
-    Sym, TermOrder, Toleration, is_default,
+    ClaimSource, Labels, Mesh, NodeAffinity, PodAffinity, Quantity, Requirement, Resources,
+    SpreadConstraint, Sym, TermOrder, Toleration, is_default,
 };
 
 /// A template before admission, or a pod after it. Lists whose order means nothing are sorted.
@@ -166,6 +166,16 @@ impl PodSpec {
                 .flat_map(|selector| selector.keys())
                 .chain(spread.match_label_keys.iter().copied())
         }))
+    }
+}
+
+impl Container {
+    /// A resource, its request and its lower limit. The API server refuses such a pod.
+    pub fn request_above_limit(&self) -> Option<(Sym, Quantity, Quantity)> {
+        self.limits.iter().find_map(|(resource, limit)| {
+            let request = self.requests.get(resource).filter(|request| *request > limit)?;
+            Some((resource, request, limit))
+        })
     }
 }
 

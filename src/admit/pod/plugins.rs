@@ -180,15 +180,11 @@ fn merge_label_keys(term: &mut PodTerm, labels: &Labels) {
 /// Validation runs after LimitRanger, so a default limit below a stated request makes the pod invalid.
 fn check_requests_within_limits(spec: &PodSpec) -> Result<(), Refusal> {
     for container in spec.all_containers() {
-        for (resource, limit) in container.limits.iter() {
-            if let Some(request) =
-                container.requests.get(resource).filter(|request| *request > limit)
-            {
-                let name = container.name;
-                return Err(Refusal(format!(
-                    "container {name} requests {request} of {resource}, above its limit of {limit}"
-                )));
-            }
+        if let Some((resource, request, limit)) = container.request_above_limit() {
+            let name = container.name;
+            return Err(Refusal(format!(
+                "container {name} requests {request} of {resource}, above its limit of {limit}"
+            )));
         }
     }
     for (resource, request) in spec.requests.iter() {

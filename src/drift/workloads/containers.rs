@@ -40,16 +40,10 @@ pub fn requests_differ(old: &PodSpec, new: &PodSpec, limited: bool) -> bool {
         let parts = spec.all_containers().map(|it| (requested(it), it.limits.clone()));
         parts.sorted().collect_vec()
     };
-    let parts_matter = limited || requests_above_limit(old) || requests_above_limit(new);
+    let is_refused =
+        |spec: &PodSpec| spec.all_containers().any(|it| it.request_above_limit().is_some());
+    let parts_matter = limited || is_refused(old) || is_refused(new);
     total(old) != total(new) || (parts_matter && parts(old) != parts(new))
-}
-
-/// The API server refuses such a pod.
-fn requests_above_limit(spec: &PodSpec) -> bool {
-    spec.all_containers().any(|container| {
-        let mut limits = container.limits.iter();
-        limits.any(|(resource, limit)| container.requests.get(resource) > Some(limit))
-    })
 }
 
 /// The pod's total, and each container's part where that is not the whole story.
