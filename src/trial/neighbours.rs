@@ -31,7 +31,7 @@ impl Neighbours {
         let mut neighbours = Self::default();
         for (index, drift) in worlds.drifts.iter().enumerate() {
             let Some(id) = drift.workload() else { continue };
-            if is_relabelling(drift, worlds) {
+            if changes_what_selectors_find(drift, worlds) {
                 neighbours.relabelling.push(index);
             } else if drift.field == Field::PodAntiAffinity {
                 neighbours.add_shunning(index, id, worlds);
@@ -75,8 +75,9 @@ impl Neighbours {
                 match self.selectable(selector, worlds) {
                     Some(ids) => {
                         let own = ids.into_iter().flat_map(|id| worlds.drifts_of(id));
-                        drifts
-                            .extend(own.filter(|it| is_relabelling(&worlds.drifts[**it], worlds)));
+                        let matters =
+                            |it: &&usize| changes_what_selectors_find(&worlds.drifts[**it], worlds);
+                        drifts.extend(own.filter(matters));
                     }
                     None => drifts.extend(&self.relabelling),
                 }
@@ -128,7 +129,7 @@ fn index_labels(worlds: &Worlds) -> FxHashMap<Label, Vec<WorkloadId>> {
     index
 }
 
-fn is_relabelling(drift: &Drift, worlds: &Worlds) -> bool {
+fn changes_what_selectors_find(drift: &Drift, worlds: &Worlds) -> bool {
     match drift.field {
         Field::PodLabel(_) | Field::Exists => true,
         Field::Replicas => {

@@ -8,6 +8,16 @@ fn class(name: &str) -> Value {
     json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}, "value": 10})
 }
 
+fn shop_with_cache_beside_web() -> Dump {
+    let mut dump = Dump::shop();
+    let term = "{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}";
+    let beside = format!(
+        "affinity: {{podAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}"
+    );
+    dump.app("cache", pod_spec("100m", &beside), &["apps-1".to_owned()]);
+    dump
+}
+
 #[test]
 fn everything_in_a_change_can_be_a_cause_in_each_of_its_forms() {
     let mut dump = Dump::shop();
@@ -76,12 +86,7 @@ fn a_cause_points_at_its_line_and_has_no_command() {
 
 #[test]
 fn only_what_the_change_can_reach_is_simulated() {
-    let mut dump = Dump::shop();
-    let term = "{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}";
-    let beside = format!(
-        "affinity: {{podAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}"
-    );
-    dump.app("cache", pod_spec("100m", &beside), &["apps-1".to_owned()]);
+    let dump = shop_with_cache_beside_web();
     let sandbox = dump.sandbox();
     let report = audit(&sandbox, &[deployment("web", 4, on_apps("1"))]).exits(0).json();
     assert_eq!(report["workloads"].as_array().unwrap().len(), 1);
@@ -171,12 +176,7 @@ fn an_edited_dump_is_a_change_and_a_snapshot_is_none() {
 
 #[test]
 fn scaling_to_zero_takes_away_the_pods_that_another_must_run_beside() {
-    let mut dump = Dump::shop();
-    let term = "{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}";
-    let beside = format!(
-        "affinity: {{podAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}"
-    );
-    dump.app("cache", pod_spec("100m", &beside), &["apps-1".to_owned()]);
+    let dump = shop_with_cache_beside_web();
     let scaled = |name, replicas| {
         failures(&audit(&dump.sandbox(), &[deployment(name, replicas, on_apps("1"))]))
     };
