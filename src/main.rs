@@ -2,10 +2,10 @@
 
 mod admit;
 mod audit;
+mod change;
 mod cli;
 mod collect;
 mod drift;
-mod edit;
 mod explain;
 mod format;
 mod kinds;

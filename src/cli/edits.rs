@@ -2,7 +2,7 @@
 
 use clap::{Arg, ArgAction, ArgMatches};
 
-use crate::edit::Edit;
+use crate::change::Edit;
 use crate::run::what_if::WhatIf;
 
 /// The edits in the order in which they were typed, each with its flag and value.

@@ -7,7 +7,7 @@ use super::edits::{Edits, Fill};
 use super::output::Format;
 use super::sources::{self, Change, Current, Selection};
 use super::{Context, Error, Exit};
-use crate::edit::Target;
+use crate::change::Target;
 use crate::report::simulate::text;
 use crate::run::simulate;
 

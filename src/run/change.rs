@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::sources::Loaded;
 use crate::audit::{self, Audit, Emphasis, Finding};
+use crate::change::{Edited, Evictions, Proposal};
 use crate::drift::Drift;
-use crate::edit::{Edited, Evictions, Proposal};
 use crate::model::{Cluster, Field};
 use crate::policy::{Policy, Rule};
 use crate::sim::World;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::sources::Loaded;
 use super::what_if::WhatIf;
 use super::{Error, Progress};
-use crate::edit::{Edit, Edited, Target};
+use crate::change::{Edit, Edited, Target};
 use crate::model::{Cluster, Workload};
 use crate::policy::Policy;
 use crate::report::simulate::SimulateReport;

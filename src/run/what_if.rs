@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Error;
 use super::sources::{Loaded, Target};
-use crate::edit::{Edit, Edited};
+use crate::change::{Edit, Edited};
 use crate::model::{Cluster, Workload, WorkloadKind};
 use crate::policy::Policy;
 use crate::sim::World;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::Placed;
-use crate::edit::{Displaced, Fate};
+use crate::change::{Displaced, Fate};
 use crate::model::{Cluster, ObjectId, Pod, Sym, in_namespace};
 use crate::sim::World;
 

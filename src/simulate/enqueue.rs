@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Ledger, Origin, Scenario, Simulation, Stuck};
 use crate::admit::pod::{Admitted, Refusal};
-use crate::edit::Fate;
+use crate::change::Fate;
 use crate::model::{ObjectId, Pod, Workload, WorkloadId};
 use crate::sim::{PodId, World};
 use crate::trial::demand::{Demand, admit, own_pods};

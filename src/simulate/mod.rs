@@ -13,7 +13,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::edit::{Displaced, Fate};
+use crate::change::{Displaced, Fate};
 use crate::model::{ObjectId, Sym, Workload, WorkloadId};
 use crate::sim::{NodeId, PodId, Queue, Scheduler, TieBreak, World};
 pub use budgets::{BudgetEffect, Strain};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{BudgetEffect, Origin, Scenario, Simulation, grow, simulate};
-use crate::edit::{Edited, Target};
+use crate::change::{Edited, Target};
 use crate::model::{Cluster, ObjectId, Sym};
 use crate::policy::Policy;
 use crate::sim::World;

@@ -2,8 +2,8 @@
 
 use super::read::Reader;
 use super::{Request, Source};
+use crate::change::Proposal;
 use crate::collect::Collection;
-use crate::edit::Proposal;
 use crate::model::{Stakes, raise_not_judged};
 use crate::normalize::Side;
 use crate::run::Error;

@@ -16,8 +16,8 @@ use selection::Scope;
 pub use selection::{Selection, Target};
 
 use super::Error;
+use crate::change::Proposal;
 use crate::collect::{self, Collection};
-use crate::edit::Proposal;
 use crate::model::{Cluster, Kind, Stakes, Sym, Version, Workload, raise_not_judged};
 use crate::normalize::{self, Side};
 use crate::policy::Policy;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Proposal, lines};
+use crate::change::plan::AppliedPool;
 use crate::collect::STDIN;
 use crate::drift::{Drift, Remedy, Subject, workloads};
-use crate::edit::plan::AppliedPool;
 use crate::model::{Cluster, Kind, ObjectId, Origin, Sym, Workload};
 
 impl Proposal {

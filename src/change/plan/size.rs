@@ -7,8 +7,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{lay_difference, members, rename};
+use crate::change::{Edited, MOST_NODES};
 use crate::collect::terraform::{Count, PlannedPool, PoolSettings};
-use crate::edit::{Edited, MOST_NODES};
 use crate::model::well_known::{CPU, REGION};
 use crate::model::{Node, ScalingGroup, Sym};
 use crate::policy::Policy;

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
+use crate::change::Edited;
 use crate::collect::terraform::{PlannedPool, PoolSettings};
-use crate::edit::Edited;
 use crate::model::well_known::PODS;
 use crate::model::{Caveat, Labels, Node, Quantity, Resources, Sym};
 use crate::policy::Policy;
