@@ -12,7 +12,7 @@ use crate::model::{Cluster, Kind, ObjectId, Origin, Sym, Workload};
 
 impl Proposal {
     /// Adds to the drifts that comparing found, and marks those that are its own.
-    pub(in crate::edit) fn complete(
+    pub(in crate::change) fn complete(
         &self,
         drifts: &mut Vec<Drift>,
         baseline: &Cluster,
