@@ -76,7 +76,7 @@ impl Change {
         ChangeRequest {
             sources: self.change.clone(),
             previous: self.previous.clone(),
-            judges_overlays: false,
+            ..ChangeRequest::default()
         }
     }
 }

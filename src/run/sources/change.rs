@@ -14,6 +14,9 @@ pub struct ChangeRequest {
     pub sources: Vec<Source>,
     /// The same manifests before the change.
     pub previous: Vec<Source>,
+    /// A git ref. The previous side is then the checkout at its merge base, and `sources` are the
+    /// folders that the cluster syncs.
+    pub base: Option<String>,
     /// Loose manifests among the later sources are compared with the earlier ones, if there is no baseline.
     pub judges_overlays: bool,
 }
