@@ -22,7 +22,7 @@ Examples:
   schedrift simulate --add-pool new=old:6 --remove pool/old
   schedrift simulate --roll pool/workers --surge 2      # will an upgrade finish?
 
-Exit 1 if a pod stays Pending, or a roll sticks.")]
+Exit 1 if a pod stays Pending, a budget blocks a drain, or a roll sticks.")]
 pub struct Args {
     /// The report's format
     #[arg(short, long, value_enum, default_value_t)]

@@ -22,7 +22,7 @@ pub(super) use text::whereabouts;
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SimulateReport {
-    /// No pod of `items` stays Pending.
+    /// No pod of `items` stays Pending, and no budget blocks a drain.
     pub passed: bool,
     /// After the edits.
     cluster: Side,
@@ -247,8 +247,10 @@ impl SimulateReport {
                 after: after.unwrap_or_default(),
             }
         });
+        let budgets: Vec<_> = simulation.strains.iter().map(Budget::of).collect();
+        let is_blocked = budgets.iter().any(|budget| budget.effect == Effect::Blocks);
         Self {
-            passed: items.iter().all(|item| item.placed >= item.replicas),
+            passed: !is_blocked && items.iter().all(|item| item.placed >= item.replicas),
             cluster,
             edits,
             items,
@@ -256,7 +258,7 @@ impl SimulateReport {
             new_nodes: Vec::new(),
             preemptions: preemptions.collect(),
             lost: lost.collect(),
-            budgets: simulation.strains.iter().map(Budget::of).collect(),
+            budgets,
             fills: simulation.fills.iter().map(|fill| Fill::of(fill, world)).collect(),
             pools: pools.collect(),
             roll: None,

@@ -109,7 +109,6 @@ impl Screen {
                 Line::of(Tone::Warning, "PARTIAL")
             }
             false => Line::of(Tone::Error, "PENDING"),
-            true if is_blocked => Line::of(Tone::Warning, "BLOCKED"),
             true if may_block || !report.lost.is_empty() => Line::of(Tone::Warning, "CAUTION"),
             true => Line::of(Tone::Good, "OK"),
         };

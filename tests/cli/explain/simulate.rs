@@ -35,6 +35,7 @@ fn a_budget_slows_a_drain_until_pods_cannot_come_back() {
         each(&on(&cluster.concat(), "simulate --drain node/a").json(code)["budgets"], "effect")
     };
     assert_eq!(effect("1", 3, 0), json!([]));
+    assert_eq!(effect("1", 0, 1), json!(["blocks"]));
     assert_eq!(effect("1", 1, 0), json!(["slows"]));
     assert_eq!(effect("2", 1, 1), json!(["may-block"]));
     assert_eq!(effect("3", 1, 1), json!(["blocks"]));
