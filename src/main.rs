@@ -2,6 +2,7 @@
 
 mod admit;
 mod audit;
+mod cel;
 mod change;
 mod cli;
 mod collect;

@@ -7,7 +7,7 @@ mod holdings;
 mod index;
 mod selector;
 mod shortage;
-mod values;
+mod variable;
 mod wish;
 
 pub use allocator::{Failure, Picks, allocate};

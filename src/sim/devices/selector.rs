@@ -1,36 +1,12 @@
 //! CEL selectors. Each is compiled once, and runs once on each device, whatever world asks.
 
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use cel::{Context, Env, ExecutionError, Program, RuntimeOptions, Value, extensions};
 use rustc_hash::FxHashMap;
 
-use super::values;
+use super::variable;
+use crate::cel::{self, Expression};
 use crate::model::{Device, ResourceSlice, Sym};
-
-/// The API server's limit, which also bounds how deep an expression can nest.
-const LONGEST_EXPRESSION: usize = 10 * 1024;
-const MOST_ITERATIONS: u64 = 100_000;
-/// Kubernetes gives these functions more overloads than they have here.
-const PARTLY_KNOWN: [&str; 4] = ["indexOf", "lastIndexOf", "semver", "isSemver"];
-
-static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
-    let mut env = Env::stdlib();
-    let libraries = [
-        extensions::bindings,
-        extensions::strings,
-        extensions::lists,
-        extensions::sets,
-        extensions::two_var_comprehensions,
-        extensions::network,
-        values::declare,
-    ];
-    for library in libraries {
-        env.add_extension(library).expect("no two libraries declare one overload");
-    }
-    env.set_options(RuntimeOptions::default().with_max_iterations(MOST_ITERATIONS));
-    Arc::new(env)
-});
 
 /// What a selector makes of a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +24,7 @@ pub enum Answer {
 pub struct Answers(Mutex<FxHashMap<Sym, Selector>>);
 
 struct Selector {
-    program: Result<Program, Sym>,
+    program: Result<Expression, cel::Error>,
     /// By the slice's address, which stays its own while it is held here.
     by_slice: FxHashMap<usize, (Arc<ResourceSlice>, Arc<[Answer]>)>,
 }
@@ -58,12 +34,9 @@ impl Answers {
     pub fn of(&self, expression: Sym, slice: &Arc<ResourceSlice>) -> Arc<[Answer]> {
         let mut selectors = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let Selector { program, by_slice } = selectors.entry(expression).or_insert_with(|| {
-            Selector { program: compile(&expression), by_slice: FxHashMap::default() }
+            Selector { program: Expression::compile(&expression), by_slice: FxHashMap::default() }
         });
-        let answer = |device| match program {
-            Ok(program) => evaluate(program, slice.driver, device),
-            Err(why) => Answer::Unknown(*why),
-        };
+        let answer = |device| answer(program, slice.driver, device);
         let known = by_slice.entry(Arc::as_ptr(slice) as usize);
         known
             .or_insert_with(|| (slice.clone(), slice.devices.iter().map(answer).collect()))
@@ -72,29 +45,21 @@ impl Answers {
     }
 }
 
-fn compile(expression: &str) -> Result<Program, Sym> {
-    if expression.len() > LONGEST_EXPRESSION {
-        return Err("is longer than the API server allows".into());
+fn answer(program: &mut Result<Expression, cel::Error>, driver: Sym, device: &Device) -> Answer {
+    let mut variables = cel::variables();
+    variables.add_variable_as_val("device", variable::device(driver, device));
+    let outcome = match program {
+        Ok(expression) => expression.holds(&variables),
+        Err(error) => Err(error.clone()),
+    };
+    if outcome == Err(cel::Error::TooCostly) {
+        // A cluster has thousands of devices, and each would run up the whole bound again.
+        *program = Err(cel::Error::TooCostly);
     }
-    ENV.compile(expression).map_err(|_| "could not be parsed".into())
-}
-
-fn evaluate(program: &Program, driver: Sym, device: &Device) -> Answer {
-    let mut context = Context::with_env(ENV.clone());
-    context.add_variable_as_val("device", values::device(driver, device));
-    let unknown = |name: &str| Answer::Unknown(format!("uses {name}, which is not known").into());
-    match program.execute(&context) {
-        Ok(Value::Bool(true)) => Answer::Matches,
-        Ok(Value::Bool(false)) => Answer::Differs,
-        Ok(_) => Answer::Fails("the result is not a bool".into()),
-        Err(ExecutionError::UndeclaredReference(name)) => unknown(&name),
-        Err(ExecutionError::NoSuchOverload(call)) if PARTLY_KNOWN.contains(&call.function()) => {
-            unknown(&format!("a form of {}", call.function()))
-        }
-        Err(ExecutionError::IterationBudgetExceeded { .. }) => {
-            Answer::Unknown("takes too many steps".into())
-        }
-        Err(ExecutionError::NoSuchKey(key)) => Answer::Fails(format!("no such key: {key}").into()),
-        Err(error) => Answer::Fails(error.to_string().into()),
+    match outcome {
+        Ok(true) => Answer::Matches,
+        Ok(false) => Answer::Differs,
+        Err(cel::Error::Fails(message)) => Answer::Fails(message.into()),
+        Err(error) => Answer::Unknown(error.to_string().into()),
     }
 }

@@ -92,6 +92,45 @@ fn an_unknown_function_is_a_caveat_and_never_a_mismatch() {
 }
 
 #[test]
+fn a_selector_that_costs_too_much_is_a_caveat() {
+    let grown = |start: &str, step: &str, times: usize| {
+        let steps = format!("cel.bind(a, {step}, ").repeat(times);
+        format!("cel.bind(a, {start}, {steps}size(a) == 0{}", ")".repeat(times + 1))
+    };
+    let selectors = [
+        grown("[1]", "[a, a, a, a]", 16),
+        grown("[1]", "a + a + a + a", 16),
+        grown("{}", "{1: a, 2: a, 3: a, 4: a}", 16),
+        grown("'abcdefgh'", "a.replace('', a)", 5),
+        grown("'abcdefgh'", "a.split('').join(a)", 5),
+        grown("[1, 2]", "a.map(x, a)", 40),
+        "lists.range(900000).distinct() == [] || true".into(),
+        "lists.range(5000).all(x, lists.range(5000).all(y, true))".into(),
+    ];
+    for selector in selectors {
+        let run = selecting(&selector).ask("explain shop/Deployment/chat").exits(0);
+        let words = "takes too much time or memory to evaluate";
+        assert!(run.stdout.contains(words), "{selector}: {}", run.stdout);
+    }
+}
+
+#[test]
+fn the_bound_on_cost_changes_no_answer() {
+    let selectors = [
+        "lists.range(2000).map(x, x * 2).filter(x, x % 4 == 0).size() == 1000".into(),
+        "[1, 2].exists_one(x, x == 2) && [0, 1].exists(x, 1 / x == 1)".into(),
+        "{'a': 1}.transformMap(k, v, v + 1) == {'a': 2} && sets.contains([1, 2], [2])".into(),
+        "gpu.?absent.orValue('a-b').replace('-', '.').split('.') == ['a', 'b']".into(),
+        "[2, 1, 2].distinct().sortBy(x, x) == [1, 2] && type(gpu.index) == int".into(),
+        format!("1{} == 81", " + 1".repeat(80)),
+    ];
+    for selector in selectors {
+        let negated = selecting(&format!("!({selector})")).explain("chat", "");
+        assert!(negated.contains("no device of class gpu matches"), "{selector}: {negated}");
+    }
+}
+
+#[test]
 fn the_allocator_backtracks_and_keeps_to_constraints() {
     let both = json!([request("any", 1, "true"), request("first", 1, "gpu.index == 0")]);
     let tied_by = |name: &str| {

@@ -1,52 +1,26 @@
-//! What Kubernetes adds to CEL for device selectors: the `device` variable, quantities and versions.
+//! Kubernetes' libraries for quantities and semantic versions.
 
 use std::any::Any;
 use std::cmp::Ordering;
-use std::collections::HashMap;
 
-use cel::common::traits::{Container, Indexer, Iterable, Sizer};
-use cel::common::types::{CelBool, CelDouble, CelInt, CelMap, CelMapKey, CelString, Kind, Type};
-use cel::common::value::{CowVal, StaticVal, Val};
-use cel::{DeclarationError, Env, ExecutionError, add_member_overload, add_overload};
+use ::cel::common::types::{CelBool, CelDouble, CelInt, CelString, Kind, Type};
+use ::cel::common::value::{StaticVal, Val};
+use ::cel::{DeclarationError, Env, ExecutionError, add_member_overload, add_overload};
 
-use crate::model::{self, Attribute, Device, Sym};
+use crate::model;
 
-type Entries = HashMap<CelMapKey<'static>, Box<dyn Val>>;
-
-/// In thousandths. Unlike the model's, it can be negative.
+/// A quantity, in thousandths. Unlike the model's, it can be negative.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Quantity(i128);
+pub struct Quantity(i128);
 
-/// Without its build metadata, which no comparison reads.
+/// A semantic version without its build metadata, which no comparison reads.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Version(semver::Version);
+pub struct Version(semver::Version);
 
-/// A map by domain, in which a domain that is absent reads as an empty map.
-#[derive(Clone, Debug)]
-struct Domains(CelMap<'static>);
-
-pub fn device(driver: Sym, device: &Device) -> Box<dyn Val> {
-    let attributes = device.attributes.iter().filter_map(|(name, it)| Some((name, attribute(it)?)));
-    let capacity = device
-        .capacity
-        .iter()
-        .map(|(name, amount)| (name, Box::new(Quantity(amount.millis().into())) as Box<dyn Val>));
-    let mut fields = Entries::new();
-    fields.insert("driver".into(), Box::new(CelString::from(driver.as_str())));
-    fields.insert("attributes".into(), Box::new(Domains::of(attributes)));
-    fields.insert("capacity".into(), Box::new(Domains::of(capacity)));
-    fields.insert("allowMultipleAllocations".into(), Box::new(CelBool::from(device.shareable)));
-    Box::new(CelMap::from(fields))
-}
-
-fn attribute(value: Attribute) -> Option<Box<dyn Val>> {
-    Some(match value {
-        Attribute::Int(number) => Box::new(CelInt::from(number)),
-        Attribute::Bool(flag) => Box::new(CelBool::from(flag)),
-        Attribute::String(text) => Box::new(CelString::from(text.as_str())),
-        Attribute::Version(text) => Box::new(Version::parse(&text)?),
-        Attribute::Unknown => return None,
-    })
+impl From<model::Quantity> for Quantity {
+    fn from(amount: model::Quantity) -> Self {
+        Self(amount.millis().into())
+    }
 }
 
 pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
@@ -134,7 +108,7 @@ fn as_approximate_float(amount: &Quantity) -> CelDouble {
 }
 
 impl Version {
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let version = semver::Version::parse(text).ok()?;
         Some(Self(semver::Version { build: semver::BuildMetadata::EMPTY, ..version }))
     }
@@ -193,73 +167,3 @@ macro_rules! opaque {
 
 opaque!(Quantity, "kubernetes.Quantity");
 opaque!(Version, "kubernetes.Semver");
-
-impl Domains {
-    fn of(values: impl Iterator<Item = (Sym, Box<dyn Val>)>) -> Self {
-        let mut domains = HashMap::<&'static str, Entries>::new();
-        for (name, value) in values {
-            let (domain, name) = name.as_str().split_once('/').unwrap_or_default();
-            domains.entry(domain).or_default().insert(name.into(), value);
-        }
-        let mut entries = Entries::new();
-        for (domain, names) in domains {
-            entries.insert(domain.into(), Box::new(CelMap::from(names)));
-        }
-        Self(entries.into())
-    }
-}
-
-impl Val for Domains {
-    fn get_type(&self) -> &Type {
-        Self::cel_type()
-    }
-
-    fn cel_type() -> &'static Type {
-        CelMap::cel_type()
-    }
-
-    fn as_container(&self) -> Option<&dyn Container> {
-        Some(&self.0)
-    }
-
-    fn as_indexer<'b, 'v>(&'b self) -> Option<&'b (dyn Indexer + 'v)>
-    where
-        Self: 'v,
-    {
-        Some(self)
-    }
-
-    fn as_iterable<'b, 'v>(&'b self) -> Option<&'b (dyn Iterable + 'v)>
-    where
-        Self: 'v,
-    {
-        Some(&self.0)
-    }
-
-    fn as_sizer(&self) -> Option<&dyn Sizer> {
-        Some(&self.0)
-    }
-
-    fn clone_as_boxed<'v>(&self) -> Box<dyn Val + 'v> {
-        Box::new(self.clone())
-    }
-}
-
-impl Indexer for Domains {
-    fn get<'b, 'v>(&'b self, domain: &dyn Val) -> Result<CowVal<'b, 'v>, ExecutionError>
-    where
-        Self: 'v,
-    {
-        match Indexer::get(&self.0, domain) {
-            Err(ExecutionError::NoSuchKey(_)) => Ok(CowVal::owned(CelMap::default())),
-            found => found,
-        }
-    }
-
-    fn steal<'v>(self: Box<Self>, domain: &dyn Val) -> Result<Box<dyn Val + 'v>, ExecutionError>
-    where
-        Self: 'v,
-    {
-        Indexer::get(&*self, domain).map(CowVal::into_owned)
-    }
-}
