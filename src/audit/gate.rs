@@ -1,8 +1,9 @@
-//! Applies a policy to findings and decides whether the audit passes.
+//! Decides whether a run passes: applies a policy to findings, and weighs what was not judged.
 
 use jiff::civil::Date;
 
 use super::{Audit, Emphasis, Finding};
+use crate::model::{Caveat, SourceRole, Stakes};
 use crate::policy::{Policy, Rule, Severity, Waiver};
 
 #[derive(Debug)]
@@ -33,6 +34,30 @@ impl Verdict {
     pub fn passed(&self) -> bool {
         !self.findings.iter().any(|judged| judged.fails)
     }
+}
+
+/// What a command answers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Question {
+    /// What differs from the baseline: `audit` and `diff`.
+    Drift,
+    /// Where pods land today: `explain` and `simulate`.
+    Placement,
+}
+
+/// Whether one of these caveats leaves a command blind, so that it must not pass.
+pub fn is_blind(caveats: &[Caveat], question: Question) -> bool {
+    caveats.iter().any(|caveat| {
+        let Some(item) = &caveat.not_judged else {
+            return caveat.blind && question == Question::Drift;
+        };
+        match item.role {
+            SourceRole::Unchanged => false,
+            SourceRole::Cluster => item.stakes == Stakes::Certain,
+            SourceRole::Change => item.stakes >= Stakes::Written,
+            SourceRole::Subject => item.stakes >= Stakes::Applied,
+        }
+    })
 }
 
 pub fn judge(audit: &Audit, policy: &Policy, today: Date) -> Verdict {

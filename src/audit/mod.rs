@@ -119,7 +119,11 @@ fn conclude(mut audit: Audit, judgements: Vec<Judgement>) -> Audit {
         });
     }
     audit.findings.extend(audit.caveats.iter().map(|caveat| Finding {
-        emphasis: if caveat.blind { Emphasis::Raised } else { Emphasis::Usual },
+        emphasis: if gate::is_blind(std::slice::from_ref(caveat), gate::Question::Drift) {
+            Emphasis::Raised
+        } else {
+            Emphasis::Usual
+        },
         ..Finding::general(Rule::Unverified, caveat.message.clone())
     }));
     // A change of state is drift only where something blames it.

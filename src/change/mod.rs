@@ -20,7 +20,7 @@ use crate::drift::{self, Drift};
 use crate::model::{Cluster, Node, Pod, ScalingGroup, Sym, WorkloadId, WorkloadKind};
 use crate::policy::Policy;
 use plan::AppliedPool;
-pub use proposal::Proposal;
+pub use proposal::{Proposal, Running};
 pub use target::Target;
 
 /// The most that Kubernetes supports in one cluster.

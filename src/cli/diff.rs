@@ -6,6 +6,7 @@ use super::filter::Filter;
 use super::output;
 use super::sources::{self, Baseline, Current};
 use super::{Context, Error, Exit};
+use crate::audit::gate::{self, Question};
 use crate::drift;
 use crate::report::diff::{text, unified};
 use crate::run::diff;
@@ -58,6 +59,6 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
             context.print(&unified(&document.body, drift::canonical(&drifts), context.view))?;
         }
     }
-    let is_blind = document.is_partial() || document.caveats.iter().any(|caveat| caveat.blind);
+    let is_blind = gate::is_blind(&loaded.current.caveats, Question::Drift);
     Ok(Exit::clean_if(drifts.is_empty() && !is_blind))
 }

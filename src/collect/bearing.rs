@@ -1,12 +1,13 @@
-//! Whether an object of a kind that nothing describes may bear on scheduling. Only its shape can tell.
+//! Whether an object of a kind that nothing describes may bear on scheduling, going by the whole of it.
+//!
+//! This serves dumps, `-f` and `diff`, where most of such objects are old and only the plainest signs may count. In a
+//! change the edit is known, and the ledger goes by that instead.
 
 use serde_json::Value;
 
 use crate::format::Piece;
+use crate::policy::{Listed, Relevance};
 
-/// They may hold pod specs, or patterns of them, and make no pod.
-const ONLY_DESCRIBE_PODS: [&str; 5] =
-    ["ControllerRevision", "CustomResourceDefinition", "PodTemplate", "ConfigMap", "Secret"];
 /// A text with none of these has no settings for pods, and need not be parsed.
 const POD_WORDS: [&str; 6] =
     ["containers", "tolerations", "ffinity", "nodeSelector", "podTemplate", "requests"];
@@ -14,23 +15,30 @@ const POD_WORDS: [&str; 6] =
 const POOL_KINDS: [&str; 5] =
     ["nodegroup", "nodepool", "agentpool", "machinepool", "instancegroup"];
 
+/// What a policy of Kyverno, Gatekeeper or the like may do to pods.
+pub struct PolicyEffect {
+    /// It changes where they run or what they request. Otherwise it refuses them.
+    pub rewrites: bool,
+    pub why: &'static str,
+}
+
 /// Why it should have been judged.
 pub fn of_unknown_kind(piece: &Piece, group: &str, kind: &str) -> Option<&'static str> {
-    if ONLY_DESCRIBE_PODS.contains(&kind) {
-        None
-    } else if rewrites_pods(piece, group, kind) {
-        Some("it may rewrite where pods run, and admission policies are not run")
-    } else if kind.ends_with("Policy") {
-        None
-    } else if defines_nodes(group, kind) {
-        Some("it defines nodes, in a form that is not read; try its edits with --set")
-    } else if has_pod_settings(piece) {
-        Some(
+    match Relevance::built_in().of(group, kind, "") {
+        Listed::Irrelevant | Listed::Rendered => None,
+        Listed::PodPolicy => {
+            let effect = effect_on_pods(&piece.parse().ok()?)?;
+            effect.rewrites.then_some(effect.why)
+        }
+        // These may hold pod specs, or patterns of them, and make no pod.
+        _ if kind == "PodTemplate" || kind.ends_with("Policy") => None,
+        _ if defines_nodes(group, kind) => {
+            Some("it defines nodes, in a form that is not read; try its edits with --set")
+        }
+        _ => has_pod_settings(piece).then_some(
             "it has settings for pods, but its kind is not known; \
              a policy can describe it under workloadKinds",
-        )
-    } else {
-        None
+        ),
     }
 }
 
@@ -39,19 +47,47 @@ fn defines_nodes(group: &str, kind: &str) -> bool {
     matches!(group, "karpenter.sh" | "eksctl.io") || POOL_KINDS.iter().any(|it| kind.ends_with(it))
 }
 
-fn rewrites_pods(piece: &Piece, group: &str, kind: &str) -> bool {
-    const PLACING: [&str; 6] = [
+/// Such policies are not run, so this goes by the words that one holds.
+pub fn effect_on_pods(policy: &Value) -> Option<PolicyEffect> {
+    const PLACING: [&str; 8] = [
         "nodeSelector",
         "tolerations",
         "ffinity",
         "topologySpreadConstraints",
         "priorityClassName",
         "schedulerName",
+        "runtimeClassName",
+        "requests",
     ];
-    let mutates = group == "mutations.gatekeeper.sh"
-        || (kind.starts_with("Mutating") && kind.ends_with("Policy"))
-        || (group == "kyverno.io" && piece.text.contains("mutate"));
-    mutates && PLACING.iter().any(|word| piece.text.contains(word))
+    const POD_KINDS: [&str; 6] =
+        ["pod", "deployment", "statefulset", "daemonset", "job", "cronjob"];
+    let [version, kind] =
+        ["apiVersion", "kind"].map(|key| policy[key].as_str().unwrap_or_default());
+    let spec = policy["spec"].to_string();
+    let mutates =
+        version.starts_with("mutations.") || kind.contains("Mutating") || spec.contains("\"mutat");
+    if mutates && PLACING.iter().any(|word| spec.contains(word)) {
+        let why = "it may rewrite where pods run, and such policies are not run";
+        return Some(PolicyEffect { rewrites: true, why });
+    }
+    let spec = spec.to_lowercase();
+    let is_constraint = version.starts_with("constraints.");
+    // A constraint denies unless it says otherwise, and matches every kind unless it lists some.
+    let denies = if is_constraint {
+        !matches!(policy["spec"]["enforcementAction"].as_str(), Some("dryrun" | "warn"))
+    } else {
+        ["\"enforce\"", "\"deny\"", "\"protect\""].iter().any(|word| spec.contains(word))
+    };
+    let names = |kind: &&str| {
+        [format!("\"{kind}\""), format!("\"{kind}s\""), format!("/{kind}\"")]
+            .iter()
+            .any(|name| spec.contains(name))
+    };
+    let matches_pods = POD_KINDS.iter().any(names)
+        || spec.contains("\"kinds\":[\"*\"]")
+        || (is_constraint && !spec.contains("\"kinds\""));
+    let why = "it may refuse pods, and such policies are not run";
+    (denies && matches_pods).then_some(PolicyEffect { rewrites: false, why })
 }
 
 pub fn has_pod_settings(piece: &Piece) -> bool {

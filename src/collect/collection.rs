@@ -1,8 +1,8 @@
 //! What one source holds: its objects, before owners, pools and overlays.
 
-use super::CustomResource;
 use super::scheduler::Evidence;
 use super::terraform::Plan;
+use super::{CustomResource, Manifest, free_id, has_generated_name};
 use crate::kinds::{Body, Object, Presence, Store};
 use crate::model::{Caveat, Cluster, Coverage, Version};
 
@@ -21,6 +21,8 @@ pub struct Collection {
     pub scheduler: Evidence,
     pub objects: Store,
     pub custom: Vec<CustomResource>,
+    /// The objects of the kinds that are not read, with those of `custom`.
+    pub unread: Vec<Manifest>,
     pub plans: Vec<Plan>,
     pub snapshots: Vec<Cluster>,
     /// For stderr.
@@ -65,14 +67,27 @@ impl Collection {
         self.caveats.extend(later.caveats);
         self.scheduler.append(later.scheduler);
         self.custom.extend(later.custom);
+        self.unread.extend(later.unread);
         self.plans.extend(later.plans);
         self.snapshots.extend(later.snapshots);
         self.warnings.extend(later.warnings);
     }
 
+    pub(super) fn add_custom(&mut self, mut resource: CustomResource) {
+        if !resource.dumped && has_generated_name(&resource.piece) {
+            let is_taken =
+                |id| self.custom.iter().any(|it| (it.kind, it.id) == (resource.kind, id));
+            resource.id = free_id(resource.id, is_taken);
+        }
+        self.custom.push(resource);
+    }
+
     /// Warns of two manifests of one object that disagree, as in a folder with one subfolder for
     /// each environment.
-    pub(super) fn add(&mut self, object: Object) {
+    pub(super) fn add(&mut self, mut object: Object) {
+        if !object.dumped && object.piece.as_deref().is_some_and(has_generated_name) {
+            object.id = free_id(object.id, |id| self.objects.get(object.kind, id).is_some());
+        }
         let (kind, id) = (object.kind, object.id);
         let Some(earlier) = self.objects.upsert(object) else { return };
         let Some(later) = self.objects.get(kind, id) else { return };

@@ -8,22 +8,25 @@ mod field_values;
 mod files;
 mod gitops;
 pub mod live;
+mod manifest;
 mod process;
 mod recognise;
 pub mod scheduler;
-mod spelling;
+pub mod spelling;
 mod strays;
 mod stream;
 pub mod terraform;
 mod unjudged;
-mod validity;
+pub mod validity;
 
 use std::fmt;
 
+pub use bearing::effect_on_pods;
 pub use catalogue::read_catalogue;
 pub use collection::Collection;
 pub use custom::CustomResource;
 pub use files::{first_file, read_bytes, read_page, read_path};
+pub use manifest::{Manifest, ManifestKey, free_id, has_generated_name};
 
 use crate::format::Malformed;
 

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::scheduler::Process;
 use super::terraform::{self, Plan};
-use super::{CustomResource, Error, process, spelling, unjudged, validity};
-use crate::format::{FAILED_COMMAND, Header, Malformed, Piece, Role, Shape, snapshot};
+use super::{CustomResource, Error, Manifest, process, spelling, unjudged, validity};
+use crate::format::{FAILED_COMMAND, FieldPath, Header, Malformed, Piece, Role, Shape, snapshot};
 use crate::kinds::{self, Body, Object, Presence, api};
 use crate::model::{Cluster, Kind, NotJudged, ObjectId, Origin, Stakes, Sym};
 
@@ -44,6 +44,8 @@ pub enum Found {
     },
     Snapshot(Box<Cluster>),
     Custom(CustomResource),
+    /// Any object of a kind that is not read, beside whatever else is found of it.
+    Unread(Manifest),
     Plan(Box<Plan>),
     /// A Kubernetes object that does not affect scheduling.
     Unrelated,
@@ -116,6 +118,7 @@ pub fn recognise(piece: Piece, source: &Source, found: &mut Vec<Found>) -> Resul
         }
     }
     found.extend(CustomResource::of(&piece, &header, source).map(Found::Custom));
+    found.extend(Manifest::unread(&piece, &header, source).map(Found::Unread));
     found.extend(other(&piece, &header, source).map_err(|error| source.error(error))?);
     Ok(())
 }
@@ -158,9 +161,13 @@ pub fn object(
     }
     if is_from_file && may_be_handwritten(&object) {
         let written = piece.parse().unwrap_or_default();
-        let warnings = spelling::check(&object, piece, &written);
-        let refusals = validity::check(&object, piece, &written);
-        found.extend(warnings.into_iter().chain(refusals).map(Found::Warning));
+        let refusals = validity::faults(&object, &written).into_iter();
+        let refusals = refusals
+            .map(|(path, fault)| (path, format!("the API server would refuse this: {fault}")));
+        for (path, text) in spelling::slips(Some(kind), &written).into_iter().chain(refusals) {
+            let line = if path == FieldPath::default() { piece.line } else { piece.line_of(&path) };
+            found.push(Found::Warning(object.warning(line, &text)));
+        }
     }
     found.push(Found::Object(object));
     Ok(())

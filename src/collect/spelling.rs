@@ -3,8 +3,7 @@
 
 use serde_json::Value;
 
-use crate::format::{FieldPath, Piece, closest};
-use crate::kinds::Object;
+use crate::format::{FieldPath, closest};
 use crate::model::Kind;
 
 /// The fields of one struct of the API.
@@ -126,8 +125,33 @@ const HOMES: [(&str, &str); 3] = [
     ("requests limits", "under a container's resources"),
 ];
 
-pub fn check(object: &Object, piece: &Piece, written: &Value) -> Vec<String> {
-    let block = match object.kind {
+/// Each field that is ignored, with advice. In a custom resource, which has no `kind` here, only pod templates are known.
+pub fn slips(kind: Option<Kind>, written: &Value) -> Vec<(FieldPath, String)> {
+    let mut slips = Vec::new();
+    let mut warn = |path: &FieldPath, slip| slips.push((path.clone(), slip));
+    let root = FieldPath::default();
+    match kind.map(block_of) {
+        Some(Some(block)) => block.visit(written, &root, &mut warn),
+        Some(None) => {}
+        None => visit_templates(&written["spec"], &root.key("spec"), &mut warn),
+    }
+    slips
+}
+
+fn visit_templates(value: &Value, path: &FieldPath, warn: &mut dyn FnMut(&FieldPath, String)) {
+    if value["spec"]["containers"].is_array() {
+        return POD.visit(value, path, warn);
+    }
+    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+        visit_templates(item, &path.index(index), warn);
+    }
+    for (key, inner) in value.as_object().into_iter().flatten() {
+        visit_templates(inner, &path.key(key), warn);
+    }
+}
+
+fn block_of(kind: Kind) -> Option<&'static Block> {
+    Some(match kind {
         Kind::Pod => &POD,
         Kind::Deployment
         | Kind::ReplicaSet
@@ -141,13 +165,8 @@ pub fn check(object: &Object, piece: &Piece, written: &Value) -> Vec<String> {
         Kind::RuntimeClass => &RUNTIME_CLASS,
         Kind::NodePool => &NODE_POOL,
         Kind::LimitRange => &LIMIT_RANGE,
-        _ => return Vec::new(),
-    };
-    let mut warnings = Vec::new();
-    block.visit(written, &FieldPath::default(), &mut |path, warning| {
-        warnings.push(object.warning(piece.line_of(path), &warning));
-    });
-    warnings
+        _ => return None,
+    })
 }
 
 const NO_SUCH_FIELD: &str = "; there is no such field here";

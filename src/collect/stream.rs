@@ -122,7 +122,11 @@ impl Sink<'_> {
                 }
             }
             Found::Snapshot(cluster) => self.into.snapshots.push(*cluster),
-            Found::Custom(resource) => self.into.custom.push(resource),
+            Found::Custom(resource) => self.into.add_custom(resource),
+            Found::Unread(manifest) => {
+                self.into.unread.push(manifest);
+                return Ok(());
+            }
             Found::Plan(plan) => self.into.plans.push(*plan),
             Found::Unrelated => {}
             Found::NotJudged(item) => self.into.caveats.push(item.into()),

@@ -89,25 +89,34 @@ pub fn stray(piece: &Piece, header: &Header, file: Sym) -> Option<NotJudged> {
     (!is_from_helm).then(|| about(piece, "the document", file, why))
 }
 
-/// A document without a kind that a chart would take. Alone it means nothing, so it is only named.
+/// A document without a kind that a chart would take. Only its chart could show what it does.
 pub fn chart_values(piece: &Piece, file: Sym) -> Option<NotJudged> {
     let why = "it has no `kind`; if it holds a chart's values, give the output of `helm template`";
-    bearing::has_pod_settings(piece).then(|| NotJudged {
-        stakes: Stakes::Irrelevant,
+    let has_settings = bearing::has_pod_settings(piece) || piece.text.contains("replicaCount");
+    has_settings.then(|| NotJudged {
+        stakes: Stakes::Written,
         ..about(piece, "the document", file, why.to_owned())
     })
 }
 
 /// Names the object, and where it stands.
 pub fn about(piece: &Piece, kind: &str, file: Sym, why: String) -> NotJudged {
-    let kind = if kind.split(' ').all(format::is_name) { kind } else { "an object" };
-    let name = kinds::name_in(piece).map(|name| format!(" {name}")).unwrap_or_default();
+    let origin = Origin { file, line: piece.line.try_into().ok() };
+    let what = what(piece, kind, &origin);
     let content = piece.parse::<Value>().map_or_else(|_| piece.text.clone(), |it| it.to_string());
     NotJudged {
-        origin: Some(Origin { file, line: piece.line.try_into().ok() }),
+        origin: Some(origin),
         digest: Some(FxBuildHasher.hash_one(content)),
-        ..NotJudged::new(format!("{kind}{name} in {file}:{}", piece.line), why)
+        ..NotJudged::new(what, why)
     }
+}
+
+/// Such as `Deployment shop/web in web.yaml:1`.
+pub fn what(piece: &Piece, kind: &str, origin: &Origin) -> String {
+    let kind = if kind.split(' ').all(format::is_name) { kind } else { "an object" };
+    let name = kinds::name_in(piece).map(|name| format!(" {name}")).unwrap_or_default();
+    let line = origin.line.map(|line| format!(":{line}")).unwrap_or_default();
+    format!("{kind}{name} in {}{line}", origin.file)
 }
 
 fn stakes_of(piece: &Piece) -> Stakes {

@@ -5,18 +5,24 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::field_values::{self, is_dns_name};
-use crate::format::Piece;
+use crate::format::FieldPath;
 use crate::kinds::{Body, Object};
-use crate::model::{Container, Operator, PodSpec, Requirement, TolerationOperator};
+use crate::model::{Container, Operator, PodSpec, Requirement, Template, TolerationOperator};
 
-/// A warning for each value that the API server would refuse, and for the first other fault.
-pub fn check(object: &Object, piece: &Piece, written: &Value) -> Vec<String> {
-    let fields = field_values::faults(written);
-    let fields = fields.iter().map(|(path, rule)| (piece.line_of(path), format!("{path}: {rule}")));
-    let faults = fields.chain(fault(object).map(|fault| (piece.line, fault)));
-    let warning =
-        |(line, fault)| object.warning(line, &format!("the API server would refuse this: {fault}"));
-    faults.map(warning).collect()
+/// Each value that the API server would refuse, with its field, and the first other fault.
+pub fn faults(object: &Object, written: &Value) -> Vec<(FieldPath, String)> {
+    let mut faults = Vec::new();
+    for (path, rule) in field_values::faults(written) {
+        let fault = format!("{path}: {rule}");
+        faults.push((path, fault));
+    }
+    faults.extend(fault(object).map(|fault| (FieldPath::default(), fault)));
+    faults
+}
+
+/// Why no pod could be made from it.
+pub fn fault_in_template(template: &Template) -> Option<String> {
+    fault_in_pod(&template.spec).or_else(|| fault_in_containers(&template.spec))
 }
 
 fn fault(object: &Object) -> Option<String> {
@@ -31,8 +37,7 @@ fn fault(object: &Object) -> Option<String> {
     {
         return Some("its selector does not match the labels of its template".to_owned());
     }
-    let spec = &object.body.template()?.spec;
-    fault_in_pod(spec).or_else(|| fault_in_containers(spec))
+    fault_in_template(object.body.template()?)
 }
 
 fn fault_in_containers(spec: &PodSpec) -> Option<String> {

@@ -1,5 +1,6 @@
 //! Bytes to documents and back: encodings, YAML, JSON, gzip and the snapshot.
 
+mod edits;
 mod emit;
 mod header;
 mod input;
@@ -14,6 +15,7 @@ mod split;
 mod tidy;
 mod yaml;
 
+pub use edits::{edited_paths, lies_under};
 pub use emit::{to_dense_json, to_json, to_yaml, write_json};
 pub use header::{Header, Shape};
 pub use input::{Input, decode, read_text};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::api::{Metadata, Present, api_structs};
-use super::{Handling, Held, handling};
+use super::{Handling, Held, Role, handling, table};
 use crate::format::{Malformed, Piece};
 use crate::model::{
     Claim, Controller, Health, Kind, Labels, Node, ObjectId, Origin, Phase, Sym, Template, Version,
@@ -23,8 +23,8 @@ pub struct Object {
     /// The newest time that it shows to have passed, in seconds since the epoch.
     pub newest_time: Option<i64>,
     pub trouble: Option<Box<Trouble>>,
-    /// A manifest as it is written, in which to find the line of an edit.
-    pub text: Option<Arc<str>>,
+    /// As it is written: of a manifest, and of a dumped object that a manifest may be applied to.
+    pub piece: Option<Arc<Piece>>,
     pub body: Body,
 }
 
@@ -150,10 +150,23 @@ pub fn read(
         origin: Origin { file, line: piece.line.try_into().ok() },
         newest_time: remarks.newest_condition.max(metadata.creation_timestamp.map(|time| time.0)),
         trouble: remarks.trouble.map(Box::new),
-        text: (metadata.uid.is_empty() && kind != Kind::Pod).then(|| piece.text.as_str().into()),
+        piece: may_be_applied(kind, &metadata, &body).then(|| Arc::new(piece.without_caches())),
         body,
     };
     Ok((object, remarks.runs_scheduler))
+}
+
+/// Whether it is a manifest, or of those that people keep manifests of. The rest is most of a dump.
+fn may_be_applied(kind: Kind, metadata: &Metadata, body: &Body) -> bool {
+    let is_configuration = || table(kind).is_some_and(|it| it.role() == Role::Configuration);
+    match body {
+        Body::Pod(pod) => pod.presence == Presence::Manifest,
+        _ if metadata.uid.is_empty() => true,
+        Body::Node { .. } => false,
+        Body::Namespace { .. } => true,
+        Body::Workload(_) => metadata.controller().is_none(),
+        Body::Stored(_) => is_configuration(),
+    }
 }
 
 /// The name of an object that may be broken elsewhere.

@@ -1,10 +1,12 @@
 //! What a result does not vouch for.
 
+mod ledger;
 mod not_judged;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use ledger::*;
 pub use not_judged::*;
 
 use super::WorkloadId;

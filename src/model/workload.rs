@@ -47,8 +47,21 @@ pub struct Workload {
     pub template_from: Option<WorkloadId>,
     /// It was given with `-f`, and stands beside the cluster's own workload of that id.
     pub given: bool,
+    /// When a change starts its pods, if it is a hook.
+    pub turn: Turn,
     /// The manifest that it came from, if it came from one.
     pub origin: Option<Origin>,
+}
+
+/// When Helm or Argo CD applies an object. A hook runs to its end by itself, so it holds no room against the rest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Turn {
+    /// It has finished before the rest is applied.
+    Before,
+    #[default]
+    With,
+    /// It starts once the rest is in place.
+    After,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

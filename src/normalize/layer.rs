@@ -42,7 +42,7 @@ impl Layer {
     }
 
     fn add(&mut self, object: Object) {
-        let Object { kind, id, dumped, controller, origin, newest_time, trouble, body, text: _ } =
+        let Object { kind, id, dumped, controller, origin, newest_time, trouble, body, piece: _ } =
             object;
         let workload =
             WorkloadId { namespace: id.namespace, kind: kind.name().into(), name: id.name };

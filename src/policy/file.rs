@@ -47,6 +47,8 @@ pub struct PolicyFile {
     plugins: BTreeMap<Sym, StandIn>,
     /// More custom resources that make pods. One with a built-in one's group and kind replaces it.
     workload_kinds: Vec<CustomKind>,
+    /// Globs of KIND, KIND.GROUP or a Terraform resource type, whose edits have no bearing on pods.
+    irrelevant_kinds: Vec<Glob>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -148,6 +150,7 @@ impl PolicyFile {
         policy.ignore.extend(self.ignore);
         policy.noise.extend(self.noise);
         policy.workload_kinds.splice(..0, self.workload_kinds);
+        policy.irrelevant_kinds.extend(self.irrelevant_kinds);
         policy.waivers.extend(self.waivers);
         policy.expectations.extend(self.expect);
         policy.stand_ins.extend(self.plugins.into_iter().map(

@@ -5,6 +5,7 @@ mod glob;
 mod load;
 pub mod noise;
 mod parse;
+mod relevance;
 mod rule;
 mod schema;
 mod workload_kinds;
@@ -22,6 +23,7 @@ use noise::Noise;
 pub use file::PolicyFile;
 pub use glob::Glob;
 pub use load::load;
+pub use relevance::{Listed, Relevance};
 pub use rule::{FailOn, Rule, Severity};
 pub use workload_kinds::{Apart, ContainerRule, CustomKind, PodGroup};
 
@@ -55,6 +57,8 @@ pub struct Policy {
     pub waivers: Vec<Waiver>,
     /// Beside the built-in ones.
     pub workload_kinds: Vec<CustomKind>,
+    /// Beside those of `Relevance`.
+    pub irrelevant_kinds: Vec<Glob>,
 }
 
 /// Findings that are known and accepted. They are still shown, and do not fail the audit.
@@ -125,6 +129,7 @@ impl Default for Policy {
             expectations: Vec::new(),
             waivers: Vec::new(),
             workload_kinds: Vec::new(),
+            irrelevant_kinds: Vec::new(),
         };
         let (name, text) = BUILT_IN[0];
         PolicyFile::trusted(text).over(blank, name)

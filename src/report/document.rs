@@ -1,11 +1,15 @@
 //! The envelope that every JSON and YAML report shares.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 
 use super::Location;
-use crate::model::Caveat;
+use crate::audit::gate::{self, Question};
+use crate::model::words::some_of;
+use crate::model::{self, Caveat, EditClass, Sym};
 
 pub(super) const API_VERSION: &str = "schedrift/v1";
 
@@ -27,6 +31,21 @@ pub struct Document<T> {
     pub caveats: Vec<Caveat>,
     /// Files that could not be read, and objects that may make or place pods but are not understood.
     pub not_judged: Vec<NotJudged>,
+    /// Only for a change.
+    #[serde(flatten)]
+    pub ledger: Option<Ledger>,
+}
+
+/// The edits of a change that are not under `notJudged`, counted by kind or by type of resource.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Ledger {
+    /// Whatever harm these edits do is a finding.
+    pub judged: BTreeMap<Sym, usize>,
+    /// Edits that are known not to bear on this cluster's pods.
+    pub irrelevant: BTreeMap<Sym, usize>,
+    /// Edits to unknown kinds, with no sign that they steer pods.
+    pub passed_over: BTreeMap<Sym, usize>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -49,7 +68,7 @@ impl NotJudged {
         Some(Self {
             what: item.what.clone(),
             why: item.why.clone(),
-            warning: caveat.blind,
+            warning: gate::is_blind(std::slice::from_ref(caveat), Question::Drift),
             location: item.origin.as_ref().map(Location::from),
             message: caveat.message.clone(),
         })
@@ -61,9 +80,21 @@ impl NotJudged {
     }
 }
 
-/// Whether nothing that matters was passed over.
-pub fn all_was_judged(caveats: &[Caveat]) -> bool {
-    !caveats.iter().any(|caveat| caveat.blind && caveat.not_judged.is_some())
+impl Ledger {
+    /// Such as `Edits: 2 judged; 3 irrelevant (Ingress and Role); 1 passed over (Widget).` None if there are none of these.
+    pub fn sentence(&self) -> Option<String> {
+        let classes = [
+            ("judged", &self.judged),
+            ("irrelevant", &self.irrelevant),
+            ("passed over", &self.passed_over),
+        ];
+        let classes = classes.into_iter().filter(|(_, kinds)| !kinds.is_empty());
+        let mut parts = classes.map(|(class, kinds)| {
+            format!("{} {class} ({})", kinds.values().sum::<usize>(), some_of(kinds.keys(), 3))
+        });
+        let parts = parts.join("; ");
+        (!parts.is_empty()).then(|| format!("Edits: {parts}."))
+    }
 }
 
 impl<T: Report> Document<T> {
@@ -73,7 +104,17 @@ impl<T: Report> Document<T> {
         let not_judged =
             warnings.into_iter().chain(notes).unique_by(|it| it.message.clone()).collect();
         caveats.retain(|caveat| caveat.not_judged.is_none());
-        Self { api_version: API_VERSION, kind: T::KIND, body, caveats, not_judged }
+        Self { api_version: API_VERSION, kind: T::KIND, body, caveats, not_judged, ledger: None }
+    }
+
+    /// What became of a change's edits, now that all which was not judged is known.
+    pub fn count(&self, ledger: &model::Ledger) -> Ledger {
+        let not_judged = self.not_judged.iter().map(|item| item.what.as_str()).collect();
+        Ledger {
+            judged: ledger.count(EditClass::Judged, &not_judged),
+            irrelevant: ledger.count(EditClass::Irrelevant, &not_judged),
+            passed_over: ledger.count(EditClass::PassedOver, &not_judged),
+        }
     }
 
     /// Whether something that was not judged keeps the run from passing.

@@ -71,6 +71,7 @@ fn judge(
     let verdict = gate::judge(&audit, policy, today);
     let mut document =
         document(&audit, &verdict, policy, (baseline.map(Side::of), Side::of(current)));
+    document.ledger = loaded.proposal.as_ref().map(|it| document.count(&it.ledger));
     document.body.is_proposal = loaded.proposal.as_ref().is_some_and(|it| it.is_whole_drift);
     document
 }

@@ -9,6 +9,7 @@ use super::sources::{Loaded, Target};
 use super::what_if::WhatIf;
 use super::{Error, Progress};
 use crate::audit;
+use crate::audit::gate::{self, Question};
 use crate::change::Edited;
 use crate::drift::{self, Drift};
 use crate::explain::{Explained, Funnel, explain, fixes, id_of};
@@ -17,7 +18,7 @@ use crate::model::{Caveat, Kind, Workload, WorkloadId};
 use crate::policy::Policy;
 use crate::provision::{Outlook, Provisioner};
 use crate::report::explain::{Answer, Detail, ExplainReport, Item, Launch};
-use crate::report::{Change, Document, Side, all_was_judged};
+use crate::report::{Change, Document, Side};
 use crate::sim::{NodeId, World};
 use crate::trial::blame::blame;
 use crate::trial::candidates::CandidateDrifts;
@@ -118,7 +119,8 @@ pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport>
     let mut caveats = caveats_of(asked, &items, searched, world);
     caveats.extend(questions.unrolled_neighbours());
     let report = ExplainReport {
-        passed: items.iter().all(|item| item.answer.passes()) && all_was_judged(&caveats),
+        passed: items.iter().all(|item| item.answer.passes())
+            && !gate::is_blind(&caveats, Question::Placement),
         cluster: Side::of(&world.cluster),
         baseline: loaded.baseline.as_ref().map(Side::of),
         edits: edited.steps.clone(),

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use super::sources::Loaded;
 use super::what_if::WhatIf;
 use super::{Error, Progress};
+use crate::audit::gate::{self, Question};
 use crate::change::{Edit, Edited, Target};
 use crate::model::{Cluster, Workload};
 use crate::policy::Policy;
 use crate::report::simulate::SimulateReport;
-use crate::report::{Document, Side, all_was_judged};
+use crate::report::{Document, Side};
 use crate::sim::{Scheduler, TieBreak, World};
 use crate::simulate::{Origin, Roll, Scenario, grow, pool_usage, roll, simulate};
 use crate::trial::caveats;
@@ -109,6 +110,6 @@ pub fn run(setting: &Setting, policy: &Policy) -> Document<SimulateReport> {
     let concerned = concerned.filter_map(|it| world.cluster.workloads.get(&it.workload));
     let concerned = concerned.chain(&scenario.workloads).chain(&scenario.fills).cloned();
     let caveats = caveats::about(world, &concerned.collect::<Vec<_>>());
-    report.passed &= all_was_judged(&caveats);
+    report.passed &= !gate::is_blind(&caveats, Question::Placement);
     Document::new(report, caveats)
 }

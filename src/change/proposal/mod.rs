@@ -3,10 +3,13 @@
 //! Its manifests are laid over the cluster like any later source. This is the record of what they were, so that
 //! everything in them can be a cause, and each cause can point at its edit.
 
+mod account;
+mod apply;
 mod deletions;
 mod drifts;
 mod lines;
 mod reach;
+mod refusals;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,7 +18,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::collect::Collection;
 use crate::collect::terraform::Plan;
-use crate::model::{Cluster, Kind, ObjectId, Origin, Sym, Workload, WorkloadId};
+use crate::model::{Cluster, Kind, Ledger, ObjectId, Origin, Sym, Turn, Workload, WorkloadId};
+use apply::Applied;
+pub use apply::Running;
 
 #[derive(Default)]
 pub struct Proposal {
@@ -31,6 +36,9 @@ pub struct Proposal {
     /// The plan's file, by the address that stands in for a file in the origins of its objects.
     addresses: FxHashMap<Sym, Sym>,
     pub(super) plans: Vec<Plan>,
+    /// What applying its manifests edits, until that is entered in the ledger.
+    applied: Applied,
+    pub ledger: Ledger,
 }
 
 impl Proposal {
@@ -38,6 +46,7 @@ impl Proposal {
     pub fn new(
         changes: &mut [Collection],
         previous: &mut Vec<Collection>,
+        running: &Running,
         unchanged: Arc<BTreeMap<WorkloadId, Arc<Workload>>>,
     ) -> Self {
         let mut proposal = Self { unchanged, ..Self::default() };
@@ -46,17 +55,20 @@ impl Proposal {
                 proposal.add_plan(plan, change, previous);
             }
         }
+        // Applying rewrites a custom resource, and lines are found in what was written.
+        for resource in changes.iter().flat_map(|change| &change.custom) {
+            let text = resource.piece.text.as_str().into();
+            proposal.manifests.insert(resource.origin.clone(), Some(text));
+        }
+        proposal.applied = apply::apply(changes, previous, running, &proposal.unchanged);
         let mut custom = FxHashSet::default();
         for change in changes.iter() {
             for object in change.objects.iter() {
                 proposal.objects.insert((object.kind, object.id), object.origin.clone());
-                proposal.manifests.insert(object.origin.clone(), object.text.clone());
+                let text = object.piece.as_ref().map(|piece| piece.text.as_str().into());
+                proposal.manifests.insert(object.origin.clone(), text);
             }
-            for resource in &change.custom {
-                custom.insert((resource.group, resource.kind, resource.id));
-                let text = resource.piece.text.as_str().into();
-                proposal.manifests.insert(resource.origin.clone(), Some(text));
-            }
+            custom.extend(change.custom.iter().map(|it| (it.group, it.kind, it.id)));
         }
         for before in previous.iter() {
             let objects = before.objects.iter().map(|it| (&it.origin, (it.kind, it.id)));
@@ -86,10 +98,18 @@ impl Proposal {
             change.append(object.after);
         }
         change.caveats.append(&mut plan.caveats);
-        if before.has_objects() {
+        if before.has_objects() || !before.unread.is_empty() {
             previous.push(before);
         }
         self.plans.push(plan);
+    }
+
+    fn give_turns(turns: &[(WorkloadId, Turn)], cluster: &mut Cluster) {
+        for (id, turn) in turns {
+            if let Some(hook) = Arc::make_mut(&mut cluster.workloads).get_mut(id) {
+                Arc::make_mut(hook).turn = *turn;
+            }
+        }
     }
 
     pub fn edits_pools(&self) -> bool {

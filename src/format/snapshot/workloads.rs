@@ -49,6 +49,7 @@ impl From<&Workload> for StoredWorkload {
             id: _,
             nominated_node: _,
             given: _,
+            turn: _,
             template_from,
             labels,
             template,
@@ -112,6 +113,7 @@ impl StoredWorkload {
             first_ordinal: self.first_ordinal,
             rollout: self.rollout,
             inferred: self.inferred,
+            turn: Default::default(),
             origin: self.declared.then_some(Origin { file, line: None }),
         }
     }

@@ -41,6 +41,17 @@ impl Piece {
         Self { text, role, line, syntax, gap: (0, 0), shortcut, tree }
     }
 
+    /// An object that no file holds in this form. All of it is said to stand on one line.
+    pub fn of_value(value: &serde_json::Value, line: usize) -> Self {
+        Self::new(value.to_string(), Syntax::Json, Role::Document, line)
+    }
+
+    /// A copy to keep, which is parsed anew when it is wanted.
+    pub fn without_caches(&self) -> Self {
+        let copy = Self::new(self.text.clone(), self.syntax, self.role.clone(), self.line);
+        Self { gap: self.gap, ..copy }
+    }
+
     /// A piece that breaks off has a header if it got as far as its `kind`.
     pub fn header(&self) -> Result<Header, Malformed> {
         if self.syntax == Syntax::Json {

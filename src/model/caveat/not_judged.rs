@@ -1,7 +1,10 @@
 //! What was handed in and could not be read or understood. It travels as a [`Caveat`], and reports
 //! list it apart.
+//!
+//! Only facts are kept here: what is at stake, and the part that its source plays in the run.
+//! `audit::gate` alone says what follows from them.
 
-use crate::model::{Caveat, Origin, Sym};
+use crate::model::{Caveat, ObjectId, Origin, Sym};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NotJudged {
@@ -10,29 +13,46 @@ pub struct NotJudged {
     /// Starting in lower case, with no full stop. It says what to give instead, if anything would do.
     pub why: String,
     pub stakes: Stakes,
+    pub role: SourceRole,
     pub origin: Option<Origin>,
     /// Of its content, to tell whether a change touches it.
     pub digest: Option<u64>,
     /// The API group and kind of a custom resource.
     pub resource: Option<(Sym, Sym)>,
+    /// The kind and name of a custom workload that could not be read.
+    pub object: Option<(Sym, ObjectId)>,
 }
 
-/// When it is a warning, and so keeps a run from passing.
+/// How much may hide behind it, least first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stakes {
-    /// Never: it has nothing to do with scheduling.
+    /// Nothing: it has no bearing on scheduling.
     Irrelevant,
-    /// When there is no workload to judge: it came from a server, and its pods with it.
+    /// It came from a server, and so did its pods, which are judged.
     Applied,
-    /// Also when it is handed in as a change.
+    /// It is a manifest, and may make or move pods once it is applied.
     Written,
-    /// Always.
+    /// It is a mistake, or it surely bears on the result.
     #[default]
     Certain,
 }
 
+/// The part that its source plays in a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SourceRole {
+    /// The source says how the cluster is.
+    #[default]
+    Cluster,
+    /// The source is a change: `--change`, a later `--from`, or a side of manifests alone.
+    Change,
+    /// The source held the same before the change.
+    Unchanged,
+    /// The run is about it: it was given with `-f`, the baseline judged it, or there is no other workload.
+    Subject,
+}
+
 impl NotJudged {
-    /// It is a warning, unless `stakes` is lowered.
+    /// It fails any run, unless `stakes` is lowered.
     pub fn new(what: impl Into<String>, why: impl Into<String>) -> Self {
         Self { what: what.into(), why: why.into(), ..Self::default() }
     }
@@ -41,31 +61,13 @@ impl NotJudged {
 impl From<NotJudged> for Caveat {
     fn from(item: NotJudged) -> Self {
         let message = format!("{} was not judged: {}", item.what, item.why);
-        Self {
-            blind: item.stakes == Stakes::Certain,
-            not_judged: Some(Box::new(item)),
-            ..Self::new("not-judged", message)
-        }
+        Self { not_judged: Some(Box::new(item)), ..Self::new("not-judged", message) }
     }
 }
 
-/// Makes a warning of all that was not judged and has at least these stakes.
-pub fn raise_not_judged(caveats: &mut [Caveat], least: Stakes) {
-    for caveat in caveats {
-        caveat.blind |= caveat.not_judged.as_ref().is_some_and(|item| item.stakes >= least);
-    }
-}
-
-/// What was the same `before` is no part of a change, and so no warning.
-pub fn lower_unchanged(caveats: &mut [Caveat], before: &[Caveat]) {
-    let digest = |caveat: &Caveat| caveat.not_judged.as_ref()?.digest;
-    let known: rustc_hash::FxHashSet<_> = before.iter().filter_map(digest).collect();
-    for caveat in caveats {
-        if digest(caveat).is_some_and(|digest| known.contains(&digest))
-            && let Some(item) = &mut caveat.not_judged
-        {
-            item.stakes = item.stakes.min(Stakes::Applied);
-            caveat.blind = false;
-        }
+/// Records the role of the source from which these caveats came.
+pub fn give_role(caveats: &mut [Caveat], role: SourceRole) {
+    for item in caveats.iter_mut().filter_map(|caveat| caveat.not_judged.as_mut()) {
+        item.role = role;
     }
 }

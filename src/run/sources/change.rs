@@ -2,9 +2,9 @@
 
 use super::read::Reader;
 use super::{Request, Source};
-use crate::change::Proposal;
+use crate::change::{Proposal, Running};
 use crate::collect::Collection;
-use crate::model::{Stakes, raise_not_judged};
+use crate::model::{SourceRole, give_role};
 use crate::normalize::Side;
 use crate::run::Error;
 
@@ -32,17 +32,18 @@ pub(super) fn sides(
         return Ok((baseline, reader.side_of(sources, &request.current)?, None));
     };
     let mut changes = take_overlays(&mut sources);
-    let mut current = reader.side_of(sources, &request.current)?;
     changes.extend(as_manifests(reader.take_all(&change.sources), "--change")?);
+    let running = if changes.is_empty() { Running::default() } else { Running::of(&sources) };
+    let mut current = reader.side_of(sources, &request.current)?;
     let mut previous = as_manifests(reader.take_all(&change.previous), "--previous")?;
     if changes.is_empty() {
         return Ok((baseline, current, None));
     }
     refuse_plans(&previous)?;
     for source in &mut changes {
-        raise_not_judged(&mut source.caveats, Stakes::Written);
+        give_role(&mut source.caveats, SourceRole::Change);
     }
-    let mut proposal = Proposal::new(&mut changes, &mut previous, current.workloads());
+    let mut proposal = Proposal::new(&mut changes, &mut previous, &running, current.workloads());
     let compares = change.judges_overlays || !change.sources.is_empty() || !previous.is_empty();
     if baseline.is_none() && compares {
         (baseline, proposal.is_whole_drift) = (Some(current.clone()), true);

@@ -18,7 +18,7 @@ pub use selection::{Selection, Target};
 use super::Error;
 use crate::change::Proposal;
 use crate::collect::{self, Collection};
-use crate::model::{Cluster, Kind, Stakes, Sym, Version, Workload, raise_not_judged};
+use crate::model::{Cluster, Kind, SourceRole, Sym, Version, Workload, give_role};
 use crate::normalize::{self, Side};
 use crate::policy::Policy;
 
@@ -94,8 +94,11 @@ pub fn assemble(
     host: &dyn Host,
 ) -> Result<Loaded, Error> {
     let Request { current, selection, default_namespace, .. } = request;
-    let (before, now, proposal) = change::sides(request, &mut reader)?;
+    let (before, now, mut proposal) = change::sides(request, &mut reader)?;
     let mut loaded = Loaded::of(before, now, policy)?;
+    if let Some(proposal) = &mut proposal {
+        proposal.account(&mut loaded.current, policy);
+    }
     if let Some((proposal, baseline)) = proposal.as_ref().zip(loaded.baseline.as_ref()) {
         proposal.delete(baseline, &mut loaded.current);
         loaded.references.retain(|workload| loaded.current.workloads.contains_key(&workload.id));
@@ -108,7 +111,8 @@ pub fn assemble(
     if selection.has_files() {
         let mut files = selection.files.iter().map(|file| reader.take(file)).collect_vec();
         let mut caveats = files.iter_mut().flat_map(|file| file.caveats.drain(..)).collect_vec();
-        raise_not_judged(&mut caveats, Stakes::Applied);
+        give_role(&mut caveats, SourceRole::Subject);
+        not_judged::drop_irrelevant(&mut caveats, policy);
         change::refuse_plans(&files)?;
         let custom = files.iter_mut().flat_map(|file| file.custom.drain(..)).collect();
         let objects = files.into_iter().flat_map(|file| file.objects).collect();
@@ -155,7 +159,7 @@ impl Loaded {
             }
             None => (None, normalize::alone(current, policy)?),
         };
-        not_judged::weigh_pair(baseline.as_ref(), &mut current);
+        not_judged::weigh_pair(baseline.as_ref(), &mut current, policy);
         let references = current.workloads.values().cloned().collect();
         Ok(Self {
             current,

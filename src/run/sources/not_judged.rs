@@ -1,9 +1,11 @@
-//! Decides which of the things that were not judged keep a run from passing.
+//! Gives each thing that was not judged the role of its source. `audit::gate` says what follows from that.
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use crate::collect::Collection;
-use crate::model::{Caveat, Cluster, NotJudged, Stakes, lower_unchanged, raise_not_judged};
+use crate::model::{Caveat, Cluster, NotJudged, SourceRole, Stakes, give_role};
+use crate::policy::Policy;
 
 /// A later source is a change to the first. So is a first that is only manifests, or has no workload.
 pub fn weigh_side(sources: &mut [Collection]) {
@@ -13,26 +15,62 @@ pub fn weigh_side(sources: &mut [Collection]) {
         .any(|object| object.body.template().is_some());
     let first_is_cluster = has_snapshot || (is_dump && has_workload);
     for source in sources.iter_mut().skip(usize::from(first_is_cluster)) {
-        raise_not_judged(&mut source.caveats, Stakes::Written);
+        give_role(&mut source.caveats, SourceRole::Change);
     }
 }
 
-/// Reports tell the current side's caveats, so the baseline's gaps join those.
-pub fn weigh_pair(baseline: Option<&Cluster>, current: &mut Cluster) {
-    let before = baseline.map_or(&[][..], |baseline| &baseline.caveats);
-    lower_unchanged(&mut current.caveats, before);
+/// Compares the gaps of the two sides. Reports tell the current side's caveats, so the baseline's join those.
+pub fn weigh_pair(baseline: Option<&Cluster>, current: &mut Cluster, policy: &Policy) {
+    if let Some(baseline) = baseline {
+        compare(baseline, &mut current.caveats);
+    }
+    drop_irrelevant(&mut current.caveats, policy);
+    if current.workloads.is_empty() {
+        give_role(&mut current.caveats, SourceRole::Subject);
+    }
+}
+
+/// Forgets the objects whose kinds the policy calls irrelevant.
+pub fn drop_irrelevant(caveats: &mut Vec<Caveat>, policy: &Policy) {
+    caveats.retain(|caveat| {
+        let resource = caveat.not_judged.as_ref().and_then(|item| item.resource);
+        !resource.is_some_and(|(group, kind)| policy.calls_irrelevant(&group, &kind))
+    });
+}
+
+fn compare(baseline: &Cluster, caveats: &mut Vec<Caveat>) {
+    let before = items(&baseline.caveats).collect_vec();
+    let digests: FxHashSet<_> = before.iter().filter_map(|item| item.digest).collect();
+    for item in caveats.iter_mut().filter_map(|caveat| caveat.not_judged.as_mut()) {
+        if item.digest.is_some_and(|digest| digests.contains(&digest)) {
+            (item.role, item.stakes) = (SourceRole::Unchanged, item.stakes.min(Stakes::Applied));
+        } else if was_judged(item, baseline) {
+            item.role = SourceRole::Subject;
+        }
+    }
     let is_told = |item: &NotJudged| {
         let is_same = |it: &NotJudged| it.digest.is_some() && it.digest == item.digest;
-        items(&current.caveats).any(|it| it.what == item.what || is_same(it))
+        items(caveats).any(|it| it.what == item.what || is_same(it))
     };
-    let untold = items(before).filter(|item| !is_told(item)).map(|item| {
+    let untold = before.into_iter().filter(|item| !is_told(item)).map(|item| {
         Caveat::from(NotJudged { what: format!("{} (of the baseline)", item.what), ..item.clone() })
     });
     let untold = untold.collect_vec();
-    current.caveats.extend(untold);
-    if current.workloads.is_empty() {
-        raise_not_judged(&mut current.caveats, Stakes::Applied);
-    }
+    caveats.extend(untold);
+}
+
+/// Whether it is a custom workload that the baseline could still read. Its groups of pods are named after it.
+fn was_judged(item: &NotJudged, baseline: &Cluster) -> bool {
+    let Some((kind, id)) = item.object else { return false };
+    let is_its_own =
+        |name: &str| name == id.name.as_str() || name.starts_with(&format!("{}-", id.name));
+    items(&baseline.caveats).all(|old| old.object != item.object)
+        && baseline.workloads.values().any(|workload| {
+            !workload.inferred
+                && workload.id.namespace == id.namespace
+                && workload.id.kind.split('.').next() == Some(kind.as_str())
+                && is_its_own(&workload.id.name)
+        })
 }
 
 /// For an error which says that something is missing: it may be among these.

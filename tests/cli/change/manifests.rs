@@ -18,6 +18,9 @@ fn shop_with_cache_beside_web() -> Dump {
     dump
 }
 
+/// The finding for a manifest that the API server would refuse.
+const REFUSED: &str = "unverified - <- ";
+
 #[test]
 fn everything_in_a_change_can_be_a_cause_in_each_of_its_forms() {
     let mut dump = Dump::shop();
@@ -37,7 +40,7 @@ fn everything_in_a_change_can_be_a_cause_in_each_of_its_forms() {
     for (change, expected) in [
         (vec![web(3, on_apps("500"))], &["unschedulable web <- Deployment/web:requests"][..]),
         (vec![web(9, on_apps("1"))], &[]),
-        (vec![web(3, capped)], &["unschedulable web <- Deployment/web:requests"]),
+        (vec![web(3, capped)], &["unschedulable web <- Deployment/web:requests", REFUSED]),
         (vec![web(10, on_apps("1"))], &["unschedulable web <- Deployment/web:replicas"]),
         (vec![web(3, typo)], &["unschedulable web <- Deployment/web:schedulerName"]),
         (vec![job], &["unschedulable once <- Job/once:exists"]),
@@ -93,7 +96,7 @@ fn only_what_the_change_can_reach_is_simulated() {
 
     let mut relabelled = deployment("web", 3, on_apps("1"));
     relabelled["spec"]["template"]["metadata"]["labels"]["app"] = json!("www");
-    let expected = ["unschedulable cache <- Deployment/web:labels/app"];
+    let expected = ["unschedulable cache <- Deployment/web:labels/app", REFUSED];
     assert_eq!(failures(&audit(&sandbox, &[relabelled])), expected);
 }
 

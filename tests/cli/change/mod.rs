@@ -1,6 +1,8 @@
 //! Changes that are not applied yet: manifests, Terraform plans, custom resources and node upgrades.
 
+mod applying;
 mod custom;
+mod ledger;
 mod manifests;
 mod plans;
 mod roll;

@@ -68,7 +68,7 @@ fn kinds_that_make_no_pods_are_not_listed() {
 apiVersion: kyverno.io/v1\nkind: ClusterPolicy\nmetadata: {name: a}
 spec: {pattern: {containers: [{name: '*'}]}}\n---
 apiVersion: example.com/v1\nkind: Peering\nmetadata: {name: a}
-spec: {nodeSelector: {matchLabels: {rack: a}}, resources: {requests: {storage: 1Gi}}}\n";
+spec: {peers: [{asn: 64512}]}\n";
     let sandbox = cluster();
     sandbox.write("change.yaml", format!("{SETTINGS}---\n{others}"));
     assert_eq!(listed(&sandbox.run(&format!("{AUDIT} change.yaml -o json")).exits(0).json()), "");
@@ -92,15 +92,15 @@ fn it_is_only_a_note_in_a_dump_and_where_the_baseline_has_the_same() {
 }
 
 #[test]
-fn values_without_their_chart_are_named_and_other_languages_fail() {
-    for (file, text, advice, code) in [
-        ("prod.yaml", "nodeSelector: {disk: ssd}", "`helm template`", 0),
-        ("main.jsonnet", "{}", "`jsonnet`", 1),
-        ("helmfile.yaml", "releases: []", "`helmfile template`", 1),
+fn values_without_their_chart_and_other_languages_fail() {
+    for (file, text, advice) in [
+        ("prod.yaml", "nodeSelector: {disk: ssd}", "`helm template`"),
+        ("main.jsonnet", "{}", "`jsonnet`"),
+        ("helmfile.yaml", "releases: []", "`helmfile template`"),
     ] {
         let sandbox = cluster();
         sandbox.write("repo/web.yaml", web()).write(&format!("repo/{file}"), text);
-        let report = sandbox.run(&format!("{AUDIT} repo -o json")).exits(code).json();
+        let report = sandbox.run(&format!("{AUDIT} repo -o json")).exits(1).json();
         assert!(listed(&report).contains(advice), "{file}: {}", listed(&report));
     }
     let sandbox = cluster();
