@@ -55,9 +55,8 @@ pub fn unmatched(
                 .then(|| format!("no workload matches {workload}"))
         }
         Expectation::Pool(PoolExpectation { pool, .. }) => {
-            (!cluster.nodes.iter().any(|node| pool.matches(&node.pool.name))
-                && !cluster.node_groups.node_pools.keys().any(|name| pool.matches(name)))
-            .then(|| format!("no pool matches {pool}"))
+            (!cluster.pools.keys().any(|name| pool.matches(name)))
+                .then(|| format!("no pool matches {pool}"))
         }
     });
     complaints.map(|message| Finding::general(Rule::Expectation, message)).collect()

@@ -131,6 +131,7 @@ impl Edited {
             Edit::AddPool { name, model, size } => self.add_pool(*name, *model, *size, policy)?,
         };
         self.steps.push(step);
+        crate::normalize::list_pools(&mut self.cluster, &self.unedited.nodes);
         Ok(())
     }
 

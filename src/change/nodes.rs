@@ -12,7 +12,7 @@ use crate::model::well_known::UNSCHEDULABLE;
 use crate::model::{Effect, Node, Pod, Pool, Sym, Taint, Volume, WorkloadKind};
 use crate::policy::Policy;
 use crate::policy::noise::LabelClass;
-use crate::provision::{self, NodeBuilder};
+use crate::provision::NodeBuilder;
 
 impl Edited {
     pub(super) fn drain(&mut self, target: &Target) -> Result<String, String> {
@@ -49,7 +49,7 @@ impl Edited {
 
     /// A pool that is removed does not grow back.
     fn stop_autoscaling(&mut self, pool: Sym) {
-        let resizing = provision::groups_of_pool(pool, &self.cluster);
+        let resizing = self.cluster.groups_of(pool);
         let groups = Arc::make_mut(&mut self.cluster.node_groups);
         groups.node_pools.remove(&pool);
         for (name, _) in resizing {
@@ -147,7 +147,7 @@ impl Edited {
             && Target::Pool(model).find(&self.unedited).is_ok();
         let source = if was_removed { self.unedited.clone() } else { self.cluster.clone() };
         let models = Target::Pool(model).find(&source)?.into_iter().map(|it| &*source.nodes[it]);
-        let members = self.cluster.nodes.iter().filter(|node| node.pool.name == name);
+        let members = self.cluster.nodes_of(name);
         let models = in_turn(models, members.map(|node| node.zone()).counts(), size, policy);
 
         let taken: FxHashSet<Sym> =
@@ -210,5 +210,7 @@ pub(super) fn move_to_pool(node: &mut Node, name: Sym, policy: &Policy) {
     let renamed =
         |(key, value)| (key, if value == former && carries_name(key) { name } else { value });
     node.labels = node.labels.iter().map(renamed).collect();
-    node.pool.name = name;
+    if name != former {
+        (node.pool.name, node.group) = (name, None);
+    }
 }

@@ -1,9 +1,9 @@
 //! Where a node group's definition was read, it is the configuration, and the nodes that it has today are state.
 
 use super::{Drift, Subject};
+use crate::kinds;
 use crate::model::node_labels;
 use crate::model::{Cluster, Field, Kind, NodePool, Sym};
-use crate::{kinds, provision};
 
 /// Drops what the nodes show only because an autoscaler did its work, or because a definition has drifted too.
 pub fn reconcile(drifts: &mut Vec<Drift>, baseline: &Cluster, current: &Cluster) {
@@ -92,7 +92,7 @@ fn is_scaling(drift: &Drift, pool: Sym, baseline: &Cluster, current: &Cluster) -
         Field::Exists => current,
         _ => return false,
     };
-    let groups = provision::groups_of_pool(pool, without_nodes);
+    let groups = without_nodes.groups_of(pool);
     !groups.is_empty()
         && groups.iter().all(|(_, group)| group.min_size == 0)
         && groups.iter().any(|(_, group)| group.max_size > 0)

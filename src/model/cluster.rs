@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::scheduler::Scheduling;
 use super::{
     Admission, Caveat, Controller, Devices, DisruptionBudget, Kind, Labels, LaunchContext,
-    LimitRange, NamespaceAnnotations, Node, NodeGroups, ObjectId, Pod, PodAutoscaler,
+    LimitRange, NamespaceAnnotations, Node, NodeGroups, ObjectId, Pod, PodAutoscaler, PoolTable,
     PriorityClass, ResourceQuota, RuntimeClass, Selector, Storage, StorageClass, Stranding, Sym,
     Version, Workload, WorkloadId,
 };
@@ -32,6 +32,7 @@ pub struct Cluster {
     pub scheduling: Scheduling,
     /// Sorted by name when read. Edits append, so an index means the same node in every world.
     pub nodes: Arc<Vec<Arc<Node>>>,
+    pub pools: Arc<PoolTable>,
     /// Sorted by workload, then by name, when read.
     pub pods: Arc<Vec<Pod>>,
     pub workloads: Arc<BTreeMap<WorkloadId, Arc<Workload>>>,

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Labels, Map, Published, Resources, Sym, is_default, well_known};
+use super::{Labels, Map, Pool, Published, Resources, Sym, is_default, well_known};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
     pub name: Sym,
     pub pool: Pool,
+    /// The node group that made it, by the name that `NodeGroups::scaling_groups` gives. A copy is in the same one.
+    pub group: Option<Sym>,
     pub labels: Labels,
     /// In the order of the Node's spec, which decides the taint that a message names.
     pub taints: Vec<Taint>,
@@ -30,16 +32,6 @@ pub struct Node {
     /// What a node that has grown offered before. Undoing growth counts for eligibility only, since
     /// shrinking a node under its running pods would prove nothing.
     pub allocatable_before_growth: Option<Resources>,
-}
-
-/// The pool that a node belongs to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Pool {
-    pub name: Sym,
-    /// The label that gave the name: a pool label, a role label, or none for `workers`.
-    pub label: Option<Sym>,
-    /// An autoscaler picks its size, zones and machine types.
-    pub elastic: bool,
 }
 
 /// What a node is in a world where drift is undone.

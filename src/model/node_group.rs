@@ -197,6 +197,12 @@ impl NodeGroups {
     }
 }
 
+/// A group's name without what surrounds it: GKE's end in `-grp`, and Cluster API's are `KIND/NAMESPACE/NAME`.
+pub fn group_stem(group: &str) -> &str {
+    let last = group.rsplit('/').next().unwrap_or(group);
+    last.strip_suffix("-grp").unwrap_or(last)
+}
+
 impl Provider {
     /// The kind of its NodeClass.
     pub fn class_kind(self) -> Option<Kind> {

@@ -7,6 +7,7 @@ mod gaps;
 mod infer;
 mod layer;
 mod link;
+mod membership;
 mod older;
 mod overlay;
 mod owners;
@@ -18,7 +19,7 @@ mod stranded;
 
 pub use gaps::{NothingToCompare, unreadable_kinds};
 pub use layer::existing_pod;
-pub use pools::pool_of;
+pub use pools::{assign_pool, list_pools};
 pub use references::references;
 pub use side::Side;
 
@@ -42,6 +43,7 @@ pub fn alone(side: Side, policy: &Policy) -> Result<Cluster, Error> {
     let mut cluster = side.finish(None, policy)?;
     cluster.caveats.extend(unreadable_kinds(&cluster, None));
     link::link(&mut cluster);
+    list_pools(&mut cluster, &[]);
     cluster.admission = Arc::new(admission::learn(&[&cluster]));
     Ok(cluster)
 }
@@ -69,6 +71,8 @@ pub fn pair(
     older::fill_in(&mut baseline, &current);
     older::fill_in(&mut current, &baseline);
     rayon::join(|| link::link(&mut baseline), || link::link(&mut current));
+    list_pools(&mut baseline, &current.nodes);
+    list_pools(&mut current, &baseline.nodes);
     current.admission = Arc::new(admission::learn(&[&baseline, &current]));
     baseline.admission = current.admission.clone();
     Ok((baseline, current))

@@ -1,8 +1,11 @@
-//! Which pool a node belongs to.
+//! Which pool a node belongs to, and the table of pools.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use crate::model::{Labels, Pool, Sym};
+use itertools::Itertools;
+
+use super::membership::Membership;
+use crate::model::{Cluster, Labels, Node, Pool, PoolEntry, PoolTable, Scaling, Sym, group_stem};
 use crate::policy::Policy;
 
 const GKE_POOL: &str = "cloud.google.com/gke-nodepool";
@@ -25,7 +28,10 @@ static PROVIDERS: LazyLock<[(Sym, bool); 10]> = LazyLock::new(|| {
     .map(|(key, elastic)| (Sym::new(key), elastic))
 });
 
-pub fn pool_of(labels: &Labels, policy: &Policy) -> Pool {
+/// Puts a node in the pool that its labels name. Nothing else decides that a pool is elastic. A node that was so
+/// stays so, since a config-only snapshot stores such a pool without its sizes.
+pub fn assign_pool(node: &mut Node, policy: &Policy) {
+    let labels = &node.labels;
     let named_by = |key: Sym| Some((labels.get(key).filter(|name| !name.is_empty())?, key));
     let mut keys = policy.pool_labels.iter().copied().chain(PROVIDERS.iter().map(|(key, _)| *key));
     // Fargate makes a node to measure for each pod.
@@ -35,11 +41,65 @@ pub fn pool_of(labels: &Labels, policy: &Policy) -> Pool {
     let autoscaled = PROVIDERS.iter().any(|&(key, elastic)| elastic && labels.has(key));
     // GKE makes and deletes these by itself.
     let provisioned = label.is_some_and(|key| key == GKE_POOL) && name.starts_with("nap-");
-    Pool {
-        name,
-        label,
-        elastic: autoscaled || provisioned || fargate.is_some() || policy.is_elastic(name),
+    let elastic = autoscaled || provisioned || fargate.is_some() || policy.is_elastic(name);
+    if name != node.pool.name {
+        node.group = None;
     }
+    node.pool = Pool { name, label, elastic: elastic || node.pool.elastic };
+}
+
+/// What the provider calls a node's pool, whatever labels the policy prefers.
+pub(super) fn providers_name(labels: &Labels) -> Option<Sym> {
+    PROVIDERS.iter().find_map(|(key, _)| labels.get(*key))
+}
+
+/// Works out `Cluster::pools`, and the group of each node that has none yet. `other_nodes` are those of the other
+/// side, or from before an edit.
+pub fn list_pools(cluster: &mut Cluster, other_nodes: &[Arc<Node>]) {
+    let nodes = cluster.nodes.iter().chain(other_nodes).map(|node| &**node).collect_vec();
+    let membership = Membership::new(cluster, &nodes);
+    for index in 0..cluster.nodes.len() {
+        let node = &cluster.nodes[index];
+        if node.group.is_none()
+            && let Some(group) = membership.group_of(node)
+        {
+            Arc::make_mut(&mut Arc::make_mut(&mut cluster.nodes)[index]).group = Some(group);
+        }
+    }
+
+    let mut table = PoolTable::new();
+    let homes = cluster.nodes.iter().map(|node| (node.group, node.pool.name));
+    let homes = homes.unique().into_group_map();
+    for group in &membership.groups {
+        let (pools, unseen) = match homes.get(&Some(group.name)) {
+            Some(pools) => (pools.clone(), 0),
+            None => {
+                let pool = group.pool.unwrap_or_else(|| group_stem(&group.name).into());
+                let before = cluster.pools.get(&pool).and_then(|it| it.groups.get(&group.name));
+                (vec![pool], before.copied().unwrap_or(group.definition.size))
+            }
+        };
+        for pool in pools {
+            let entry = table.entry(pool).or_default();
+            entry.groups.insert(group.name, unseen);
+            if group.definition.min_size < group.definition.max_size {
+                entry.scaling = Scaling::Resized;
+            }
+        }
+    }
+    let capacity_type = Sym::new("eks.amazonaws.com/capacityType");
+    for (pool, nodes) in cluster.nodes.iter().into_group_map_by(|node| node.pool.name) {
+        let entry = table.entry(pool).or_default();
+        if nodes.iter().any(|node| node.pool.elastic) {
+            entry.scaling = Scaling::Provisioned;
+        } else if nodes.iter().all(|node| node.labels.get(capacity_type) == Some("SPOT".into())) {
+            entry.scaling = Scaling::Spot;
+        }
+    }
+    for &name in cluster.node_groups.node_pools.keys() {
+        table.entry(name).or_insert(PoolEntry { scaling: Scaling::Provisioned, groups: [].into() });
+    }
+    cluster.pools = Arc::new(table);
 }
 
 /// Of several roles, the one that says most: every OpenShift infra node is also a worker.

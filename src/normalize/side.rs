@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::layer::{Layer, put};
 use super::overlay::{self, Counts};
 use super::scheduler::{self, Invalid};
-use super::{Error, custom, infer, owners, pool_of, stranded};
+use super::{Error, assign_pool, custom, infer, owners, stranded};
 use crate::collect::scheduler::Evidence;
 use crate::collect::{Collection, CustomResource};
 use crate::model::scheduler::Scheduling;
@@ -101,10 +101,8 @@ impl Side {
         }
         let mut nodes = nodes.into_values().collect_vec();
         for node in &mut nodes {
-            // Named anew, so that one policy groups both sides. A pool stored without its sizes stays elastic.
-            let mut pool = pool_of(&node.labels, policy);
-            pool.elastic |= node.pool.elastic && cluster.coverage.config_only;
-            Arc::make_mut(node).pool = pool;
+            // Named anew, so that one policy groups both sides.
+            assign_pool(Arc::make_mut(node), policy);
         }
         custom::claim_pods(&mut pods, &mut cluster, policy);
         owners::link(&mut pods, &owners, &cluster.workloads);

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{Side, alone, pair, pool_of};
+use super::{Side, alone, assign_pool, pair};
 use crate::collect::read_bytes;
 use crate::model::{Cluster, Kind, Volume, Workload};
 use crate::policy::{Glob, Policy};
@@ -148,8 +148,10 @@ fn a_pool_is_named_by_policy_then_provider_then_role() {
         (json!({"kubernetes.io/os": "linux"}), "workers", false),
     ];
     for (labels, name, elastic) in cases {
-        let pool = pool_of(&serde_json::from_value(labels).unwrap(), &policy);
-        assert_eq!((pool.name.as_str(), pool.elastic), (name, elastic));
+        let labels = serde_json::from_value(labels).unwrap();
+        let mut node = crate::model::Node { labels, ..Default::default() };
+        assign_pool(&mut node, &policy);
+        assert_eq!((node.pool.name.as_str(), node.pool.elastic), (name, elastic));
     }
 }
 

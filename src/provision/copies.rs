@@ -9,12 +9,12 @@ use itertools::Itertools;
 use super::daemons::{Daemon, Overhead};
 use super::group::{Autoscaler, Group, Limit, Machine, Sight};
 use super::requirements::Requirements;
-use super::{Provisioner, membership, node_pools};
+use super::{Provisioner, node_pools};
 use crate::model::node_labels::{self, ARCH, CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, OS, ZONE_ID};
 use crate::model::well_known::{CPU, HOSTNAME, MEMORY, PODS, ZONE};
 use crate::model::{
     Cluster, Labels, Node, Offering, Pool, Quantity, ScalingGroup, Sym, Taint, UndoState, ValueSet,
-    WorkloadKind,
+    WorkloadKind, group_stem,
 };
 use crate::policy::noise::LabelClass;
 use crate::sim::World;
@@ -23,8 +23,8 @@ impl Provisioner {
     /// `reads_node_pools` says that a Karpenter pool without a NodePool has lost it.
     pub(super) fn groups_of_copies(&self, cluster: &Cluster, reads_node_pools: bool) -> Vec<Group> {
         let mut groups = Vec::new();
-        for members in membership::of_scaling_groups(cluster) {
-            groups.extend(self.of_scaling_group(&members));
+        for (name, definition) in cluster.node_groups.scaling_groups() {
+            groups.extend(self.of_scaling_group(name, &definition, cluster));
         }
         let is_defined = |node: &Node| match node.labels.get(*NODE_POOL) {
             Some(name) => reads_node_pools || cluster.node_groups.node_pools.contains_key(&name),
@@ -50,8 +50,13 @@ impl Provisioner {
         groups
     }
 
-    fn of_scaling_group(&self, members: &membership::Members) -> Vec<Group> {
-        let definition = &members.definition;
+    fn of_scaling_group(
+        &self,
+        name: Sym,
+        definition: &ScalingGroup,
+        cluster: &Cluster,
+    ) -> Vec<Group> {
+        let members = Members::of(name, definition, cluster);
         let base = || Group {
             closed: definition
                 .trouble
@@ -62,8 +67,7 @@ impl Provisioner {
                 used: members.size as i64,
             }],
             sight: Sight::All,
-            stem: members.stem,
-            ..Group::new(members.group, members.pool, Autoscaler::Cluster)
+            ..Group::new(name, members.pool, Autoscaler::Cluster)
         };
         let described = members.models.is_empty().then(|| described_node(definition, members.pool));
         let models = match described {
@@ -154,6 +158,45 @@ impl Provisioner {
     fn static_pods<'w>(&self, world: &'w World) -> impl Iterator<Item = &'w crate::model::Pod> {
         let ids = world.cluster.workloads.keys().filter(|id| id.class() == WorkloadKind::StaticPod);
         ids.flat_map(|id| world.pods_of(*id)).map(|(_, pod)| pod)
+    }
+}
+
+/// The nodes of one of cluster-autoscaler's groups.
+struct Members {
+    pool: Pool,
+    size: usize,
+    /// Its nodes, or else its former ones.
+    models: Vec<Arc<Node>>,
+}
+
+impl Members {
+    fn of(name: Sym, definition: &ScalingGroup, cluster: &Cluster) -> Self {
+        let listed =
+            cluster.pools.iter().find_map(|(pool, it)| Some((*pool, *it.groups.get(&name)?)));
+        // The table lacks a group whose deletion is undone.
+        let (pool, unseen) = listed.unwrap_or((group_stem(&name).into(), definition.size));
+        let (now, former) = (&cluster.nodes, &cluster.launch_context.former_nodes);
+        let own = |nodes: &[Arc<Node>]| {
+            nodes.iter().filter(|node| node.group == Some(name)).cloned().collect_vec()
+        };
+        let of_no_group = |nodes: &[Arc<Node>]| {
+            let in_pool = nodes.iter().filter(|node| node.pool.name == pool);
+            in_pool.filter(|it| it.group.is_none() && !it.pool.elastic).cloned().collect_vec()
+        };
+        let mut models = own(now);
+        let real = models.iter().filter(|node| node.undo_state == UndoState::Real);
+        let size = real.count() + unseen as usize;
+        if unseen > 0 {
+            models.extend(of_no_group(now));
+        }
+        if models.is_empty() {
+            models = own(former);
+        }
+        if models.is_empty() && cluster.nodes_of(pool).next().is_none() {
+            models = of_no_group(former);
+        }
+        let pool = models.first().map_or(Pool { name: pool, ..Pool::default() }, |node| node.pool);
+        Self { pool, size, models }
     }
 }
 

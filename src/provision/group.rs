@@ -28,8 +28,6 @@ pub struct Group {
     pub sight: Sight,
     /// Its nodes, or else its former ones.
     pub models: Vec<Arc<Node>>,
-    /// What the names of its new nodes start with.
-    pub stem: Sym,
     /// Those that its requirements allow, the cheapest first. Worked out when a pod first gets that far.
     pub machines: OnceLock<Vec<Machine>>,
 }
@@ -91,7 +89,6 @@ impl Group {
             has_no_other_zones: true,
             sight: Sight::Some,
             models: Vec::new(),
-            stem: pool.name,
             machines: OnceLock::new(),
         }
     }

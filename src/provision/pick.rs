@@ -64,7 +64,7 @@ impl<'a> Question<'a> {
     /// A requested device that the pool's nodes had and none has now. Its plugin would fail on a new node too.
     fn vanished_resource(&self) -> Option<Sym> {
         let cluster = &self.world.cluster;
-        let nodes = cluster.nodes.iter().filter(|node| node.pool.name == self.group.pool.name);
+        let nodes = cluster.nodes_of(self.group.pool.name);
         let offers = |node: &Node, resource| amount(&node.allocatable, resource) > 0;
         // The kubelet goes on listing a resource whose plugin has died, as zero.
         let offered = |node: &Node, resource| {

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::daemons::{Load, tolerates};
 use super::decide::{Attempt, Candidate, Question};
-use super::group::{Group, Limit, Machine};
+use super::group::{Autoscaler, Group, Limit, Machine};
 use super::pick::{cheapest_offering, suits};
 use super::requirements::Requirements;
 use super::volumes::Reach;
@@ -201,10 +201,10 @@ impl<'a> Plan<'a> {
         let nodes = sure.filter_map(|planned| {
             let (group, machine) =
                 (planned.group, self.machine_of(planned.group, &planned.candidate)?);
-            let number = last_number.entry(group.stem).or_default();
+            let number = last_number.entry(group.pool.name).or_default();
             let name = loop {
                 *number += 1;
-                let name = Sym::from(format!("{}-new-{number}", group.stem));
+                let name = Sym::from(format!("{}-new-{number}", group.pool.name));
                 if taken.insert(name) {
                     break name;
                 }
@@ -230,7 +230,9 @@ impl<'a> Plan<'a> {
                     &described
                 }
             };
-            Some(builder.with_agents(model, name, machine.overhead.pods.iter()))
+            let mut new = builder.with_agents(model, name, machine.overhead.pods.iter());
+            new.node.group = (group.autoscaler == Autoscaler::Cluster).then_some(group.name);
+            Some(new)
         });
         nodes.collect()
     }

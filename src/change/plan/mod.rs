@@ -14,7 +14,7 @@ use super::Edited;
 use crate::collect::terraform::{Plan, PlannedPool, PoolSettings, Provider};
 use crate::drift::{Drift, Remedy, Subject};
 use crate::model::{Caveat, Cluster, Field, Node, NotJudged, Origin, Sym, Taint};
-use crate::normalize::pool_of;
+use crate::normalize::{assign_pool, list_pools};
 use crate::policy::Policy;
 use crate::policy::noise::LabelClass;
 use cluster::Owner;
@@ -66,6 +66,7 @@ impl Edited {
         }
         Arc::make_mut(&mut self.cluster.nodes).sort_by_key(|node| node.name);
         Arc::make_mut(&mut self.cluster.pods).sort_by_key(|pod| (pod.workload, pod.id.name));
+        list_pools(&mut self.cluster, &self.unedited.nodes);
     }
 
     fn apply_pool(&mut self, pool: &PlannedPool, file: Sym, policy: &Policy) {
@@ -269,9 +270,7 @@ fn rename(node: &mut Node, provider: Provider, old: Sym, new: Sym, policy: &Poli
         node.labels =
             node.labels.iter().map(renamed).chain([(provider.pool_label(), new)]).collect();
     }
-    let is_elastic = node.pool.elastic;
-    node.pool = pool_of(&node.labels, policy);
-    node.pool.elastic |= is_elastic;
+    assign_pool(node, policy);
 }
 
 impl AppliedPool {

@@ -10,10 +10,9 @@ use super::{lay_difference, members, rename};
 use crate::change::{Edited, MOST_NODES};
 use crate::collect::terraform::{Count, PlannedPool, PoolSettings};
 use crate::model::well_known::{CPU, REGION};
-use crate::model::{Node, ScalingGroup, Sym};
+use crate::model::{Node, Pool, ScalingGroup, Sym};
 use crate::policy::Policy;
 use crate::policy::noise::LabelClass;
-use crate::provision;
 
 /// Nodes by zone.
 type Layout = BTreeMap<Option<Sym>, u32>;
@@ -71,7 +70,7 @@ impl Edited {
             model.labels.get(pool.cluster.provider.pool_label()).unwrap_or(model.pool.name);
         model.labels =
             model.labels.iter().filter(|(key, _)| is_on_any_node(*key, policy)).collect();
-        (model.taints, model.pool.elastic) = (Vec::new(), false);
+        (model.taints, model.pool) = (Vec::new(), Pool::default());
         let none = PoolSettings::default();
         if settings.machine_types.is_empty() {
             self.note_unknown_room(pool, "the plan does not give its machine type", false);
@@ -119,6 +118,14 @@ impl Edited {
         }
     }
 
+    /// The node groups of the pool that the provider calls `name`. The policy may put its nodes in other pools.
+    fn groups_of(&self, pool: &PlannedPool, name: Sym) -> Vec<Sym> {
+        let cluster = &self.unedited;
+        let members = members(pool.cluster.provider, name, cluster).into_iter();
+        let listed = cluster.groups_of(name).into_iter().map(|(group, _)| group);
+        listed.chain(members.filter_map(|index| cluster.nodes[index].group)).unique().collect()
+    }
+
     /// On EKS only the cluster shows it.
     fn is_autoscaled(&self, pool: &PlannedPool) -> bool {
         let Some(settings) = pool.after.as_ref().or(pool.before.as_ref()) else { return false };
@@ -130,9 +137,7 @@ impl Edited {
             match groups.is_empty() {
                 _ if members.any(|index| cluster.nodes[index].pool.elastic) => true,
                 true => cluster.workloads.keys().any(|id| id.name.contains("cluster-autoscaler")),
-                false => {
-                    pool.before.is_none() || !provision::groups_of_pool(name, cluster).is_empty()
-                }
+                false => pool.before.is_none() || !self.groups_of(pool, name).is_empty(),
             }
         })
     }
@@ -143,7 +148,7 @@ impl Edited {
         let Some(settings) = pool.before.as_ref().or(pool.after.as_ref()) else {
             return Vec::new();
         };
-        let known = provision::groups_of_pool(settings.name, &self.unedited);
+        let known = self.groups_of(pool, settings.name);
         let nodes = members(pool.cluster.provider, settings.name, &self.unedited);
         let zones = nodes.iter().map(|index| self.unedited.nodes[*index].zone()).unique().count();
         // Several groups share a pool's bounds, one in each zone.
@@ -176,13 +181,13 @@ impl Edited {
         }
         let limits =
             |side: &Option<PoolSettings>| side.as_ref().map(|it| (it.name, it.min, it.max));
-        for (name, _) in known.iter().filter(|_| limits(&pool.before) != limits(&pool.after)) {
+        for name in known.iter().filter(|_| limits(&pool.before) != limits(&pool.after)) {
             let kept = after.filter(|_| new_name.is_none()).and_then(|it| bounds(it, known.len()));
             if let Some(group) = groups.scaling_group_mut(*name) {
                 (group.min_size, group.max_size) = kept.unwrap_or((0, 0));
             }
         }
-        known.into_iter().map(|(name, _)| name).collect()
+        known
     }
 }
 

@@ -11,7 +11,7 @@ use super::{Match, Pools};
 use crate::drift::Subject;
 use crate::drift::change::NodeEdit;
 use crate::model::Node;
-use crate::normalize::pool_of;
+use crate::normalize::assign_pool;
 use crate::policy::Policy;
 
 impl Pools<'_> {
@@ -29,8 +29,9 @@ impl Pools<'_> {
                 self.adopt_fields(pool, &is_taken, &mut nodes);
             }
         }
-        let nodes = nodes.into_iter().flatten().sorted_by_key(|node| node.name);
-        nodes.map(|node| Arc::new(Node { pool: pool_of(&node.labels, policy), ..node })).collect()
+        let mut nodes = nodes.into_iter().flatten().sorted_by_key(|node| node.name).collect_vec();
+        nodes.iter_mut().for_each(|node| assign_pool(node, policy));
+        nodes.into_iter().map(Arc::new).collect()
     }
 
     fn adopt_fields(

@@ -27,7 +27,6 @@ use crate::model::well_known::CPU;
 use crate::model::{Cluster, Effect, Field, Kind, Node, Pool, Requirement, Sym, Taint};
 use crate::policy::Policy;
 use crate::policy::noise::{LabelClass, Noise};
-use crate::provision::groups_of_pool;
 use field::{PoolField, Setting};
 use matching::Match;
 use order::Side;
@@ -54,10 +53,8 @@ impl<'a> Pools<'a> {
         policy: &'a Policy,
     ) -> Self {
         let classifier = NodeClassifier::new(&[baseline, current], selected, policy);
-        let (before, after) = (
-            classifier.groups(baseline, current, policy),
-            classifier.groups(current, baseline, policy),
-        );
+        let (before, after) =
+            (classifier.groups(baseline, current), classifier.groups(current, baseline));
         let (baseline, current) = (Side::new(baseline), Side::new(current));
         let mut matches = matching::pair(before, after, [&baseline, &current], selected);
         matches.iter_mut().for_each(name_by_role);
@@ -96,9 +93,7 @@ impl<'a> Pools<'a> {
         let cluster = self.current.cluster;
         pool.before.size() != pool.after.size()
             && !cluster.launch_context.is_edited
-            && groups_of_pool(pool.after.pool.name, cluster)
-                .iter()
-                .any(|(_, group)| group.min_size < group.max_size)
+            && cluster.is_resized(pool.after.pool.name)
     }
 
     fn drifts_of(&self, pool: &Match) -> Vec<Drift> {

@@ -15,7 +15,7 @@ use crate::policy::Policy;
 
 /// Named `POOL-N`, pool by pool, with equal ones next to each other.
 pub fn of(cluster: &Cluster, selected: &Selected, policy: &Policy) -> Vec<Arc<Node>> {
-    let groups = NodeClassifier::new(&[cluster], selected, policy).groups(cluster, cluster, policy);
+    let groups = NodeClassifier::new(&[cluster], selected, policy).groups(cluster, cluster);
     let (demands, readings) = (demands(cluster), Readings::of(&[cluster]));
     let nodes = groups.values().flat_map(|group| {
         let variants = if group.pool.elastic { elastic(group, &demands) } else { fixed(group) };

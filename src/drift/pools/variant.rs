@@ -116,18 +116,13 @@ impl NodeClassifier {
 
     /// A cluster's pools by name. Nodes that are still starting count as what they will become,
     /// going by the settled nodes of their pool here or in `other`.
-    pub fn groups(
-        &self,
-        cluster: &Cluster,
-        other: &Cluster,
-        policy: &Policy,
-    ) -> BTreeMap<Sym, Group> {
+    pub fn groups(&self, cluster: &Cluster, other: &Cluster) -> BTreeMap<Sym, Group> {
         let mut groups = BTreeMap::new();
         for (name, members) in
             cluster.nodes.iter().enumerate().into_group_map_by(|it| it.1.pool.name)
         {
             let pools = members.iter().map(|(_, node)| node.pool);
-            let elastic = policy.is_elastic(name) || pools.clone().any(|pool| pool.elastic);
+            let elastic = pools.clone().any(|pool| pool.elastic);
             let pool = Pool { elastic, ..pools.max().unwrap_or_default() };
             let (starting, settled): (Vec<_>, Vec<_>) =
                 members.into_iter().partition(|it| self.is_starting(it.1));

@@ -15,7 +15,7 @@ use super::{Explanation, Funnel};
 use crate::model::WorkloadKind::{DaemonSet, StatefulSet};
 use crate::model::{Pod, PodSpec, Sym};
 use crate::policy::Policy;
-use crate::provision::{self, Launch, NodeBuilder};
+use crate::provision::{Launch, NodeBuilder};
 use crate::sim::{NodeId, Outcome};
 use crate::trial::demand::{Demand, Explained};
 use cures::cures;
@@ -82,7 +82,7 @@ pub fn find(
             });
             let mut proposals = propose::all(explanation, funnel, policy);
             // An autoscaler would remove a node that was added to its pool by hand.
-            let is_autoscaled = |step: &FixStep| matches!(*step, FixStep::AddNodes(pool) if provision::is_defined(pool, &world.cluster));
+            let is_autoscaled = |step: &FixStep| matches!(*step, FixStep::AddNodes(pool) if world.cluster.has_autoscaler(pool));
             proposals.retain(|proposal| !proposal.changes.iter().any(is_autoscaled));
             let cures =
                 launch.into_iter().flat_map(|it| cures(it, &explanation.demand, world, policy));

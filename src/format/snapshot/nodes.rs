@@ -121,7 +121,8 @@ pub fn restore(
         let mut stand_ins =
             (1..).map(|number: u32| (format!("{pool}-{number}").into(), Machine::default()));
         for Variant { count, labels, taints, allocatable, declared_features, nodes } in variants {
-            let pool = Pool { name: pool, label: None, elastic };
+            // Listed nodes have their sizes, so today's policy can decide anew.
+            let pool = Pool { name: pool, label: None, elastic: elastic && count > 0 };
             let shared =
                 Node { pool, labels, taints, allocatable, declared_features, ..Node::default() };
             for (name, machine) in nodes.into_iter().chain(stand_ins.by_ref().take(count as usize))
