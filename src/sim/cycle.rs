@@ -98,6 +98,28 @@ impl<'w> Scheduler<'w> {
         self.state.open.to_mut().remove(node);
     }
 
+    /// Undoes `close`, for a node that is open in the world.
+    pub fn open(&mut self, node: NodeId) {
+        self.state.open.to_mut().insert(node);
+    }
+
+    /// The node takes no more pods, and still makes a spread domain.
+    pub fn cordon(&mut self, node: NodeId) {
+        self.state.cordoned.push(node);
+    }
+
+    pub fn uncordon_all(&mut self) {
+        self.state.cordoned.clear();
+    }
+
+    pub fn is_present(&self, pod_id: PodId) -> bool {
+        self.state.is_present(pod_id)
+    }
+
+    pub fn shared_pod(&self, pod_id: PodId) -> Arc<Pod> {
+        self.state.shared_pod(pod_id)
+    }
+
     pub fn pod(&self, pod_id: PodId) -> &Pod {
         self.state.pod(pod_id)
     }

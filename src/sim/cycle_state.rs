@@ -96,11 +96,13 @@ impl<'w> CycleState<'w> {
 
     /// The nodes on which the filters run.
     pub fn searched_nodes(&self, state: &State) -> NodeSet {
-        match self.pre_filter(state.world) {
+        let mut nodes = match self.pre_filter(state.world) {
             Ok(None) => (*state.open).clone(),
             Ok(Some(narrowing)) => &narrowing.nodes & &*state.open,
             Err(_) => state.world.nodes.none(),
-        }
+        };
+        state.cordoned.iter().for_each(|node| nodes.remove(*node));
+        nodes
     }
 
     /// Every filter that turns the node down, in the profile's order.

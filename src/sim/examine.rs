@@ -127,7 +127,7 @@ impl<'w> Scheduler<'w> {
                 cycle.with_nominees(node, &mut self.state, all).unwrap_or_default();
             match pre_filter {
                 Err(rejection) => rejections.insert(0, rejection.clone()),
-                _ if !self.state.open.contains(node) => {
+                _ if !self.state.open.contains(node) || self.state.cordoned.contains(&node) => {
                     rejections.insert(0, Rejection::of(Plugin::NodeUnschedulable, Reason::Cordoned))
                 }
                 Ok(Some(PreFilterResult { by, .. }))

@@ -19,6 +19,8 @@ pub struct State<'w> {
     pub usage: OwnUsage,
     /// The nodes that take new pods.
     pub open: Cow<'w, NodeSet>,
+    /// The nodes that this simulation has cordoned.
+    pub cordoned: Vec<NodeId>,
     /// The pods that are not on their node now.
     absent: FxHashSet<PodId>,
     /// Nominated pods that no longer hold space.
@@ -65,6 +67,7 @@ impl<'w> State<'w> {
             world,
             usage: OwnUsage::copy_of(&world.usage),
             open: Cow::Borrowed(&world.nodes.open),
+            cordoned: Vec::new(),
             absent: world.load.nominees.values().flatten().copied().collect(),
             withdrawn: FxHashSet::default(),
             placed: Vec::new(),
@@ -92,6 +95,13 @@ impl<'w> State<'w> {
     pub fn pod(&self, pod_id: PodId) -> &Pod {
         self.as_placed(pod_id)
             .map_or_else(|| &self.world.cluster.pods[pod_id], |placed| &placed.pod)
+    }
+
+    pub fn shared_pod(&self, pod_id: PodId) -> Arc<Pod> {
+        match self.as_placed(pod_id) {
+            Some(placed) => placed.pod.clone(),
+            None => Arc::new(self.world.cluster.pods[pod_id].clone()),
+        }
     }
 
     pub fn priority(&self, pod_id: PodId) -> i32 {

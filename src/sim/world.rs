@@ -77,8 +77,12 @@ pub(super) struct Load {
 
 impl World {
     pub fn new(cluster: Cluster, policy: &Policy) -> Self {
-        let behaviour = cluster.effective_version().behaviour();
         let nodes = Arc::new(NodeTable::new(cluster.nodes.clone()));
+        Self::on_nodes(cluster, nodes, policy)
+    }
+
+    fn on_nodes(cluster: Cluster, nodes: Arc<NodeTable>, policy: &Policy) -> Self {
+        let behaviour = cluster.effective_version().behaviour();
         let load = Arc::new(Load::new(&cluster.pods, &nodes, &behaviour));
         Self {
             behaviour,
@@ -105,6 +109,15 @@ impl World {
 
     pub fn ranking_pods_by_class(self) -> Self {
         Self { ranks_by_class: true, ..self }
+    }
+
+    /// The same nodes under another load. Ties break as they do here.
+    pub fn with_pods(&self, pods: Vec<Pod>, policy: &Policy) -> Self {
+        self.ranks();
+        let cluster = Cluster { pods: Arc::new(pods), ..self.cluster.clone() };
+        let (ranks, answers) = (self.ranks.clone(), self.answers.clone());
+        let world = Self::on_nodes(cluster, self.nodes.clone(), policy);
+        Self { ranks, answers, ranks_by_class: self.ranks_by_class, ..world }
     }
 
     /// The world of an edited copy of this cluster that has the same pods, and the same nodes at the same indices.
