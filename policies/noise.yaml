@@ -12,6 +12,7 @@ machineLabels:
   - rke2.io/internal-ip
   - doks.digitalocean.com/node-id
   - rke.cattle.io/machine
+  - node.gardener.cloud/machine-name
   - topology.topolvm.io/node
   - topology.hostpath.csi/node
   - openebs.io/nodename
@@ -20,7 +21,7 @@ machineLabels:
   - topology.k8s.aws/network-node-layer-*
 
 # Changed by upgrades, replacement, start-up or maintenance. Compared only when something selects on them.
-# So is a label that has another value on each of five or more nodes.
+# So is a label whose value differs on every node of a pool.
 volatileLabels:
   # EKS
   - eks.amazonaws.com/nodegroup-image
@@ -64,6 +65,17 @@ volatileLabels:
   - minikube.k8s.io/updated_at
   - doks.digitalocean.com/version
   - doks.digitalocean.com/node-pool-id
+  # Gardener
+  - worker.gardener.cloud/kubernetes-version
+  - worker.gardener.cloud/image-version
+  - worker.gardener.cloud/gardener-node-agent-secret-name
+  # OKE, IBM Cloud, Linode, Scaleway. Several machines may share a fault domain or a host.
+  - oci.oraclecloud.com/fault-domain
+  - oci.oraclecloud.com/host.*
+  - ibm-cloud.kubernetes.io/worker-pool-id
+  - ibm-cloud.kubernetes.io/worker-version
+  - node.k8s.linode.com/host-uuid
+  - k8s.scaleway.com/pool
   # Add-ons
   - feature.node.kubernetes.io/kernel-version.*
   - feature.node.kubernetes.io/system-os_release.*VERSION*
@@ -82,18 +94,9 @@ zoneLabels:
   - topology.k8s.aws/zone-id
   - k8s.amazonaws.com/eniConfig
 
-# Carry a pool's name, and are compared together as the field `name`.
+# Carry a pool's name, and are compared together as the field `name`. So are the labels in pools.yaml.
 nameLabels:
-  - karpenter.sh/nodepool
-  - karpenter.sh/provisioner-name
-  - eks.amazonaws.com/nodegroup
-  - alpha.eksctl.io/nodegroup-name
-  - cloud.google.com/gke-nodepool
-  - kubernetes.azure.com/agentpool
-  - agentpool
-  - kops.k8s.io/instancegroup
-  - doks.digitalocean.com/node-pool
-  - hypershift.openshift.io/nodePool
+  - node.alibabacloud.com/nodepool-id
 
 # Describe the machine type, which an autoscaler picks in an elastic pool.
 instanceLabels:
@@ -132,6 +135,7 @@ startupTaints:
   - readiness.k8s.io/*
   - "*/agent-not-ready"
   - cni.istio.io/not-ready
+  - node.gardener.cloud/critical-components-not-ready
 
 # Set for a while by health checks, cordons, autoscalers and upgrades.
 passingTaints:
@@ -156,6 +160,7 @@ passingTaints:
   - kops.k8s.io/scheduled-for-update
   - node.cluster.x-k8s.io/outdated-revision
   - weave.works/kured-node-reboot
+  - deployment.machine.sapcloud.io/prefer-no-schedule
 
 # Facts about the machine, and what a provider or an operator sets. A remedy never edits these, nor
 # any label of the lists above: the node would claim what is not so, or the owner would undo the edit.
@@ -173,6 +178,9 @@ managedKeys:
   - cloud.google.com/*
   - "*.gke.io/*"
   - doks.digitalocean.com/*
+  - "*.gardener.cloud/*"
+  - "*.oraclecloud.com/*"
+  - ibm-cloud.kubernetes.io/*
   - "*.openshift.io/*"
   - cattle.io/*
   - "*.cattle.io/*"

@@ -8,10 +8,7 @@ use crate::model::{Cluster, Field, Kind, NodePool, Sym};
 /// Drops what the nodes show only because an autoscaler did its work, or because a definition has drifted too.
 pub fn reconcile(drifts: &mut Vec<Drift>, baseline: &Cluster, current: &Cluster) {
     drifts.retain(|drift| match drift.subject {
-        Subject::Pool(pool) => {
-            !is_karpenters_doing(drift, pool, baseline, current)
-                && !is_scaling(drift, pool, baseline, current)
-        }
+        Subject::Pool(pool) => !is_karpenters_doing(drift, pool, baseline, current),
         Subject::Object(kind, _) if is_node_class(kind) => !is_missing_status(drift),
         _ => true,
     });
@@ -83,17 +80,4 @@ fn is_karpenters_doing(drift: &Drift, name: Sym, baseline: &Cluster, current: &C
         }
         _ => false,
     }
-}
-
-/// cluster-autoscaler may take a group to no nodes, and back.
-fn is_scaling(drift: &Drift, pool: Sym, baseline: &Cluster, current: &Cluster) -> bool {
-    let without_nodes = match drift.field {
-        Field::Exists if drift.is_added_pool() => baseline,
-        Field::Exists => current,
-        _ => return false,
-    };
-    let groups = without_nodes.groups_of(pool);
-    !groups.is_empty()
-        && groups.iter().all(|(_, group)| group.min_size == 0)
-        && groups.iter().any(|(_, group)| group.max_size > 0)
 }

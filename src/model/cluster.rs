@@ -69,6 +69,8 @@ pub struct Coverage {
     pub namespaces: Option<BTreeSet<Sym>>,
     /// From `snapshot --config-only`: nodes stand in for pools, and there are no pods or replica counts.
     pub config_only: bool,
+    /// In a config-only snapshot: the node labels that it left out because their values differed on every node.
+    pub machine_labels: BTreeSet<Sym>,
     /// From a snapshot that knows nothing of namespace annotations, budgets' specs or the sources of pods' claims.
     pub predates_admission: bool,
 }

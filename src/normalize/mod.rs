@@ -4,6 +4,7 @@ mod admission;
 mod borrow;
 pub mod custom;
 mod gaps;
+mod group_names;
 mod infer;
 mod layer;
 mod link;
@@ -73,6 +74,7 @@ pub fn pair(
     rayon::join(|| link::link(&mut baseline), || link::link(&mut current));
     list_pools(&mut baseline, &current.nodes);
     list_pools(&mut current, &baseline.nodes);
+    group_names::follow_renamed_groups(&mut baseline, &current);
     current.admission = Arc::new(admission::learn(&[&baseline, &current]));
     baseline.admission = current.admission.clone();
     Ok((baseline, current))

@@ -203,5 +203,6 @@ fn cover(base: &mut Coverage, mut later: Coverage) {
     base.unreadable.extend(later.unreadable);
     base.unreadable.retain(|kind, _| !base.complete.contains(kind));
     base.config_only |= later.config_only;
+    base.machine_labels.extend(later.machine_labels);
     base.predates_admission |= later.predates_admission;
 }

@@ -1,47 +1,28 @@
 //! Which pool a node belongs to, and the table of pools.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::membership::Membership;
 use crate::model::{Cluster, Labels, Node, Pool, PoolEntry, PoolTable, Scaling, Sym, group_stem};
-use crate::policy::Policy;
+use crate::policy::{Policy, PoolLabel};
 
-const GKE_POOL: &str = "cloud.google.com/gke-nodepool";
 const ROLE_PREFIX: &str = "node-role.kubernetes.io/";
-
-/// In the order tried, each with whether its pools are elastic.
-static PROVIDERS: LazyLock<[(Sym, bool); 10]> = LazyLock::new(|| {
-    [
-        ("karpenter.sh/nodepool", true),
-        ("karpenter.sh/provisioner-name", true),
-        ("eks.amazonaws.com/nodegroup", false),
-        ("alpha.eksctl.io/nodegroup-name", false),
-        (GKE_POOL, false),
-        ("kubernetes.azure.com/agentpool", false),
-        ("agentpool", false),
-        ("kops.k8s.io/instancegroup", false),
-        ("hypershift.openshift.io/nodePool", false),
-        ("doks.digitalocean.com/node-pool", false),
-    ]
-    .map(|(key, elastic)| (Sym::new(key), elastic))
-});
 
 /// Puts a node in the pool that its labels name. Nothing else decides that a pool is elastic. A node that was so
 /// stays so, since a config-only snapshot stores such a pool without its sizes.
 pub fn assign_pool(node: &mut Node, policy: &Policy) {
     let labels = &node.labels;
-    let named_by = |key: Sym| Some((labels.get(key).filter(|name| !name.is_empty())?, key));
-    let mut keys = policy.pool_labels.iter().copied().chain(PROVIDERS.iter().map(|(key, _)| *key));
-    // Fargate makes a node to measure for each pod.
-    let fargate = named_by("eks.amazonaws.com/compute-type".into()).filter(|it| it.0 == "fargate");
-    let (name, label) = keys.find_map(named_by).or(fargate).or_else(|| role(labels)).unzip();
+    let named_by = |key: &Sym| Some((labels.get(*key).filter(|name| !name.is_empty())?, *key));
+    let mut of_providers = PoolLabel::all().iter().filter_map(|row| row.pool_of(labels));
+    let is_autoscaled = of_providers.clone().any(|pool| pool.elastic);
+    let (name, label) = (policy.pool_labels.iter().find_map(named_by))
+        .or_else(|| of_providers.find_map(|pool| Some((pool.name, pool.label?))))
+        .or_else(|| role(labels))
+        .unzip();
     let name = name.unwrap_or_else(|| "workers".into());
-    let autoscaled = PROVIDERS.iter().any(|&(key, elastic)| elastic && labels.has(key));
-    // GKE makes and deletes these by itself.
-    let provisioned = label.is_some_and(|key| key == GKE_POOL) && name.starts_with("nap-");
-    let elastic = autoscaled || provisioned || fargate.is_some() || policy.is_elastic(name);
+    let elastic = is_autoscaled || policy.is_elastic(name);
     if name != node.pool.name {
         node.group = None;
     }
@@ -50,7 +31,7 @@ pub fn assign_pool(node: &mut Node, policy: &Policy) {
 
 /// What the provider calls a node's pool, whatever labels the policy prefers.
 pub(super) fn providers_name(labels: &Labels) -> Option<Sym> {
-    PROVIDERS.iter().find_map(|(key, _)| labels.get(*key))
+    PoolLabel::all().iter().find_map(|row| Some(row.pool_of(labels)?.name))
 }
 
 /// Works out `Cluster::pools`, and the group of each node that has none yet. `other_nodes` are those of the other

@@ -29,7 +29,10 @@ pub fn mark(cluster: &mut Cluster, clock: &Clock, owners: &Owners, policy: &Poli
         let overdue = waits.filter(|(since, _)| *since < deadline);
         if let Some((since, pod)) = overdue.clone().min() {
             let (count, since, pod) = (overdue.count() as u32, Some(since), Some(pod));
-            stranded.insert(pods[0].workload, Stranded { pods: count, since, pod, refusal: None });
+            stranded.insert(
+                pods[0].workload,
+                Stranded { pods: count, since, pod, ..Stranded::default() },
+            );
         }
     }
     for (&id, trouble) in &clock.troubles {
@@ -37,7 +40,7 @@ pub fn mark(cluster: &mut Cluster, clock: &Clock, owners: &Owners, policy: &Poli
         let id = owners.get(&id).map_or(id, |it| WorkloadId { kind: it.kind, name: it.name, ..id });
         if since < deadline && cluster.workloads.contains_key(&id) {
             let (pods, since, refusal) = (missing_pods(id, cluster), Some(since), Some(message));
-            stranded.entry(id).or_insert(Stranded { pods, since, pod: None, refusal });
+            stranded.entry(id).or_insert(Stranded { pods, since, refusal, ..Stranded::default() });
         }
     }
 

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
+use super::PoolLabel;
 use crate::model::{Sym, Taint};
 
 /// Globs of label and taint keys. `Default` holds none; `Noise::built_in` holds the providers' lists.
@@ -47,8 +48,13 @@ struct Globs(#[schemars(with = "Vec<String>")] Vec<WildMatch>);
 
 impl Noise {
     pub fn built_in() -> Self {
-        static LISTS: LazyLock<Noise> =
-            LazyLock::new(|| super::parse::built_in(include_str!("../../policies/noise.yaml")));
+        static LISTS: LazyLock<Noise> = LazyLock::new(|| {
+            let mut noise: Noise =
+                super::parse::built_in(include_str!("../../policies/noise.yaml"));
+            let of_pools = PoolLabel::all().iter().filter(|row| row.always_names_a_pool());
+            noise.name_labels.0.extend(of_pools.map(|row| WildMatch::new(&row.label)));
+            noise
+        });
         LISTS.clone()
     }
 

@@ -11,8 +11,8 @@ use crate::drift::selected::Selected;
 use crate::drift::workloads::{is_configuration, written};
 use crate::kinds::{self, Role};
 use crate::model::{
-    Cluster, Kind, Labels, Resources, Stranded, Stranding, Sym, Template, Version, Workload,
-    WorkloadId, well_known,
+    Cluster, Kind, Labels, Resources, Stranding, Sym, Template, Version, Workload, WorkloadId,
+    well_known,
 };
 use crate::policy::Policy;
 
@@ -43,14 +43,16 @@ pub(super) fn without_state(cluster: &Cluster, policy: &Policy) -> Cluster {
     });
     let workloads: BTreeMap<_, _> = workloads.collect();
 
+    let (stand_ins, machine_labels) = stand_ins::of(&lasting, &selected, policy);
     let mut coverage = cluster.coverage.clone();
+    coverage.machine_labels = machine_labels;
     coverage.config_only = true;
     coverage.complete.retain(|kind| !is_state(*kind));
     coverage.unreadable.retain(|kind, _| !is_state(*kind));
     let mut kept = Cluster {
         version: cluster.version.map(|version| Version { patch: None, ..version }),
         coverage,
-        nodes: Arc::new(stand_ins::of(&lasting, &selected, policy)),
+        nodes: Arc::new(stand_ins),
         namespaces: Arc::new(namespaces(cluster, workloads.keys(), &selected)),
         stranding: Arc::new(lasting_trouble(&lasting)),
         workloads: Arc::new(workloads),
@@ -69,17 +71,18 @@ pub(super) fn without_state(cluster: &Cluster, policy: &Policy) -> Cluster {
     kept
 }
 
-/// Names and times would change the file each day for as long as a workload is down.
+/// How many pods of each workload are down, and which workloads are misplaced.
 fn lasting_trouble(cluster: &Cluster) -> Stranding {
     let lasting =
         cluster.stranding.workloads.iter().filter(|it| cluster.workloads.contains_key(it.0));
-    let counts = lasting.map(|(id, it)| (*id, Stranded { pods: it.pods, ..Stranded::default() }));
+    let counts = lasting.map(|(id, it)| (*id, it.counts_only()));
     let found = misplaced(cluster).into_iter().map(|it| it.workload);
     let misplaced = found.chain(cluster.stranding.misplaced.iter().copied());
     Stranding {
         is_known: cluster.stranding.is_known,
         workloads: counts.collect(),
         misplaced: misplaced.filter(|id| cluster.workloads.contains_key(id)).collect(),
+        ..Stranding::default()
     }
 }
 

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::field::Setting;
-use super::plan::Plan;
+use super::field_undo::FieldUndo;
 use super::{Match, Pools};
 use crate::drift::Subject;
 use crate::drift::change::NodeEdit;
@@ -55,20 +55,21 @@ impl Pools<'_> {
         let mut backwards = pool.clone();
         backwards.reverse();
         let fields = self.fields_of(pool).into_iter().filter(|it| is_taken(&it.to_string()));
-        let plans = fields.filter_map(|it| Plan::new(&backwards, it, &self.baseline)).collect_vec();
-        for plan in &plans {
-            for step in &plan.moves {
+        let undos =
+            fields.filter_map(|it| FieldUndo::new(&backwards, it, &self.baseline)).collect_vec();
+        for undo in &undos {
+            for step in &undo.moves {
                 let node = nodes[step.node].iter_mut();
                 node.for_each(|node| give(node, &step.former, &step.present));
             }
         }
         // A value that none of the baseline's nodes can spare gets a node of its own.
         let Some((model, _)) = pool.before.members().next() else { return };
-        for (plan, value) in
-            plans.iter().flat_map(|it| it.orphans.iter().map(move |value| (it, value)))
+        for (undo, value) in
+            undos.iter().flat_map(|it| it.orphans.iter().map(move |value| (it, value)))
         {
             let Some(mut node) = nodes[model].clone() else { continue };
-            let present = plan.field.of(&self.classifier.variant(&node));
+            let present = undo.field.of(&self.classifier.variant(&node));
             give(&mut node, value, &present);
             nodes.push(Some(node.renamed(format!("{}-{}", node.name, nodes.len()).into())));
         }

@@ -4,13 +4,14 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::field::{PoolField, Setting};
+use super::field_undo::{FieldUndo, Values, find};
 use super::order::Side;
-use super::plan::{Plan, Values, find};
-use super::variant::{Group, is_role, zone_of};
+use super::variant::{PoolNodes, is_role, zone_of};
 use crate::drift::change::NodeEdit;
 use crate::drift::words::{self, difference, each, kubectl, label_argument, label_difference};
 use crate::kinds::manifest;
 use crate::model::{Labels, Node, Pool, Quantity, Sym};
+use crate::policy::PoolLabel;
 
 /// The one value of a field, or the list of its values in a mixed pool.
 pub fn values(field: PoolField, values: &Values, in_full: bool) -> Value {
@@ -32,23 +33,23 @@ pub fn values(field: PoolField, values: &Values, in_full: bool) -> Value {
 }
 
 /// What changed, without the pool's name.
-pub fn summary(plan: &Plan) -> String {
+pub fn summary(undo: &FieldUndo) -> String {
     let only = |these: &Values, those: &Values| {
         these.keys().filter(|it| find(those, it).is_none()).cloned().collect_vec()
     };
-    let (mut gone, mut new) = (only(&plan.before, &plan.after), only(&plan.after, &plan.before));
+    let (mut gone, mut new) = (only(&undo.before, &undo.after), only(&undo.after, &undo.before));
     if gone.is_empty() {
-        gone = plan.moves.iter().map(|it| it.former.clone()).sorted().dedup().collect();
+        gone = undo.moves.iter().map(|it| it.former.clone()).sorted().dedup().collect();
     }
     if new.is_empty() {
-        new = plan.moves.iter().map(|it| it.present.clone()).sorted().dedup().collect();
+        new = undo.moves.iter().map(|it| it.present.clone()).sorted().dedup().collect();
     }
     let present =
         |settings: &[Setting]| each(settings.iter().filter(|it| !it.is_absent()).map(say));
-    match plan.field {
-        PoolField::Zones | PoolField::Name => together(plan),
+    match undo.field {
+        PoolField::Zones | PoolField::Name => together(undo),
         _ if new.is_empty() && gone.iter().all(Setting::is_absent) => {
-            format!("no node is without {} any more", plan.field.to_string().replacen('/', " ", 1))
+            format!("no node is without {} any more", undo.field.to_string().replacen('/', " ", 1))
         }
         PoolField::Label(key) => {
             let listed = |settings| {
@@ -69,11 +70,11 @@ pub fn summary(plan: &Plan) -> String {
 }
 
 /// Zones and names change by value; failing that, one of the labels that repeat them came or went.
-fn together(plan: &Plan) -> String {
+fn together(undo: &FieldUndo) -> String {
     let listed = |values: &Values| values.keys().map(say).unique().sorted().join(", ");
-    let (before, after) = (listed(&plan.before), listed(&plan.after));
+    let (before, after) = (listed(&undo.before), listed(&undo.after));
     if before != after {
-        return format!("{}  {before} → {after}", plan.field);
+        return format!("{}  {before} → {after}", undo.field);
     }
     let keys = |values: &Values| {
         let sets = values
@@ -82,8 +83,8 @@ fn together(plan: &Plan) -> String {
         let counts = sets.flat_map(Labels::keys).counts();
         each(counts.into_iter().filter(|it| it.1 == values.len()).map(|it| it.0).sorted())
     };
-    let what = if plan.field == PoolField::Zones { "zone label" } else { "pool label" };
-    difference(what, &keys(&plan.before), &keys(&plan.after))
+    let what = if undo.field == PoolField::Zones { "zone label" } else { "pool label" };
+    difference(what, &keys(&undo.before), &keys(&undo.after))
 }
 
 fn say(setting: &Setting) -> String {
@@ -109,7 +110,7 @@ pub fn rounded(amount: Quantity) -> String {
 }
 
 /// A whole pool, for `exists`: what all its nodes share.
-pub fn whole(group: &Group) -> Value {
+pub fn whole(group: &PoolNodes) -> Value {
     let Some(first) = group.variants.keys().next() else { return Value::Null };
     let all = || group.variants.keys();
     let labels =
@@ -124,20 +125,8 @@ pub fn whole(group: &Group) -> Value {
 
 /// Where a lasting change to this pool is made.
 pub fn place(pool: Pool) -> String {
-    let name = pool.name;
-    match pool.label.map_or("", Sym::as_str) {
-        "karpenter.sh/nodepool" => format!("Karpenter NodePool {name}"),
-        "karpenter.sh/provisioner-name" => format!("Karpenter Provisioner {name}"),
-        "eks.amazonaws.com/nodegroup" => format!("EKS node group {name}"),
-        "alpha.eksctl.io/nodegroup-name" => format!("eksctl node group {name}"),
-        "eks.amazonaws.com/compute-type" => "the Fargate profile".to_owned(),
-        "cloud.google.com/gke-nodepool" => format!("GKE node pool {name}"),
-        "kubernetes.azure.com/agentpool" | "agentpool" => format!("AKS node pool {name}"),
-        "kops.k8s.io/instancegroup" => format!("kops InstanceGroup {name}"),
-        "hypershift.openshift.io/nodePool" => format!("HyperShift NodePool {name}"),
-        "doks.digitalocean.com/node-pool" => format!("DigitalOcean node pool {name}"),
-        _ => format!("whatever provisions the nodes of pool {name}"),
-    }
+    PoolLabel::place_of(pool)
+        .unwrap_or_else(|| format!("whatever provisions the nodes of pool {}", pool.name))
 }
 
 /// The kubectl commands that make these edits: one for each set of nodes that needs the same.

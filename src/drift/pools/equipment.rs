@@ -10,7 +10,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde_json::json;
 
-use super::variant::Group;
+use super::variant::PoolNodes;
 use super::{Match, Pools, describe};
 use crate::drift::change::{NodeEdit, PoolChange};
 use crate::drift::{Drift, words};
@@ -235,7 +235,7 @@ fn commonest<T: Ord>(items: impl Iterator<Item = T>) -> Option<T> {
 /// Gives a pool's stand-ins in a config-only snapshot what most of its nodes have, with only what is read.
 pub fn equip_stand_ins(
     stand_ins: &mut [Node],
-    group: &Group,
+    group: &PoolNodes,
     cluster: &Cluster,
     readings: &Readings,
 ) {

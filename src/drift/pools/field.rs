@@ -34,10 +34,10 @@ impl PoolField {
         for variant in pool.before.variants.keys().chain(pool.after.variants.keys()) {
             fields.extend(variant.labels.keys().map(Self::Label));
             fields.extend(variant.taints.iter().map(|taint| Self::Taint(taint.key)));
-            if !pool.is_elastic() {
+            if !pool.state.zones {
                 fields.insert(Self::Zones);
             }
-            if !pool.is_elastic() && !pool.before.is_spot() {
+            if !pool.state.machines {
                 fields.extend(variant.instance.keys().map(Self::Label));
                 fields.extend(variant.allocatable.keys().map(Self::Allocatable));
             }

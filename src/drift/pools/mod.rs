@@ -1,14 +1,30 @@
 //! Drift in nodes. They are compared by pool, since any one of them may be replaced at any time.
+//!
+//! 1. A [`NodeClassifier`] leaves out what is state, which turns each node into a [`Variant`]. A pool on one side is
+//!    its nodes by variant: a [`PoolNodes`].
+//! 2. `matching` pairs the pools of the two sides, by name and then by similarity. Each pair is a [`Match`], and its
+//!    [`StateFields`] say what an autoscaler decides in it.
+//! 3. Each other field is a drift if its set of values differs. A [`FieldUndo`] says which nodes get which value back.
+//! 4. `state` offers the remaining differences, which count only as the cause of a harm.
+//!
+//! Say that `db` had three nodes with `storage=nvme`. A week later they are gone, and `db-v2` has two with
+//! `storage=ssd` and the same taint. Names and image versions are left out, so each side has one variant in each of its
+//! zones. The pools are similar and their names related, so they match. The drifts are `pool/db:name`,
+//! `pool/db:label/storage`, which is undone by labelling both nodes `nvme`, and `pool/db:zones` if the third node was
+//! alone in its zone. `pool/db:size` is state: it shows only if bringing back an empty node cures a workload.
 
 mod adopt;
+mod classifier;
 pub mod describe;
 pub mod equipment;
 mod field;
-mod likeness;
+mod field_undo;
+mod machine_labels;
 mod matching;
 pub mod misplaced;
 mod order;
-mod plan;
+mod scaling;
+mod similarity;
 mod size;
 pub mod stand_ins;
 mod state;
@@ -27,11 +43,13 @@ use crate::model::well_known::CPU;
 use crate::model::{Cluster, Effect, Field, Kind, Node, Pool, Requirement, Sym, Taint};
 use crate::policy::Policy;
 use crate::policy::noise::{LabelClass, Noise};
+use classifier::NodeClassifier;
 use field::{PoolField, Setting};
+use field_undo::FieldUndo;
 use matching::Match;
 use order::Side;
-use plan::Plan;
-use variant::{Group, NodeClassifier, ROLE_PREFIX, Variant, is_role};
+use scaling::StateFields;
+use variant::{PoolNodes, ROLE_PREFIX, Variant, is_role};
 
 /// The pools of two clusters, paired.
 pub struct Pools<'a> {
@@ -54,10 +72,13 @@ impl<'a> Pools<'a> {
     ) -> Self {
         let classifier = NodeClassifier::new(&[baseline, current], selected, policy);
         let (before, after) =
-            (classifier.groups(baseline, current), classifier.groups(current, baseline));
+            (classifier.pools(baseline, current), classifier.pools(current, baseline));
         let (baseline, current) = (Side::new(baseline), Side::new(current));
         let mut matches = matching::pair(before, after, [&baseline, &current], selected);
-        matches.iter_mut().for_each(name_by_role);
+        for pool in &mut matches {
+            name_by_role(pool);
+            pool.state = StateFields::of(pool, baseline.cluster, current.cluster);
+        }
         let is_met = |demand: &Requirement| {
             let mut variants = matches.iter().flat_map(|pool| pool.after.variants.keys());
             variants.any(|variant| demand.accepts(variant.instance.get(demand.key)))
@@ -82,29 +103,18 @@ impl<'a> Pools<'a> {
         };
         let mut fields = PoolField::all_of(pool);
         fields.extend(self.unmet.iter().filter(offered).map(|demand| PoolField::Label(demand.key)));
-        if self.was_autoscaled(pool) {
-            fields.remove(&PoolField::Zones);
-        }
         fields
-    }
-
-    /// cluster-autoscaler removes whichever node is idle, also the last of a zone.
-    fn was_autoscaled(&self, pool: &Match) -> bool {
-        let cluster = self.current.cluster;
-        pool.before.size() != pool.after.size()
-            && !cluster.launch_context.is_edited
-            && cluster.is_resized(pool.after.pool.name)
     }
 
     fn drifts_of(&self, pool: &Match) -> Vec<Drift> {
         if !pool.is_on_both_sides() {
             return self.is_missed(pool).then(|| self.exists(pool)).into_iter().collect();
         }
-        let plans = self
+        let undos = self
             .fields_of(pool)
             .into_iter()
-            .filter_map(|field| Plan::new(pool, field, &self.current));
-        let mut drifts = plans.map(|plan| self.changed(pool, &plan)).collect_vec();
+            .filter_map(|field| FieldUndo::new(pool, field, &self.current));
+        let mut drifts = undos.map(|undo| self.changed(pool, &undo)).collect_vec();
         let (old, new) = (pool.before.pool.name, pool.after.pool.name);
         if old != new && drifts.iter().all(|drift| drift.field != Field::Name) {
             let drift = self.about(
@@ -122,7 +132,11 @@ impl<'a> Pools<'a> {
     fn is_missed(&self, pool: &Match) -> bool {
         let added = pool.before.variants.is_empty();
         if !added {
-            return !pool.is_elastic() && self.current.cluster.coverage.holds_all(Kind::Node);
+            return !pool.state.exists && self.current.cluster.coverage.holds_all(Kind::Node);
+        }
+        // The baseline lists its groups, at no nodes.
+        if pool.state.exists && !pool.is_elastic() {
+            return false;
         }
         // An elastic pool may have been empty before, unless it has a taint that nothing then knew of.
         let baseline = self.baseline.cluster;
@@ -178,37 +192,37 @@ impl<'a> Pools<'a> {
         }
     }
 
-    fn changed(&self, pool: &Match, plan: &Plan) -> Drift {
-        let edits = plan
+    fn changed(&self, pool: &Match, undo: &FieldUndo) -> Drift {
+        let edits = undo
             .moves
             .iter()
             .flat_map(|it| it.former.edits(&it.present).into_iter().map(|edit| (it.node, edit)));
-        let lost = plan.orphans.iter().filter(|setting| self.attracts(plan, setting));
-        let lost = pool.before.members().filter(|it| lost.clone().contains(&plan.field.of(it.1)));
-        let lost_role = matches!(plan.field, PoolField::Label(key) if is_role(key))
-            && plan.moves.iter().any(|it| it.present.is_absent());
+        let lost = undo.orphans.iter().filter(|setting| self.attracts(undo, setting));
+        let lost = pool.before.members().filter(|it| lost.clone().contains(&undo.field.of(it.1)));
+        let lost_role = matches!(undo.field, PoolField::Label(key) if is_role(key))
+            && undo.moves.iter().any(|it| it.present.is_absent());
         let change = PoolChange {
             event: if lost_role { PoolEvent::RoleVanished } else { PoolEvent::Changed },
             edits: edits.collect(),
             restored: lost.map(|it| self.restored(it, pool.after.pool, true)).collect(),
             ..PoolChange::default()
         };
-        let what = match plan.moves.len() {
-            0 => describe::summary(plan),
-            _ if plan.field == PoolField::Zones => describe::summary(plan),
+        let what = match undo.moves.len() {
+            0 => describe::summary(undo),
+            _ if undo.field == PoolField::Zones => describe::summary(undo),
             moved => format!(
                 "{}  {}",
-                describe::summary(plan),
+                describe::summary(undo),
                 describe::share(moved, pool.after.size())
             ),
         };
         let shown = |in_full| {
-            [&plan.before, &plan.after].map(|it| describe::values(plan.field, it, in_full))
+            [&undo.before, &undo.after].map(|it| describe::values(undo.field, it, in_full))
         };
         let [before, after] =
             Some(shown(false)).filter(|[a, b]| a != b).unwrap_or_else(|| shown(true));
-        let remedy = self.remedy(pool.after.pool, plan.field, &change.edits);
-        Drift { before, after, remedy, ..self.about(pool, plan.field.into(), &what, change) }
+        let remedy = self.remedy(pool.after.pool, undo.field, &change.edits);
+        Drift { before, after, remedy, ..self.about(pool, undo.field.into(), &what, change) }
     }
 
     /// Commands are offered only where pasting them can do no harm.
@@ -237,11 +251,11 @@ impl<'a> Pools<'a> {
     }
 
     /// Whether nodes with this value may have taken pods that the remaining ones cannot.
-    fn attracts(&self, plan: &Plan, lost: &Setting) -> bool {
+    fn attracts(&self, undo: &FieldUndo, lost: &Setting) -> bool {
         match *lost {
             Setting::Label(key, _) => self.selected.nodes.contains(&key),
-            Setting::Taints(_) => plan.after.keys().all(|it| !it.is_absent()),
-            Setting::Amount(..) => plan.after.keys().all(|it| it < lost),
+            Setting::Taints(_) => undo.after.keys().all(|it| !it.is_absent()),
+            Setting::Amount(..) => undo.after.keys().all(|it| it < lost),
             Setting::Labels(_) => false,
         }
     }
@@ -285,11 +299,11 @@ impl<'a> Pools<'a> {
 /// pool labels. Any other role label that goes is a label that vanished.
 fn name_by_role(pool: &mut Match) {
     let roles =
-        |group: &Group| group.variants.keys().flat_map(Variant::roles).unique().collect_vec();
+        |group: &PoolNodes| group.variants.keys().flat_map(Variant::roles).unique().collect_vec();
     let (before, after) = (roles(&pool.before), roles(&pool.after));
     let name = |role: Sym| &role.as_str()[ROLE_PREFIX.len()..];
     let succeeded = |role: &Sym, others: &[Sym]| {
-        others.iter().any(|it| it != role && likeness::related(name(*it), name(*role)))
+        others.iter().any(|it| it != role && similarity::related(name(*it), name(*role)))
     };
     if before == after
         || !pool.before.pool.label.is_some_and(|role| is_role(role) && succeeded(&role, &after))
@@ -297,7 +311,7 @@ fn name_by_role(pool: &mut Match) {
         return;
     }
     let stem = pool.before.pool.name;
-    let names_pool = |key: Sym| is_role(key) && likeness::related(name(key), &stem);
+    let names_pool = |key: Sym| is_role(key) && similarity::related(name(key), &stem);
     for group in [&mut pool.before, &mut pool.after] {
         for (mut variant, nodes) in std::mem::take(&mut group.variants) {
             let moved = variant.labels.iter().filter(|it| names_pool(it.0));

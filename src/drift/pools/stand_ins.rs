@@ -1,21 +1,28 @@
 //! The nodes that stand in for pools in a config-only snapshot.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::classifier::NodeClassifier;
 use super::equipment::{Readings, equip_stand_ins};
 use super::state::is_extended;
-use super::variant::{Group, NodeClassifier, Variant};
+use super::variant::{PoolNodes, Variant};
 use crate::drift::selected::{Selected, demands};
-use crate::model::{Cluster, Labels, Node, Quantity, Requirement, Resources};
+use crate::model::{Cluster, Labels, Node, Quantity, Requirement, Resources, Sym};
 use crate::policy::Policy;
 
-/// Named `POOL-N`, pool by pool, with equal ones next to each other.
-pub fn of(cluster: &Cluster, selected: &Selected, policy: &Policy) -> Vec<Arc<Node>> {
-    let groups = NodeClassifier::new(&[cluster], selected, policy).groups(cluster, cluster);
+/// Named `POOL-N`, pool by pool, with equal ones next to each other. Beside them are the labels that were left out for
+/// their values, which the stand-ins can no longer show.
+pub fn of(
+    cluster: &Cluster,
+    selected: &Selected,
+    policy: &Policy,
+) -> (Vec<Arc<Node>>, BTreeSet<Sym>) {
+    let classifier = NodeClassifier::new(&[cluster], selected, policy);
+    let groups = classifier.pools(cluster, cluster);
     let (demands, readings) = (demands(cluster), Readings::of(&[cluster]));
     let nodes = groups.values().flat_map(|group| {
         let variants = if group.pool.elastic { elastic(group, &demands) } else { fixed(group) };
@@ -31,11 +38,11 @@ pub fn of(cluster: &Cluster, selected: &Selected, policy: &Policy) -> Vec<Arc<No
         equip_stand_ins(&mut stand_ins, group, cluster, &readings);
         stand_ins.into_iter().map(Arc::new)
     });
-    nodes.collect()
+    (nodes.collect(), classifier.serials)
 }
 
 /// One node for each way of being set up, without what the autoscaler chose unless a workload insists on it.
-fn elastic(group: &Group, demands: &FxHashSet<Requirement>) -> Vec<Variant> {
+fn elastic(group: &PoolNodes, demands: &FxHashSet<Requirement>) -> Vec<Variant> {
     // How many a node has depends on its type, so each is recorded as one.
     let offered = group.variants.keys().flat_map(|variant| variant.allocatable.keys());
     let extended = offered.filter(|resource| is_extended(*resource));
@@ -57,7 +64,7 @@ fn elastic(group: &Group, demands: &FxHashSet<Requirement>) -> Vec<Variant> {
 }
 
 /// Each kind of node is dealt evenly over its zones: which of them has the odd one is chance.
-fn fixed(group: &Group) -> Vec<Variant> {
+fn fixed(group: &PoolNodes) -> Vec<Variant> {
     let mut kinds: BTreeMap<Variant, (Vec<&Labels>, usize)> = BTreeMap::new();
     for (variant, nodes) in &group.variants {
         let allocatable = variant.allocatable.iter().map(|it| (it.0, rounded(it.1))).collect();

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::misplaced::{Misplaced, misplaced};
-use super::variant::{Group, close};
+use super::variant::{PoolNodes, close};
 use super::{Match, Pools, describe};
 use crate::drift::change::{NodeEdit, PoolChange};
 use crate::drift::words::{self, difference, each};
@@ -29,7 +29,7 @@ impl Pools<'_> {
         drifts.retain(|drift| drift.is_state);
         for pool in &self.matches {
             drifts.extend(self.overdue_taints(pool, &former));
-            if pool.after.variants.is_empty() && pool.is_elastic() {
+            if pool.after.variants.is_empty() && pool.state.exists {
                 let is_gone = self.current.cluster.coverage.holds_all(Kind::Node);
                 drifts.extend(is_gone.then(|| self.emptied(pool)));
             }
@@ -38,13 +38,13 @@ impl Pools<'_> {
             }
             drifts.extend(self.moved_labels(pool, &former));
             drifts.extend(self.labels_that_left(pool, &misplaced));
-            if pool.is_elastic() || pool.before.is_spot() {
+            if pool.state.machines {
                 drifts.extend(self.lost_resources(pool));
             }
             if !pool.is_elastic() || self.knows_machines() {
                 drifts.extend(self.lost_size(pool));
             }
-            if pool.is_elastic() || self.was_autoscaled(pool) {
+            if pool.state.zones {
                 drifts.extend(self.lost_zones(pool));
             }
         }
@@ -58,18 +58,23 @@ impl Pools<'_> {
 
     fn emptied(&self, pool: &Match) -> Drift {
         let (name, place) = (pool.before.pool.name, describe::place(pool.before.pool));
-        let had = match self.knows_machines() {
-            true => format!("  (it had {})", words::nodes(pool.before.size())),
-            false => String::new(),
+        let knows_size = self.knows_machines() || !pool.is_elastic();
+        let had = knows_size.then(|| format!("  (it had {})", words::nodes(pool.before.size())));
+        let groups = self.current.cluster.groups_of(name);
+        let is_refused = groups.iter().any(|(_, it)| it.trouble.is_some_and(|it| it == "Backoff"));
+        let why = if is_refused {
+            ", and the autoscaler is backing off: the cloud gave it none"
+        } else {
+            ""
         };
         let mut drift = self.exists(pool);
         if let Undo::Pool(change) = &mut drift.change
-            && !self.knows_machines()
+            && !knows_size
         {
             change.restored = change.restored.iter().flat_map(|it| self.in_each_zone(it)).collect();
         }
         Drift {
-            summary: format!("pool {name}: no nodes are left{had}"),
+            summary: format!("pool {name}: no nodes are left{why}{}", had.unwrap_or_default()),
             remedy: Remedy {
                 advice: format!("see why {place} makes no nodes"),
                 commands: Vec::new(),
@@ -259,7 +264,7 @@ impl Pools<'_> {
 }
 
 /// By resource, the most that one node offers.
-fn largest(group: &Group) -> BTreeMap<Sym, Quantity> {
+fn largest(group: &PoolNodes) -> BTreeMap<Sym, Quantity> {
     let amounts = group.variants.keys().flat_map(|variant| variant.allocatable.iter());
     amounts.into_grouping_map().max().into_iter().collect()
 }

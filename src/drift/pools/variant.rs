@@ -5,10 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::drift::selected::Selected;
-use crate::model::{Cluster, Labels, Node, Pool, Quantity, Resources, Sym, Taint, well_known};
-use crate::policy::Policy;
-use crate::policy::noise::LabelClass;
+use crate::model::{Labels, Pool, Quantity, Resources, Sym, Taint, well_known};
 
 pub const ROLE_PREFIX: &str = "node-role.kubernetes.io/";
 
@@ -27,146 +24,10 @@ pub struct Variant {
 
 /// Nodes that are compared as one pool.
 #[derive(Clone, Debug, Default)]
-pub struct Group {
+pub struct PoolNodes {
     pub pool: Pool,
     /// The nodes of each variant, by index into their cluster's.
     pub variants: BTreeMap<Variant, Vec<usize>>,
-}
-
-/// Sorts the labels and taints of the clusters that it was made for.
-pub struct NodeClassifier {
-    classes: FxHashMap<Sym, LabelClass>,
-    passing: FxHashSet<Taint>,
-    startup: FxHashSet<Taint>,
-}
-
-impl NodeClassifier {
-    pub fn new(clusters: &[&Cluster], selected: &Selected, policy: &Policy) -> Self {
-        let nodes = || clusters.iter().flat_map(|cluster| cluster.nodes.iter());
-        let mut classes = FxHashMap::default();
-        for cluster in clusters {
-            for (key, guess) in guess_classes(cluster) {
-                let class = classes.entry(key).or_insert_with(|| policy.noise.class_of(key));
-                if *class == LabelClass::Plain {
-                    *class = guess;
-                }
-            }
-        }
-        let of_pools = nodes().filter_map(|node| node.pool.label).filter(|key| !is_role(*key));
-        for key in of_pools.chain(policy.pool_labels.iter().copied()) {
-            classes.insert(key, LabelClass::Name);
-        }
-        for (key, class) in &mut classes {
-            // A config-only snapshot left out what was noise when it was taken.
-            let knows = |side: &&Cluster| {
-                !side.coverage.config_only || side.nodes.iter().any(|node| node.labels.has(*key))
-            };
-            if *class == LabelClass::Volatile
-                && selected.nodes.contains(key)
-                && clusters.iter().all(knows)
-            {
-                *class = LabelClass::Plain;
-            }
-        }
-        let taints: FxHashSet<&Taint> = nodes().flat_map(|node| &node.taints).collect();
-        let those = |test: &dyn Fn(&Taint) -> bool| {
-            taints.iter().copied().filter(|it| test(it)).cloned().collect()
-        };
-        Self {
-            classes,
-            passing: those(&|taint| policy.noise.is_transient(taint)),
-            startup: those(&|taint| policy.noise.is_startup(taint)),
-        }
-    }
-
-    pub fn class(&self, key: Sym) -> LabelClass {
-        self.classes.get(&key).copied().unwrap_or(LabelClass::Plain)
-    }
-
-    pub fn is_transient(&self, taint: &Taint) -> bool {
-        self.passing.contains(taint)
-    }
-
-    pub fn is_starting(&self, node: &Node) -> bool {
-        let has = |key: &str| node.labels.keys().any(|it| it == key);
-        node.taints.iter().any(|taint| self.startup.contains(taint))
-            || (has("karpenter.sh/registered") && !has("karpenter.sh/initialized"))
-    }
-
-    pub fn variant(&self, node: &Node) -> Variant {
-        let classes = node.labels.keys().map(|key| self.class(key)).collect_vec();
-        let labels = |class| {
-            node.labels.iter().zip(&classes).filter(|it| *it.1 == class).map(|it| it.0).collect()
-        };
-        Variant {
-            labels: labels(LabelClass::Plain),
-            taints: node
-                .taints
-                .iter()
-                .filter(|it| !self.is_transient(it))
-                .cloned()
-                .sorted()
-                .collect(),
-            instance: labels(LabelClass::Instance),
-            allocatable: node.allocatable.iter().filter(|it| it.1 != Quantity::default()).collect(),
-            zones: labels(LabelClass::Zone),
-            names: labels(LabelClass::Name),
-        }
-    }
-
-    /// A cluster's pools by name. Nodes that are still starting count as what they will become,
-    /// going by the settled nodes of their pool here or in `other`.
-    pub fn groups(&self, cluster: &Cluster, other: &Cluster) -> BTreeMap<Sym, Group> {
-        let mut groups = BTreeMap::new();
-        for (name, members) in
-            cluster.nodes.iter().enumerate().into_group_map_by(|it| it.1.pool.name)
-        {
-            let pools = members.iter().map(|(_, node)| node.pool);
-            let elastic = pools.clone().any(|pool| pool.elastic);
-            let pool = Pool { elastic, ..pools.max().unwrap_or_default() };
-            let (starting, settled): (Vec<_>, Vec<_>) =
-                members.into_iter().partition(|it| self.is_starting(it.1));
-            let mut variants =
-                settled.iter().map(|(index, node)| (*index, self.variant(node))).collect_vec();
-            if !starting.is_empty() {
-                let elsewhere =
-                    other.nodes.iter().filter(|it| it.pool.name == name && !self.is_starting(it));
-                let elsewhere = elsewhere.map(|node| self.variant(node)).unique().collect_vec();
-                let here = variants.iter().map(|it| it.1.clone()).unique().collect_vec();
-                // Without a label it is in no pool yet.
-                if pool.label.is_none() && here.is_empty() && elsewhere.is_empty() {
-                    continue;
-                }
-                let grown = |node| self.variant(node).settled(&here, &elsewhere);
-                variants.extend(starting.iter().map(|(index, node)| (*index, grown(node))));
-            }
-            groups.insert(name, Group::new(pool, variants));
-        }
-        groups
-    }
-}
-
-/// What its values say about each label, for those that no list knows: the node's own name makes a
-/// machine label, and another value on each of many nodes is some kind of serial number.
-fn guess_classes(cluster: &Cluster) -> impl Iterator<Item = (Sym, LabelClass)> {
-    const MANY: usize = 5;
-    let mut keys: FxHashMap<Sym, (usize, usize, FxHashSet<Sym>)> = FxHashMap::default();
-    for node in cluster.nodes.iter() {
-        let hostname = node.labels.get(*well_known::HOSTNAME);
-        for (key, value) in node.labels.iter() {
-            let (holders, namesakes, values) = keys.entry(key).or_default();
-            let is_name =
-                (value == node.name || Some(value) == hostname) && value != node.pool.name;
-            *holders += 1;
-            *namesakes += usize::from(is_name);
-            values.insert(value);
-        }
-    }
-    keys.into_iter().map(|(key, (holders, namesakes, values))| match holders {
-        _ if namesakes == holders => (key, LabelClass::Machine),
-        MANY.. if values.len() == holders => (key, LabelClass::Volatile),
-        _ => (key, LabelClass::Plain),
-    })
 }
 
 pub fn is_role(key: Sym) -> bool {
@@ -211,7 +72,7 @@ impl Variant {
     }
 
     /// Fills in what a starting node lacks from the settled variant that it contradicts least.
-    fn settled(self, here: &[Self], elsewhere: &[Self]) -> Self {
+    pub(super) fn settled(self, here: &[Self], elsewhere: &[Self]) -> Self {
         let candidates =
             here.iter().map(|it| (false, it)).chain(elsewhere.iter().map(|it| (true, it)));
         let nearest = candidates.min_by_key(|&(foreign, model)| {
@@ -264,8 +125,8 @@ pub fn differing(a: &Labels, b: &Labels) -> usize {
         + b.keys().filter(|key| !a.has(*key)).count()
 }
 
-impl Group {
-    fn new(pool: Pool, members: Vec<(usize, Variant)>) -> Self {
+impl PoolNodes {
+    pub(super) fn new(pool: Pool, members: Vec<(usize, Variant)>) -> Self {
         let amounts = members.iter().flat_map(|(_, variant)| variant.allocatable.iter());
         let mut level = FxHashMap::default();
         let mut floor = None;
@@ -281,12 +142,6 @@ impl Group {
             variants.entry(variant).or_default().push(index);
         }
         Self { pool, variants: variants.into_iter().collect() }
-    }
-
-    /// An EKS Spot group takes whichever of its machine types is to be had.
-    pub fn is_spot(&self) -> bool {
-        let capacity_type = "eks.amazonaws.com/capacityType".into();
-        self.variants.keys().all(|it| it.labels.get(capacity_type).is_some_and(|it| it == "SPOT"))
     }
 
     pub fn size(&self) -> usize {

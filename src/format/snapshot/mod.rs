@@ -58,6 +58,12 @@ pub struct Snapshot {
     caveats: Vec<Caveat>,
     /// The workloads that were down when it was taken. Absent where that is not known.
     stranded: Option<BTreeMap<WorkloadId, Stranded>>,
+    /// The workloads whose pods failed on the only platform that they were on.
+    failing: BTreeMap<WorkloadId, Stranded>,
+    /// The start of the oldest pod that was younger than the grace, in seconds since the epoch.
+    settling_since: Option<i64>,
+    /// In a config-only snapshot: the node labels that were left out because their values differed on every node.
+    machine_labels: BTreeSet<Sym>,
     /// In a config-only snapshot: the workloads with a pod on a node that lacked a label which it selects.
     misplaced: BTreeSet<WorkloadId>,
     schedulers: Scheduling,
@@ -129,8 +135,14 @@ pub fn read(piece: &Piece, header: &Header, file: Sym) -> Result<Cluster, Malfor
 
 impl Snapshot {
     pub fn of(cluster: &Cluster, caveats: Vec<Caveat>) -> Self {
-        let Coverage { complete, unreadable, namespaces, config_only, predates_admission } =
-            cluster.coverage.clone();
+        let Coverage {
+            complete,
+            unreadable,
+            namespaces,
+            config_only,
+            machine_labels,
+            predates_admission,
+        } = cluster.coverage.clone();
         let (pools, images) = nodes::store(&cluster.nodes, config_only);
         let (pods, shapes) = pods::store(&cluster.pods);
         let (storage, stranding) = (&cluster.storage, &cluster.stranding);
@@ -154,6 +166,9 @@ impl Snapshot {
             caveats,
             stranded: (stranding.is_known || !stranding.workloads.is_empty())
                 .then(|| stranding.workloads.clone()),
+            failing: stranding.failing.clone(),
+            settling_since: stranding.settling_since,
+            machine_labels,
             misplaced: stranding.misplaced.clone(),
             schedulers: cluster.scheduling.clone(),
             pools,
@@ -219,11 +234,14 @@ impl Snapshot {
                 unreadable: self.unreadable,
                 namespaces: self.complete_in,
                 config_only: self.config_only,
+                machine_labels: self.machine_labels,
                 predates_admission: self.namespace_annotations.is_none(),
             },
             stranding: Arc::new(Stranding {
                 is_known: self.stranded.is_some(),
                 workloads: self.stranded.unwrap_or_default(),
+                failing: self.failing,
+                settling_since: self.settling_since,
                 misplaced: self.misplaced,
             }),
             scheduling: self.schedulers,

@@ -105,8 +105,12 @@ fn whole_seconds(moment: Timestamp) -> String {
     format!("{moment:.0}")
 }
 
-/// One line, never wrapped, so that a log can be searched. `-v` adds the updates and the remedies.
+/// One line, never wrapped, so that a log can be searched. `-v` adds the findings that fail nothing, the updates
+/// and the remedies.
 pub fn text(event: &AuditEvent, view: View) -> String {
+    if !view.verbose && event.entry.as_ref().is_some_and(|entry| !entry.can_fail()) {
+        return String::new();
+    }
     let (tone, name) = match event.r#type {
         EventType::Synced => (Tone::Strong, "synced "),
         EventType::Stale => (Tone::Warning, "stale  "),

@@ -17,6 +17,7 @@ pub struct Entry {
     key: String,
     pub(super) severity: Severity,
     pub(super) is_waived: bool,
+    fails: bool,
     rule: Rule,
     workload: Option<String>,
     message: String,
@@ -61,6 +62,7 @@ impl Entry {
                 .to_string(),
             severity: *severity,
             is_waived: waived.is_some(),
+            fails: *fails,
             rule: *rule,
             workload: workload.map(|id| id.to_string()),
             message: message.clone(),
@@ -69,6 +71,11 @@ impl Entry {
             finding: json!(finding),
             drift: json!(causes),
         }
+    }
+
+    /// An error counts even under a gate that never fails, so that such a watch is not silent.
+    pub(super) fn can_fail(&self) -> bool {
+        self.fails || (self.severity == Severity::Error && !self.is_waived)
     }
 
     pub(super) fn label(&self) -> String {

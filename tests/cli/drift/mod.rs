@@ -3,6 +3,8 @@
 mod baselines;
 mod check;
 mod churn;
+mod dump;
+mod identity;
 mod incidents;
 mod outages;
 mod pools;

@@ -3,76 +3,10 @@
 use serde_json::{Value, json};
 
 use super::check::{alarms, audit, findings, silent};
+use super::dump::{A_MINUTE_AGO, AN_HOUR_AGO, Dump, LONG_AGO, message, raises, sandbox};
 use super::provider::Provider;
-use super::render::{HOSTNAME, ZONE, list};
+use super::render::{HOSTNAME, ZONE};
 use super::world::{World, yaml};
-use crate::support::Sandbox;
-
-const LONG_AGO: &str = "2030-01-01T00:00:00Z";
-const AN_HOUR_AGO: &str = "2030-01-08T11:00:00Z";
-const A_MINUTE_AGO: &str = "2030-01-08T11:59:00Z";
-const NOW: &str = "2030-01-08T12:00:00Z";
-
-/// A world's objects, with the times that a real dump has.
-struct Dump(Vec<Value>);
-
-impl Dump {
-    fn of(world: &World) -> Self {
-        let mut dump = Self(world.items());
-        for node in dump.named("Node", "") {
-            node["metadata"]["creationTimestamp"] = LONG_AGO.into();
-            node["status"]["conditions"] =
-                json!([{"type": "Ready", "status": "True", "lastHeartbeatTime": NOW}]);
-        }
-        dump
-    }
-
-    fn named(&mut self, kind: &str, prefix: &str) -> impl Iterator<Item = &mut Value> {
-        self.0.iter_mut().filter(move |it| {
-            it["kind"] == kind && it["metadata"]["name"].as_str().unwrap().starts_with(prefix)
-        })
-    }
-
-    /// Takes an app's last pods off their nodes.
-    fn pending(mut self, app: &str, count: usize, since: &str) -> Self {
-        let pods: Vec<_> = self.named("Pod", app).collect();
-        for pod in pods.into_iter().rev().take(count) {
-            pod["spec"].as_object_mut().unwrap().remove("nodeName");
-            pod["metadata"]["creationTimestamp"] = since.into();
-            pod["status"] = json!({"phase": "Pending"});
-        }
-        self
-    }
-
-    fn edit(mut self, kind: &str, prefix: &str, edit: impl FnMut(&mut Value)) -> Self {
-        self.named(kind, prefix).for_each(edit);
-        self
-    }
-}
-
-fn sandbox(before: Dump, after: Dump) -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.write("before.json", list(before.0)).write("after.json", list(after.0));
-    sandbox.run("snapshot --from before.json --output-file config.yaml --config-only").exits(0);
-    sandbox
-}
-
-/// Asserts the alarms, from the dumps, from a config-only baseline and from a snapshot of the outage.
-#[track_caller]
-fn raises(before: Dump, after: Dump, expected: &[&str]) -> Value {
-    let sandbox = sandbox(before, after);
-    sandbox.run("snapshot --from after.json --output-file now.json").exits(0);
-    for sides in ["config.yaml --from after.json", "before.json --from now.json"] {
-        assert_eq!(alarms(&audit(&sandbox, &format!("--baseline {sides}"))), expected, "{sides}");
-    }
-    let report = audit(&sandbox, "--baseline before.json --from after.json");
-    assert_eq!(alarms(&report), expected);
-    report
-}
-
-fn message(report: &Value) -> &str {
-    report["findings"][0]["message"].as_str().unwrap()
-}
 
 /// Each of web's six pods needs a node of its own.
 fn full_pool() -> World {

@@ -9,6 +9,8 @@ pub enum Provider {
     Aks,
     Kops,
     DigitalOcean,
+    Gardener,
+    Oke,
     OpenShift,
     ClusterApi,
     Kubeadm,
@@ -18,8 +20,21 @@ pub enum Provider {
 use Provider::*;
 
 impl Provider {
-    pub const ALL: [Self; 11] =
-        [Eks, Eksctl, Karpenter, Gke, Aks, Kops, DigitalOcean, OpenShift, ClusterApi, Kubeadm, K3s];
+    pub const ALL: [Self; 13] = [
+        Eks,
+        Eksctl,
+        Karpenter,
+        Gke,
+        Aks,
+        Kops,
+        DigitalOcean,
+        Gardener,
+        Oke,
+        OpenShift,
+        ClusterApi,
+        Kubeadm,
+        K3s,
+    ];
 
     /// Those whose pools have the size, zones and machines that someone chose.
     pub fn fixed() -> impl Iterator<Item = Self> {
@@ -57,6 +72,14 @@ impl Provider {
                 "doks.digitalocean.com/node-pool=POOL doks.digitalocean.com/node-id=id-NODE \
                  doks.digitalocean.com/node-pool-id=id-POOL doks.digitalocean.com/version=1.IMAGE"
             }
+            Gardener => {
+                "worker.gardener.cloud/pool=POOL worker.garden.sapcloud.io/group=POOL \
+                 worker.gardener.cloud/image-version=IMAGE node.gardener.cloud/machine-name=shoot-NODE"
+            }
+            Oke => {
+                "name=POOL node-role.kubernetes.io/node= displayName=oke-NODE internal_addr=NODE \
+                 oke.oraclecloud.com/node.info.private_worker=true oci.oraclecloud.com/fault-domain=FAULT-DOMAIN-IMAGE"
+            }
             OpenShift => {
                 "node-role.kubernetes.io/POOL= node-role.kubernetes.io/worker= node.openshift.io/os_id=rhcos"
             }
@@ -78,6 +101,8 @@ impl Provider {
             Aks => "remediator.kubernetes.azure.com/unschedulable:NoSchedule",
             Kops => "kops.k8s.io/scheduled-for-update:PreferNoSchedule",
             DigitalOcean => "ToBeDeletedByClusterAutoscaler=1766649600:NoSchedule",
+            Gardener => "deployment.machine.sapcloud.io/prefer-no-schedule=True:PreferNoSchedule",
+            Oke => "node.kubernetes.io/memory-pressure:NoSchedule",
             OpenShift => "UpdateInProgress:PreferNoSchedule",
             ClusterApi => "node.cluster.x-k8s.io/outdated-revision:PreferNoSchedule",
             Kubeadm => "node.kubernetes.io/unreachable:NoExecute",

@@ -215,7 +215,8 @@ fn api_version(kind: &str) -> Option<&'static str> {
         "RuntimeClass" => "node.k8s.io/v1",
         "StorageClass" => "storage.k8s.io/v1",
         "KubeSchedulerConfiguration" => "kubescheduler.config.k8s.io/v1",
-        "Node" | "Pod" | "Namespace" | "Service" | "LimitRange" => "v1",
+        "Event" | "ConfigMap" | "ResourceQuota" | "Node" | "Pod" | "Namespace" | "Service"
+        | "LimitRange" => "v1",
         "PersistentVolume" | "PersistentVolumeClaim" => "v1",
         _ => return None,
     })

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::plan::MOST_KINDS;
-use super::variant::{Group, Variant, is_role};
+use super::field_undo::MOST_KINDS;
+use super::variant::{PoolNodes, Variant, is_role};
 use crate::drift::selected::Selected;
 use crate::model::{Sym, well_known};
 
@@ -25,7 +25,7 @@ pub struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new<'g>(groups: impl Iterator<Item = &'g Group>, selected: &'a Selected) -> Self {
+    pub fn new<'g>(groups: impl Iterator<Item = &'g PoolNodes>, selected: &'a Selected) -> Self {
         let shared = groups.map(traits).reduce(|mut shared, next| {
             shared.retain(|key, values| next.get(key) == Some(values));
             shared
@@ -34,7 +34,7 @@ impl<'a> Judge<'a> {
     }
 
     /// From 0 to 100, which is for pools that differ only in name, zones and size.
-    pub fn likeness(&self, a: &Group, b: &Group) -> u32 {
+    pub fn similarity(&self, a: &PoolNodes, b: &PoolNodes) -> u32 {
         let (mine, theirs) = (traits(a), traits(b));
         let same_machines = a.pool.elastic
             || b.pool.elastic
@@ -61,7 +61,7 @@ impl<'a> Judge<'a> {
     }
 }
 
-fn traits(group: &Group) -> Traits {
+fn traits(group: &PoolNodes) -> Traits {
     let mut traits = Traits::new();
     for (key, value) in
         group.variants.keys().flat_map(|variant| traits_of(variant, group.pool.name))

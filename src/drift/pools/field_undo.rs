@@ -8,9 +8,9 @@ use itertools::Itertools;
 use super::field::{PoolField, Setting};
 use super::matching::Match;
 use super::order::Side;
-use super::variant::{Group, Variant, differing};
+use super::variant::{PoolNodes, Variant, differing};
 
-/// Past this many, values or variants are as good as one for each node, and likeness says nothing.
+/// Past this many, values or variants are as good as one for each node, and similarity says nothing.
 pub const MOST_KINDS: usize = 32;
 
 /// The nodes on one side that have one value.
@@ -22,7 +22,7 @@ pub struct Holders<'a> {
 
 pub type Values<'a> = BTreeMap<Setting, Holders<'a>>;
 
-pub struct Plan<'a> {
+pub struct FieldUndo<'a> {
     pub field: PoolField,
     pub before: Values<'a>,
     pub after: Values<'a>,
@@ -45,7 +45,7 @@ struct Seat<'a> {
     moved: bool,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> FieldUndo<'a> {
     /// None if both sides have the same set of values.
     pub fn new(pool: &'a Match, field: PoolField, current: &Side) -> Option<Self> {
         let (before, after) = (values(&pool.before, field), values(&pool.after, field));
@@ -76,7 +76,7 @@ pub fn find<'a>(values: &'a Values, setting: &Setting) -> Option<&'a Setting> {
     above.into_iter().chain(below).map(|it| it.0).find(|it| it.same_as(setting))
 }
 
-fn values(group: &Group, field: PoolField) -> Values<'_> {
+fn values(group: &PoolNodes, field: PoolField) -> Values<'_> {
     let mut values = Values::new();
     for (variant, nodes) in &group.variants {
         let holders = values.entry(field.of(variant)).or_default();
