@@ -140,7 +140,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__audit)
-            opts="-o -f -n -A -l -v -h --fail-on --output --report --baseline --baseline-scheduler-config --baseline-kubernetes-version --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --change --previous --filename --namespace --all-namespaces --selector --only --ignore --drain --remove --scale --set --unset --add-pool --fill --policy --color --verbose --help"
+            opts="-o -f -n -A -l -v -h --fail-on --output --report --baseline --baseline-scheduler-config --baseline-kubernetes-version --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --change --previous --filename --namespace --all-namespaces --selector --only --ignore --drain --remove --scale --set --unset --add-pool --fill --fleet --fleet-jobs --fleet-timeout --policy --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -327,6 +327,18 @@ _schedrift() {
                     return 0
                     ;;
                 --fill)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --fleet)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --fleet-jobs)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --fleet-timeout)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1253,7 +1265,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__schema)
-            opts="-v -h --policy --color --verbose --help audit auditevent config diff explain policy rules simulate snapshot"
+            opts="-v -h --policy --color --verbose --help audit auditevent config diff explain fleet policy rules simulate snapshot"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

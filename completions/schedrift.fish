@@ -86,6 +86,9 @@ complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l set -d 'Se
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l unset -d 'Remove a field by its drift id, such as pool/db:label/storage' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l add-pool -d 'Add N nodes like those of pool MODEL, as pool NAME' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l fill -d 'After the other edits, add replicas until no more fit; without a value, of the workloads given with -f' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l fleet -d 'Audit each of the policy\'s clusters, or those whose names match, such as \'prod-*\'' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l fleet-jobs -d 'How many clusters are read and audited at once' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l fleet-timeout -d 'How long one cluster may take before it counts as unreadable; 0 waits without end' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l policy -d 'A policy file, or default, strict or lenient [default: .schedrift.yaml, if there is one]' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l color -d 'When to use colour; auto means on a terminal, unless NO_COLOR is set' -r -f -a "auto\t''
 always\t''

@@ -8,10 +8,11 @@ groups:
         annotations:
           summary: A change to the cluster harms a workload. The last Job's log says which.
       - alert: WorkloadCannotRestart
-        expr: sum(schedrift_findings{rule=~"stranded|unschedulable|evicted", severity="error"}) > 0
+        # One alert for each workload. Alertmanager can route it by its label `owner`.
+        expr: schedrift_finding{rule=~"stranded|unschedulable|evicted", severity="error"} > 0
         labels: {severity: critical}
         annotations:
-          summary: "{{ $value }} findings of workloads that are down, are evicted, or would find no node."
+          summary: "{{ or $labels.workload `A workload` }} is down, is evicted, or would find no node ({{ $labels.rule }})."
       - alert: SchedulingAuditStopped
         expr: time() - push_time_seconds{job="schedrift"} > 3 * 3600 or absent(schedrift_audit_passed)
         labels: {severity: warning}

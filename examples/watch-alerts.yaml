@@ -9,13 +9,14 @@ groups:
         annotations:
           summary: A change to the cluster harms a workload. The watch's page says which.
       - alert: WorkloadDownOrCannotRestart
+        # One alert for each workload. Alertmanager can route it by its label `owner`.
         expr: >-
-          sum without (rule) (schedrift_findings{rule=~"stranded|unschedulable|evicted", severity="error"}) > 0
-          and ignoring (severity) schedrift_watch_stale == 0
+          schedrift_finding{rule=~"stranded|unschedulable|evicted", severity="error"} > 0
+          and on (job, instance) schedrift_watch_stale == 0
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $value }} findings of workloads that are down, are evicted, or would find no node."
+          summary: "{{ or $labels.workload `A workload` }} is down, is evicted, or would find no node ({{ $labels.rule }})."
       - alert: SchedulerDiverges
         expr: schedrift_findings{rule="scheduler-diverges"} > 0 and ignoring (rule, severity) schedrift_watch_stale == 0
         labels: {severity: warning}

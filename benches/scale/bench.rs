@@ -52,6 +52,10 @@ impl Bench {
         fs::write(self.folder.join(name), text)
     }
 
+    pub fn read(&self, name: &str) -> io::Result<String> {
+        fs::read_to_string(self.folder.join(name))
+    }
+
     /// Writes a List as kubectl would, in YAML or JSON by the name's ending, and gives its MiB.
     pub fn list(&self, name: &str, items: impl Iterator<Item = Value>) -> Result<u64, Failure> {
         let mut out = BufWriter::new(File::create(self.folder.join(name))?);

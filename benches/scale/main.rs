@@ -9,6 +9,7 @@ mod fleet;
 mod growth;
 #[path = "../../tests/cluster/harness/mod.rs"]
 pub mod harness;
+mod many_clusters;
 mod peers;
 mod watch;
 
@@ -58,6 +59,8 @@ enum Case {
     Change,
     /// One workload, from process start to exit
     Explain,
+    /// 50 clusters of 200 nodes as a fleet, beside one after another
+    Fleet,
     /// One Deployment with two replicas for each node
     Replicas,
     /// No two pods alike
@@ -100,6 +103,7 @@ fn main() -> Result<ExitCode, Failure> {
             Case::Audit => everyday::audit(&bench),
             Case::Change => everyday::change(&bench),
             Case::Explain => everyday::explain(&bench),
+            Case::Fleet => many_clusters::audit(&bench),
             Case::Replicas => cliffs::replicas(&bench),
             Case::DistinctPods => cliffs::distinct_pods(&bench),
             Case::BarePods => cliffs::bare_pods(&bench),

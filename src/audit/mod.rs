@@ -114,7 +114,9 @@ fn conclude(mut audit: Audit, judgements: Vec<Judgement>) -> Audit {
                     "moves no workload, but other software selects on role labels",
                 )
             }),
-            (false, _) => Some(finding(Rule::Drift, "moves nothing")),
+            (false, _) => {
+                Some(finding(Rule::Drift, "moves none of the workloads that were checked"))
+            }
             (true, _) => None,
         });
     }

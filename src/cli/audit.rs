@@ -5,6 +5,7 @@ use std::mem::ManuallyDrop;
 use super::audit_output::Outputs;
 use super::edits::{Edits, Fill};
 use super::filter::Filter;
+use super::fleet::Fleet;
 use super::sources::{self, Baseline, Change, Current, Selection};
 use super::{Context, Error, Exit};
 use crate::policy::FailOn;
@@ -20,6 +21,7 @@ Examples:
   helm template . | schedrift audit --change -                # a change, unmerged
   terraform show -json plan.out | schedrift audit --change -  # a plan, unapplied
   schedrift audit --set pool/db:taint/dedicated=db:NoSchedule # a change, untried
+  schedrift audit --fleet                                     # every cluster in the policy
   schedrift audit                                             # the policy's expectations alone
 
 Exit 1 if a finding reaches --fail-on.")]
@@ -43,27 +45,37 @@ pub struct Args {
     edits: Edits,
     #[command(flatten)]
     fill: Fill,
+    #[command(flatten)]
+    fleet: Fleet,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     let mut policy = context.policy()?;
     args.filter.narrow(&mut policy);
     policy.fail_on = args.fail_on.unwrap_or(policy.fail_on);
-    let loaded = sources::load_with(
-        Some(ChangeRequest { judges_overlays: true, ..args.change.request() }),
-        &args.current,
-        Some(&args.baseline),
-        Some(&args.selection),
-        &policy,
-        context,
-    )?;
-    // Freeing a large cluster takes long, and the process is about to end.
-    let mut loaded = ManuallyDrop::new(loaded);
+    let change = Some(ChangeRequest { judges_overlays: true, ..args.change.request() });
+    let (current, baseline, selection) =
+        (&args.current, Some(&args.baseline), Some(&args.selection));
     let request = Request {
         what_if: args.edits.with(args.fill),
-        version: args.current.kubernetes_version,
+        version: current.kubernetes_version,
         ..Request::default()
     };
+    let mut shared = sources::request(current, baseline, selection);
+    shared.change.clone_from(&change);
+    if let Some(fleet) =
+        args.fleet.audit(&shared, &request, &current.connection, &policy, context)?
+    {
+        args.outputs.write_fleet(&fleet, context)?;
+        return if fleet.is_whole() {
+            Ok(Exit::clean_if(fleet.body.passed))
+        } else {
+            Err("not every cluster could be audited".into())
+        };
+    }
+    let loaded = sources::load_with(change, current, baseline, selection, &policy, context)?;
+    // Freeing a large cluster takes long, and the process is about to end.
+    let mut loaded = ManuallyDrop::new(loaded);
     let document = audit::run(&request, &mut loaded, &policy, &context.counter("auditing"))?;
     let document = ManuallyDrop::new(document);
     args.outputs.write(&document, args.baseline.first_file(), context)?;

@@ -1,5 +1,6 @@
 //! Where an audit's report goes, and in which formats.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
@@ -8,7 +9,7 @@ use itertools::Itertools;
 use super::{Context, Error};
 use crate::format;
 use crate::report::View;
-use crate::report::audit::{self, AuditDocument};
+use crate::report::audit::{self, AuditDocument, FleetDocument};
 
 #[derive(clap::Args)]
 pub struct Outputs {
@@ -51,29 +52,61 @@ impl Outputs {
         anchor: Option<&Path>,
         context: &Context,
     ) -> Result<(), Error> {
-        let render = |format, view| -> Result<String, Error> {
-            Ok(match format {
-                Format::Text => audit::text(document, view),
-                Format::Json => format::to_json(document)?,
-                Format::Yaml => format::to_yaml(document)?,
-                Format::Markdown => audit::markdown(document),
-                Format::Junit => audit::junit(document)?,
-                Format::Sarif => sarif(document, anchor, context)?,
-                Format::Prometheus => audit::prometheus(document),
-                Format::Html => audit::html(document),
-            })
-        };
+        let render = |format, view| render(format, document, view, anchor, context);
         // First, so that the verdict is seen even if a file cannot be written.
         match self.output {
             Format::Json => context.write(|out| format::write_json(document, out))?,
             other => context.print(&render(other, context.view)?)?,
         }
+        self.save(&render, context)
+    }
+
+    pub fn write_fleet(&self, fleet: &FleetDocument, context: &Context) -> Result<(), Error> {
+        let merged = LazyCell::new(|| fleet.merged());
+        let render = |format: Format, view: View| -> Result<String, Error> {
+            Ok(match format {
+                Format::Json => format::to_json(fleet)?,
+                Format::Yaml => format::to_yaml(fleet)?,
+                Format::Junit => audit::fleet_junit(fleet)?,
+                Format::Prometheus => audit::fleet_prometheus(fleet),
+                other => render(other, &merged, view, None, context)?,
+            })
+        };
+        context.print(&render(self.output, context.view)?)?;
+        self.save(&render, context)
+    }
+
+    /// Writes the files of `--report`. One that fails does not keep the others from being written.
+    fn save(
+        &self,
+        render: &dyn Fn(Format, View) -> Result<String, Error>,
+        context: &Context,
+    ) -> Result<(), Error> {
         let for_files = View { verbose: context.view.verbose, ..View::PLAIN };
         let save =
             |(format, file): &(Format, PathBuf)| context.save(file, &render(*format, for_files)?);
         let failures = self.report.iter().filter_map(|report| save(report).err()).join("\n");
         if failures.is_empty() { Ok(()) } else { Err(failures.into()) }
     }
+}
+
+fn render(
+    format: Format,
+    document: &AuditDocument,
+    view: View,
+    anchor: Option<&Path>,
+    context: &Context,
+) -> Result<String, Error> {
+    Ok(match format {
+        Format::Text => audit::text(document, view),
+        Format::Json => format::to_json(document)?,
+        Format::Yaml => format::to_yaml(document)?,
+        Format::Markdown => audit::markdown(document),
+        Format::Junit => audit::junit(document)?,
+        Format::Sarif => sarif(document, anchor, context)?,
+        Format::Prometheus => audit::prometheus(document),
+        Format::Html => audit::html(document),
+    })
 }
 
 fn sarif(

@@ -43,6 +43,9 @@ pub struct Connection {
     /// The policy's, to list as well.
     #[arg(skip)]
     custom_kinds: Vec<CustomKind>,
+    /// It draws no progress bar.
+    #[arg(skip)]
+    is_quiet: bool,
 }
 
 impl Connection {
@@ -52,7 +55,8 @@ impl Connection {
         context: Option<&str>,
         namespace: Option<Sym>,
     ) -> Result<Collection, live::Error> {
-        let (bar, bytes) = (progress_bar(), Cell::new(0));
+        let bar = if self.is_quiet { ProgressBar::hidden() } else { progress_bar() };
+        let bytes = Cell::new(0);
         let progress = |step| match step {
             Progress::Listed(kinds) => {
                 bar.set_length(kinds as u64);
@@ -98,6 +102,11 @@ impl Connection {
     /// The same, which also lists the custom resources that the policy knows.
     pub fn for_policy(&self, policy: &Policy) -> Self {
         Self { custom_kinds: policy.custom_kinds().into_iter().cloned().collect(), ..self.clone() }
+    }
+
+    /// The same, for one of several clusters that are read at once.
+    pub fn quiet(self) -> Self {
+        Self { is_quiet: true, ..self }
     }
 
     /// As if `--context` had named this one, if there is one.
@@ -148,7 +157,7 @@ fn progress_bar() -> ProgressBar {
 }
 
 /// As kubectl takes it: a duration, or a number of seconds.
-fn timeout(text: &str) -> Result<Duration, String> {
+pub fn timeout(text: &str) -> Result<Duration, String> {
     let duration = || Duration::try_from(text.parse::<jiff::SignedDuration>().ok()?).ok();
     text.parse()
         .map(Duration::from_secs)

@@ -14,6 +14,7 @@ mod diff;
 mod edits;
 mod explain;
 mod filter;
+mod fleet;
 mod help;
 mod install_plugin;
 mod named_files;

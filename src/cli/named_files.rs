@@ -66,6 +66,12 @@ impl NamedFiles {
         Ok(())
     }
 
+    /// As `require_apart`, for inputs that no flag names.
+    pub fn require_apart_from(&self, what: &str, inputs: Vec<PathBuf>) -> Result<(), Error> {
+        let inputs = inputs.into_iter().map(|input| (what.to_owned(), input)).collect();
+        Self { inputs, outputs: self.outputs.clone() }.require_apart()
+    }
+
     /// A file that exists, on which to pin a finding that no manifest explains.
     pub fn anchor(&self) -> Option<PathBuf> {
         // Such as `owner/repo/.github/workflows/audit.yml@refs/heads/main`.

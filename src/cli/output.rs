@@ -119,7 +119,7 @@ impl Context {
     }
 
     pub(super) fn report_failure(&self, error: &(dyn std::error::Error + 'static)) {
-        self.tell(Line::of(Tone::Error, "error: "), &with_causes(error));
+        self.tell(Line::of(Tone::Error, "error: "), &crate::run::with_causes(error));
     }
 
     /// Not wrapped, so that a message can be searched for in a log.
@@ -131,18 +131,6 @@ impl Context {
         // With stderr gone there is nowhere left to say so.
         let _ = io::stderr().write_all(page.finish().as_bytes());
     }
-}
-
-/// Many errors already quote their cause, which is then not said twice.
-fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
-    let mut message = error.to_string();
-    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
-        let cause = cause.to_string();
-        if !message.contains(&cause) {
-            message = format!("{message}: {cause}");
-        }
-    }
-    message
 }
 
 fn wants_color(choice: ColorChoice, is_terminal: bool) -> bool {

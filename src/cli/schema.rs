@@ -18,6 +18,7 @@ const KINDS: &[(&str, Describe)] = &[
     ("config", Document::<report::config::ConfigReport>::schema),
     ("diff", Document::<report::diff::DiffReport>::schema),
     ("explain", Document::<report::explain::ExplainReport>::schema),
+    ("fleet", report::audit::FleetDocument::schema),
     ("policy", PolicyFile::schema),
     ("rules", Document::<report::rules::Rules>::schema),
     ("simulate", Document::<report::simulate::SimulateReport>::schema),

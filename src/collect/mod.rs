@@ -37,7 +37,12 @@ pub const STDIN: &str = "stdin";
 /// that is allowed it needs more than a thread's usual stack.
 pub fn start_workers() {
     // It fails only if they have been started already.
-    let _ = rayon::ThreadPoolBuilder::new().stack_size(16 << 20).build_global();
+    let _ = workers().build_global();
+}
+
+/// A pool of threads whose stacks hold the most deeply nested document that is read.
+pub fn workers() -> rayon::ThreadPoolBuilder {
+    rayon::ThreadPoolBuilder::new().stack_size(16 << 20)
 }
 
 /// A source that cannot be read, as `FILE:LINE: OBJECT: FIELD: CAUSE`.

@@ -2,6 +2,8 @@
 
 pub mod baseline;
 pub mod change;
+pub mod changed;
+pub mod events;
 mod namespaces;
 mod node_groups;
 pub mod objects;
@@ -29,7 +31,7 @@ pub fn compare(baseline: &Cluster, current: &Cluster, policy: &Policy) -> Vec<Dr
     drifts.extend(workloads::compare(baseline, current, &selected));
     drifts.extend(objects::compare(baseline, current, &selected));
     node_groups::reconcile(&mut drifts, baseline, current);
-    reported(drifts, policy)
+    dated(reported(drifts, policy), baseline, current)
 }
 
 /// Adds the changes of state, which `compare` leaves out because they happen all day.
@@ -44,7 +46,15 @@ pub fn with_state(
     state.extend(objects::perhaps_added(baseline, current));
     let known: FxHashSet<_> = drifts.iter().map(|drift| (drift.subject, drift.field)).collect();
     state.retain(|drift| !known.contains(&(drift.subject, drift.field)));
-    drifts.extend(reported(state, policy));
+    drifts.extend(dated(reported(state, policy), baseline, current));
+    drifts
+}
+
+fn dated(mut drifts: Vec<Drift>, baseline: &Cluster, current: &Cluster) -> Vec<Drift> {
+    let history = changed::History::new(baseline, current);
+    for drift in &mut drifts {
+        drift.changed = history.changed(drift);
+    }
     drifts
 }
 
@@ -69,6 +79,8 @@ pub struct Drift {
     pub remedy: Remedy,
     /// The manifest on the current side that holds the change.
     pub origin: Option<Origin>,
+    /// When it came about, and by whom.
+    pub changed: Option<changed::Changed>,
     /// False where the simulator cannot tell what it does, as for an extender.
     pub modelled: bool,
     /// It changes by itself all day, as a pool's size does, so it is reported only as a cause.
@@ -108,6 +120,7 @@ impl Drift {
             nodes: Vec::new(),
             remedy: Remedy::default(),
             origin: None,
+            changed: None,
             modelled: true,
             is_state: false,
             change,

@@ -107,6 +107,7 @@ pub fn groups_in_status(text: &str, origin: &Origin) -> Result<Vec<Object>, Stri
             controller: None,
             newest_time: None,
             trouble: None,
+            managed: None,
             piece: None,
             origin: origin.clone(),
             body: Body::Stored(Some(Held::new(group))),

@@ -14,6 +14,7 @@ mod disruption_budget;
 mod field;
 mod limit_range;
 mod machine_group;
+mod managed_fields;
 pub mod manifest;
 mod namespace;
 mod node;

@@ -8,8 +8,8 @@ use super::api::{Metadata, Present, api_structs};
 use super::{Handling, Held, Role, handling, table};
 use crate::format::{Malformed, Piece};
 use crate::model::{
-    Claim, Controller, Health, Kind, Labels, Node, ObjectId, Origin, Phase, Sym, Template, Version,
-    Workload,
+    Claim, Controller, Health, Kind, Labels, Managed, Node, ObjectId, Origin, Phase, Sym, Template,
+    Version, Workload,
 };
 
 #[derive(Clone)]
@@ -25,6 +25,8 @@ pub struct Object {
     pub trouble: Option<Box<Trouble>>,
     /// As it is written: of a manifest, and of a dumped object that a manifest may be applied to.
     pub piece: Option<Arc<Piece>>,
+    /// Who wrote its fields, and when.
+    pub managed: Option<Arc<Managed>>,
     pub body: Body,
 }
 
@@ -149,6 +151,7 @@ pub fn read(
         controller: metadata.controller(),
         origin: Origin { file, line: piece.line.try_into().ok() },
         newest_time: remarks.newest_condition.max(metadata.creation_timestamp.map(|time| time.0)),
+        managed: super::managed_fields::read(kind, piece, &metadata, remarks.trouble.as_ref()),
         trouble: remarks.trouble.map(Box::new),
         piece: may_be_applied(kind, &metadata, &body).then(|| Arc::new(piece.without_caches())),
         body,

@@ -28,6 +28,8 @@ pub struct Cluster {
     pub caveats: Vec<Caveat>,
     /// What each source after the first did to it.
     pub overlays: Vec<Overlay>,
+    /// Who wrote each object's fields, and when.
+    pub managed: Arc<super::ManagedObjects>,
     pub stranding: Arc<Stranding>,
     pub scheduling: Scheduling,
     /// Sorted by name when read. Edits append, so an index means the same node in every world.

@@ -41,8 +41,11 @@ impl Layer {
         Self { cluster, nodes, pods, ..Self::default() }
     }
 
-    fn add(&mut self, object: Object) {
-        let Object { kind, id, dumped, controller, origin, newest_time, trouble, body, piece: _ } =
+    fn add(&mut self, mut object: Object) {
+        if let Some(managed) = object.managed.take() {
+            Arc::make_mut(&mut self.cluster.managed).insert((object.kind, object.id), managed);
+        }
+        let Object { kind, id, dumped, controller, origin, newest_time, trouble, body, .. } =
             object;
         let workload =
             WorkloadId { namespace: id.namespace, kind: kind.name().into(), name: id.name };

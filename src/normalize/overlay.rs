@@ -45,6 +45,7 @@ pub fn lay(base: &mut Layer, mut later: Layer) -> Counts {
     counts.pods(&mut base.pods, later.pods);
     Counts::default().shared(&mut mine.controllers, theirs.controllers, keep_nothing);
 
+    Arc::make_mut(&mut mine.managed).extend(Arc::unwrap_or_clone(theirs.managed));
     mine.uid = mine.uid.or(theirs.uid);
     mine.version = theirs.version.or(mine.version);
     mine.caveats.extend(theirs.caveats);

@@ -7,8 +7,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 use super::{
-    CustomKind, Expectation, FailOn, Glob, Outage, Policy, PoolExpectation, Rule, Severity, Waiver,
-    WorkloadExpectation,
+    CustomKind, Expectation, FailOn, FleetCluster, Glob, Outage, Policy, PoolExpectation, Rule,
+    Severity, Waiver, WorkloadExpectation,
 };
 use crate::model::{Labels, Sym};
 use crate::policy::noise::Noise;
@@ -33,6 +33,10 @@ pub struct PolicyFile {
     severity: BTreeMap<Rule, Level>,
     /// Node labels that name a pool, tried in order before the providers' own.
     pool_labels: Vec<Sym>,
+    /// Labels that name a workload's owner, tried in order on the workload and then on its namespace.
+    owner_labels: Vec<Sym>,
+    /// The clusters that audit --fleet goes through, by name.
+    clusters: BTreeMap<String, FleetCluster>,
     /// Globs of pools whose size, zones and machine types an autoscaler picks.
     elastic: Vec<Glob>,
     /// Globs of drift ids that are not drift.
@@ -146,6 +150,10 @@ impl PolicyFile {
             };
         }
         policy.pool_labels.splice(..0, self.pool_labels);
+        policy.owner_labels.splice(..0, self.owner_labels);
+        for (cluster, listed) in self.clusters {
+            policy.clusters.insert(cluster, listed.listed_in(name));
+        }
         policy.elastic.extend(self.elastic);
         policy.ignore.extend(self.ignore);
         policy.noise.extend(self.noise);

@@ -1,5 +1,6 @@
 //! What a team has decided about its audits.
 
+mod clusters;
 mod file;
 mod glob;
 mod load;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Labels, Sym};
 use noise::Noise;
 
+pub use clusters::FleetCluster;
 pub use file::PolicyFile;
 pub use glob::Glob;
 pub use load::load;
@@ -48,6 +50,10 @@ pub struct Policy {
     pub severities: BTreeMap<Rule, Severity>,
     /// Labels that name a pool, tried in order before the providers' own.
     pub pool_labels: Vec<Sym>,
+    /// Labels that name a workload's owner, tried in order on the workload and then on its namespace.
+    pub owner_labels: Vec<Sym>,
+    /// The fleet, by name.
+    pub clusters: BTreeMap<String, FleetCluster>,
     pub elastic: Vec<Glob>,
     pub ignore: Vec<Glob>,
     /// From `--only`: if there are any, other drift is ignored.
@@ -123,6 +129,8 @@ impl Default for Policy {
             pending_grace: SignedDuration::ZERO,
             severities: BTreeMap::new(),
             pool_labels: Vec::new(),
+            owner_labels: Vec::new(),
+            clusters: BTreeMap::new(),
             elastic: Vec::new(),
             ignore: Vec::new(),
             only: Vec::new(),

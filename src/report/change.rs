@@ -1,11 +1,13 @@
 //! What the audit and diff reports share: the two sides, and the changes between them.
 
 use itertools::Itertools;
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::count;
+use super::{count, moment, some_of};
+use crate::drift::changed::Evidence;
 use crate::drift::{Drift, kubectl};
 use crate::model::{Cluster, Origin, Sym};
 
@@ -23,8 +25,6 @@ pub struct Side {
     /// What later sources did to the first, if there were any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub overlay: Option<Overlay>,
-    #[serde(skip)]
-    pub kubectl_flags: Vec<String>,
 }
 
 /// Counts of objects.
@@ -36,6 +36,7 @@ pub struct Overlay {
 
 /// One drift: a difference in configuration that can be undone alone.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Change {
     /// SUBJECT:FIELD, with the baseline's names.
     pub id: String,
@@ -53,6 +54,22 @@ pub struct Change {
     /// The manifest that holds the change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
+    /// In RFC 3339: when its field was last written, or else when its nodes were made or a watch first saw it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub changed_at: Option<Timestamp>,
+    /// The manager that owns its field, such as `kubectl-label` or `helm`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed_by: Option<Sym>,
+    /// What it is a part of, such as the loss of a zone. The drifts of one event have the same text here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event: Option<String>,
+    /// The time and what shows it, such as `changed 2026-11-18 14:07 UTC by kubectl-label`.
+    #[serde(skip)]
+    pub when: Option<String>,
+    /// In a fleet's merged report, the clusters that have it.
+    #[serde(skip)]
+    pub clusters: Vec<String>,
 }
 
 /// How to undo a change.
@@ -84,7 +101,6 @@ impl Side {
             nodes: cluster.nodes.len(),
             pending_pods: cluster.pods.iter().filter(|pod| pod.node.is_none()).count(),
             overlay,
-            kubectl_flags: cluster.kubectl_flags.clone(),
         }
     }
 
@@ -127,7 +143,7 @@ pub fn aimed(commands: &[String], kubectl_flags: &[String]) -> Vec<String> {
 impl Change {
     /// `kubectl_flags` are the current side's.
     pub fn new(drift: &Drift, kubectl_flags: &[String]) -> Self {
-        Self {
+        let mut change = Self {
             id: drift.id(),
             subject: drift.subject.to_string(),
             field: drift.field.to_string(),
@@ -140,7 +156,58 @@ impl Change {
                 commands: aimed(&drift.remedy.commands, kubectl_flags),
             },
             location: drift.origin.as_ref().map(Location::from),
+            ..Self::default()
+        };
+        if let Some(changed) = drift.changed.filter(|_| drift.origin.is_none())
+            && let Ok(at) = Timestamp::from_second(changed.at)
+        {
+            change.date(at, changed.evidence);
         }
+        change
+    }
+
+    fn date(&mut self, at: Timestamp, evidence: Evidence) {
+        self.changed_at = Some(at);
+        self.when = Some(match evidence {
+            Evidence::WrittenBy(manager) => {
+                self.changed_by = Some(manager);
+                format!("changed {} by {manager}", moment(at))
+            }
+            Evidence::Appeared => format!("since {}", moment(at)),
+            Evidence::NodesMade => format!("on nodes made since {}", moment(at)),
+        });
+    }
+
+    /// Dates a change that nothing in the cluster dates.
+    pub fn first_seen(&mut self, at: Timestamp) {
+        if self.changed_at.is_none() {
+            (self.changed_at, self.when) = (Some(at), Some(format!("first seen {}", moment(at))));
+        }
+    }
+
+    /// One change with the nodes and commands of all `parts`, and otherwise like the oldest of them.
+    pub fn standing_for(parts: &[&Self]) -> Self {
+        let oldest = parts.iter().min_by_key(|part| (part.changed_at.is_none(), part.changed_at));
+        let mut whole = oldest.map(|oldest| Self::clone(oldest)).unwrap_or_default();
+        whole.nodes = parts.iter().flat_map(|part| &part.nodes).copied().unique().collect();
+        let commands = parts.iter().flat_map(|part| &part.remedy.commands);
+        whole.remedy.commands = commands.unique().cloned().collect();
+        whole
+    }
+
+    /// The summary without the number of nodes with which it may end.
+    pub fn brief_summary(&self) -> &str {
+        self.summary.rsplit_once("  (").map_or(&self.summary, |(brief, _)| brief)
+    }
+
+    /// Where and when it was made, as far as that is known, with at most `most` clusters named.
+    pub fn circumstances(&self, most: usize) -> Option<String> {
+        let clusters = (!self.clusters.is_empty()).then(|| some_of(&self.clusters, most));
+        let clusters = clusters.map(|clusters| format!("in {clusters}"));
+        clusters
+            .into_iter()
+            .chain(self.when.clone())
+            .reduce(|place, time| format!("{place}; {time}"))
     }
 }
 

@@ -10,8 +10,7 @@ use crate::change::Evictions;
 use crate::drift::{self, Drift};
 use crate::model::{Caveat, Cluster, Version, Workload};
 use crate::policy::Policy;
-use crate::report::Side;
-use crate::report::audit::{AuditDocument, document};
+use crate::report::audit::{AuditDocument, Audited, document};
 
 #[derive(Clone, Default)]
 pub struct Request {
@@ -69,8 +68,9 @@ fn judge(
     }
     let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
     let verdict = gate::judge(&audit, policy, today);
-    let mut document =
-        document(&audit, &verdict, policy, (baseline.map(Side::of), Side::of(current)));
+    let narrowing = loaded.selection().limits();
+    let audited = Audited { baseline, current, references: &loaded.references, narrowing };
+    let mut document = document(&audit, &verdict, policy, audited);
     document.ledger = loaded.proposal.as_ref().map(|it| document.count(&it.ledger));
     document.body.is_proposal = loaded.proposal.as_ref().is_some_and(|it| it.is_whole_drift);
     document
@@ -108,6 +108,10 @@ fn edit(
         change::settle(&mut edited, policy);
     }
     what_if.fill(loaded, &mut edited, policy)?;
+    if !what_if.is_empty() {
+        // Whoever owns a field did not make the edit that is tried out on it.
+        edited.cluster.managed = Arc::default();
+    }
     let drifts = edited.compare(&baseline, policy);
     if !what_if.is_empty() {
         edited.cluster.name += ", edited";

@@ -6,6 +6,7 @@ pub mod audit;
 mod change;
 pub mod diff;
 pub mod explain;
+pub mod fleet;
 pub mod simulate;
 pub mod snapshot;
 pub mod sources;
@@ -17,3 +18,15 @@ pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
 /// Called once for each piece of work that is done, with the number of all pieces.
 pub type Progress<'a> = &'a (dyn Fn(usize) + Sync);
+
+/// An error and its causes as one message. Many errors already quote their cause, which is then not said twice.
+pub fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut message = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+        let cause = cause.to_string();
+        if !message.contains(&cause) {
+            message = format!("{message}: {cause}");
+        }
+    }
+    message
+}

@@ -30,7 +30,13 @@ fn one_run_writes_every_format_and_none_changes_the_exit_code() {
         // Files are as wide as a pipe, and never coloured.
         let mut command = sandbox.command(BINARY);
         command.env_remove("COLUMNS").args(AUDIT.split(' ')).args(["-o", format]);
-        assert_eq!(sandbox.read(&format!("out.{format}")), Run::of(command, "").exits(1).stdout);
+        let (saved, printed) =
+            (sandbox.read(&format!("out.{format}")), Run::of(command, "").exits(1));
+        let is_timeless = |line: &&str| !line.starts_with("<p>Audited <time");
+        assert!(
+            saved.lines().filter(is_timeless).eq(printed.stdout.lines().filter(is_timeless)),
+            "{saved}"
+        );
         sandbox
             .run(&format!("audit --baseline cluster.yaml --from cluster.yaml -o {format}"))
             .exits(0);
@@ -53,8 +59,8 @@ fn every_json_report_follows_its_schema_and_yaml_says_the_same() {
         .copy("fixtures/dumps/everything.yaml", "dump.yaml")
         .copy("fixtures/policies/v1.yaml", "v1.yaml");
     let mut unchecked = sandbox.run("schema").exits(0).stdout.replace("policy\n", "");
-    // The tests of watch check its events.
-    unchecked = unchecked.replace("auditevent\n", "");
+    // The tests of watch and of fleets check theirs.
+    unchecked = unchecked.replace("auditevent\n", "").replace("fleet\n", "");
     for command in [
         AUDIT,
         "audit --baseline cluster.yaml --from dump.yaml --policy v1.yaml",
@@ -153,7 +159,7 @@ fn metrics_count_findings_and_simulated_attempts() {
 #[test]
 fn html_shows_before_and_after_and_fetches_nothing() {
     let page = report("html").stdout;
-    let row = page.lines().find(|line| line.contains("<tr class=\"error\">")).unwrap();
+    let row = page.lines().find(|line| line.contains("<tr class=\"error ")).unwrap();
     assert!(["postgres", "3 → 0", "0 → 3"].iter().all(|part| row.contains(part)), "{row}");
     for fetcher in ["<script", "<link", "src=", "href=", "url(", "@import"] {
         assert!(!page.contains(fetcher), "{fetcher}");

@@ -1,4 +1,4 @@
-//! `--listen`: four pages that only read, with limits on what a client can hold up.
+//! `--listen`: five pages that only read, with limits on what a client can hold up.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
@@ -7,7 +7,7 @@ use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use http::{HeaderValue, Method, Response, StatusCode, header};
+use http::{HeaderValue, Method, Response, StatusCode, Uri, header};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
@@ -24,6 +24,7 @@ const MOST_CONNECTIONS: usize = 64;
 
 const TEXT: &str = "text/plain; charset=utf-8";
 const METRICS: &str = "text/plain; version=0.0.4; charset=utf-8";
+const JSON: &str = "application/json";
 const HTML: &str = "text/html; charset=utf-8";
 
 /// Serves from a thread of its own. As in Go, `:9090` means every address.
@@ -64,7 +65,7 @@ async fn accept(listener: TcpListener, status: Arc<Mutex<Status>>) {
 async fn serve(socket: TcpStream, status: Arc<Mutex<Status>>) {
     let service = hyper::service::service_fn(|request| {
         let status = status.lock().unwrap_or_else(PoisonError::into_inner);
-        let response = answer(request.method(), request.uri().path(), &status);
+        let response = answer(request.method(), request.uri(), &status);
         async { Ok::<_, Infallible>(response) }
     });
     let connection = http1::Builder::new()
@@ -78,20 +79,25 @@ async fn serve(socket: TcpStream, status: Arc<Mutex<Status>>) {
     let _ = tokio::time::timeout(CONNECTION_TIMEOUT, connection).await;
 }
 
-fn answer(method: &Method, path: &str, status: &Status) -> Response<String> {
+fn answer(method: &Method, uri: &Uri, status: &Status) -> Response<String> {
     let plain = |code, text: &str| (code, TEXT, format!("{text}\n"));
-    let (code, media, body) = match path {
+    let stale = |cause: String| plain(StatusCode::SERVICE_UNAVAILABLE, &format!("stale: {cause}"));
+    let (code, media, body) = match uri.path() {
         _ if method != Method::GET && method != Method::HEAD => {
             plain(StatusCode::METHOD_NOT_ALLOWED, "this server only reads")
         }
-        "/" => (StatusCode::OK, HTML, status.html()),
+        "/" => (StatusCode::OK, HTML, status.html(uri.query().unwrap_or_default())),
+        "/report.json" => status.json().map_or_else(stale, |json| (StatusCode::OK, JSON, json)),
         "/metrics" => (StatusCode::OK, METRICS, status.metrics()),
         "/healthz" => plain(StatusCode::OK, "ok"),
         "/readyz" => match status.readiness() {
             Ok(()) => plain(StatusCode::OK, "ok"),
-            Err(cause) => plain(StatusCode::SERVICE_UNAVAILABLE, &format!("stale: {cause}")),
+            Err(cause) => stale(cause),
         },
-        _ => plain(StatusCode::NOT_FOUND, "the pages are /, /metrics, /healthz and /readyz"),
+        _ => plain(
+            StatusCode::NOT_FOUND,
+            "the pages are /, /report.json, /metrics, /healthz and /readyz",
+        ),
     };
     let mut response = Response::new(body);
     *response.status_mut() = code;

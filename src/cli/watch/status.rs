@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::worker::Audited;
+use crate::report::audit::with_filter;
 use crate::report::watch::{AuditEvent, Health, OpenFindings, Stale};
 
 /// A worker speaks every 20 seconds, unless it is waiting out a request or auditing a very large cluster.
@@ -22,6 +23,7 @@ pub struct Status {
     health: Health,
     metrics: String,
     html: String,
+    json: String,
 }
 
 impl Status {
@@ -36,6 +38,7 @@ impl Status {
             health: Health::default(),
             metrics: String::new(),
             html: String::new(),
+            json: String::new(),
         }
     }
 
@@ -55,7 +58,7 @@ impl Status {
         self.health.lists += u64::from(audit.after_list);
         self.health.bindings_compared = audit.bindings.compared;
         self.health.bindings_disagreeing = audit.bindings.disagreeing;
-        (self.metrics, self.html) = (audit.metrics, audit.html);
+        (self.metrics, self.html, self.json) = (audit.metrics, audit.html, audit.json);
         events
     }
 
@@ -106,8 +109,17 @@ impl Status {
         self.health.metrics(&self.metrics, self.staleness().is_some(), self.last_heard.elapsed())
     }
 
-    pub fn html(&self) -> String {
-        self.staleness().map_or_else(|| self.html.clone(), |stale| stale.html(&self.findings))
+    /// The last audit's report, or why it cannot be believed.
+    pub fn json(&self) -> Result<String, String> {
+        self.readiness().map(|()| self.json.clone())
+    }
+
+    /// `query` holds the choices of the page's filter.
+    pub fn html(&self, query: &str) -> String {
+        match self.staleness() {
+            Some(stale) => stale.html(&self.findings),
+            None => with_filter(&self.html, query),
+        }
     }
 }
 

@@ -111,6 +111,7 @@ impl Supervisor<'_> {
             match worker.messages.recv_timeout(TICK) {
                 Ok(Message::Audited(audit)) => {
                     self.handover.bindings = audit.bindings.clone();
+                    self.handover.sightings = audit.sightings.clone();
                     let events = self.status().audited(*audit);
                     self.print(events)?;
                 }

@@ -16,7 +16,7 @@ use crate::model::Sym;
 use crate::report::audit::{self, AuditDocument};
 use crate::report::watch::Entry;
 use crate::run::sources::{self, Host, SideRequest, Source};
-use crate::run::watch::{End, News, Watch};
+use crate::run::watch::{End, News, Sightings, Watch};
 
 /// Set only in a worker.
 pub const HANDOVER: &str = "SCHEDRIFT_WATCH_WORKER";
@@ -31,6 +31,7 @@ pub struct Handover {
     /// The name of the baseline that comes as a snapshot on standard input, if one does.
     pub pinned_baseline: Option<String>,
     pub bindings: Record,
+    pub sightings: Sightings,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,9 +53,11 @@ pub struct Audited {
     pub sides: String,
     pub findings: Vec<Entry>,
     pub bindings: Record,
-    /// Both are empty unless something listens.
+    pub sightings: Sightings,
+    /// These are empty unless something listens.
     pub metrics: String,
     pub html: String,
+    pub json: String,
 }
 
 /// The followed cluster is not read with the other sources, since it arrives as updates.
@@ -95,6 +98,7 @@ fn work(args: Args, handover: Handover, context: &Context) -> Result<(), Error> 
         policy: &policy,
         host: &Detached,
         bindings: handover.bindings,
+        sightings: handover.sightings,
     };
 
     let (sender, updates) = mpsc::sync_channel(BACKLOG);
@@ -119,7 +123,7 @@ fn message(news: News, is_served: bool) -> Message {
         News::Alive => Message::Alive,
         News::Relisting => Message::Relisting,
         News::Stale(cause) => Message::Stale(cause),
-        News::Audited { document, after_list, bindings } => {
+        News::Audited { document, after_list, bindings, sightings } => {
             let report = &document.body;
             let served = |render: fn(&AuditDocument) -> String| {
                 if is_served { render(document) } else { String::new() }
@@ -130,6 +134,8 @@ fn message(news: News, is_served: bool) -> Message {
                 sides: report.current.compared_with(report.baseline.as_ref()),
                 findings: Entry::all_of(report),
                 bindings: bindings.clone(),
+                sightings: sightings.clone(),
+                json: served(|document| crate::format::to_json(document).unwrap_or_default()),
                 metrics: served(audit::prometheus),
                 html: served(audit::html),
             }))

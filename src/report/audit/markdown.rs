@@ -2,12 +2,13 @@
 
 use itertools::Itertools;
 
-use super::AuditDocument;
 use super::outline::{Group, Outline, tally};
-use crate::report::{Change, caveat_sentence, count, printable, shorten};
+use super::{AuditDocument, Finding, Table};
+use crate::report::{Remedy, caveat_sentence, count, printable, shorten};
 
 /// GitHub refuses a comment of more than 65,536 characters. The rest is left for the last section.
 const ROOM_FOR_GROUPS: usize = 30_000;
+const ROOM_FOR_TABLE: usize = 12_000;
 const MOST_GROUPS: usize = 10;
 const MOST_ITEMS: usize = 10;
 const MOST_COLUMNS: usize = 300;
@@ -19,6 +20,7 @@ pub fn markdown(document: &AuditDocument) -> String {
         format!("## {mark} schedrift {}: {}", outline.verdict(), outline.headline()),
         format!("Read: {}", inert(&outline.sides())),
     ];
+    blocks.extend(outline.report.for_people.table.as_ref().map(table));
     let mut used = 0;
     let fits = |block: &String| {
         used += block.len();
@@ -37,9 +39,11 @@ pub fn markdown(document: &AuditDocument) -> String {
                 .iter()
                 .map(|change| format!("{}: {}", code(&change.id), inert(&change.summary))),
         );
+        let heading = super::escaped(heading);
         blocks.push(format!("<details><summary>{heading}</summary>\n\n{items}\n\n</details>"));
     }
     blocks.push(list(outline.waiver_complaints().iter().map(|complaint| inert(complaint))));
+    blocks.extend(outline.ledger().as_deref().map(inert));
     let skipped = outline.not_judged.iter().map(|item| inert(&item.sentence()));
     blocks.push(list(skipped.map(|item| format!("**Not judged:** {item}"))));
     let caveats = outline.caveats.iter().map(|caveat| inert(&caveat_sentence(caveat, 2)));
@@ -54,30 +58,48 @@ fn group(group: &Group) -> String {
         let place =
             cause.location.as_ref().map(|place| format!(" at {}", code(&place.to_string())));
         let id = format!("{}{}", code(&cause.id), place.unwrap_or_default());
+        let when = cause.circumstances(MOST_ITEMS).map(|when| format!("; {}", inert(&when)));
+        let when = when.unwrap_or_default();
         blocks.push(match index {
-            0 => format!("Drift {id}"),
-            _ => format!("With {id}: {}", inert(&cause.summary)),
+            0 => format!("Drift {id}{when}"),
+            _ => format!("With {id}: {}{when}", inert(&cause.summary)),
         });
     }
     if let more @ 1.. = group.causes.len() - causes.len() {
         blocks.push(format!("With {}.", count(more, "more change")));
     }
-    blocks.push(list(group.findings.iter().map(|finding| {
-        let workload = finding.workload.map(|id| format!(" {}", code(&id.to_string())));
-        let waived = finding.waived.as_ref().map(|reason| format!("Waived: {reason}"));
-        let message = Some(finding.message.trim_end_matches('.').to_owned() + ".");
-        let story = [message, finding.running_pods.clone(), waived].into_iter().flatten().join(" ");
-        format!("**{}**{}: {}", finding.rule, workload.unwrap_or_default(), inert(&story))
-    })));
-    if group.needs_remedy() {
-        blocks.extend(causes.iter().filter_map(|cause| remedy(cause)).unique());
-    }
+    blocks.push(list(group.findings.iter().map(|it| finding(it))));
+    blocks.extend(group.remedies(causes.len()).iter().filter_map(remedy));
     blocks.join("\n\n")
 }
 
-fn remedy(cause: &Change) -> Option<String> {
-    let lead_in = format!("**Remedy:** {}", inert(&cause.remedy.lead_in()?));
-    let script = cause.remedy.commands.iter().map(|command| printable(command)).join("\n");
+fn finding(finding: &Finding) -> String {
+    let workload = finding.workload.map(|id| format!(" {}", code(&id.to_string())));
+    let whose = finding.whose(MOST_ITEMS).map(|whose| format!(" ({})", inert(&whose)));
+    let waived = finding.waived.as_ref().map(|reason| format!("Waived: {reason}"));
+    let message = format!("{}.", finding.message.trim_end_matches('.'));
+    let story = [&message].into_iter().chain(&finding.running_pods).chain(&waived).join(" ");
+    let (workload, whose) = (workload.unwrap_or_default(), whose.unwrap_or_default());
+    format!("**{}**{workload}{whose}: {}", finding.rule, inert(&story))
+}
+
+fn table(table: &Table) -> String {
+    // A bar ends a cell even inside a code span.
+    let cell = |text: &String| inert(text).replace('|', r"\|");
+    let mut text =
+        format!("| {} |\n|{}", table.columns.join(" | "), "---|".repeat(table.columns.len()));
+    for (index, (_, cells)) in table.rows.iter().enumerate() {
+        if text.len() > ROOM_FOR_TABLE {
+            return format!("{text}\n\n… and {} more", table.rows.len() - index);
+        }
+        text += &format!("\n| {} |", cells.iter().map(cell).join(" | "));
+    }
+    text
+}
+
+fn remedy(remedy: &Remedy) -> Option<String> {
+    let lead_in = format!("**Remedy:** {}", inert(&remedy.lead_in()?));
+    let script = remedy.commands.iter().map(|command| printable(command)).join("\n");
     let fence = backticks_around(&script, 3);
     Some(match script.len() {
         0 => lead_in,

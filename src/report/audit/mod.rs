@@ -1,9 +1,14 @@
 //! The audit report. Every format is made from these types alone, so all of them say the same.
 
+mod build;
+mod fleet;
+mod for_people;
+mod headline;
 mod html;
 mod junit;
 mod markdown;
 mod outline;
+mod pool_map;
 mod prometheus;
 mod sarif;
 mod text;
@@ -14,19 +19,20 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Change, Document, Location, Report, Side};
-use crate::audit::gate::{Judged, Verdict, WaiverUse};
-use crate::audit::{self, Audit};
+use super::{Change, Document, Location, Report, Side, some_of};
 use crate::model::{Sym, WorkloadId};
-use crate::policy::{self, FailOn, Policy, Rule, Severity};
-use crate::trial::landing;
+use crate::policy::{FailOn, Rule, Severity};
+use pool_map::PoolMap;
 
-pub(super) use html::{STYLE, escaped};
+pub(super) use html::{escaped, page};
 pub use {
-    html::html,
-    junit::junit,
+    build::{Audited, document},
+    fleet::{ClusterAudit, FleetDocument},
+    for_people::*,
+    html::{html, with_filter},
+    junit::{fleet_junit, junit},
     markdown::markdown,
-    prometheus::prometheus,
+    prometheus::{fleet_prometheus, prometheus},
     sarif::{Files, sarif},
     text::text,
 };
@@ -54,6 +60,8 @@ pub struct AuditReport {
     /// All its drift is a change that is not applied.
     #[serde(skip)]
     pub is_proposal: bool,
+    #[serde(skip)]
+    pub for_people: ForPeople,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -66,6 +74,9 @@ pub struct Finding {
     /// NAMESPACE/KIND/NAME. Absent for a finding about the cluster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<WorkloadId>,
+    /// From the policy's `ownerLabels`, on the workload or else on its namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<Sym>,
     /// For people; its wording may change.
     pub message: String,
     /// What becomes of the pods that run now.
@@ -79,9 +90,14 @@ pub struct Finding {
     /// The workload's manifest.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
+    #[serde(skip)]
+    pub urgency: Urgency,
+    /// In a fleet's merged report, the clusters that have it.
+    #[serde(skip)]
+    pub clusters: Vec<String>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Waiver {
     pub state: WaiverState,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -127,73 +143,27 @@ impl Report for AuditReport {
     const KIND: &'static str = "Audit";
 }
 
-pub fn document(
-    audit: &Audit,
-    verdict: &Verdict,
-    policy: &Policy,
-    (baseline, current): (Option<Side>, Side),
-) -> AuditDocument {
-    let drift = audit.drifts.iter().map(|it| Change::new(it, &current.kubectl_flags)).collect_vec();
-    let findings = verdict.findings.iter().map(|judged| Finding::new(judged, &drift, policy));
-    let (findings, workloads) = rayon::join(
-        || findings.sorted_by_key(|finding| (finding.rank(), finding.workload)).collect(),
-        || audit.workloads.iter().map(Placements::new).collect(),
-    );
-    let report = AuditReport {
-        passed: verdict.passed(),
-        policy: policy.name.clone(),
-        fail_on: policy.fail_on,
-        baseline,
-        current,
-        findings,
-        drift,
-        waivers: policy.waivers.iter().zip(&verdict.waivers).map(Waiver::new).collect(),
-        workloads,
-        is_proposal: false,
-    };
-    Document::new(report, audit.caveats.clone())
-}
-
 impl Finding {
-    fn new(judged: &Judged, drift: &[Change], policy: &Policy) -> Self {
-        let finding = &judged.finding;
-        let mut reasons =
-            judged.waivers.iter().map(|&index| &policy.waivers[index].reason).unique();
-        Self {
-            rule: finding.rule,
-            severity: judged.severity,
-            fails: judged.fails,
-            workload: finding.workload,
-            message: finding.message.clone(),
-            running_pods: finding.running_pods.clone(),
-            causes: finding.causes.iter().map(|&cause| drift[cause].id.clone()).sorted().collect(),
-            waived: (!judged.waivers.is_empty()).then(|| reasons.join("; ")),
-            location: finding.origin.as_ref().map(Location::from),
-        }
-    }
-
     /// Sorts the worst first, and the waived last.
     fn rank(&self) -> (bool, std::cmp::Reverse<Severity>, Rule) {
         (self.waived.is_some(), std::cmp::Reverse(self.severity), self.rule)
     }
+
+    /// Whether someone should act on it.
+    fn is_problem(&self) -> bool {
+        self.waived.is_none() && (self.fails || self.severity > Severity::Note)
+    }
+
+    /// Such as `in prod-east and prod-west; owner orders`, with at most `most` clusters named.
+    fn whose(&self, most: usize) -> Option<String> {
+        let clusters = (!self.clusters.is_empty()).then(|| some_of(&self.clusters, most));
+        let clusters = clusters.map(|clusters| format!("in {clusters}"));
+        let owner = self.owner.map(|owner| format!("owner {owner}"));
+        clusters.into_iter().chain(owner).reduce(|clusters, owner| format!("{clusters}; {owner}"))
+    }
 }
 
 impl Waiver {
-    fn new((waiver, state): (&policy::Waiver, &WaiverUse)) -> Self {
-        Self {
-            state: match state {
-                WaiverUse::Used => WaiverState::Used,
-                WaiverUse::Unused => WaiverState::Unused,
-                WaiverUse::Expired => WaiverState::Expired,
-            },
-            rule: waiver.rule,
-            workload: waiver.workload.as_ref().map(ToString::to_string),
-            cause: waiver.cause.as_ref().map(ToString::to_string),
-            reason: waiver.reason.clone(),
-            until: waiver.until.map(|date| date.to_string()),
-        }
-    }
-
     /// What its owner should hear, unless it is doing its job.
     fn complaint(&self) -> Option<String> {
         let scope = [self.rule.map(Rule::id), self.workload.as_deref(), self.cause.as_deref()];
@@ -205,22 +175,6 @@ impl Waiver {
             WaiverState::Expired => {
                 Some(format!("{waiver} expired after {}.", self.until.as_ref()?))
             }
-        }
-    }
-}
-
-impl Placements {
-    fn new(placements: &audit::Placements) -> Self {
-        let landing = |landing: &landing::Landing| Landing {
-            replicas: landing.wanted,
-            placed: landing.placed,
-            preempting: landing.preempting,
-            pools: landing.pools.clone(),
-        };
-        Self {
-            workload: placements.workload,
-            before: landing(&placements.before),
-            after: landing(&placements.after),
         }
     }
 }

@@ -8,10 +8,11 @@ use itertools::Itertools;
 use super::{AuditDocument, AuditReport, Finding};
 use crate::model::Caveat;
 use crate::policy::{Rule, Severity};
-use crate::report::{Change, NotJudged, count};
+use crate::report::{Change, NotJudged, Remedy, count};
 
 pub struct Outline<'a> {
     pub report: &'a AuditReport,
+    pub document: &'a AuditDocument,
     pub groups: Vec<Group<'a>>,
     /// Changes that move nothing.
     pub harmless: Vec<&'a Change>,
@@ -21,11 +22,13 @@ pub struct Outline<'a> {
     pub caveats: Vec<Caveat>,
     /// Likewise.
     pub not_judged: Vec<NotJudged>,
+    /// By a drift's id, what is told of it.
     changes: BTreeMap<&'a str, &'a Change>,
 }
 
 /// The findings that have the same causes.
 pub struct Group<'a> {
+    /// Those that all its findings share, then the edits of each one's own workload.
     pub causes: Vec<&'a Change>,
     /// Worst first, and never empty.
     pub findings: Vec<&'a Finding>,
@@ -35,79 +38,71 @@ impl<'a> Outline<'a> {
     pub fn of(document: &'a AuditDocument) -> Self {
         let report = &document.body;
         let (quiet, told): (Vec<_>, Vec<_>) = report.findings.iter().partition(|it| is_quiet(it));
-        let (quiet_causes, told_causes) = (causes_of(&quiet), causes_of(&told));
-        let (harmless, muted) = (report.drift.iter())
-            .filter(|change| !told_causes.contains(change.id.as_str()))
-            .partition(|change| quiet_causes.contains(change.id.as_str()));
         let unverified = told.iter().filter(|it| it.rule == Rule::Unverified).collect_vec();
         let is_untold = |message: &String| unverified.iter().all(|it| it.message != *message);
+        let not_judged = document.not_judged.iter().filter(|it| is_untold(&it.message));
         let mut outline = Self {
             report,
+            document,
             groups: Vec::new(),
-            harmless,
-            muted,
+            harmless: Vec::new(),
+            muted: Vec::new(),
             caveats: document.caveats.iter().filter(|it| is_untold(&it.message)).cloned().collect(),
-            not_judged: document
-                .not_judged
-                .iter()
-                .filter(|it| is_untold(&it.message))
-                .cloned()
-                .collect(),
-            changes: report.drift.iter().map(|change| (change.id.as_str(), change)).collect(),
+            not_judged: not_judged.cloned().collect(),
+            changes: report.drift.iter().map(|it| (it.id.as_str(), as_told(it, report))).collect(),
         };
+        let (quiet_causes, told_causes) = (outline.causes_of(&quiet), outline.causes_of(&told));
+        (outline.harmless, outline.muted) = (outline.changes().into_iter())
+            .filter(|change| !told_causes.contains(change.id.as_str()))
+            .partition(|change| quiet_causes.contains(change.id.as_str()));
         outline.groups = outline.grouped(told);
         outline
     }
 
+    /// Findings go together if they share the causes that are not their own workloads' edits. So a pool that
+    /// was capped is one group, whichever of its workloads have also grown.
     fn grouped(&self, findings: Vec<&'a Finding>) -> Vec<Group<'a>> {
         let mut by_cause = BTreeMap::<_, Vec<_>>::new();
         for finding in findings {
             let title = finding.causes.is_empty().then(|| title_without_cause(finding.rule));
-            let key = (&finding.causes, title, finding.waived.is_some());
-            by_cause.entry(key).or_default().push(finding);
+            let shared = self.leading_causes(finding).iter().map(|it| it.id.as_str()).collect_vec();
+            by_cause.entry((shared, title, finding.waived.is_some())).or_default().push(finding);
         }
-        (by_cause.into_values())
-            .map(|findings| Group { causes: self.causes(findings[0]).collect(), findings })
-            .sorted_by_key(|it| (it.worst().rank(), Reverse((it.worst_count(), it.findings.len()))))
-            .collect()
+        let groups = by_cause.into_values().map(|findings| self.group(findings));
+        groups.sorted_by_key(|group| group.rank()).collect()
     }
 
+    fn group(&self, mut findings: Vec<&'a Finding>) -> Group<'a> {
+        findings.sort_by_key(|finding| (finding.rank(), finding.urgency.rank()));
+        let all = findings.iter().flat_map(|finding| self.causes(finding));
+        let causes = self.leading_causes(findings[0]).into_iter().chain(all);
+        Group { causes: causes.unique_by(|cause| cause.id.as_str()).collect(), findings }
+    }
+
+    /// Its causes that are not edits of its workload, or all of them if there are no others.
+    fn leading_causes(&self, finding: &'a Finding) -> Vec<&'a Change> {
+        let own = finding.workload.map(|id| format!("workload/{id}"));
+        let (own, others): (Vec<_>, Vec<_>) =
+            self.causes(finding).partition(|cause| Some(&cause.subject) == own.as_ref());
+        if others.is_empty() { own } else { others }
+    }
+
+    /// With each event in place of its drifts.
     pub fn causes(&self, finding: &'a Finding) -> impl Iterator<Item = &'a Change> {
-        finding.causes.iter().filter_map(|id| self.changes.get(id.as_str()).copied())
+        let causes = finding.causes.iter().filter_map(|id| self.changes.get(id.as_str()).copied());
+        causes.unique_by(|cause| cause.id.as_str())
     }
 
-    pub fn verdict(&self) -> &'static str {
-        if self.report.passed { "PASS" } else { "FAIL" }
+    /// The ids of the findings' causes.
+    pub fn causes_of(&self, findings: &[&'a Finding]) -> BTreeSet<&'a str> {
+        let causes = findings.iter().flat_map(|finding| self.causes(finding));
+        causes.map(|cause| cause.id.as_str()).collect()
     }
 
-    /// Such as `2 of 9 changes affect 8 of 13 workloads`, then whatever else decided the verdict.
-    pub fn headline(&self) -> String {
-        let report = self.report;
-        let tally = |wanted: &dyn Fn(&Finding) -> bool| {
-            report.findings.iter().filter(|finding| wanted(finding)).count()
-        };
-        let failing = |rule| tally(&|it| it.rule == rule && it.fails);
-        let unchecked = tally(&|it| it.rule == Rule::Unverified && !it.causes.is_empty());
-        let blind =
-            tally(&|it| it.rule == Rule::Unverified && it.causes.is_empty() && !is_quiet(it));
-        let tolerated =
-            tally(&|it| it.severity > Severity::Note && !it.fails && it.waived.is_none());
-        let remarks = [
-            (failing(Rule::Expectation), "expectation", "broken"),
-            (failing(Rule::Drift), "change", "not allowed"),
-            (failing(Rule::NoRoom) + failing(Rule::Misplaced), "problem", "not caused by drift"),
-            (failing(Rule::SchedulerDiverges), "scheduler", "not behaving as expected"),
-            (unchecked, "change", "not verified"),
-            (blind, "gap", "in what was checked"),
-            (tolerated, "finding", "tolerated"),
-            (tally(&|it| it.waived.is_some()), "finding", "waived"),
-        ];
-        let remarks = remarks.into_iter().filter(|(number, ..)| *number > 0);
-        let remarks =
-            remarks.map(|(number, noun, state)| format!("{} {state}", count(number, noun)));
-        let down = tally(&|it| it.rule == Rule::Stranded && it.fails);
-        let down = (down > 0).then(|| format!("{} down", count(down, "workload")));
-        down.into_iter().chain([self.effect()]).chain(remarks).join("; ")
+    /// Every change, with each event in place of its drifts.
+    pub fn changes(&self) -> Vec<&'a Change> {
+        let told = self.report.drift.iter().map(|drift| self.changes[drift.id.as_str()]);
+        told.unique_by(|change| change.id.as_str()).collect()
     }
 
     /// Without those that cannot have changed the verdict.
@@ -125,45 +120,24 @@ impl<'a> Outline<'a> {
         self.caveats.iter().filter(is_telling).cloned().collect()
     }
 
-    fn effect(&self) -> String {
-        let report = self.report;
-        let effects = (report.findings.iter())
-            .filter(|it| {
-                it.workload.is_some() && !it.causes.is_empty() && it.rule != Rule::Unverified
-            })
-            .collect_vec();
-        let affected = effects.iter().map(|finding| finding.workload).unique().count();
-        let workloads = count(report.workloads.len().max(affected), "workload");
-        let changes = count(report.drift.len(), "change");
-        let affect = |number| if number == 1 { "affects" } else { "affect" };
-        match (report.drift.len(), causes_of(&effects).len()) {
-            _ if report.baseline.is_none() => format!("{workloads} checked without a baseline"),
-            (0, _) if report.is_proposal => "no edit to scheduling was found".to_owned(),
-            (0, _) => format!("nothing drifted; {workloads} checked"),
-            (_, 0) if !self.muted.is_empty() => format!("{changes}; {workloads} checked"),
-            (all, 0) => format!("{changes} {} 0 of {workloads}", affect(all)),
-            (all, harmful) if all == harmful => {
-                format!("{changes} {} {affected} of {workloads}", affect(all))
-            }
-            (_, harmful) => {
-                format!("{harmful} of {changes} {} {affected} of {workloads}", affect(harmful))
-            }
-        }
-    }
-
-    pub fn sides(&self) -> String {
-        self.report.current.compared_with(self.report.baseline.as_ref())
-    }
-
     /// The changes that no group shows, each lot under what is to be said of it.
     pub fn other_changes(&self) -> impl Iterator<Item = (String, &[&'a Change])> {
-        let verb = if self.harmless.len() == 1 { "moves nothing" } else { "move nothing" };
-        [(&self.harmless, verb), (&self.muted, "left unreported by the policy")]
+        let verb = if self.harmless.len() == 1 { "moves" } else { "move" };
+        let harmless = match &self.report.for_people.narrowing {
+            Some(flags) => format!("{verb} no workload of {flags}; the others were not checked"),
+            None => format!("{verb} nothing"),
+        };
+        [(&self.harmless, harmless), (&self.muted, "left unreported by the policy".to_owned())]
             .into_iter()
             .filter(|(changes, _)| !changes.is_empty())
             .map(|(changes, verb)| {
                 (format!("{} {verb}", count(changes.len(), "change")), &changes[..])
             })
+    }
+
+    /// What became of a change's edits, as a sentence.
+    pub fn ledger(&self) -> Option<String> {
+        self.document.ledger.as_ref()?.sentence()
     }
 
     pub fn waiver_complaints(&self) -> Vec<String> {
@@ -173,10 +147,12 @@ impl<'a> Outline<'a> {
     /// A finding that stands alone, for formats that do not group: effect, causes and remedies.
     pub fn in_full(&self, finding: &'a Finding) -> Vec<String> {
         let subject = finding.workload.map(|id| format!("{id}: ")).unwrap_or_default();
-        let mut lines = vec![format!("{subject}{}", finding.message)];
+        let whose = finding.whose(10).map(|whose| format!(" ({whose})")).unwrap_or_default();
+        let mut lines = vec![format!("{subject}{}{whose}", finding.message)];
         lines.extend(finding.running_pods.clone());
         for cause in self.causes(finding) {
-            lines.push(format!("Cause: {}", cause.summary));
+            let when = cause.when.as_ref().map(|when| format!("; {when}")).unwrap_or_default();
+            lines.push(format!("Cause: {}{when}", cause.summary));
             lines.extend(cause.remedy.lead_in());
             lines.extend(cause.remedy.commands.iter().map(|command| format!("  {command}")));
         }
@@ -187,6 +163,14 @@ impl<'a> Outline<'a> {
 impl<'a> Group<'a> {
     pub fn worst(&self) -> &'a Finding {
         self.findings[0]
+    }
+
+    /// Sorts by severity, then puts first who is down, then the graver rule, then the more findings.
+    fn rank(&self) -> impl Ord + use<> {
+        let (is_waived, severity, rule) = self.worst().rank();
+        let gravest = self.findings.iter().filter(|it| it.severity == self.worst().severity);
+        let urgency = gravest.map(|finding| finding.urgency.rank()).min();
+        (is_waived, severity, urgency, rule, Reverse((self.worst_count(), self.findings.len())))
     }
 
     /// How many of its findings are as bad as the worst.
@@ -213,9 +197,23 @@ impl<'a> Group<'a> {
     }
 
     /// Only what is a problem now is worth undoing.
-    pub fn needs_remedy(&self) -> bool {
-        let worst = self.worst();
-        worst.waived.is_none() && (worst.fails || worst.severity > Severity::Note)
+    fn needs_remedy(&self) -> bool {
+        self.worst().is_problem()
+    }
+
+    /// The remedies of its first causes. Causes with the same advice share it.
+    pub fn remedies(&self, causes: usize) -> Vec<Remedy> {
+        let mut remedies: Vec<Remedy> = Vec::new();
+        if !self.needs_remedy() {
+            return remedies;
+        }
+        for remedy in self.causes.iter().take(causes).map(|cause| &cause.remedy) {
+            match remedies.iter_mut().find(|known| known.advice == remedy.advice) {
+                Some(known) => known.commands.extend(remedy.commands.iter().cloned()),
+                None => remedies.push(remedy.clone()),
+            }
+        }
+        remedies
     }
 }
 
@@ -233,15 +231,17 @@ pub fn tally(groups: &[Group]) -> String {
 }
 
 /// Harmless changes and caveats are listed after the groups, unless they matter more than usual.
-fn is_quiet(finding: &Finding) -> bool {
+pub fn is_quiet(finding: &Finding) -> bool {
     let is_caveat = finding.rule == Rule::Unverified && finding.causes.is_empty();
     (finding.rule == Rule::Drift || is_caveat)
         && finding.severity == Severity::Note
         && !finding.fails
 }
 
-fn causes_of<'a>(findings: &[&'a Finding]) -> BTreeSet<&'a str> {
-    findings.iter().flat_map(|finding| &finding.causes).map(String::as_str).collect()
+/// The event that a drift is part of, or else the drift.
+fn as_told<'a>(drift: &'a Change, report: &'a AuditReport) -> &'a Change {
+    let mut events = report.for_people.events.iter();
+    events.find(|event| Some(&event.summary) == drift.event.as_ref()).unwrap_or(drift)
 }
 
 fn title_without_cause(rule: Rule) -> &'static str {

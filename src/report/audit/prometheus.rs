@@ -1,25 +1,59 @@
-//! The audit in Prometheus's text format. The series are the same on every run and do not grow with
-//! the cluster, so an alert never has to tell zero from absent.
+//! The audit in Prometheus's text format.
+//!
+//! All series but those of `schedrift_finding` are written on every run and do not grow with the cluster, so an
+//! alert never has to tell zero from absent. That one names workloads and owners, up to a limit.
+
+use std::collections::BTreeMap;
 
 use itertools::{Itertools, iproduct};
 
-use super::{AuditDocument, AuditReport, Landing, WaiverState};
+use super::{AuditDocument, AuditReport, Finding, FleetDocument, Landing, WaiverState};
 use crate::policy::{Rule, Severity};
 use crate::report::printable;
 
+/// For one cluster, the most series of `schedrift_finding` that name a workload, and the most that name only an owner.
+const MOST_SERIES: usize = 500;
+const PASSED: &str = "1 if the audit passed, 0 if not.";
+
+/// The format wants the series of one metric together, so they are gathered before they are written.
 #[derive(Default)]
-struct Gauges(String);
+struct Gauges {
+    /// Each metric's name, and its lines.
+    families: Vec<(&'static str, String)>,
+    /// The label of the cluster whose series are being added, in a fleet.
+    cluster: Option<String>,
+}
 
 pub fn prometheus(document: &AuditDocument) -> String {
+    let mut gauges = Gauges::default();
+    audit(&mut gauges, document);
+    gauges.finish()
+}
+
+pub fn fleet_prometheus(fleet: &FleetDocument) -> String {
+    let mut gauges = Gauges::default();
+    for cluster in &fleet.body.clusters {
+        gauges.cluster = Some(labels([("cluster", &cluster.name)]));
+        let help = "1 if the cluster could be audited, 0 if not.";
+        gauges.one("cluster_audited", help, cluster.audit.is_some().into());
+        match &cluster.audit {
+            Some(document) => audit(&mut gauges, document),
+            None => gauges.one("audit_passed", PASSED, 0),
+        }
+    }
+    gauges.finish()
+}
+
+fn audit(gauges: &mut Gauges, document: &AuditDocument) {
     let report = &document.body;
-    let (mut gauges, current) = (Gauges::default(), &report.current);
+    let current = &report.current;
     let info = labels([
         ("source", &current.name),
         ("version", &current.version),
         ("policy", &report.policy),
     ]);
     gauges.family("audit_info", "What was audited.", [(info, 1)]);
-    gauges.one("audit_passed", "1 if the audit passed, 0 if not.", report.passed.into());
+    gauges.one("audit_passed", PASSED, report.passed.into());
     gauges.one("drifts", "Changes since the baseline.", report.drift.len());
     gauges.one("workloads", "Workloads checked.", report.workloads.len());
     gauges.one("nodes", "Nodes in the cluster.", current.nodes);
@@ -27,9 +61,18 @@ pub fn prometheus(document: &AuditDocument) -> String {
     gauges.one("caveats", "Things that the audit does not vouch for.", document.caveats.len());
     let help = "Files and objects that could not be read or understood.";
     gauges.one("not_judged", help, document.not_judged.len());
-    findings(&mut gauges, report);
-    simulation(&mut gauges, report);
-    gauges.0
+    let ledger = document.ledger.as_ref();
+    let classes = [
+        ("judged", ledger.map(|it| &it.judged)),
+        ("irrelevant", ledger.map(|it| &it.irrelevant)),
+        ("passed_over", ledger.map(|it| &it.passed_over)),
+    ];
+    let series = classes.map(|(class, kinds)| {
+        (labels([("class", class)]), kinds.map_or(0, |kinds| kinds.values().sum::<usize>()))
+    });
+    gauges.family("edits", "Edits of a change, but for those that were not judged.", series);
+    findings(gauges, report);
+    simulation(gauges, report);
 }
 
 fn findings(gauges: &mut Gauges, report: &AuditReport) {
@@ -42,6 +85,8 @@ fn findings(gauges: &mut Gauges, report: &AuditReport) {
         (labels([("rule", rule.id()), ("severity", &severity.to_string())]), number)
     });
     gauges.family("findings", "Findings that no waiver covers.", series);
+    let help = "Findings that no waiver covers, by workload and owner.";
+    gauges.family("finding", help, each_finding(&open));
     gauges.one("waived_findings", "Findings that a waiver covers.", waived.len());
     let states = [
         ("used", WaiverState::Used),
@@ -52,6 +97,33 @@ fn findings(gauges: &mut Gauges, report: &AuditReport) {
         (labels([("state", name)]), report.waivers.iter().filter(|it| it.state == state).count())
     });
     gauges.family("waivers", "Waivers in the policy.", series);
+}
+
+/// Findings come worst first. Those past the limit are counted under their owner alone, who thus still hears of
+/// them, and past as many again under no owner.
+fn each_finding(findings: &[&Finding]) -> BTreeMap<String, usize> {
+    let mut series = BTreeMap::new();
+    for finding in findings {
+        let named = |namespace: &str, workload: &str, owner: &str| {
+            labels([
+                ("rule", finding.rule.id()),
+                ("severity", &finding.severity.to_string()),
+                ("namespace", namespace),
+                ("workload", workload),
+                ("owner", owner),
+            ])
+        };
+        let namespace = finding.workload.map(|id| id.namespace).unwrap_or_default();
+        let workload = finding.workload.map(|id| id.to_string()).unwrap_or_default();
+        let owner = finding.owner.unwrap_or_default();
+        let has_room = |key: &String, most| series.len() < most || series.contains_key(key);
+        let key = Some(named(&namespace, &workload, &owner))
+            .filter(|key| has_room(key, MOST_SERIES))
+            .or_else(|| Some(named("", "", &owner)).filter(|key| has_room(key, 2 * MOST_SERIES)))
+            .unwrap_or_else(|| named("", "", ""));
+        *series.entry(key).or_default() += 1;
+    }
+    series
 }
 
 fn simulation(gauges: &mut Gauges, report: &AuditReport) {
@@ -82,27 +154,36 @@ fn simulation(gauges: &mut Gauges, report: &AuditReport) {
 }
 
 impl Gauges {
-    fn one(&mut self, name: &str, help: &str, value: usize) {
+    fn one(&mut self, name: &'static str, help: &str, value: usize) {
         self.family(name, help, [(String::new(), value)]);
     }
 
     fn family(
         &mut self,
-        name: &str,
+        name: &'static str,
         help: &str,
         series: impl IntoIterator<Item = (String, usize)>,
     ) {
-        self.0 += &format!("# HELP schedrift_{name} {help}\n# TYPE schedrift_{name} gauge\n");
-        for (labels, value) in series {
-            self.0 += &format!("schedrift_{name}{labels} {value}\n");
+        let known = self.families.iter().position(|(known, _)| *known == name);
+        let index = known.unwrap_or_else(|| {
+            let head = format!("# HELP schedrift_{name} {help}\n# TYPE schedrift_{name} gauge\n");
+            self.families.push((name, head));
+            self.families.len() - 1
+        });
+        for (own, value) in series {
+            let all = self.cluster.iter().chain([&own]).filter(|it| !it.is_empty()).join(",");
+            let all = if all.is_empty() { all } else { format!("{{{all}}}") };
+            self.families[index].1 += &format!("schedrift_{name}{all} {value}\n");
         }
+    }
+
+    fn finish(self) -> String {
+        self.families.into_iter().map(|(_, lines)| lines).collect()
     }
 }
 
+/// Without the braces around them.
 fn labels<const N: usize>(pairs: [(&str, &str); N]) -> String {
     let quoted = |value| printable(value).replace('\\', r"\\").replace('"', "\\\"");
-    format!(
-        "{{{}}}",
-        pairs.iter().map(|(name, value)| format!("{name}=\"{}\"", quoted(value))).join(",")
-    )
+    pairs.iter().map(|(name, value)| format!("{name}=\"{}\"", quoted(value))).join(",")
 }

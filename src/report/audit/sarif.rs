@@ -30,6 +30,7 @@ pub fn sarif(document: &AuditDocument, files: &Files) -> serde_json::Result<Stri
     let notifications = (document.caveats.iter().map(|caveat| caveat_sentence(caveat, 10)))
         .chain(document.not_judged.iter().map(|item| format!("Not judged: {}", item.sentence())))
         .chain(outline.waiver_complaints())
+        .chain(outline.ledger())
         .map(|text| json!({ "level": "note", "message": message(&printable(&text)) }));
     crate::format::to_json(&json!({
             "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -88,7 +89,14 @@ fn result<'a>(
     let why =
         if finding.causes.is_empty() { finding.message.clone() } else { finding.causes.join(" ") };
     let identity = format!("{} {} {why}", finding.rule, workload.unwrap_or_default());
+    let identity = [&identity].into_iter().chain(&finding.clusters).join(" ");
     let mut properties = json!({ "causes": finding.causes });
+    if let Some(owner) = finding.owner {
+        properties["owner"] = json!(owner);
+    }
+    if !finding.clusters.is_empty() {
+        properties["clusters"] = json!(finding.clusters);
+    }
     if let Some(reason) = &finding.waived {
         properties["waiver"] = reason.as_str().into();
     }

@@ -32,6 +32,9 @@ fn finding(name: &str, message: &str, cause: &str) -> Finding {
         causes: vec![cause.to_owned()],
         waived: None,
         location: None,
+        owner: Some(name.into()),
+        urgency: Urgency::default(),
+        clusters: Vec::new(),
     }
 }
 
@@ -57,6 +60,7 @@ fn audit(name: &str, drift: Vec<Change>, mut findings: Vec<Finding>) -> AuditDoc
         findings,
         waivers: Vec::new(),
         is_proposal: false,
+        for_people: ForPeople::default(),
     };
     Document::new(report, vec![Caveat::new("test", name)])
 }
@@ -173,4 +177,25 @@ fn a_waived_finding_is_set_apart_or_skipped_and_never_counted() {
     assert!(metrics.contains("schedrift_findings{rule=\"unschedulable\",severity=\"error\"} 1\n"));
     assert!(metrics.contains("schedrift_waived_findings 1\n"));
     assert!(metrics.contains("_attempts{world=\"current\",result=\"unschedulable\"} 4\n"));
+}
+
+#[test]
+fn the_series_of_findings_are_capped_and_still_count_every_finding() {
+    let metrics = prometheus(&large(3, 1));
+    let series =
+        metrics.lines().filter(|line| line.starts_with("schedrift_finding{")).collect_vec();
+    let value = |line: &&str| line.rsplit(' ').next().unwrap().parse::<usize>().unwrap();
+    assert_eq!(series.iter().map(value).sum::<usize>(), 5000);
+    assert_eq!(series.iter().filter(|line| line.contains("workload=\"shop/")).count(), 500);
+    assert_eq!(series.iter().filter(|line| !line.contains("owner=\"\"")).count(), 1000);
+    assert!(series.len() <= 1000 + Rule::ALL.len());
+}
+
+#[test]
+fn a_served_page_keeps_the_choices_in_its_address_and_echoes_nothing() {
+    let findings = vec![finding("a b", "m", "c"), finding("other", "m", "c")];
+    let page = html(&audit("prod", vec![change("c", "cause")], findings));
+    let served = with_filter(&page, "owner=a+b&namespace=%3Cscript%3E&severity=");
+    assert_eq!(served.matches(" selected>").count(), 1);
+    assert!(served.contains(" selected>a b</option>") && !served.contains("<script"), "{served}");
 }

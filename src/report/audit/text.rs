@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use super::outline::{Group, Outline, tally};
-use super::{AuditDocument, Finding};
+use super::{AuditDocument, Finding, Table};
 use crate::policy::Rule;
-use crate::report::{Change, Line, Page, Tone, View, count, shorten, some_of};
+use crate::report::{Change, Line, Page, Remedy, Tone, View, count, shorten, some_of};
 
 const SCREEN_HEIGHT: usize = 40;
 /// Where a cause starts, after its severity.
@@ -36,7 +36,9 @@ pub fn text(document: &AuditDocument, view: View) -> String {
     if view.verbose {
         return draw(Detail::ALL).finish();
     }
-    let fitting = Detail::descending().map(draw).find(|page| page.height() <= SCREEN_HEIGHT);
+    // A table is shown whole, however long it is.
+    let table = document.body.for_people.table.as_ref().map_or(0, |table| table.rows.len());
+    let fitting = Detail::descending().map(draw).find(|it| it.height() <= SCREEN_HEIGHT + table);
     fitting.unwrap_or_else(|| draw(Detail::LEAST)).finish()
 }
 
@@ -73,7 +75,8 @@ struct Writer<'a> {
     page: Page,
     /// Where a workload starts, after its rule.
     workload_column: usize,
-    remedied: BTreeSet<&'a str>,
+    /// The remedies that are shown already, by advice and commands.
+    remedied: BTreeSet<(String, Vec<String>)>,
 }
 
 impl<'a> Writer<'a> {
@@ -85,6 +88,9 @@ impl<'a> Writer<'a> {
 
     fn report(mut self) -> Page {
         self.verdict();
+        if let Some(table) = &self.outline.report.for_people.table {
+            self.table(table);
+        }
         let groups = &self.outline.groups;
         let (detailed, rest) = groups.split_at(groups.len().min(self.detail.groups));
         let (titled, counted) = rest.split_at(rest.len().min(self.detail.titles));
@@ -101,6 +107,9 @@ impl<'a> Writer<'a> {
         self.page.blank();
         self.other_changes();
         self.waivers();
+        if let Some(ledger) = self.outline.ledger() {
+            self.page.hanging("", 2, ledger);
+        }
         self.page.not_judged(&self.outline.not_judged);
         if self.page.view.verbose {
             self.page.caveats(&self.outline.caveats);
@@ -114,6 +123,29 @@ impl<'a> Writer<'a> {
         let outline = self.outline;
         let tone = if outline.report.passed { Tone::Good } else { Tone::Error };
         self.page.banner(Line::of(tone, outline.verdict()), &outline.headline(), &outline.sides());
+    }
+
+    fn table(&mut self, table: &Table) {
+        let head = (Tone::Dim, table.columns.iter().map(|name| name.to_uppercase()).collect());
+        let rows = [&head].into_iter().chain(&table.rows).collect_vec();
+        let width = |column: usize| rows.iter().map(|row| Line::from(&row.1[column]).width()).max();
+        let widths = (0..table.columns.len()).filter_map(width).collect_vec();
+        self.page.blank();
+        for (index, (tone, cells)) in rows.iter().enumerate() {
+            let Some((last, others)) = cells.split_last() else { continue };
+            let rest = if index == 0 { Tone::Dim } else { Tone::Plain };
+            let mut lead = Line::default();
+            for (column, cell) in others.iter().enumerate() {
+                let tone = if column == 0 { *tone } else { rest };
+                lead = lead.join(Line::of(tone, cell).pad_to(widths[column] + 2));
+            }
+            self.page.wrapped(lead, Line::of(rest, last));
+        }
+    }
+
+    /// How many names a list of clusters or workloads holds.
+    fn most_named(&self) -> usize {
+        if self.page.view.verbose { usize::MAX } else { 3 }
     }
 
     fn group(&mut self, group: &'a Group) {
@@ -134,9 +166,7 @@ impl<'a> Writer<'a> {
         if !also.is_empty() {
             self.page.wrapped("  also ", also);
         }
-        if group.needs_remedy() {
-            causes.iter().for_each(|cause| self.remedy(cause));
-        }
+        group.remedies(self.detail.items).iter().for_each(|remedy| self.remedy(remedy));
     }
 
     fn title_alone(&mut self, group: &Group) {
@@ -145,8 +175,7 @@ impl<'a> Writer<'a> {
             (group.causes.len() > 1).then(|| format!(", and {} more", group.causes.len() - 1));
         let tail = Line::from(others.unwrap_or_default()).with(Tone::Dim, effect);
         let room = self.page.view.width.saturating_sub(CAUSE_COLUMN + tail.width());
-        // A title may end with how many nodes it concerns, which can go first.
-        let title = group.title().rsplit_once("  (").map_or(group.title(), |(title, _)| title);
+        let title = group.causes.first().map_or(group.title(), |cause| cause.brief_summary());
         self.page.line(label(group).plain(shorten(title, room)).join(tail));
     }
 
@@ -158,7 +187,9 @@ impl<'a> Writer<'a> {
         let place = change.location.as_ref().map(|location| format!("at {location}"));
         let nodes = (self.page.view.verbose && !change.nodes.is_empty())
             .then(|| format!("on {}", some_of(&change.nodes, usize::MAX)));
-        for aside in [id, place, nodes].into_iter().flatten() {
+        for aside in
+            [change.circumstances(self.most_named()), id, place, nodes].into_iter().flatten()
+        {
             self.page.wrapped(Line::indent(hang), Line::of(Tone::Dim, aside));
         }
     }
@@ -182,10 +213,13 @@ impl<'a> Writer<'a> {
         let (first, columns) = (story[0], self.detail.columns);
         let named = if self.page.view.verbose { usize::MAX } else { self.detail.findings.min(3) };
         let who = some_of(story.iter().filter_map(|finding| finding.workload), named);
-        let (who, message) = (Line::of(Tone::Strong, who), shorten(&first.message, columns));
+        let whose = first.whose(self.most_named()).map(|whose| format!(" ({whose})"));
+        let whose = Line::of(Tone::Dim, whose.unwrap_or_default());
+        let message = shorten(&first.message, columns);
+        let who = Line::of(Tone::Strong, who).join(whose.clone());
         let under = Line::indent(self.workload_column);
         if first.workload.is_none() {
-            self.page.wrapped(lead, message);
+            self.page.wrapped(lead, Line::from(message).join(whose));
         } else if lead.width() + who.width() + 2 + Line::from(&message).width()
             <= self.page.view.width
         {
@@ -207,15 +241,14 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn remedy(&mut self, cause: &'a Change) {
-        // The edits of one file or resource share their advice.
-        let key = if self.outline.report.is_proposal { &cause.remedy.advice } else { &cause.id };
-        let Some(lead_in) = cause.remedy.lead_in().filter(|_| self.remedied.insert(key)) else {
+    fn remedy(&mut self, remedy: &Remedy) {
+        let Some(lead_in) = remedy.lead_in() else { return };
+        if !self.remedied.insert((remedy.advice.clone(), remedy.commands.clone())) {
             return;
-        };
+        }
         self.page.wrapped("  ", shorten(&lead_in, self.detail.columns));
         // Half a remedy is worse than none, so commands are shown whole or not at all.
-        let commands = &cause.remedy.commands;
+        let commands = &remedy.commands;
         if commands.len() > self.detail.items
             || commands.iter().any(|it| it.len() > self.detail.columns)
         {
@@ -263,12 +296,14 @@ fn by_rule_in_brief(group: &Group, shown: usize) -> String {
     group.by_rule().skip(shown).map(|run| format!("{} {}", run.len(), run[0].rule)).join(", ")
 }
 
-/// Findings that read the same but for the workload, the commonest first.
+/// Findings that read the same but for the workload. Who is down leads, and then the commonest story.
 fn stories<'a>(run: &[&'a Finding]) -> Vec<Vec<&'a Finding>> {
-    let story = |finding: &&'a Finding| (&finding.message, &finding.running_pods, &finding.waived);
-    (run.iter().copied().into_group_map_by(story).into_values())
-        .sorted_by_key(|same| (std::cmp::Reverse(same.len()), same[0].workload, story(&same[0])))
-        .collect()
+    let story =
+        |it: &&'a Finding| (&it.message, &it.running_pods, &it.waived, it.owner, &it.clusters);
+    let rank = |same: &Vec<&'a Finding>| {
+        (same[0].urgency.rank(), std::cmp::Reverse(same.len()), same[0].workload, story(&same[0]))
+    };
+    run.iter().copied().into_group_map_by(story).into_values().sorted_by_key(rank).collect()
 }
 
 /// Without colour, nothing else would tell a note from the failure that heads its group.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{OpenFindings, whole_seconds};
-use crate::report::audit::{STYLE, escaped};
+use crate::report::audit::{escaped, page};
 
 const PASSED: &str = "\nschedrift_audit_passed ";
 
@@ -60,25 +60,10 @@ impl Stale {
             items if items.is_empty() => String::new(),
             items => format!("<h2>Open when it was last seen</h2>\n<ul>\n{items}\n</ul>\n"),
         };
-        format!(
-            r#"<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>STALE: the cluster cannot be seen</title>
-<style>
-{style}</style>
-</head>
-<body>
-<header class="warning"><h1><span class="badge">STALE</span> The cluster has not been seen since {since}</h1><p>{cause}</p></header>
-{known}</body>
-</html>
-"#,
-            style = STYLE.lines().filter(|rule| !rule.starts_with(".PASS")).join("\n"),
-            since = whole_seconds(self.since),
-            cause = escaped(&self.cause),
-        )
+        let (since, cause) = (whole_seconds(self.since), escaped(&self.cause));
+        let header = format!(
+            r#"<header class="warning"><h1><span class="badge">STALE</span> The cluster has not been seen since {since}</h1><p>{cause}</p></header>"#
+        );
+        page("STALE: the cluster cannot be seen", "", &format!("{header}\n{known}"))
     }
 }

@@ -55,6 +55,11 @@ impl Selection {
         self.admits(workload.id.namespace, &workload.labels.or(&workload.template.labels))
     }
 
+    /// The flags that leave some of the cluster's workloads out, if any do.
+    pub fn limits(&self) -> Option<String> {
+        self.narrowing().or_else(|| self.has_files().then(|| "-f".to_owned()))
+    }
+
     /// The flags that narrow, as they were written.
     pub(super) fn narrowing(&self) -> Option<String> {
         let namespace = self.only_namespace().map(|namespace| format!("-n {namespace}"));

@@ -2,6 +2,7 @@
 
 mod mirror;
 mod pace;
+mod sightings;
 
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -18,6 +19,7 @@ use crate::policy::Policy;
 use crate::report::audit::AuditDocument;
 use mirror::Mirror;
 use pace::{Pace, Urgency};
+pub use sightings::Sightings;
 
 /// How much text may be interned after the first audit: this much, or so much for each object of a large cluster.
 const LEAST_GROWTH: usize = 2 << 20;
@@ -34,6 +36,7 @@ pub struct Watch<'a> {
     pub policy: &'a Policy,
     pub host: &'a dyn Host,
     pub bindings: Record,
+    pub sightings: Sightings,
 }
 
 /// What a watch has to tell.
@@ -42,6 +45,7 @@ pub enum News<'a> {
         document: &'a AuditDocument,
         after_list: bool,
         bindings: &'a Record,
+        sightings: &'a Sightings,
     },
     /// The last audit still holds.
     Alive,
@@ -101,6 +105,7 @@ impl Watch<'_> {
                         document: &document,
                         after_list,
                         bindings: &self.bindings,
+                        sightings: &self.sightings,
                     })?
                 }
                 Err(error) => tell(News::Stale(error.to_string()))?,
@@ -129,7 +134,8 @@ impl Watch<'_> {
             observed: self.bindings.findings(),
             ..audit::Request::default()
         };
-        let document = audit::run(&request, &mut loaded, self.policy, &|_| ())?;
+        let mut document = audit::run(&request, &mut loaded, self.policy, &|_| ())?;
+        self.sightings.date(&mut document.body, audited_at);
 
         let now = Instant::now();
         *pace = Pace::after_audit(now - start, now);

@@ -16,6 +16,7 @@ fn an_outage_is_stale_and_then_caught_up_with() {
     stage.state().end_watches();
     assert!(watcher.expect("stale", "503")["passed"].is_null());
     assert_eq!((watcher.get("/readyz").0, watcher.get("/healthz").0), (503, 200));
+    assert_eq!(watcher.get("/report.json").0, 503);
     assert_eq!((watcher.metric("audit_passed"), watcher.metric("watch_stale")), (0, 1));
     let page = watcher.get("/").1;
     assert!(page.contains("STALE") && !page.contains("PASS"), "{page}");

@@ -27,6 +27,15 @@ fn a_finding_opens_and_closes_after_one_list() {
     assert_eq!(opened["drift"][0]["id"], "pool/db:label/disk");
     assert_eq!((&opened["passed"], watcher.metric("audit_passed")), (&json!(false), 0));
     assert!(watcher.get("/").1.contains("Deployment/db"));
+    // These nodes record nothing, so the drift is as old as the watch's first sight of it.
+    let seen = opened["drift"][0]["changedAt"].as_str().unwrap();
+    assert!(seen <= opened["time"].as_str().unwrap(), "{opened}");
+    let (code, response) = watcher.get("/report.json");
+    let report: Value = serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap();
+    assert_eq!(
+        (code, &report["findings"][0], &report["drift"]),
+        (200, &opened["finding"], &opened["drift"])
+    );
 
     stage.label_disks("ssd");
     assert_eq!(watcher.expect("closed", DB_IS_DOWN)["id"], opened["id"]);

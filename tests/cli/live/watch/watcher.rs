@@ -60,13 +60,14 @@ impl Watcher {
     pub fn until(&mut self, what: &str, holds: impl Fn(&Self) -> bool) {
         let start = Instant::now();
         while !holds(self) {
+            let is_late = start.elapsed() > PATIENCE;
+            assert!(!is_late, "gave up waiting for {what}; open: {:#?}", self.open);
             if let Ok(line) = self.lines.recv_timeout(Duration::from_millis(100)) {
                 self.take(serde_json::from_str(&line).unwrap());
                 continue;
             }
-            let is_hopeless =
-                start.elapsed() > PATIENCE || self.process.try_wait().unwrap().is_some();
-            assert!(!is_hopeless, "gave up waiting for {what}; open: {:#?}", self.open);
+            let has_ended = self.process.try_wait().unwrap().is_some();
+            assert!(!has_ended, "the watch ended before {what}; open: {:#?}", self.open);
         }
     }
 
