@@ -16,6 +16,7 @@ mod policy;
 mod provision;
 mod report;
 mod run;
+mod settle;
 mod sim;
 mod simulate;
 #[cfg(test)]

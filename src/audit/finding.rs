@@ -50,6 +50,14 @@ impl Finding {
             ..Self::general(rule, message)
         }
     }
+
+    /// It points at the line of a proposed edit that causes it, the workload's own before any other.
+    pub fn caused_by(self, causes: Vec<usize>, drifts: &[Drift]) -> Self {
+        let edits = causes.iter().map(|cause| &drifts[*cause]);
+        let edits = edits.filter(|drift| drift.is_proposed() && drift.origin.is_some());
+        let edit = edits.min_by_key(|drift| drift.workload() != self.workload);
+        Self { origin: edit.map_or(&self.origin, |edit| &edit.origin).clone(), causes, ..self }
+    }
 }
 
 /// Where circumstances move a finding off its rule's usual severity.
@@ -61,6 +69,12 @@ pub enum Emphasis {
     Expected,
     /// A warning at least: a role label vanished, or the audit was blind to something.
     Raised,
+}
+
+impl Emphasis {
+    pub fn expected_if(is_expected: bool) -> Self {
+        if is_expected { Self::Expected } else { Self::Usual }
+    }
 }
 
 /// Where a workload's pods land with all drift undone, and now.

@@ -1,19 +1,20 @@
 //! Runs the rules on one workload, and finds the causes of each that holds.
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 use super::rules::priority_inverted::{self, Ranking};
 use super::rules::stranded::Outage;
-use super::rules::{self, Check, EVICTED, MOVES, PLACEMENT, UNSCHEDULABLE, misplaced, no_room};
+use super::rules::{
+    Check, EVICTED, Harm, Luck, MISPLACED, MOVES, NO_ROOM, PLACEMENT, Standing, UNSCHEDULABLE,
+    no_room,
+};
 use super::{Emphasis, Finding, Placements, Rule};
 use crate::drift::Drift;
 use crate::model::Field;
 use crate::sim::TieBreak;
-use crate::trial::candidates::{self, Basis};
-use crate::trial::crowding::Crowding;
+use crate::trial::candidates::Basis;
 use crate::trial::worlds::Undone;
-use crate::trial::{Schedulability, Trial, Trials, causes, elastic, landing};
+use crate::trial::{Schedulability, Trial, Trials, landing};
 
 #[derive(Default)]
 pub struct Judgement {
@@ -21,6 +22,8 @@ pub struct Judgement {
     pub placements: Placements,
     /// Some finding lists every candidate, because narrowing them down took too long.
     pub over_budget: bool,
+    /// Other workloads of the change take the room that it needs.
+    pub is_crowded_out: bool,
     /// Drifts of its own whose effect on its placement was not simulated.
     pub unsimulated: Vec<usize>,
 }
@@ -43,7 +46,7 @@ pub fn judge<'a>(trials: &'a Trials<'a>, after: &'a Trial<'a>, ranking: &Ranking
         judge.check_lesser_harms(&before, &candidates, ranking);
     }
     if judge.judgement.findings.is_empty() {
-        judge.note(Rule::Misplaced, misplaced::message(after));
+        judge.check_standing(MISPLACED, &before, Vec::new);
     }
 
     let now = landing::summary(after);
@@ -51,10 +54,18 @@ pub fn judge<'a>(trials: &'a Trials<'a>, after: &'a Trial<'a>, ranking: &Ranking
     let before = if is_reached { landing::summary(&before) } else { now.clone() };
     let mut judgement = judge.judgement;
     judgement.placements = Placements { workload: case.workload.id, before, after: now };
+    judgement.is_crowded_out = case.reach.together.is_crowded_out(case.workload, worlds);
     if matches!(after.schedulability, Schedulability::Unsimulated(_)) {
         judgement.unsimulated = worlds.own_drifts(case.workload).to_vec();
     }
     judgement
+}
+
+/// Whether any drift, or change of state, can make a difference to the workload.
+pub fn can_notice<'a>(trials: &Trials<'a>, after: &Trial<'a>, ranking: &Ranking) -> bool {
+    let before = trials.get(&trials.case.worlds.with_state);
+    !trials.case.reach.for_placement(&before, after).is_empty()
+        || ranking.rivals(&before, after).is_some()
 }
 
 /// The drifts that an audit blames, if it finds the workload `unschedulable`.
@@ -118,7 +129,7 @@ impl<'a> Judge<'_, 'a> {
             return None;
         }
         let counts = |drift: &Drift| {
-            !drift.is_state || (drift.field == Field::Size && !drift.restores_elastic_nodes())
+            !drift.is_state() || (drift.field == Field::Size && !drift.restores_elastic_nodes())
         };
         Some(worlds.only(worlds.drifts.iter().positions(counts)))
     }
@@ -136,7 +147,8 @@ impl<'a> Judge<'_, 'a> {
         }
         let says_so = |it: &Finding| matches!(it.rule, Rule::Stranded | Rule::Unverified);
         if !self.judgement.findings.iter().any(says_so) {
-            self.note(Rule::NoRoom, no_room::message(self.after));
+            let reach = self.trials.case.reach;
+            self.check_standing(NO_ROOM, before, || reach.for_placement(before, self.after));
         }
     }
 
@@ -148,7 +160,7 @@ impl<'a> Judge<'_, 'a> {
     /// The finding with its causes, if the rule holds.
     fn finding(&mut self, check: &Check, before: &Trial, candidates: &[usize]) -> Option<Finding> {
         let (case, worlds) = (self.trials.case, self.trials.case.worlds);
-        let loads = check.basis == Basis::Placement && case.reach.loading(case).next().is_some();
+        let loads = check.basis.reads_load() && case.reach.loading(case).next().is_some();
         if (candidates.is_empty() && !loads) || !(check.holds)(before, self.after) {
             return None;
         }
@@ -158,95 +170,76 @@ impl<'a> Judge<'_, 'a> {
             candidates.sort_unstable();
             candidates.dedup();
         }
-        if check.basis != Basis::Placement {
+        if !check.basis.reads_load() {
             candidates.retain(|drift| !case.reach.only_changes_scores(*drift));
         }
-        let causes = self.causes(check, before, &self.shortlist(check, before, candidates));
-        let blamed = causes.iter().map(|cause| &worlds.drifts[*cause]);
-
-        let is_expected = match check.rule {
-            Rule::Concentrated | Rule::Shifted => blamed.clone().all(is_bound_to_move_pods),
-            // Which zone a smaller pool gives up is not known until it does.
-            Rule::Narrowed => blamed.clone().all(is_proposed_size),
-            // An autoscaler keeps its nodes full, so there any growth of an important workload preempts.
-            Rule::Preempts => elastic::could_grow_instead_of_preempting(self.after),
-            _ => false,
-        };
-        let is_rolled_out = check.rule != Rule::RolloutBlocked
-            && blamed.clone().any(|drift| drift.edits_template_of(case.workload.id));
-        let running_pods = match is_rolled_out {
-            true => rules::rolled_out(check.rule, self.after),
-            false => (check.running_pods)(self.after),
-        };
-        Some(Finding {
-            running_pods,
-            emphasis: match check.rule {
-                Rule::Unverified => Emphasis::Raised,
-                _ if is_expected => Emphasis::Expected,
-                _ => Emphasis::Usual,
-            },
-            causes,
+        let causes =
+            self.causes(candidates, check.basis, before, |trial| (check.holds)(before, trial));
+        let blamed = causes.iter().map(|cause| &worlds.drifts[*cause]).collect_vec();
+        let finding = Finding {
+            running_pods: self.running_pods(check, &blamed),
+            emphasis: (check.emphasis)(self.after, &blamed),
             ..Finding::about(case.workload, check.rule, (check.message)(before, self.after))
-        })
+        };
+        Some(finding.caused_by(causes, worlds.drifts))
     }
 
-    /// Of many candidates, those that touch what decides the rule, provided that undoing them is enough.
-    fn shortlist(&self, check: &Check, before: &Trial, candidates: Vec<usize>) -> Vec<usize> {
-        let worlds = self.trials.case.worlds;
-        if candidates.len() <= causes::FEW {
-            return candidates;
+    fn running_pods(&self, check: &Check, causes: &[&Drift]) -> Option<String> {
+        let (id, scenario) = (self.trials.case.workload.id, self.trials.case.worlds.scenario);
+        if let Some(count) = scenario.evictions.get(&id) {
+            return Some(format!("Applying the change evicts {count} of its pods."));
         }
-        let touches = |index: &usize| {
-            candidates::touches(&worlds.drifts[*index], check.basis, before, self.after)
-        };
-        let likely = candidates.iter().copied().filter(touches).collect_vec();
-        let is_enough = likely.len() < candidates.len()
-            && !(check.holds)(before, &self.trials.get(&worlds.only(likely.iter().copied())));
-        if is_enough { likely } else { candidates }
+        let is_rolled_out = causes.iter().any(|drift| drift.edits_template_of(id));
+        (if is_rolled_out { check.rolled_out } else { check.running_pods })(self.after)
+    }
+
+    /// Under a proposed change, such trouble either has causes among the `candidates` or is no news.
+    fn check_standing(
+        &mut self,
+        standing: &Standing,
+        before: &Trial,
+        candidates: impl FnOnce() -> Vec<usize>,
+    ) {
+        let (case, worlds) = (self.trials.case, self.trials.case.worlds);
+        if (standing.measure)(self.after, Luck::Best) == Harm::NONE {
+            return;
+        }
+        let Some(message) = (standing.message)(self.after) else { return };
+        let mut finding = Finding::about(case.workload, standing.rule, message);
+        let is_worse = |trial: &Trial| Harm::grew(standing.measure, before, trial);
+        if worlds.scenario.is_proposal && is_worse(self.after) {
+            let causes = self.causes(candidates(), Basis::Placement, before, is_worse);
+            finding = finding.caused_by(causes, worlds.drifts);
+        } else {
+            finding.emphasis = Emphasis::expected_if(worlds.scenario.is_proposal);
+        }
+        self.judgement.findings.push(finding);
     }
 
     fn check_priority(&mut self, before: &Trial, ranking: &Ranking) {
         let Some(rivals) = ranking.rivals(before, self.after) else { return };
-        let causes = rivals.causes(self.trials);
-        self.judgement.findings.push(Finding {
+        let (case, message) = (self.trials.case, rivals.message(before, self.after));
+        let finding = Finding {
             running_pods: priority_inverted::running_pods(self.after),
-            causes,
-            ..Finding::about(
-                self.trials.case.workload,
-                priority_inverted::RULE,
-                rivals.message(before, self.after),
-            )
-        });
+            ..Finding::about(case.workload, priority_inverted::RULE, message)
+        };
+        self.judgement
+            .findings
+            .push(finding.caused_by(rivals.causes(self.trials), case.worlds.drifts));
     }
 
-    fn causes(&mut self, check: &Check, before: &Trial, candidates: &[usize]) -> Vec<usize> {
-        let (trials, worlds) = (self.trials, self.trials.case.worlds);
-        let counts_replicas = matches!(check.rule, Rule::Unschedulable | Rule::RolloutBlocked);
-        let mut crowding = counts_replicas.then(|| Crowding::new(trials, candidates)).flatten();
-        let mut answers = FxHashMap::default();
-        let found = causes::find(candidates, |undone| {
-            let undone = worlds.only(undone.iter().copied());
-            let holds = || (check.holds)(before, &trials.get(&undone));
-            match crowding.as_mut().and_then(|crowding| crowding.with(&undone)) {
-                Some(crowd) => *answers.entry(crowd).or_insert_with(holds),
-                None => holds(),
-            }
-        });
-        self.judgement.over_budget |= found.is_err();
-        found.unwrap_or_else(|_| candidates.to_vec())
+    fn causes(
+        &mut self,
+        candidates: Vec<usize>,
+        basis: Basis,
+        before: &Trial,
+        holds: impl Fn(&Trial) -> bool,
+    ) -> Vec<usize> {
+        if candidates.is_empty() {
+            return candidates;
+        }
+        let causes = self.trials.causes(candidates, basis, [before, self.after], holds);
+        self.judgement.over_budget |= !causes.are_narrowed;
+        causes.drifts
     }
-
-    fn note(&mut self, rule: Rule, message: Option<String>) {
-        self.judgement.findings.extend(
-            message.map(|message| Finding::about(self.trials.case.workload, rule, message)),
-        );
-    }
-}
-
-fn is_bound_to_move_pods(drift: &Drift) -> bool {
-    drift.is_requests() || drift.is_allocatable() || drift.is_version() || drift.is_added_pool()
-}
-
-fn is_proposed_size(drift: &Drift) -> bool {
-    drift.field == Field::Size && drift.origin.is_some()
 }

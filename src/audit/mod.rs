@@ -12,9 +12,10 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::drift::{self, Drift};
+use crate::change::Scenario;
+use crate::drift::Drift;
 use crate::model::words::{count, named, some_of};
-use crate::model::{Caveat, Cluster, Workload, WorkloadKind};
+use crate::model::{Caveat, Workload, WorkloadKind};
 use crate::policy::{Policy, Rule};
 use crate::trial::candidates::CandidateDrifts;
 use crate::trial::worlds::Worlds;
@@ -24,46 +25,50 @@ use judge::Judgement;
 pub use judge::causes_of_unschedulable;
 use rules::priority_inverted::Ranking;
 
-/// Audits the reference workloads. `progress` is called once for each.
-pub fn run(
-    baseline: Option<&Cluster>,
-    current: &Cluster,
-    mut drifts: Vec<Drift>,
-    references: &[Arc<Workload>],
-    policy: &Policy,
-    progress: &(dyn Fn() + Sync),
-) -> Audit {
-    if let Some(baseline) = baseline {
-        drifts = drift::with_state(drifts, baseline, current, policy);
-    }
-    let judged = references
-        .iter()
-        .filter(|workload| is_scheduled(workload))
-        .cloned()
-        .sorted_by_key(|workload| workload.id)
-        .collect_vec();
-    let worlds = Worlds::new(baseline, current, &drifts, policy).with_newcomers(&judged);
+/// Audits the scenario's subjects. `progress` is called once for each.
+pub fn run(scenario: &Scenario, policy: &Policy, progress: &(dyn Fn() + Sync)) -> Audit {
+    let worlds = Worlds::new(scenario, policy).with_assumed_pods();
     let reach = CandidateDrifts::new(&worlds);
     let ranking = Ranking::new(&worlds, &reach);
-    let judge = |workload| {
+    let reaches_others = !reach.is_confined(&worlds) || !ranking.is_empty();
+    let judge = |workload: &Arc<Workload>| {
+        progress();
+        // A proposed change answers only for what it can reach.
+        let is_reached = !scenario.is_proposal || is_part_of_change(workload, &worlds, &reach);
+        if !is_reached && !reaches_others {
+            return None;
+        }
         let case = Case::new(&worlds, &reach, workload);
         let trials = Trials::new(&case);
         let now = trials.get(&worlds.only([]));
+        if !is_reached && !judge::can_notice(&trials, &now, &ranking) {
+            return None;
+        }
         let mut judgement = judge::judge(&trials, &now, &ranking);
-        judgement.findings.extend(expectations::broken_by(&now));
-        progress();
-        judgement
+        judgement.findings.extend(expectations::broken_by(&trials, &now));
+        Some((workload.clone(), judgement))
     };
-    let judgements: Vec<_> = judged.par_iter().map(judge).collect();
-    let mut audit = Audit { caveats: caveats::about(&worlds.current, &judged), ..Audit::default() };
-    audit.findings = expectations::unmatched(
-        &policy.expectations,
-        current,
-        references.iter().map(|workload| workload.id),
-    );
-    drop(worlds);
-    audit.drifts = drifts;
-    conclude(audit, judgements)
+    let subjects = scenario.subjects.iter().filter(|workload| is_scheduled(workload));
+    let subjects = subjects.sorted_by_key(|workload| workload.id).collect_vec();
+    let (judged, judgements): (Vec<_>, Vec<_>) = subjects.into_par_iter().filter_map(judge).unzip();
+    let mut caveats = caveats::about(&worlds.current, &judged);
+    for (workload, judgement) in judged.iter().zip(&judgements) {
+        let mut own = worlds.own_drifts(workload).iter().map(|drift| &scenario.drifts[*drift]);
+        let is_edited = own.any(|drift| drift.is_proposed() && !drift.is_only_a_cause());
+        let fails_anyway = judgement.findings.iter().any(|it| it.rule == Rule::Unschedulable);
+        if is_edited && !fails_anyway {
+            caveats.extend(caveats::edit_not_judged(workload, &caveats));
+        }
+    }
+    let audit =
+        Audit { caveats, findings: expectations::unmatched(policy, scenario), ..Audit::default() };
+    conclude(audit, judgements, &scenario.drifts, reach.together.many_rivals())
+}
+
+fn is_part_of_change(workload: &Workload, worlds: &Worlds, reach: &CandidateDrifts) -> bool {
+    workload.is_manifest()
+        || !worlds.own_drifts(workload).is_empty()
+        || reach.together.of(workload).is_some()
 }
 
 /// Static pods never meet a scheduler, and a Job that has finished will not again.
@@ -76,7 +81,13 @@ fn is_scheduled(workload: &Workload) -> bool {
 }
 
 /// Gathers the judgements, and gives each caveat, and each drift that nothing blames, its finding.
-fn conclude(mut audit: Audit, judgements: Vec<Judgement>) -> Audit {
+/// `rivals` take room from each other, and are too many to be named as causes.
+fn conclude(
+    mut audit: Audit,
+    judgements: Vec<Judgement>,
+    drifts: &[Drift],
+    rivals: &[usize],
+) -> Audit {
     let over_budget = judgements
         .iter()
         .filter(|it| it.over_budget)
@@ -88,19 +99,32 @@ fn conclude(mut audit: Audit, judgements: Vec<Judgement>) -> Audit {
             .caveats
             .push(Caveat { workloads: over_budget, ..Caveat::new("causes-not-narrowed", message) });
     }
-    let mut modelled = audit.drifts.iter().map(|drift| drift.modelled).collect_vec();
+    let crowded_out =
+        judgements.iter().filter(|it| it.is_crowded_out).map(|it| it.placements.workload);
+    let crowded_out = crowded_out.collect_vec();
+    let rivals = if crowded_out.is_empty() { &[] } else { rivals };
+    if !rivals.is_empty() {
+        let message = format!(
+            "{} compete for the same room; a workload that is crowded out is put down to its own",
+            count(rivals.len(), "change")
+        );
+        audit
+            .caveats
+            .push(Caveat { workloads: crowded_out, ..Caveat::new("causes-not-narrowed", message) });
+    }
+    let mut modelled = drifts.iter().map(|drift| drift.modelled).collect_vec();
     for judgement in judgements {
         judgement.unsimulated.into_iter().for_each(|drift| modelled[drift] = false);
         audit.findings.extend(judgement.findings);
         audit.workloads.push(judgement.placements);
     }
-    let mut blamed = vec![false; audit.drifts.len()];
+    let mut blamed = vec![false; drifts.len()];
     audit
         .findings
         .iter()
         .flat_map(|finding| &finding.causes)
         .for_each(|cause| blamed[*cause] = true);
-    for (index, drift) in audit.drifts.iter().enumerate().filter(|(_, drift)| !drift.is_state) {
+    for (index, drift) in drifts.iter().enumerate().filter(|(_, drift)| !drift.is_only_a_cause()) {
         let finding = |rule, message: &str| Finding {
             causes: vec![index],
             ..Finding::general(rule, message.to_owned())
@@ -114,6 +138,9 @@ fn conclude(mut audit: Audit, judgements: Vec<Judgement>) -> Audit {
                     "moves no workload, but other software selects on role labels",
                 )
             }),
+            (false, _) if rivals.binary_search(&index).is_ok() => {
+                Some(finding(Rule::Drift, "competes for room with other changes"))
+            }
             (false, _) => {
                 Some(finding(Rule::Drift, "moves none of the workloads that were checked"))
             }
@@ -128,19 +155,11 @@ fn conclude(mut audit: Audit, judgements: Vec<Judgement>) -> Audit {
         },
         ..Finding::general(Rule::Unverified, caveat.message.clone())
     }));
-    // A change of state is drift only where something blames it.
-    let kept = (0..audit.drifts.len())
-        .filter(|index| !audit.drifts[*index].is_state || blamed[*index])
-        .collect_vec();
+    let kept =
+        (0..drifts.len()).filter(|index| !drifts[*index].is_only_a_cause() || blamed[*index]);
+    let kept = kept.collect_vec();
     for cause in audit.findings.iter_mut().flat_map(|finding| &mut finding.causes) {
         *cause = kept.partition_point(|index| index < cause);
     }
-    let drifts = std::mem::take(&mut audit.drifts).into_iter().enumerate();
-    Audit {
-        drifts: drifts
-            .filter(|(index, _)| kept.binary_search(index).is_ok())
-            .map(|(_, drift)| drift)
-            .collect(),
-        ..audit
-    }
+    Audit { drifts: kept.into_iter().map(|index| drifts[index].clone()).collect(), ..audit }
 }

@@ -4,7 +4,9 @@ mod losses;
 mod nodes;
 mod plan;
 mod proposal;
+mod remade;
 mod replace;
+mod scenario;
 mod set;
 mod target;
 #[cfg(test)]
@@ -16,11 +18,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::drift::{self, Drift};
-use crate::model::{Cluster, Node, Pod, ScalingGroup, Sym, WorkloadId, WorkloadKind};
+use crate::drift::{self, Drift, Nature, Remedy, workloads};
+use crate::model::{Cluster, Field, Node, Pod, ScalingGroup, Sym, WorkloadId, WorkloadKind};
 use crate::policy::Policy;
 use plan::AppliedPool;
 pub use proposal::{Proposal, Running};
+pub use scenario::{Comparison, Scenario};
 pub use target::Target;
 
 /// The most that Kubernetes supports in one cluster.
@@ -55,10 +58,12 @@ pub struct Edited {
     /// The pods that lost their node. Those that come back are pending in `cluster`.
     pub displaced: Vec<Displaced>,
     /// The workloads given a replica count. Surplus pods are gone; missing ones are not made.
-    pub scaled: Vec<WorkloadId>,
+    scaled: Vec<WorkloadId>,
     /// What each edit did, such as `drained 3 nodes (zone=a)`.
     pub steps: Vec<String>,
     unedited: Cluster,
+    /// The pools that an edit shrank without saying which nodes go.
+    shrunk: Vec<Sym>,
     /// The nodes that an edit cordoned, and those that one removed.
     drained: Vec<Sym>,
     removed: Vec<Arc<Node>>,
@@ -77,20 +82,23 @@ pub type Evictions = std::collections::HashMap<WorkloadId, usize>;
 
 #[derive(Clone, Debug)]
 pub struct Displaced {
-    /// Without a node.
     pub pod: Pod,
+    /// The node that it ran on, and that node's pool.
     pub from: Sym,
-    pub fate: Fate,
+    pub pool: Sym,
+    /// It goes through the eviction API, which asks its budgets.
+    pub is_drained: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
-    /// Its controller makes another, for the scheduler to place.
-    Recreated,
-    /// It has no controller to bring it back.
-    Lost,
-    /// Its template names the node, so another can run nowhere else.
-    Pinned,
+impl Displaced {
+    pub fn leaving(pod: &Pod, node: &Node) -> Self {
+        Self { pod: pod.clone(), from: node.name, pool: node.pool.name, is_drained: false }
+    }
+
+    /// Whether no controller brings it back.
+    pub fn is_lost(&self) -> bool {
+        self.pod.controller.is_none()
+    }
 }
 
 impl Edited {
@@ -101,6 +109,7 @@ impl Edited {
             scaled: Vec::new(),
             steps: Vec::new(),
             unedited: cluster.clone(),
+            shrunk: Vec::new(),
             drained: Vec::new(),
             removed: Vec::new(),
             proposal: None,
@@ -137,7 +146,7 @@ impl Edited {
 
     /// As `drift::compare`, with what the edits took away. A cordon or a smaller pool is otherwise
     /// state, but here it is what was asked about.
-    pub fn compare(&self, baseline: &Cluster, policy: &Policy) -> Vec<Drift> {
+    fn compare(&self, baseline: &Cluster, is_proposal: bool, policy: &Policy) -> Vec<Drift> {
         let mut baseline = baseline.clone();
         if !self.declared.is_empty() {
             Arc::make_mut(&mut baseline.node_groups)
@@ -147,19 +156,50 @@ impl Edited {
         let mut current = self.cluster.clone();
         current.launch_context.is_edited = !Arc::ptr_eq(&current.nodes, &self.unedited.nodes);
         let mut drifts = drift::compare(&baseline, &current, policy);
+        if self.steps.is_empty() && self.proposal.is_none() {
+            return drifts;
+        }
+        // Beside a baseline, the edits' own drifts are those that the unedited cluster shows too.
+        let mut own = rustc_hash::FxHashSet::default();
+        if !is_proposal && !self.steps.is_empty() {
+            let made = drift::compare(&self.unedited, &current, policy);
+            own.extend(made.iter().map(|drift| (drift.subject, drift.field)));
+        }
+        let compared = drifts.len();
         let losses = self.losses(&drifts);
         drifts.extend(losses);
+        drifts.extend(self.scaled.iter().filter_map(|id| {
+            let is_written =
+                |it: &&Arc<_>| self.proposal.as_ref().is_some_and(|change| change.holds(it));
+            let new = current.workloads.get(id).filter(|new| !is_written(new))?;
+            workloads::replicas(self.unedited.workloads.get(id)?, new)
+        }));
+        for (index, drift) in drifts.iter_mut().enumerate() {
+            if is_proposal || index >= compared || own.contains(&(drift.subject, drift.field)) {
+                drift.nature = Nature::Proposed;
+            }
+            if is_proposal && self.proposal.is_some() {
+                (drift.remedy, drift.origin) = (Remedy::default(), None);
+            }
+        }
         if let Some(proposal) = &self.proposal {
             proposal.complete(&mut drifts, &baseline, &self.cluster, &self.pools);
+        }
+        for drift in drifts.iter_mut().filter(|drift| drift.field == Field::Size) {
+            let is_shrunk = drift.pool().is_some_and(|pool| self.shrunk.contains(&pool));
+            if is_shrunk || self.pools.iter().any(|pool| pool.made(drift)) {
+                drift.leave_the_choice_of_nodes();
+            }
         }
         drift::reported(drifts, policy)
     }
 
     /// Counts the displaced pods, and those on nodes that a plan makes anew.
-    pub fn evictions(&self) -> Evictions {
+    fn evictions(&self) -> Evictions {
         let replaced: rustc_hash::FxHashSet<_> = self.replaced.iter().collect();
-        let pods = self.cluster.pods.iter();
-        let on_replaced = pods.filter(|pod| pod.node.is_some_and(|node| replaced.contains(&node)));
+        let pods = if replaced.is_empty() { &[] } else { &self.cluster.pods[..] };
+        let on_replaced =
+            pods.iter().filter(|pod| pod.node.is_some_and(|node| replaced.contains(&node)));
         on_replaced.chain(self.displaced.iter().map(|it| &it.pod)).counts_by(|pod| pod.workload)
     }
 
@@ -178,16 +218,16 @@ impl Edited {
         let former =
             workloads.get_mut(&id).and_then(|it| Arc::make_mut(it).replicas.replace(replicas));
 
-        // A StatefulSet keeps its lowest ordinals; the others give up pending pods, then the youngest.
+        let autoscalers = Arc::make_mut(&mut self.cluster.pod_autoscalers).iter_mut();
+        for (_, autoscaler) in autoscalers.filter(|(name, it)| it.scales(id, name.namespace)) {
+            (autoscaler.running, autoscaler.holds_at) = (former.unwrap_or(0), None);
+        }
+
+        let kept = self.cluster.replicas_of(&self.cluster.workloads[&id]) as usize;
         let own =
             self.cluster.pods.iter().filter(|pod| pod.workload == id && !pod.is_terminating());
-        let mut own: Vec<&Pod> = own.collect();
-        match id.class() {
-            WorkloadKind::StatefulSet => own.sort_by_key(|pod| (pod.id.name.len(), pod.id)),
-            _ => own.sort_by_key(|pod| (pod.node.is_none(), pod.start_time)),
-        }
-        let surplus: rustc_hash::FxHashSet<_> =
-            own.iter().skip(replicas as usize).map(|pod| pod.id).collect();
+        let surplus = own.sorted_by_key(|pod| pod.rank_in_scaling_down()).skip(kept);
+        let surplus: rustc_hash::FxHashSet<_> = surplus.map(|pod| pod.id).collect();
         if !surplus.is_empty() {
             Arc::make_mut(&mut self.cluster.pods).retain(|pod| !surplus.contains(&pod.id));
             self.displaced.retain(|it| !surplus.contains(&it.pod.id));

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Displaced, Edited, Fate, MOST_NODES, Target, values};
+use super::{Displaced, Edited, MOST_NODES, Target, values};
 use crate::drift::pools::variant::is_role;
 use crate::drift::words;
 use crate::model::well_known::UNSCHEDULABLE;
-use crate::model::{Effect, Node, Pod, Pool, Sym, Taint, Volume, WorkloadKind};
+use crate::model::{Node, Pod, Pool, Sym, Taint, Volume};
 use crate::policy::Policy;
 use crate::policy::noise::LabelClass;
 use crate::provision::NodeBuilder;
@@ -25,7 +25,9 @@ impl Edited {
                 self.drained.push(node.name);
             }
         }
-        self.displace(|pod, node| names.contains(&node) && !belongs_to_node(pod));
+        let first = self.displaced.len();
+        self.displace(|pod, node| names.contains(&node) && !pod.belongs_to_node());
+        self.displaced[first..].iter_mut().for_each(|displaced| displaced.is_drained = true);
         self.give_up_zone(target);
         Ok(format!("drained {}", counted(target, indexes.len())))
     }
@@ -76,45 +78,18 @@ impl Edited {
         }
     }
 
-    /// Displaces the pods that a NoExecute taint from an edit evicts, at once or after tolerationSeconds.
-    /// An audit leaves them where they are, to report them as `evicted`.
-    pub fn evict_for_new_taints(&mut self) {
-        let former: FxHashMap<Sym, &Arc<Node>> =
-            self.unedited.nodes.iter().map(|node| (node.name, node)).collect();
-        let new_taints = self.cluster.nodes.iter().filter_map(|node| {
-            let old = &former.get(&node.name)?.taints;
-            let new =
-                node.taints.iter().filter(|it| it.effect == Effect::NoExecute && !old.contains(it));
-            Some((node.name, new.cloned().collect_vec())).filter(|it| !it.1.is_empty())
-        });
-        let new_taints: FxHashMap<Sym, Vec<Taint>> = new_taints.collect();
-        self.displace(|pod, node| {
-            let bears = |taint: &Taint| {
-                let mut tolerations = pod.spec.tolerations.iter();
-                tolerations.find(|it| it.tolerates(taint)).is_some_and(|it| it.seconds.is_none())
-            };
-            pod.workload.class() != WorkloadKind::StaticPod
-                && new_taints.get(&node).is_some_and(|taints| !taints.iter().all(bears))
-        });
-    }
-
     pub(super) fn displace(&mut self, leaves: impl Fn(&Pod, Sym) -> bool) {
-        let (first, workloads) = (self.displaced.len(), &self.cluster.workloads);
+        let first = self.displaced.len();
+        let nodes: FxHashMap<Sym, &Arc<Node>> =
+            self.cluster.nodes.iter().map(|it| (it.name, it)).collect();
         Arc::make_mut(&mut self.cluster.pods).retain_mut(|pod| {
             let Some(from) = pod.node.filter(|node| leaves(pod, *node)) else { return true };
-            if belongs_to_node(pod) || pod.is_terminating() {
+            if pod.belongs_to_node() || pod.is_terminating() {
                 return false;
             }
-            let is_pinned = (workloads.get(&pod.workload))
-                .is_some_and(|it| !it.inferred && it.template.node_name == Some(from));
-            let fate = match pod.controller {
-                None => Fate::Lost,
-                Some(_) if is_pinned => Fate::Pinned,
-                Some(_) => Fate::Recreated,
-            };
             pod.node = None;
-            self.displaced.push(Displaced { pod: pod.clone(), from, fate });
-            fate == Fate::Recreated
+            self.displaced.extend(nodes.get(&from).map(|node| Displaced::leaving(pod, node)));
+            pod.is_recreated_elsewhere()
         });
         // An ephemeral volume goes with its pod, and the next pod gets a fresh one.
         for Displaced { pod, .. } in &self.displaced[first..] {
@@ -175,10 +150,6 @@ fn counted(target: &Target, nodes: usize) -> String {
         Target::Node(name) => format!("node {name}"),
         _ => format!("{} ({target})", words::nodes(nodes)),
     }
-}
-
-pub(super) fn belongs_to_node(pod: &Pod) -> bool {
-    matches!(pod.workload.class(), WorkloadKind::DaemonSet | WorkloadKind::StaticPod)
 }
 
 /// The model of each new node: from the zone with the fewest so far, and a settled one if there is any.

@@ -118,6 +118,7 @@ impl Edited {
         if let Some(more) = size.checked_sub(members.len() as u32).filter(|more| *more > 0) {
             return self.add_pool(pool, pool, more, policy).map(drop);
         }
+        self.shrunk.push(pool);
         let loads = self.cluster.pods.iter().filter_map(|pod| pod.node).counts();
         let node = |index: &usize| &self.cluster.nodes[*index];
         let busiest_first = members.into_iter().sorted_by_key(|it| loads.get(&node(it).name)).rev();

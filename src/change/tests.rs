@@ -33,15 +33,15 @@ fn pods(edited: &Edited) -> String {
     pods.map(|pod| format!("{}@{}", pod.id.name, pod.node.unwrap_or_default())).sorted().join(" ")
 }
 
-fn displaced(edited: &Edited) -> Vec<(&str, Fate)> {
-    edited.displaced.iter().map(|it| (it.pod.id.name.as_str(), it.fate)).collect()
+fn displaced(edited: &Edited) -> Vec<(&str, bool)> {
+    edited.displaced.iter().map(|it| (it.pod.id.name.as_str(), it.is_lost())).collect()
 }
 
 #[test]
 fn a_drain_keeps_the_node_and_its_daemons_and_a_removal_does_not() {
     let drained = edited(&[Edit::Drain(Target::Zone("one".into()))]);
     assert_eq!(pods(&drained), "agent-a@a db-10@b db-2@");
-    assert_eq!(displaced(&drained), [("bare", Fate::Lost), ("db-2", Fate::Recreated)]);
+    assert_eq!(displaced(&drained), [("bare", true), ("db-2", false)]);
     assert!(drained.cluster.nodes[0].cordoned && !drained.cluster.nodes[1].cordoned);
 
     let removed = edited(&[Edit::Remove(Target::Node("a".into()))]);
@@ -69,8 +69,9 @@ fn scaling_a_stateful_set_down_drops_its_highest_ordinals() {
 #[test]
 fn a_no_execute_taint_displaces_pods_only_when_asked() {
     let taint = Edit::Set { id: "node/a:taint/repair".into(), value: Some("NoExecute".into()) };
-    let mut edited = edited(&[taint]);
+    let edited = edited(&[taint]);
     assert_eq!(displaced(&edited), []);
-    edited.evict_for_new_taints();
-    assert_eq!(pods(&edited), "agent-a@a db-10@b db-2@");
+    let comparison = Comparison { before: None, is_proposal: false, subjects: Vec::new() };
+    let scenario = Scenario::new(edited, comparison, &Policy::default());
+    assert_eq!(pods(&scenario.once_evicted(true)), "agent-a@a db-10@b db-2@");
 }

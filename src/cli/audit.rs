@@ -11,6 +11,7 @@ use super::{Context, Error, Exit};
 use crate::policy::FailOn;
 use crate::run::audit::{self, Request};
 use crate::run::sources::ChangeRequest;
+use crate::run::what_if::WhatIf;
 
 /// Find what drifted, which workloads it hurts, and the change to blame
 #[derive(clap::Args)]
@@ -57,8 +58,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     let (current, baseline, selection) =
         (&args.current, Some(&args.baseline), Some(&args.selection));
     let request = Request {
-        what_if: args.edits.with(args.fill),
-        version: current.kubernetes_version,
+        what_if: WhatIf { version: current.kubernetes_version, ..args.edits.with(args.fill) },
         ..Request::default()
     };
     let mut shared = sources::request(current, baseline, selection);
@@ -75,8 +75,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     }
     let loaded = sources::load_with(change, current, baseline, selection, &policy, context)?;
     // Freeing a large cluster takes long, and the process is about to end.
-    let mut loaded = ManuallyDrop::new(loaded);
-    let document = audit::run(&request, &mut loaded, &policy, &context.counter("auditing"))?;
+    let loaded = ManuallyDrop::new(loaded);
+    let document = audit::run(&request, &loaded, &policy, &context.counter("auditing"))?;
     let document = ManuallyDrop::new(document);
     args.outputs.write(&document, args.baseline.first_file(), context)?;
     Ok(Exit::clean_if(document.body.passed))

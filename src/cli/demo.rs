@@ -31,9 +31,9 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     if let Some(folder) = &args.save {
         save(folder)?;
     }
-    let mut loaded = sources::from_text(BASELINE, CLUSTER, &policy)?;
+    let loaded = sources::from_text(BASELINE, CLUSTER, &policy)?;
     let request = audit::Request::default();
-    let document = audit::run(&request, &mut loaded, &policy, &context.counter("auditing"))?;
+    let document = audit::run(&request, &loaded, &policy, &context.counter("auditing"))?;
     args.outputs.write(&document, Some(Path::new(BASELINE.0)), context)?;
     Ok(Exit::Clean)
 }

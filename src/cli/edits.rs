@@ -84,7 +84,7 @@ const FLAGS: [Flag; 6] = [
 
 impl Edits {
     pub fn with(self, fill: Fill) -> WhatIf {
-        WhatIf { edits: self.0, fills: fill.fill }
+        WhatIf { edits: self.0, fills: fill.fill, version: None }
     }
 }
 

@@ -79,8 +79,8 @@ fn audit_one(
 ) -> AuditOne {
     Arc::new(move |member: &Member| {
         let host = Quiet { cluster: &member.name, connection: &connection, warnings: &warnings };
-        let mut loaded = load(&member.request, &policy, &host)?;
-        audit::run(&request, &mut loaded, &policy, &|_| ())
+        let loaded = load(&member.request, &policy, &host)?;
+        audit::run(&request, &loaded, &policy, &|_| ())
     })
 }
 

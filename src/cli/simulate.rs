@@ -1,7 +1,6 @@
 //! `simulate`: new workloads and displaced pods, placed together.
 
 use std::mem::ManuallyDrop;
-use std::num::NonZeroUsize;
 
 use super::edits::{Edits, Fill};
 use super::output::Format;
@@ -30,9 +29,9 @@ pub struct Args {
     /// Replace these nodes as an upgrade does, a few at a time: node/NAME, pool/NAME, zone=ZONE or a label selector
     #[arg(long, value_name = "TARGET")]
     roll: Option<Target>,
-    /// How many new nodes each step of --roll adds before it drains as many
+    /// How many new nodes each step of --roll adds before it drains as many; with 0, each comes after its drain
     #[arg(long, value_name = "N", default_value = "1", requires = "roll")]
-    surge: NonZeroUsize,
+    surge: usize,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -66,7 +65,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
         &policy,
         context,
     )?);
-    let request = simulate::Request { what_if, roll: args.roll.map(|it| (it, args.surge.get())) };
+    let request = simulate::Request { what_if, roll: args.roll.map(|it| (it, args.surge)) };
     let setting = simulate::prepare(&request, &loaded, &policy, &context.counter("rolling"))?;
     let setting = ManuallyDrop::new(setting);
     let document = simulate::run(&setting, &policy);

@@ -34,6 +34,8 @@ pub enum PoolEvent {
     Added,
     Removed,
     RoleVanished,
+    /// It is to have fewer nodes, and which of them go is a guess.
+    Shrunk,
 }
 
 #[derive(Clone, Debug)]

@@ -86,7 +86,7 @@ impl<'a> History<'a> {
         let (baseline, current) = (self.baseline, self.current);
         let is_other_cluster = baseline.uid.zip(current.uid).is_some_and(|(old, new)| old != new);
         let is_about_numbers = matches!(drift.field, Field::Size | Field::Zones | Field::Drained);
-        if is_other_cluster || is_about_numbers || drift.is_state {
+        if is_other_cluster || is_about_numbers || drift.is_state() {
             return false;
         }
         if !baseline.coverage.config_only {
@@ -114,7 +114,7 @@ fn of_node(drift: &Drift, record: &Managed) -> Option<Changed> {
         Field::Taint(key) if key == *UNSCHEDULABLE => {
             last_written(record, &["spec", "unschedulable"]).or_else(|| tainted(record, key))
         }
-        Field::Taint(key) if drift.is_state => tainted(record, key),
+        Field::Taint(key) if drift.is_state() => tainted(record, key),
         Field::Taint(_) => {
             let owners = record.owners(&["spec", "taints"]);
             latest(owners.filter(|entry| entry.manager != NODE_CONTROLLER))
@@ -130,7 +130,7 @@ fn of_workload(drift: &Drift, id: WorkloadId, record: &Managed) -> Option<Change
         _ => vec!["spec"],
     };
     match change.part {
-        Part::Whole => return created(record),
+        Part::Whole | Part::Revision => return created(record),
         Part::Replicas => path.push("replicas"),
         Part::Label(key) => path.extend(["template", "metadata", "labels", key.as_str()]),
         Part::Field(field) if field.name == "strategy" => path.push("strategy"),

@@ -27,7 +27,7 @@ pub struct Event {
 pub fn events(drifts: &[Drift], current: &Cluster) -> Vec<Event> {
     let mut by_zone = BTreeMap::<Sym, Vec<usize>>::new();
     let mut by_pool = BTreeMap::<(Sym, String), Vec<usize>>::new();
-    for (index, drift) in drifts.iter().enumerate().filter(|(_, drift)| drift.origin.is_none()) {
+    for (index, drift) in drifts.iter().enumerate().filter(|(_, drift)| !drift.is_proposed()) {
         if let Some(zone) = zone_lost_by(drift, current) {
             by_zone.entry(zone).or_default().push(index);
         } else if let Some(pool) = pool_of_group(drift, current) {

@@ -16,7 +16,9 @@ pub mod workloads;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-use crate::model::{Cluster, Field, Kind, ObjectId, Origin, Sym, WorkloadId};
+use crate::model::{
+    Cluster, Field, Kind, ObjectId, Origin, Sym, Workload, WorkloadId, WorkloadKind,
+};
 use crate::policy::Policy;
 use change::PoolEvent;
 pub use change::{NodeEdit, Undo};
@@ -83,9 +85,18 @@ pub struct Drift {
     pub changed: Option<changed::Changed>,
     /// False where the simulator cannot tell what it does, as for an extender.
     pub modelled: bool,
-    /// It changes by itself all day, as a pool's size does, so it is reported only as a cause.
-    pub is_state: bool,
+    pub nature: Nature,
     pub change: Undo,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nature {
+    /// Someone has changed it, and it stays so.
+    Configuration,
+    /// It changes by itself all day, as a pool's size does.
+    State,
+    /// A manifest, a plan or a flag would change it, and has not yet.
+    Proposed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -122,7 +133,7 @@ impl Drift {
             origin: None,
             changed: None,
             modelled: true,
-            is_state: false,
+            nature: Nature::Configuration,
             change,
         }
     }
@@ -152,6 +163,54 @@ impl Drift {
         }
     }
 
+    pub fn is_state(&self) -> bool {
+        self.nature == Nature::State
+    }
+
+    pub fn is_proposed(&self) -> bool {
+        self.nature == Nature::Proposed
+    }
+
+    /// Whether it is reported only if it is to blame for something. State and new images change all day.
+    pub fn is_only_a_cause(&self) -> bool {
+        self.is_state() || self.field == Field::Template
+    }
+
+    pub fn is_of_daemon_set(&self) -> bool {
+        self.workload().is_some_and(|id| id.class() == WorkloadKind::DaemonSet)
+    }
+
+    /// False only for an object or a namespace that the workload's pods cannot meet.
+    pub fn can_affect(&self, workload: &Workload) -> bool {
+        match self.subject {
+            Subject::Object(kind, id) => {
+                crate::kinds::table(kind).is_none_or(|table| table.can_affect(id, workload))
+            }
+            Subject::Namespace(name) => name == workload.id.namespace,
+            _ => true,
+        }
+    }
+
+    /// Whether it is about an object from which Karpenter makes nodes.
+    pub fn defines_nodes(&self) -> bool {
+        use Kind::{AksNodeClass, AutoModeNodeClass, Ec2NodeClass, NodePool};
+        matches!(
+            self.subject,
+            Subject::Object(NodePool | Ec2NodeClass | AksNodeClass | AutoModeNodeClass, _)
+        )
+    }
+
+    /// Marks a smaller pool whose provider will choose which nodes go.
+    pub fn leave_the_choice_of_nodes(&mut self) {
+        if let Undo::Pool(change) = &mut self.change {
+            change.event = PoolEvent::Shrunk;
+        }
+    }
+
+    pub fn leaves_the_choice_of_nodes(&self) -> bool {
+        self.is(PoolEvent::Shrunk)
+    }
+
     pub fn edits_nodes(&self) -> bool {
         matches!(&self.change, Undo::Pool(change) if change.edits.len() + change.restored.len() > 0)
     }
@@ -162,7 +221,8 @@ impl Drift {
 
     /// Whether the workload's controller replaces its pods for this change.
     pub fn edits_template_of(&self, workload: WorkloadId) -> bool {
-        self.workload() == Some(workload) && !matches!(self.field, Field::Exists | Field::Replicas)
+        let is_outside = matches!(self.field.parts().0, "exists" | "replicas" | "strategy");
+        self.workload() == Some(workload) && !is_outside
     }
 
     pub fn is_added_pool(&self) -> bool {

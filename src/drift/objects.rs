@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::selected::Selected;
 use super::words::{difference, each, kubectl, label_argument, label_difference};
-use super::{Drift, Remedy, Subject, Undo};
+use super::{Drift, Nature, Remedy, Subject, Undo};
 use crate::kinds::manifest;
 use crate::kinds::{self, Held, Role, Table};
 use crate::model::{Cluster, Field, Kind, Labels, ObjectId, Sym};
@@ -122,7 +122,7 @@ pub fn perhaps_added(baseline: &Cluster, current: &Cluster) -> Vec<Drift> {
             drifts.push(Drift {
                 summary: format!("{kind} {id}: not in the baseline  ({values})"),
                 remedy: Remedy { commands: Vec::new(), ..added.remedy },
-                is_state: true,
+                nature: Nature::State,
                 ..added
             });
         }

@@ -12,6 +12,7 @@ api_structs! {
     }
 
     struct DriverSpec {
+        attach_required: Option<bool>,
         storage_capacity: bool,
         prevent_pod_scheduling_if_missing: bool,
     }
@@ -26,8 +27,14 @@ impl Stored for CsiDriver {
     kept_in!(storage.drivers);
 
     fn into_model(self) -> Result<(Metadata, Option<Self::Model>), String> {
-        let DriverSpec { storage_capacity, prevent_pod_scheduling_if_missing } = self.spec;
-        let driver = model::CsiDriver { storage_capacity, prevent_pod_scheduling_if_missing };
+        let DriverSpec { attach_required, storage_capacity, prevent_pod_scheduling_if_missing } =
+            self.spec;
+        let attaches_nothing = attach_required == Some(false);
+        let driver = model::CsiDriver {
+            storage_capacity,
+            prevent_pod_scheduling_if_missing,
+            attaches_nothing,
+        };
         Ok((self.metadata, Some(driver)))
     }
 

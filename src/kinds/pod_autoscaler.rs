@@ -1,4 +1,4 @@
-//! HorizontalPodAutoscalers, of which only the minimum matters.
+//! HorizontalPodAutoscalers, of which only the bounds matter.
 
 use serde_json::json;
 
@@ -17,6 +17,7 @@ api_structs! {
     struct AutoscalerSpec {
         scale_target_ref: Target,
         min_replicas: Option<u32>,
+        max_replicas: Option<u32>,
     }
 
     struct Target {
@@ -37,6 +38,7 @@ impl Stored for PodAutoscaler {
             Repair::Patch,
             |it| json!(it)
         ),
+        member!("maxReplicas", max_replicas, Place::Path(&["spec", "maxReplicas"]), Repair::Patch),
         member!(
             "scaleTargetRef",
             target,
@@ -52,6 +54,8 @@ impl Stored for PodAutoscaler {
         let autoscaler = model::PodAutoscaler {
             target: Some(Controller { kind, name }),
             min_replicas: self.spec.min_replicas.unwrap_or(1),
+            max_replicas: self.spec.max_replicas,
+            running: 0,
             holds_at: None,
         };
         Ok((self.metadata, Some(autoscaler)))

@@ -9,7 +9,7 @@ use super::api::pod_spec::PodSpec;
 use super::api::{Annotations, Blank, Condition, Metadata, api_structs, newest_time};
 use super::claim::Claim;
 use super::object::{Raw, Remarks, Trouble};
-use crate::model::{Labels, Rollout, Selector, Share, Workload};
+use crate::model::{Labels, Rollout, Selector, Share, Sym, Update, Workload};
 
 api_structs! {
     struct Template {
@@ -40,6 +40,8 @@ api_structs! {
         selector: Option<LabelSelector>,
         template: Template,
         strategy: Strategy,
+        update_strategy: UpdateStrategy,
+        paused: bool,
         volume_claim_templates: Vec<Claim>,
         ordinals: Ordinals,
     }
@@ -57,7 +59,13 @@ api_structs! {
         rolling_update: RollingUpdate,
     }
 
+    struct UpdateStrategy {
+        r#type: Sym,
+        rolling_update: RollingUpdate,
+    }
+
     struct RollingUpdate {
+        partition: u32,
         max_unavailable: Value,
         max_surge: Value,
     }
@@ -138,6 +146,8 @@ impl SetSpec {
         // Before apps/v1, a selector could be left to follow the template's labels.
         let implied = || Selector::from_labels(&workload.template.labels);
         workload.selector = Some(self.selector.map_or_else(implied, Into::into));
+        workload.update = self.update_strategy.update()?;
+        workload.update.waits_for_deletion |= self.paused;
         workload.first_ordinal = self.ordinals.start;
         let claims = self.volume_claim_templates.into_iter().map(Claim::into_parts);
         workload.claim_templates.extend(claims.map(|(metadata, claim)| (metadata.name, claim)));
@@ -171,6 +181,26 @@ impl Strategy {
             )?,
             max_surge: share(&self.rolling_update.max_surge, "strategy.rollingUpdate.maxSurge")?,
         }))
+    }
+}
+
+impl UpdateStrategy {
+    /// The controller's defaults are left out, so that a manifest equals the object that the server makes of it.
+    fn update(&self) -> Result<Update, String> {
+        let stated = |written: &Value, field: &str, default: Share| {
+            if written.is_null() {
+                return Ok(None);
+            }
+            let share = share(written, &format!("updateStrategy.rollingUpdate.{field}"));
+            share.map(|share| (share != default).then_some(share))
+        };
+        let RollingUpdate { partition, max_unavailable, max_surge } = &self.rolling_update;
+        Ok(Update {
+            waits_for_deletion: self.r#type == "OnDelete",
+            partition: *partition,
+            max_unavailable: stated(max_unavailable, "maxUnavailable", Share::Pods(1))?,
+            max_surge: stated(max_surge, "maxSurge", Share::Pods(0))?,
+        })
     }
 }
 

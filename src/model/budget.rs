@@ -1,9 +1,11 @@
-//! PodDisruptionBudgets, and HorizontalPodAutoscalers: the two bounds from below on how many pods run.
+//! PodDisruptionBudgets, and HorizontalPodAutoscalers: the two bounds on how many pods run.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cluster, Controller, Health, Labels, Pod, Selector, Share, Sym, Workload};
+use super::{
+    Cluster, Controller, Health, Labels, ObjectId, Pod, Selector, Share, Sym, Workload, WorkloadId,
+};
 use super::{in_namespace, is_default};
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
@@ -31,6 +33,12 @@ pub struct DisruptionBudget {
 pub struct PodAutoscaler {
     pub target: Option<Controller>,
     pub min_replicas: u32,
+    /// Absent in a snapshot that did not record it.
+    pub max_replicas: Option<u32>,
+    /// How many pods its target has, where a manifest or a flag states another count. It holds on to those.
+    #[serde_with(skip_apply)]
+    #[serde(skip)]
+    pub running: u32,
     /// Its target's replicas, where those equal its minimum and so would follow it down.
     #[serde_with(skip_apply)]
     #[serde(skip)]
@@ -45,13 +53,7 @@ impl DisruptionBudget {
 
     /// How many healthy pods it wants of so many. Percentages round up. None if its spec is not known.
     pub fn desired_healthy(&self, expected: u32) -> Option<u32> {
-        let pods = |share| match share {
-            Share::Pods(pods) => pods,
-            Share::Percent(percent) => {
-                let pods = (u64::from(percent) * u64::from(expected)).div_ceil(100);
-                u32::try_from(pods).unwrap_or(u32::MAX)
-            }
-        };
+        let pods = |share: Share| u32::try_from(share.rounded_up(expected)).unwrap_or(u32::MAX);
         let by_maximum = self.max_unavailable.map(|share| expected.saturating_sub(pods(share)));
         by_maximum.or(self.min_available.map(pods))
     }
@@ -67,18 +69,34 @@ impl DisruptionBudget {
     }
 }
 
+impl PodAutoscaler {
+    /// `namespace` is its own.
+    pub fn scales(&self, workload: WorkloadId, namespace: Sym) -> bool {
+        namespace == workload.namespace
+            && self.target == Some(Controller { kind: workload.kind, name: workload.name })
+    }
+}
+
 impl Cluster {
-    /// The least number of replicas that must fit: its own, or its HorizontalPodAutoscaler's minimum.
+    pub fn autoscaler_of(&self, workload: WorkloadId) -> Option<(&ObjectId, &PodAutoscaler)> {
+        // Most are named after their target, which spares a search of the namespace.
+        let namesake = ObjectId { namespace: workload.namespace, name: workload.name };
+        let namesake = self.pod_autoscalers.get_key_value(&namesake).into_iter();
+        let mut all = namesake.chain(in_namespace(&self.pod_autoscalers, workload.namespace));
+        all.find(|(id, autoscaler)| autoscaler.scales(workload, id.namespace))
+    }
+
+    /// The number of replicas that must fit: its own, within the bounds of its HorizontalPodAutoscaler.
     pub fn replicas_of(&self, workload: &Workload) -> u32 {
-        let (id, replicas) = (workload.id, workload.replica_count());
-        let target = Some(Controller { kind: id.kind, name: id.name });
-        let mut autoscalers = in_namespace(&self.pod_autoscalers, id.namespace).map(|it| it.1);
-        match autoscalers.find(|autoscaler| autoscaler.target == target) {
-            None => replicas,
-            // Scaling to zero by hand switches the autoscaler off.
-            Some(_) if replicas == 0 => 0,
-            Some(autoscaler) if autoscaler.holds_at == Some(replicas) => autoscaler.min_replicas,
-            Some(autoscaler) => replicas.max(autoscaler.min_replicas),
+        let stated = workload.replica_count();
+        // Scaling to zero by hand switches the autoscaler off.
+        let (Some((_, autoscaler)), 1..) = (self.autoscaler_of(workload.id), stated) else {
+            return stated;
+        };
+        let replicas = stated.max(autoscaler.running);
+        if autoscaler.holds_at == Some(replicas) {
+            return autoscaler.min_replicas;
         }
+        replicas.min(autoscaler.max_replicas.unwrap_or(u32::MAX)).max(autoscaler.min_replicas)
     }
 }

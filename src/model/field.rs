@@ -52,6 +52,7 @@ fields! {
         Drained = "drained",
         Replicas = "replicas",
         Requests = "requests",
+        Template = "template",
         PodAntiAffinity = "podAntiAffinity",
         PriorityClassName = "priorityClassName",
     }

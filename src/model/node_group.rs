@@ -44,6 +44,8 @@ pub struct LaunchContext {
     pub known_definitions: Vec<Arc<NodeGroups>>,
     /// Zones that a what-if took away, in which nothing is launched.
     pub lost_zones: Vec<Sym>,
+    /// The DaemonSets whose templates have drifted or are edited, so that their pods do not show what a new node gets.
+    pub edited_daemon_sets: Vec<super::WorkloadId>,
     /// A what-if or a plan decided which nodes there are, and no autoscaler did.
     pub is_edited: bool,
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Labels, PodSpec, Sym, WorkloadId, is_default};
+use super::{Labels, PodSpec, Sym, WorkloadId, WorkloadKind, is_default};
 
 /// An admitted pod that has not finished.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -111,8 +111,31 @@ impl Pod {
         self.phase != Phase::Active
     }
 
+    /// Whether it is one of its node's own agents, which a drain leaves alone.
+    pub fn belongs_to_node(&self) -> bool {
+        matches!(self.workload.class(), WorkloadKind::DaemonSet | WorkloadKind::StaticPod)
+    }
+
+    /// Whether a controller makes another for the scheduler to place, once it is evicted.
+    pub fn is_recreated_elsewhere(&self) -> bool {
+        self.controller.is_some() && !self.belongs_to_node() && !self.is_terminating()
+    }
+
+    /// The lowest stay. A StatefulSet keeps its first ordinals; the others give up Pending pods, then the youngest.
+    pub fn rank_in_scaling_down(&self) -> impl Ord + use<> {
+        if self.workload.class() == WorkloadKind::StatefulSet {
+            return (false, Some(self.id.name.len() as i64), self.id.name);
+        }
+        (self.node.is_none(), self.start_time, self.id.name)
+    }
+
+    /// A copy that is bound to the node.
+    pub fn on_node(&self, node: Sym) -> Self {
+        Self { node: Some(node), nominated_node: None, ..self.clone() }
+    }
+
     /// Equal for pods that the scheduler cannot tell apart. A pod with claims is like no other.
-    pub fn likeness(&self) -> impl Eq + std::hash::Hash + use<> {
+    pub fn scheduling_key(&self) -> impl Eq + std::hash::Hash + use<> {
         let has_claims = !self.volumes.is_empty() || !self.spec.claim_sources.is_empty();
         let name = has_claims.then_some(self.id.name);
         let shape = Arc::as_ptr(&self.spec) as usize;

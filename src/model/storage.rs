@@ -97,6 +97,8 @@ pub struct StorageClass {
 pub struct CsiDriver {
     pub storage_capacity: bool,
     pub prevent_pod_scheduling_if_missing: bool,
+    /// Its `attachRequired` is false, so several nodes can mount one volume whatever its access mode.
+    pub attaches_nothing: bool,
 }
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]

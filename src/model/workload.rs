@@ -41,6 +41,7 @@ pub struct Workload {
     pub first_ordinal: u32,
     /// A Deployment's rolling update.
     pub rollout: Option<Rollout>,
+    pub update: Update,
     /// The template is a running pod, already admitted, because no owner was read.
     pub inferred: bool,
     /// The workload whose template it uses, as an Argo Rollout's `workloadRef` names one.
@@ -77,6 +78,19 @@ pub struct Template {
 pub struct Rollout {
     pub max_unavailable: Share,
     pub max_surge: Share,
+}
+
+/// How a StatefulSet or DaemonSet replaces its pods, where that is not one at a time and at once.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Update {
+    /// Its strategy is OnDelete, or it is a Deployment that is paused.
+    pub waits_for_deletion: bool,
+    /// The replicas below this one keep their template.
+    pub partition: u32,
+    pub max_unavailable: Option<Share>,
+    pub max_surge: Option<Share>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -138,12 +152,24 @@ impl Workload {
         self.replicas.unwrap_or(1)
     }
 
+    /// Whether it was read as someone wrote it, and not from a server.
+    pub fn is_manifest(&self) -> bool {
+        self.origin.is_some()
+    }
+
     pub fn is_daemon_set(&self) -> bool {
         self.id.class() == WorkloadKind::DaemonSet
     }
 }
 
 impl Share {
+    pub fn rounded_up(self, replicas: u32) -> u64 {
+        match self {
+            Self::Pods(pods) => pods.into(),
+            Self::Percent(percent) => (u64::from(percent) * u64::from(replicas)).div_ceil(100),
+        }
+    }
+
     pub fn rounded_down(self, replicas: u32) -> u64 {
         match self {
             Self::Pods(pods) => pods.into(),

@@ -13,7 +13,7 @@ pub fn link(cluster: &mut Cluster) {
     equip_nodes(cluster);
     work_out_budgets(cluster);
     account_for_quotas(cluster);
-    note_autoscalers_at_minimum(cluster);
+    note_counts_of_autoscalers(cluster);
 }
 
 /// On the node itself, they go along wherever it is copied.
@@ -88,11 +88,17 @@ fn account_for_quotas(cluster: &mut Cluster) {
     }
 }
 
-fn note_autoscalers_at_minimum(cluster: &mut Cluster) {
+fn note_counts_of_autoscalers(cluster: &mut Cluster) {
     for (id, autoscaler) in Arc::make_mut(&mut cluster.pod_autoscalers) {
         let Some(target) = autoscaler.target else { continue };
         let target = WorkloadId { namespace: id.namespace, kind: target.kind, name: target.name };
-        let replicas = cluster.workloads.get(&target).and_then(|workload| workload.replicas);
+        let Some(workload) = cluster.workloads.get(&target) else { continue };
+        if workload.is_manifest() {
+            let first = cluster.pods.partition_point(|pod| pod.workload < target);
+            let own = cluster.pods[first..].iter().take_while(|pod| pod.workload == target);
+            autoscaler.running = own.filter(|pod| !pod.is_terminating()).count() as u32;
+        }
+        let replicas = workload.replicas.map(|stated| stated.max(autoscaler.running));
         autoscaler.holds_at = replicas.filter(|replicas| *replicas == autoscaler.min_replicas);
     }
 }

@@ -5,6 +5,12 @@ use std::sync::Arc;
 use crate::model::Cluster;
 
 pub fn fill_in(older: &mut Cluster, other: &Cluster) {
+    if older.pod_autoscalers.values().any(|autoscaler| autoscaler.max_replicas.is_none()) {
+        for (id, autoscaler) in Arc::make_mut(&mut older.pod_autoscalers) {
+            let theirs = other.pod_autoscalers.get(id).and_then(|it| it.max_replicas);
+            autoscaler.max_replicas = autoscaler.max_replicas.or(theirs);
+        }
+    }
     if !older.coverage.predates_admission {
         return;
     }

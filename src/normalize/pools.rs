@@ -5,7 +5,10 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::membership::Membership;
-use crate::model::{Cluster, Labels, Node, Pool, PoolEntry, PoolTable, Scaling, Sym, group_stem};
+use crate::model::node_labels::NODE_POOL;
+use crate::model::{
+    Cluster, Kind, Labels, Node, Pool, PoolEntry, PoolTable, Scaling, Sym, group_stem,
+};
 use crate::policy::{Policy, PoolLabel};
 
 const ROLE_PREFIX: &str = "node-role.kubernetes.io/";
@@ -77,7 +80,13 @@ pub fn list_pools(cluster: &mut Cluster, other_nodes: &[Arc<Node>]) {
             entry.scaling = Scaling::Spot;
         }
     }
-    for &name in cluster.node_groups.node_pools.keys() {
+    // An elastic pool that has just lost its last node is still there, unless its NodePool is gone.
+    let lists_node_pools = cluster.coverage.holds_all(Kind::NodePool);
+    let emptied = other_nodes.iter().map(|node| node.pool);
+    let emptied = emptied
+        .filter(|pool| pool.elastic && !(lists_node_pools && pool.label == Some(*NODE_POOL)));
+    for name in cluster.node_groups.node_pools.keys().copied().chain(emptied.map(|pool| pool.name))
+    {
         table.entry(name).or_insert(PoolEntry { scaling: Scaling::Provisioned, groups: [].into() });
     }
     cluster.pools = Arc::new(table);

@@ -41,7 +41,10 @@ pub fn daemons_of(world: &World) -> Vec<Daemon> {
         };
         // The newest pod shows what webhooks add. A manifest's pods do not exist yet.
         let running = world.pods_of(workload.id).map(|(_, pod)| pod);
-        if let (Some(newest), None) = (running.max_by_key(|it| it.start_time), &workload.origin) {
+        let is_edited = world.cluster.launch_context.edited_daemon_sets.contains(&workload.id);
+        if let (Some(newest), false) =
+            (running.max_by_key(|it| it.start_time), workload.is_manifest() || is_edited)
+        {
             let tolerations = pod.spec.tolerations.clone();
             pod.spec = Arc::new(PodSpec { tolerations, ..PodSpec::clone(&newest.spec) });
         }

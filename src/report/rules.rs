@@ -73,8 +73,8 @@ pub fn about(rule: Rule) -> About {
             "Use NoSchedule and drain the nodes gradually, or add the toleration first.",
         ],
         Rule::RolloutBlocked => [
-            "A Deployment's next rollout would stall",
-            "Every replica fits, but maxUnavailable comes to 0 and there is no longer room for the one extra pod with which a rollout begins.",
+            "A rollout would stall",
+            "Every replica fits, but the rollout that a change starts cannot finish beside the old pods. Or maxUnavailable comes to 0, and drift has taken the room for the one extra pod with which the next rollout begins.",
             "A Deployment with 3 replicas on 3 nodes gains a required anti-affinity by hostname.",
             "Allow maxUnavailable: 1, or make room for one more pod.",
         ],

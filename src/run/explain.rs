@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::sources::{Loaded, Target};
 use super::what_if::WhatIf;
 use super::{Error, Progress};
 use crate::audit;
 use crate::audit::gate::{self, Question};
-use crate::change::Edited;
-use crate::drift::{self, Drift};
+use crate::change::Scenario;
 use crate::explain::{Explained, Funnel, explain, fixes, id_of};
 use crate::format::closest;
-use crate::model::{Caveat, Kind, Workload, WorkloadId};
+use crate::model::{Caveat, Cluster, Kind, Workload, WorkloadId};
 use crate::policy::Policy;
 use crate::provision::{Outlook, Provisioner};
 use crate::report::explain::{Answer, Detail, ExplainReport, Item, Launch};
@@ -22,6 +22,7 @@ use crate::report::{Change, Document, Side};
 use crate::sim::{NodeId, World};
 use crate::trial::blame::blame;
 use crate::trial::candidates::CandidateDrifts;
+use crate::trial::together::Together;
 use crate::trial::worlds::Worlds;
 use crate::trial::{Case, Trials, caveats};
 
@@ -44,7 +45,11 @@ pub struct Request {
 pub struct Questions<'a> {
     loaded: &'a Loaded,
     policy: &'a Policy,
-    edited: Edited,
+    scenario: Scenario,
+    /// What each edit did.
+    steps: Vec<String>,
+    /// Other workloads of the change wait for new nodes, which the subjects' answers do not count.
+    shares_launches: bool,
     world: World,
     asked: Vec<Asked>,
     detail: Detail,
@@ -59,26 +64,29 @@ pub fn prepare<'a>(
     policy: &'a Policy,
 ) -> Result<Questions<'a>, Error> {
     loaded.require_nodes()?;
-    let mut given = loaded.given()?;
-    if given.is_empty() && request.names.is_empty() && !request.pending {
-        given.extend(loaded.edited_workloads().into_iter().map(|(_, new)| new.clone()));
+    loaded.given()?;
+    let scenario = request.what_if.scenario(loaded, policy)?;
+    let mut given = Vec::new();
+    if loaded.selection().has_files() {
+        given.clone_from(&scenario.subjects);
+    } else if request.names.is_empty() && !request.pending {
+        let edited = loaded.edited_workloads().into_iter();
+        given.extend(edited.filter_map(|(_, new)| scenario.after.workloads.get(&new.id).cloned()));
     }
-    let mut edited = request.what_if.play_out(loaded, &mut given, policy)?;
-    request.what_if.fill(loaded, &mut edited, policy)?;
-    if let Some(baseline) = &loaded.baseline {
-        edited.cluster.launch_context.remember(baseline, &edited.cluster.node_groups);
-    }
-    let mut world = World::new(edited.cluster.clone(), policy);
+    // A pod that exists meets the nodes and the pods that exist. A workload is judged as an audit judges it.
+    let targets: Vec<_> =
+        request.written().iter().map(|written| loaded.resolve(written)).try_collect()?;
+    let named = targets.iter().map(|target| match target {
+        Target::Workload(workload) => Some(workload.id),
+        Target::Pod(_) => None,
+    });
+    let workloads: Option<Vec<_>> = named.chain(given.iter().map(|it| Some(it.id))).collect();
+    let workloads = if request.pending { None } else { workloads };
+    let mut edited = scenario.once_evicted(workloads.is_some());
+    let shares_launches =
+        workloads.is_some_and(|it| settle_others(&it, &scenario, &mut edited.cluster, policy));
+    let world = World::new(edited.cluster, policy);
     let asked = request.subjects(given, loaded, &world)?;
-    // A pod that exists meets the nodes that exist. A workload is judged as an audit judges it.
-    if asked.iter().all(|(subject, _)| subject.pod().is_none()) {
-        let mut later = Edited::new(&edited.cluster);
-        later.replace_drifted_nodes(loaded.baseline.as_ref().unwrap_or(&loaded.current));
-        if !later.steps.is_empty() {
-            edited.steps.append(&mut later.steps);
-            world = World::new(later.cluster, policy);
-        }
-    }
     if asked.is_empty() && !request.pending {
         return Err(
             "the change adds or edits no workload; name one to explain, or use audit".into()
@@ -87,17 +95,47 @@ pub fn prepare<'a>(
     let detail = Detail {
         node: request.node.as_deref().map(|name| find_node(name, &world)).transpose()?,
         lists_nodes: request.lists_nodes,
-        is_real: edited.steps.is_empty()
-            && !loaded.proposal.as_ref().is_some_and(|it| it.is_whole_drift),
+        is_real: edited.steps.is_empty() && !scenario.is_proposal,
     };
-    Ok(Questions { loaded, policy, edited, world, asked, detail })
+    Ok(Questions {
+        loaded,
+        policy,
+        scenario,
+        steps: edited.steps,
+        shares_launches,
+        world,
+        asked,
+        detail,
+    })
+}
+
+/// Gives the workloads that a proposed change sets in motion the pods that they end up with. A lone subject keeps its
+/// own. Returns whether any of the others waits for new nodes.
+fn settle_others(
+    subjects: &[WorkloadId],
+    scenario: &Scenario,
+    cluster: &mut Cluster,
+    policy: &Policy,
+) -> bool {
+    if !scenario.drifts.iter().any(|drift| drift.is_proposed()) {
+        return false;
+    }
+    let worlds = Worlds::new(scenario, policy);
+    let together = Together::new(&worlds);
+    let is_other = |id: WorkloadId| subjects != [id];
+    let seats: FxHashMap<_, _> = together.seats().filter(|(id, _)| is_other(*id)).collect();
+    if !seats.is_empty() {
+        let pods = Arc::make_mut(&mut cluster.pods);
+        pods.retain(|pod| !seats.contains_key(&pod.workload));
+        let seats = seats.into_iter().sorted_by_key(|(id, _)| *id).flat_map(|(_, seats)| seats);
+        pods.extend(seats.map(|(pod, node)| pod.on_node(worlds.current.nodes.get(*node).name)));
+    }
+    together.launching().any(is_other)
 }
 
 pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport> {
-    let Questions { loaded, policy, edited, world, asked, .. } = questions;
-    let drifts = drifts(loaded, edited, policy);
-    let worlds = (loaded.baseline.as_ref())
-        .map(|baseline| Worlds::new(Some(baseline), &edited.cluster, &drifts, policy));
+    let Questions { loaded, policy, scenario, steps, world, asked, .. } = questions;
+    let worlds = loaded.baseline.is_some().then(|| Worlds::new(scenario, policy));
     let reach = worlds.as_ref().map(CandidateDrifts::new);
     let provisioner = Provisioner::new(world, policy);
     let searched = MOST_NODES_SEARCHED / world.nodes.count().max(1);
@@ -106,7 +144,7 @@ pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport>
         if let Some((worlds, reach)) =
             worlds.as_ref().zip(reach.as_ref()).filter(|_| !answer.passes())
         {
-            answer.causes = Some(causes(subject, worlds, reach));
+            answer.causes = Some(causes(subject, world, worlds, reach));
         }
         progress(asked.len());
         let answer = Arc::new(answer);
@@ -115,19 +153,21 @@ pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport>
     let items: Vec<Item> = items.collect();
 
     let blamed = items.iter().flat_map(|item| item.answer.causes.iter().flatten()).counts();
-    let blamed = drifts.iter().filter(|drift| blamed.contains_key(&drift.id()));
+    let blamed = scenario.drifts.iter().filter(|drift| blamed.contains_key(&drift.id()));
     let mut caveats = caveats_of(asked, &items, searched, world);
-    caveats.extend(questions.unrolled_neighbours());
+    caveats.extend(questions.unshared_launches());
     let report = ExplainReport {
         passed: items.iter().all(|item| item.answer.passes())
             && !gate::is_blind(&caveats, Question::Placement),
         cluster: Side::of(&world.cluster),
         baseline: loaded.baseline.as_ref().map(Side::of),
-        edits: edited.steps.clone(),
+        edits: steps.clone(),
         drift: blamed.map(|it| Change::new(it, &loaded.current.kubectl_flags)).collect(),
         items,
     };
-    Document::new(report, caveats)
+    let mut document = Document::new(report, caveats);
+    document.ledger = scenario.proposal.as_ref().map(|proposal| document.count(&proposal.ledger));
+    document
 }
 
 impl Questions<'_> {
@@ -143,7 +183,7 @@ impl Questions<'_> {
             || fixes::find(subject, &explanation, &funnel, launch.as_ref(), self.policy);
         let mut fixes = (seeks_fixes && needs_fixes).then(find_fixes);
         // A change that is not applied is fixed in its files.
-        if self.loaded.proposal.as_ref().is_some_and(|it| it.is_whole_drift) {
+        if self.scenario.is_written_change() {
             fixes.iter_mut().flatten().for_each(|fix| fix.commands.clear());
         }
         let mut answer = Answer::of(subject, &explanation, &funnel, fixes, self.detail);
@@ -151,16 +191,10 @@ impl Questions<'_> {
         answer
     }
 
-    /// An audit of the same change may differ, since it places the edited workloads together.
-    fn unrolled_neighbours(&self) -> Option<Caveat> {
-        let edited = self.loaded.edited_workloads();
-        let has_some = |(subject, _): &Asked| {
-            let own = subject.workload(&self.world).map(|it| it.id);
-            edited.iter().any(|(_, other)| Some(other.id) != own)
-        };
-        let message = "the change's other workloads are taken as they run now; \
-                       audit and simulate place them together";
-        self.asked.iter().any(has_some).then(|| Caveat::new("judged-alone", message))
+    fn unshared_launches(&self) -> Option<Caveat> {
+        let message = "other workloads of the change need new nodes too, which are not counted against limits here; \
+                       audit and simulate count them";
+        self.shares_launches.then(|| Caveat::new("judged-alone", message))
     }
 
     /// Whether it is, or has, a real pod that has waited for longer than the grace.
@@ -177,13 +211,14 @@ impl Questions<'_> {
     }
 }
 
-fn drifts(loaded: &Loaded, edited: &Edited, policy: &Policy) -> Vec<Drift> {
-    let Some(baseline) = &loaded.baseline else { return Vec::new() };
-    drift::with_state(edited.compare(baseline, policy), baseline, &edited.cluster, policy)
-}
-
 /// The ids of the drifts that keep the subject from being placed.
-fn causes(subject: &Explained, worlds: &Worlds, reach: &CandidateDrifts) -> Vec<String> {
+fn causes(
+    subject: &Explained,
+    world: &World,
+    worlds: &Worlds,
+    reach: &CandidateDrifts,
+) -> Vec<String> {
+    let Some(subject) = &subject.among(&worlds.current, world) else { return Vec::new() };
     let Some(workload) = subject.workload(&worlds.current) else { return Vec::new() };
     let case = Case::new(worlds, reach, workload);
     let trials = Trials::new(&case);
@@ -251,8 +286,8 @@ impl Request {
                 && !pod.is_terminating()
                 && loaded.selection().admits(pod.id.namespace, &pod.labels)
         });
-        let groups =
-            waiting.into_group_map_by(|id| (pods[*id].likeness(), pods[*id].scheduler_message));
+        let groups = waiting
+            .into_group_map_by(|id| (pods[*id].scheduling_key(), pods[*id].scheduler_message));
         let groups = groups.into_values().sorted_by_key(|ids| (usize::MAX - ids.len(), ids[0]));
         let asked = groups.map(|ids| {
             (of_pod(ids[0], loaded, world), ids.iter().map(|id| id_of(&pods[*id])).collect())

@@ -3,7 +3,6 @@
 //! Whatever is large is handed to the caller, who may free it or leave that to the end of the process.
 
 pub mod audit;
-mod change;
 pub mod diff;
 pub mod explain;
 pub mod fleet;

@@ -1,14 +1,14 @@
-//! The cluster and the workloads as the what-if edits leave them.
+//! The one way from the sources and the what-if flags to the `Scenario` that a command is about.
 
 use std::sync::Arc;
 
 use super::Error;
 use super::sources::{Loaded, Target};
-use crate::change::{Edit, Edited};
-use crate::model::{Cluster, Workload, WorkloadKind};
+use crate::change::{Comparison, Edit, Edited, Scenario};
+use crate::model::{Caveat, Cluster, Version, Workload, WorkloadKind};
 use crate::policy::Policy;
 use crate::sim::World;
-use crate::simulate::{Scenario, filled_cluster, simulate};
+use crate::simulate::{Question, filled_cluster, simulate};
 
 #[derive(Clone, Default)]
 pub struct WhatIf {
@@ -16,6 +16,8 @@ pub struct WhatIf {
     pub edits: Vec<(String, Edit)>,
     /// The workloads to add replicas of until no more fit. An empty name means the given ones.
     pub fills: Vec<String>,
+    /// The Kubernetes version that was asked for. One other than the cluster's own is a change to try.
+    pub version: Option<Version>,
 }
 
 impl WhatIf {
@@ -23,50 +25,67 @@ impl WhatIf {
         self.edits.is_empty() && self.fills.is_empty()
     }
 
-    /// The plans of a change come first.
-    pub(super) fn apply_edits(
-        &self,
-        loaded: &Loaded,
-        cluster: &Cluster,
-        policy: &Policy,
-    ) -> Result<Edited, Error> {
-        let mut edited = Edited::new(cluster);
+    /// The manifests of a change are in `loaded` already. Its plans come next, then the flags, then the fills.
+    pub(super) fn scenario(&self, loaded: &Loaded, policy: &Policy) -> Result<Scenario, Error> {
+        let (mut before, mut current) = (loaded.baseline.clone(), loaded.current.clone());
+        let mut subjects = loaded.references.clone();
+        let is_upgrade = self.preview_upgrade(loaded, &mut before, &mut current);
+        let has_plan = loaded.proposal.as_ref().is_some_and(|proposal| proposal.edits_pools());
+        let is_edited =
+            !self.is_empty() || has_plan || (loaded.proposal.is_some() && before.is_some());
+        if is_edited {
+            let before = before.get_or_insert_with(|| current.clone());
+            // Workloads given with -f are the same on both sides, until an edit names one.
+            if loaded.selection().has_files() {
+                for given in &mut subjects {
+                    Arc::make_mut(given).given = false;
+                    for side in [&mut *before, &mut current] {
+                        Arc::make_mut(&mut side.workloads).insert(given.id, given.clone());
+                    }
+                }
+            }
+        }
+
+        let mut edited = Edited::new(&current);
         if let Some(proposal) = &loaded.proposal {
             edited.propose(proposal, !self.is_empty(), policy);
         }
         for (typed, edit) in &self.edits {
             edited.apply(edit, policy).map_err(|cause| format!("{typed}: {cause}"))?;
         }
-        Ok(edited)
+        self.fill(loaded, &mut edited, policy)?;
+        if !self.is_empty() {
+            // Whoever owns a field did not make the edit that is tried out on it.
+            edited.cluster.managed = Arc::default();
+        }
+        // No drift stands for a fill, so nothing could tell its harm from old trouble.
+        let is_proposal = is_edited && !loaded.has_baseline && !is_upgrade && self.fills.is_empty();
+        Ok(Scenario::new(edited, Comparison { before, is_proposal, subjects }, policy))
     }
 
-    /// Applies the edits and evicts what they evict. They reach the workloads given with `-f` too, which `given`
-    /// then holds as edited.
-    pub(super) fn play_out(
+    fn preview_upgrade(
         &self,
         loaded: &Loaded,
-        given: &mut [Arc<Workload>],
-        policy: &Policy,
-    ) -> Result<Edited, Error> {
-        if self.edits.is_empty() && !loaded.proposal.as_ref().is_some_and(|it| it.edits_pools()) {
-            return self.apply_edits(loaded, &loaded.current, policy);
+        before: &mut Option<Cluster>,
+        current: &mut Cluster,
+    ) -> bool {
+        let (Some(asked), Some(own)) = (self.version, loaded.version_as_read) else { return false };
+        if asked.minor == own.minor {
+            return false;
         }
-        let mut cluster = loaded.current.clone();
-        given.iter().for_each(|workload| adopt(&mut cluster, workload));
-        let mut edited = self.apply_edits(loaded, &cluster, policy)?;
-        edited.evict_for_new_taints();
-        edited.evict_for_new_nodes();
-        for workload in given {
-            *workload = edited.cluster.workloads.get(&workload.id).unwrap_or(workload).clone();
-        }
-        Ok(edited)
+        let is_the_change = before.is_none();
+        before.get_or_insert_with(|| Cluster { version: Some(own), ..current.clone() });
+        let message =
+            format!("the preview of {asked} covers the scheduler only, not node images or add-ons");
+        current.caveats.push(Caveat::new("upgrade-preview", message));
+        is_the_change
     }
 
     pub(super) fn to_fill(
         &self,
         loaded: &Loaded,
         given: &[Arc<Workload>],
-        edited: &Edited,
+        cluster: &Cluster,
     ) -> Result<Vec<Arc<Workload>>, Error> {
         let can_grow = |it: &Arc<Workload>| {
             !matches!(it.id.class(), WorkloadKind::DaemonSet | WorkloadKind::StaticPod)
@@ -84,7 +103,7 @@ impl WhatIf {
                     Target::Workload(workload) => workload.id,
                     Target::Pod(pod) => pod.workload,
                 };
-                named.extend(edited.cluster.workloads.get(&id).cloned());
+                named.extend(cluster.workloads.get(&id).cloned());
             }
             if !named.iter().any(can_grow) {
                 return Err(format!("--fill {written}: that has no replica count to raise").into());
@@ -95,33 +114,19 @@ impl WhatIf {
     }
 
     /// Makes the further replicas part of the cluster, for a command that then judges it.
-    pub(super) fn fill(
-        &self,
-        loaded: &Loaded,
-        edited: &mut Edited,
-        policy: &Policy,
-    ) -> Result<(), Error> {
+    fn fill(&self, loaded: &Loaded, edited: &mut Edited, policy: &Policy) -> Result<(), Error> {
         if self.fills.is_empty() {
             return Ok(());
         }
-        let scenario =
-            Scenario { fills: self.to_fill(loaded, &[], edited)?, ..Scenario::default() };
+        let fills = self.to_fill(loaded, &[], &edited.cluster)?;
         let world = World::new(edited.cluster.clone(), policy);
-        let simulation = simulate(&scenario, &world);
+        let simulation =
+            simulate(&Question { fills, ..Question::about(Vec::new(), &world) }, &world, &[]);
         for fill in &simulation.fills {
-            edited.steps.push(format!(
-                "filled with {} more of {}",
-                fill.nodes.len(),
-                fill.workload
-            ));
+            let step = format!("filled with {} more of {}", fill.nodes.len(), fill.workload);
+            edited.steps.push(step);
         }
         edited.cluster = filled_cluster(&simulation);
         Ok(())
     }
-}
-
-/// Makes a workload that was given with `-f` the cluster's own, so that edits can name it.
-pub(super) fn adopt(cluster: &mut Cluster, given: &Workload) {
-    let own = Workload { given: false, ..given.clone() };
-    Arc::make_mut(&mut cluster.workloads).insert(own.id, Arc::new(own));
 }

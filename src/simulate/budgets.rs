@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::Placed;
-use crate::change::{Displaced, Fate};
+use super::{Placed, Question};
+use crate::model::words::count;
 use crate::model::{Cluster, ObjectId, Pod, Sym, in_namespace};
 use crate::sim::World;
 
@@ -31,17 +31,35 @@ pub enum BudgetEffect {
     Slows,
 }
 
-pub fn strains(displaced: &[Displaced], results: &[Placed], world: &World) -> Vec<Strain> {
+impl Strain {
+    pub fn why_it_blocks(&self) -> String {
+        let (allowed, pods) =
+            (count(self.allowed as usize, "disruption"), count(self.pods.len(), "pod"));
+        if self.overlaps {
+            "a pod under two budgets cannot be evicted".to_owned()
+        } else if self.allowed == 0 {
+            format!("it allows no disruption, and {pods} must go")
+        } else {
+            format!(
+                "it allows {allowed}, and {} of its {pods} to evict cannot come back",
+                self.unplaced
+            )
+        }
+    }
+}
+
+pub fn strains(question: &Question, results: &[Placed], world: &World) -> Vec<Strain> {
     let unplaced = results.iter().flat_map(|result| {
-        let stranded = result.moves.iter().filter(|it| it.to.is_none());
+        let stranded = result
+            .moves
+            .iter()
+            .filter(|it| it.to.is_none_or(|node| question.awaited.contains(&node)));
         stranded.map(|it| ObjectId { namespace: result.workload.namespace, name: it.pod })
     });
     let unplaced: FxHashSet<ObjectId> = unplaced.collect();
-    let was_drained = |it: &&Displaced| {
-        world.nodes.named(it.from).is_some_and(|node| world.nodes.get(node).cordoned)
-    };
     let mut strains = BTreeMap::new();
-    for Displaced { pod, fate, .. } in displaced.iter().filter(was_drained) {
+    for displaced in question.displaced.iter().filter(|it| it.is_drained) {
+        let pod = &displaced.pod;
         let covering = covering(pod, &world.cluster);
         for &(budget, allowed) in &covering {
             let strain = strains.entry(budget).or_insert_with(|| Strain {
@@ -53,7 +71,7 @@ pub fn strains(displaced: &[Displaced], results: &[Placed], world: &World) -> Ve
                 overlaps: false,
             });
             strain.pods.push(pod.id.name);
-            strain.unplaced += u32::from(*fate == Fate::Lost || unplaced.contains(&pod.id));
+            strain.unplaced += u32::from(displaced.is_lost() || unplaced.contains(&pod.id));
             strain.overlaps |= covering.len() > 1;
         }
     }

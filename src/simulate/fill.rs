@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::enqueue::alive;
-use super::{Origin, Simulation};
+use super::Simulation;
 use crate::explain::funnel::{Funnel, Stage};
 use crate::explain::specifics::Specifics;
 use crate::explain::unfiltered_reason;
 use crate::model::well_known::PODS;
 use crate::model::{Cluster, Pod, Workload, WorkloadId};
+use crate::settle::Occasion;
 use crate::sim::{NodeId, Queue};
 use crate::trial::demand::admit;
 
@@ -32,8 +32,9 @@ impl Simulation<'_> {
     pub(super) fn fill(mut self, workload: &Workload) -> Self {
         let world = self.scheduler.world();
         let is_whole =
-            |it: &&super::Placed| it.workload == workload.id && it.origin <= Origin::Scaled;
-        let running = || alive(workload, world).count() as u32;
+            |it: &&super::Placed| it.workload == workload.id && it.occasion <= Occasion::Scaled;
+        let running =
+            || world.pods_of(workload.id).filter(|(_, pod)| !pod.is_terminating()).count() as u32;
         let from = self.results.iter().find(is_whole).map_or_else(running, |result| result.wanted);
         let mut fill = Fill {
             workload: workload.id,

@@ -1,18 +1,15 @@
 //! The nodes that autoscalers add for the pods that a simulation leaves waiting.
 
-use std::cmp::Reverse;
-
-use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Scenario, Simulation, simulate};
-use crate::model::{Sym, WorkloadId};
+use super::{Question, Simulation, simulate_with};
+use crate::model::WorkloadId;
 use crate::policy::Policy;
-use crate::provision::{Launch, NewNode, Outlook, Provisioner, left_over};
-use crate::sim::{Obstacle, World};
+use crate::provision::{NewNode, Outlook, Provisioner};
+use crate::sim::{NodeId, World};
 use crate::trial::demand::admit;
 
-/// The scheduler may give a new node to other pods than those that it was for, which then need another.
+/// The scheduler may give a new node to other waiting pods than those that it was for, which then need another.
 const MOST_ROUNDS: usize = 8;
 /// The most that Kubernetes supports in one cluster, at which a fill of a pool without limits stops.
 const MOST_PODS: usize = 150_000;
@@ -21,13 +18,14 @@ const MOST_PODS: usize = 150_000;
 pub struct Growth {
     /// The world with the new nodes, if there are any.
     pub world: Option<World>,
-    pub added: Vec<Sym>,
+    /// Those nodes, in the order in which they came.
+    pub arrivals: Vec<Vec<NodeId>>,
     /// For each workload that still has pods waiting: why no node is sure to come.
     obstacles: FxHashMap<WorkloadId, String>,
 }
 
 /// Adds nodes for as long as that places more pods.
-pub fn grow(scenario: &Scenario, world: &World, policy: &Policy) -> Growth {
+pub fn grow(question: &Question, world: &World, policy: &Policy) -> Growth {
     let (mut kept, mut most_placed) = (Growth::default(), None);
     let mut next = Growth::default();
     for _ in 0..MOST_ROUNDS {
@@ -36,13 +34,14 @@ pub fn grow(scenario: &Scenario, world: &World, policy: &Policy) -> Growth {
         if !provisioner.has_groups() {
             break;
         }
-        let mut simulation = simulate(scenario, current);
+        let plan = provisioner.plan(current).of_sure_nodes();
+        let simulation = simulate_with(question, current, &next.arrivals, Some(plan));
         let placed = Some(simulation.placed());
         if placed <= most_placed {
             break;
         }
-        let (nodes, obstacles) = simulation.launch(scenario, &provisioner);
-        let grown = (!nodes.is_empty()).then(|| with_nodes(current, nodes, &next.added, policy));
+        let (nodes, obstacles) = simulation.into_launches(question);
+        let grown = (!nodes.is_empty()).then(|| with_nodes(current, nodes, &next.arrivals, policy));
         (kept, most_placed) = (Growth { obstacles, ..next }, placed);
         match grown {
             Some(grown) => next = grown,
@@ -52,11 +51,16 @@ pub fn grow(scenario: &Scenario, world: &World, policy: &Policy) -> Growth {
     kept
 }
 
-fn with_nodes(world: &World, nodes: Vec<NewNode>, added: &[Sym], policy: &Policy) -> Growth {
-    let added = added.iter().copied().chain(nodes.iter().map(|new| new.node.name)).collect();
+fn with_nodes(
+    world: &World,
+    nodes: Vec<NewNode>,
+    earlier: &[Vec<NodeId>],
+    policy: &Policy,
+) -> Growth {
     let mut cluster = world.cluster.clone();
     nodes.into_iter().for_each(|node| node.add_to(&mut cluster));
-    Growth { world: Some(World::new(cluster, policy)), added, obstacles: FxHashMap::default() }
+    let arrivals = [earlier, &[(world.nodes.count()..cluster.nodes.len()).collect()]].concat();
+    Growth { world: Some(World::new(cluster, policy)), arrivals, obstacles: FxHashMap::default() }
 }
 
 impl Growth {
@@ -82,33 +86,24 @@ impl Simulation<'_> {
         (in_queue.sum::<usize>() + filled.sum::<usize>()).saturating_sub(self.queue.evictions.len())
     }
 
-    fn launch(
-        &mut self,
-        scenario: &Scenario,
-        provisioner: &Provisioner,
+    /// The nodes that are sure to come, and why none is for the workloads that still wait.
+    fn into_launches(
+        mut self,
+        question: &Question,
     ) -> (Vec<NewNode>, FxHashMap<WorkloadId, String>) {
-        let world = self.scheduler.world();
-        let stuck =
-            self.queue.entries.iter().filter(|it| matches!(it.stuck, Some((_, Obstacle::NoNode))));
-        // A volume dictates its node's zone, and other pods can then share that node.
-        let stuck = stuck.sorted_by_key(|entry| {
-            let pod = entry.admitted.pod();
-            (Reverse(pod.priority()), pod.volumes.is_empty())
-        });
-        let mut waiting =
-            stuck.flat_map(|it| left_over(&it.admitted, &it.placements)).collect_vec();
+        let (world, Some(mut plan)) = (self.scheduler.world(), self.plan.take()) else {
+            return Default::default();
+        };
+        let doubts =
+            self.results.iter().filter_map(|it| Some((it.workload, it.doubt.as_ref()?.obstacle())));
+        let mut obstacles: FxHashMap<_, _> = doubts.collect();
         let room = MOST_PODS.saturating_sub(world.cluster.pods.len() + self.placed()) as u32;
-        for (workload, fill) in scenario.fills.iter().zip(&self.fills) {
+        for (workload, fill) in question.fills.iter().zip(&self.fills) {
+            let Ok(pods) = admit(workload, world) else { continue };
             let first = fill.from.saturating_add(fill.nodes.len() as u32);
-            waiting.extend(admit(workload, world).map(|admitted| admitted.after(first, room)));
-        }
-
-        let (mut plan, mut obstacles) =
-            (provisioner.plan(world).of_sure_nodes(), FxHashMap::default());
-        for pods in waiting {
-            let launch: Launch = plan.would_launch(&pods, &mut self.scheduler);
+            let launch = plan.would_launch(&pods.after(first, room), &mut self.scheduler);
             if launch.outlook != Outlook::Yes {
-                obstacles.entry(pods.pod().workload).or_insert_with(|| launch.obstacle());
+                obstacles.entry(workload.id).or_insert_with(|| launch.obstacle());
             }
         }
         (plan.new_nodes(), obstacles)

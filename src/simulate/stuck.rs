@@ -1,10 +1,11 @@
 //! Why the pods that a simulation leaves waiting have no node.
 
-use crate::admit::pod::Refusal;
 use crate::explain::funnel::nearest_miss;
 use crate::explain::specifics::Specifics;
 use crate::explain::unfiltered_reason;
 use crate::model::Sym;
+use crate::model::words::count;
+use crate::settle::Account;
 use crate::sim::{Entry, Obstacle, Outcome, Scheduler, World};
 use crate::trial::volumes;
 
@@ -27,6 +28,8 @@ pub enum Hindrance {
     Volume,
     Obstacle(Obstacle),
     Refused,
+    /// A rollout does not get as far as these pods, or they cannot start beside the old ones.
+    Stalled,
 }
 
 /// How many more pods get a full diagnosis.
@@ -39,16 +42,31 @@ impl Allowance {
 }
 
 impl Stuck {
-    pub fn refused(count: u32, refusal: Refusal) -> Self {
-        Self { count, pod: None, hindrance: Hindrance::Refused, reason: refusal.0, message: None }
+    /// The pods that the scheduler never meets, and those that it places and that cannot start.
+    pub fn before_scheduling(account: &Account, world: &World) -> Option<Self> {
+        let (mut pods, mut hindrance) = (account.uncreated, Hindrance::Refused);
+        let mut reason = account.refusal.as_ref().map(ToString::to_string);
+        if let Some(stall) = &account.stall {
+            (pods, hindrance) = (pods + stall.detached, Hindrance::Stalled);
+            let old_pods = count(stall.old_pods as usize, "old pod");
+            let disk = stall.about_disk(world).map(|disk| format!(": {disk}")).unwrap_or_default();
+            reason = Some(format!("its rollout stalls with {old_pods} left{disk}"));
+        }
+        (pods > 0).then_some(Self {
+            count: pods,
+            pod: None,
+            hindrance,
+            reason: reason?,
+            message: None,
+        })
     }
 
     pub fn of(entry: &Entry, scheduler: &mut Scheduler, allowance: &mut Allowance) -> Option<Self> {
         let (world, (replica, obstacle)) = (scheduler.world(), entry.stuck?);
         let incoming = entry.admitted.replica(replica, &world.cluster);
-        let existing = entry.pods.get(replica as usize).map(|pod| world.cluster.pods[*pod].id.name);
+        let existing = entry.pods.get(replica as usize).map(|pod| scheduler.pod(*pod).id.name);
         let mut stuck = Self {
-            count: entry.admitted.count - entry.placements.len() as u32,
+            count: entry.waiting(),
             pod: existing.or(entry.admitted.replicas_differ().then_some(incoming.pod.id.name)),
             hindrance: Hindrance::Obstacle(obstacle),
             reason: "no node fits; explain says why".to_owned(),

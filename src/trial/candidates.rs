@@ -6,15 +6,14 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::inputs::{WorkloadInputs, affinity_keys};
-use super::launches::Launches;
 use super::neighbours::Neighbours;
-use super::rollouts::Rollouts;
+use super::together::Together;
 use super::worlds::Worlds;
 use super::{Case, Trial};
 use crate::drift::{Drift, Subject, Undo};
 use crate::model::profile::Profile;
 use crate::model::well_known::{BETA_ZONE, HOSTNAME, ZONE};
-use crate::model::{Field, Kind, Sym, WorkloadKind};
+use crate::model::{Field, Kind, Sym};
 use crate::sim::{Eligibility, NodeSet, World};
 
 /// What is worked out once for all workloads.
@@ -30,8 +29,7 @@ pub struct CandidateDrifts {
     /// Nodes offer less than they did, or some DaemonSet takes more.
     squeezes_daemon_sets: bool,
     pub neighbours: Neighbours,
-    pub(super) rollouts: Rollouts,
-    pub(super) launches: Launches,
+    pub together: Together,
     /// Node labels that matter to a pod whatever it says itself.
     ambient_keys: FxHashSet<Sym>,
     /// The profiles of either side, and the other names under which running pods were scheduled.
@@ -59,7 +57,6 @@ impl CandidateDrifts {
         ambient_keys.extend([*HOSTNAME, *ZONE, *BETA_ZONE]);
         ambient_keys
             .extend([current, &former].into_iter().flat_map(|world| world.profiles.label_keys()));
-        let rollouts = Rollouts::new(worlds);
         Self {
             general: those(&|index, drift| match drift.subject {
                 // Queue sizes, leader election and the like leave every profile as it was.
@@ -73,19 +70,18 @@ impl CandidateDrifts {
             }),
             resizing: those(&|index, _| worlds.resizes_running_pods(index)),
             added_daemon_sets: those(&|_, drift| {
-                drift.is_added_workload() && is_of_daemon_set(drift)
+                drift.is_added_workload() && drift.is_of_daemon_set()
             }),
             squeezes_daemon_sets: worlds.all.ones().map(|index| &worlds.drifts[index]).any(
                 |drift| {
                     drift.is_allocatable()
                         || drift.edits_admission_or_devices()
-                        || (is_of_daemon_set(drift)
+                        || (drift.is_of_daemon_set()
                             && (drift.is_added_workload() || drift.is_requests()))
                 },
             ),
             neighbours: Neighbours::new(worlds),
-            launches: Launches::new(worlds, &rollouts),
-            rollouts,
+            together: Together::new(worlds),
             unheard_of: unheard_of_schedulers(worlds),
             ambient_keys,
             profiles: [current, &former]
@@ -128,13 +124,21 @@ impl CandidateDrifts {
     }
 
     /// The drifts that change how full the nodes are.
-    pub fn loading(&self, case: &Case) -> impl Iterator<Item = usize> {
+    pub fn loading<'c>(&'c self, case: &'c Case) -> impl Iterator<Item = usize> {
         self.resizing
             .iter()
             .copied()
             .chain(self.new_daemon_sets(case))
-            .chain(self.rollouts.crowding(case))
-            .chain(self.launches.crowding(case))
+            .chain(case.worlds.of_agents.iter().copied())
+            .chain(self.together.suspects(case.workload, case.worlds))
+    }
+
+    /// Whether no drift can reach a workload other than its own.
+    pub fn is_confined(&self, worlds: &Worlds) -> bool {
+        [&self.general, &self.resizing, &self.added_daemon_sets, &worlds.of_agents]
+            .iter()
+            .all(|it| it.is_empty())
+            && self.neighbours.is_empty()
     }
 
     /// A new DaemonSet takes no room from pods that run, unless it preempts them. So it can be to blame only
@@ -178,7 +182,7 @@ fn unheard_of_schedulers(worlds: &Worlds) -> FxHashSet<Sym> {
             })
     };
     let edits = worlds.drifts.iter().filter(|drift| {
-        drift.origin.is_some()
+        drift.is_proposed()
             && (drift.is_added_workload() || drift.field.parts().0 == "schedulerName")
     });
     let names =
@@ -187,18 +191,22 @@ fn unheard_of_schedulers(worlds: &Worlds) -> FxHashSet<Sym> {
     names.unique().filter(|name| lists_pods && !is_run_here(name)).collect()
 }
 
-fn is_of_daemon_set(drift: &Drift) -> bool {
-    drift.workload().is_some_and(|id| id.class() == WorkloadKind::DaemonSet)
-}
-
 /// What decides a rule, and so which drifts are likely causes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Basis {
     /// Other pods' requests can decide it too.
     Placement,
+    /// As `Placement`, where only the number of replicas that are placed counts.
+    Room,
     Eligibility,
     Taints,
     PodLabels,
+}
+
+impl Basis {
+    pub fn reads_load(self) -> bool {
+        matches!(self, Self::Placement | Self::Room)
+    }
 }
 
 /// Whether a drift changes, for this workload, something that a rule of this basis reads.
@@ -213,7 +221,7 @@ pub fn touches(drift: &Drift, basis: Basis, before: &Trial, after: &Trial) -> bo
             && change.edits.iter().any(|(node, _)| then.contains(*node) != now.contains(*node))
     };
     match (basis, drift.field) {
-        (Basis::Placement, _) => true,
+        (Basis::Placement | Basis::Room, _) => true,
         (Basis::PodLabels, _) => false,
         (Basis::Taints, field) => matches!(field, Field::Taint(_)),
         (Basis::Eligibility, _) if !change.restored.is_empty() => true,

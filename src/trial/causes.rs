@@ -3,12 +3,60 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::candidates::{Basis, touches};
+use super::crowding::Crowding;
+use super::{Trial, Trials};
+
 /// How many worlds one finding may ask about.
 const BUDGET: usize = 300;
 /// Up to this many candidates, each is tried alone. Beyond, halves that make no difference are dropped whole.
-pub const FEW: usize = 8;
+const FEW: usize = 8;
 
 pub struct OverBudget;
+
+pub struct Causes {
+    /// Indices of drifts.
+    pub drifts: Vec<usize>,
+    /// False where too many act together to be told apart, so that every candidate is listed.
+    pub are_narrowed: bool,
+}
+
+impl<'a> Trials<'a> {
+    /// The candidates that are to blame for a harm. `holds` says whether a trial has it: `after` does, and `before`,
+    /// in which they are all undone, does not.
+    pub fn causes(
+        &'a self,
+        candidates: Vec<usize>,
+        basis: Basis,
+        [before, after]: [&Trial; 2],
+        holds: impl Fn(&Trial) -> bool,
+    ) -> Causes {
+        let worlds = self.case.worlds;
+        let mut candidates = candidates;
+        // Of many, those that touch what decides the harm will do, provided that undoing them is enough.
+        if candidates.len() > FEW {
+            let is_likely = |index: &usize| touches(&worlds.drifts[*index], basis, before, after);
+            let likely = candidates.iter().copied().filter(is_likely).collect_vec();
+            if likely.len() < candidates.len()
+                && !holds(&self.get(&worlds.only(likely.iter().copied())))
+            {
+                candidates = likely;
+            }
+        }
+        let mut crowding =
+            if basis == Basis::Room { Crowding::new(self, &candidates) } else { None };
+        let mut answers = FxHashMap::default();
+        let found = find(&candidates, |undone| {
+            let undone = worlds.only(undone.iter().copied());
+            let holds = || holds(&self.get(&undone));
+            match crowding.as_mut().and_then(|crowding| crowding.with(&undone)) {
+                Some(crowd) => *answers.entry(crowd).or_insert_with(holds),
+                None => holds(),
+            }
+        });
+        Causes { are_narrowed: found.is_ok(), drifts: found.unwrap_or(candidates) }
+    }
+}
 
 /// `holds` says whether the finding remains with the given candidates undone: with none it does, with all it does not.
 pub fn find(

@@ -9,7 +9,7 @@ use crate::model::profile::{Plugin, Point, Profile};
 use crate::model::well_known::DEFAULT_SCHEDULER;
 use crate::model::words::count;
 use crate::model::{
-    Caveat, Cluster, Kind, Mesh, ObjectId, Sym, Version, Volume, Workload, WorkloadId,
+    Caveat, Cluster, Kind, Mesh, NotJudged, ObjectId, Sym, Version, Volume, Workload, WorkloadId,
 };
 use crate::sim::{World, unsimulated};
 
@@ -52,6 +52,21 @@ pub fn about(world: &World, workloads: &[Arc<Workload>]) -> Vec<Caveat> {
         Caveat { workloads, blind: code == "broken-profile", ..Caveat::new(code, message) }
     });
     caveats.into_iter().chain(remarks).unique_by(|caveat| caveat.message.clone()).collect()
+}
+
+/// An edit of a workload is not judged if one of these caveats means that its pods were not really placed.
+pub fn edit_not_judged(workload: &Workload, caveats: &[Caveat]) -> Option<Caveat> {
+    const UNPLACED: [&str; 2] = ["other-scheduler", "resource-claims"];
+    let concerns_it =
+        |it: &&Caveat| it.workloads.is_empty() || it.workloads.binary_search(&workload.id).is_ok();
+    let caveat =
+        caveats.iter().filter(|it| UNPLACED.contains(&it.code.as_str())).find(concerns_it)?;
+    let WorkloadId { namespace, kind, name } = workload.id;
+    let what = NotJudged::name(&kind, ObjectId { namespace, name }, workload.origin.as_ref());
+    Some(
+        NotJudged { origin: workload.origin.clone(), ..NotJudged::new(what, &caveat.message) }
+            .into(),
+    )
 }
 
 fn of_version(version: Version) -> Option<Caveat> {

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use crate::admit::pod::{Admitted, Refusal};
 use crate::model::profile::Profile;
-use crate::model::{ObjectId, Pod, Workload, WorkloadId, WorkloadKind};
+use crate::model::{Pod, Workload, WorkloadId, WorkloadKind};
 use crate::provision::{Launch, Plan, left_over};
+use crate::settle::{daemon_nodes, own_pods};
 use crate::sim::{Eligibility, NodeSet, Obstacle, PodId, Scheduler, TieBreak, World};
 
 /// What to explain.
@@ -47,6 +48,19 @@ impl Explained {
             Self::Workload(workload) | Self::Successor(_, workload) => Some(workload),
             Self::Pod(pod) => world.cluster.workloads.get(&world.cluster.pods[*pod].workload),
         }
+    }
+
+    /// The same subject in a world whose pods may have other indices than those of its `own`.
+    pub fn among(&self, other: &World, own: &World) -> Option<Self> {
+        let find = |index: PodId| {
+            let pod = &own.cluster.pods[index];
+            other.pods_of(pod.workload).find(|(_, it)| it.id == pod.id).map(|(index, _)| index)
+        };
+        Some(match self {
+            Self::Workload(_) => self.clone(),
+            Self::Pod(pod) => Self::Pod(find(*pod)?),
+            Self::Successor(pod, workload) => Self::Successor(find(*pod)?, workload.clone()),
+        })
     }
 
     /// The same subject, made anew from another version of its workload.
@@ -100,15 +114,6 @@ impl Demand {
         scheduler
     }
 
-    /// What its controller would hand to the scheduler.
-    pub fn into_batches(self, world: &World) -> Vec<Admitted> {
-        if !self.per_node {
-            return vec![self.admitted];
-        }
-        let nodes = self.daemon_nodes(world);
-        nodes.ones().map(|node| self.admitted.for_node(world.nodes.get(node).name)).collect()
-    }
-
     /// The nodes that take its pods, if every pod gets one. A workload scaled to zero is tried with one.
     pub fn fits(&self, mut scheduler: Scheduler) -> Option<NodeSet> {
         let world = scheduler.world();
@@ -142,26 +147,7 @@ impl Demand {
     }
 }
 
-/// The nodes for which a DaemonSet's controller makes a pod. It looks at taints and node affinity, and
-/// leaves the rest to the scheduler.
-pub fn daemon_nodes(eligibility: &Eligibility, world: &World) -> NodeSet {
-    let mut nodes = &eligibility.tolerated & &eligibility.matching;
-    nodes.intersect_with(&world.nodes.open);
-    nodes.difference_with(&world.nodes.restored);
-    nodes
-}
-
 pub fn admit(workload: &Workload, world: &World) -> Result<Admitted, Refusal> {
     let injected = world.injected_into(workload.id, &[(workload, &world.cluster)]);
     world.admit(workload, world.running_revision(workload.id), &injected)
-}
-
-/// A pod that was exported and given back with `-f` is in the cluster under its controller's name.
-pub fn own_pods(workload: &Workload, world: &World) -> Vec<PodId> {
-    let id = workload.id;
-    if id.class() == WorkloadKind::Pod && workload.controller.is_some() {
-        let name = ObjectId { namespace: id.namespace, name: id.name };
-        return world.cluster.pods.iter().position(|pod| pod.id == name).into_iter().collect();
-    }
-    world.pods_of(id).map(|(pod, _)| pod).collect()
 }

@@ -23,7 +23,7 @@ pub fn launch_for(
     runs.first()?;
     let provisioner = trial.case.worlds.provisioner(&trial.undone);
     let mut plan = provisioner.plan(&trial.world).without_zone(lost_zone);
-    trial.case.reach.launches.play(trial, &mut plan, scheduler);
+    trial.case.reach.together.launch_for_others(trial, &mut plan, scheduler);
     let launch = runs.iter().map(|pods| plan.would_launch(pods, scheduler)).reduce(Launch::and)?;
     if launch.outlook == Outlook::Likely && has_had_its_chance(trial) {
         return Some(Launch::default());

@@ -7,9 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::Trial;
 use crate::drift::{Drift, Subject, Undo};
-use crate::kinds;
 use crate::model::well_known::{DEFAULT_SCHEDULER, HOSTNAME};
-use crate::model::{Field, Kind, Pod, PodSpec, Sym, Workload};
+use crate::model::{Field, Kind, NodePool, ObjectId, Pod, PodSpec, Sym, Workload};
 
 /// What one workload can see of the cluster, in either of two trials.
 pub(super) struct WorkloadInputs<'a, 'w> {
@@ -111,6 +110,29 @@ impl<'a, 'w> WorkloadInputs<'a, 'w> {
             || worlds.running(workload.id).any(|(.., node)| is_in_pool(node))
     }
 
+    fn sees_budget(&self, id: ObjectId) -> bool {
+        let versions = self.trials.iter().filter_map(|trial| trial.world.cluster.budgets.get(&id));
+        id.namespace == self.trials[0].case.workload.id.namespace
+            && versions
+                .cartesian_product(&self.pods)
+                .any(|(budget, pod)| budget.selects(&pod.labels))
+    }
+
+    /// A NodePool cannot matter if, as it was and as it is, its nodes have another value of a label that is selected.
+    fn sees_node_pool(&self, name: Sym) -> bool {
+        let versions =
+            self.trials.map(|trial| trial.world.cluster.node_groups.node_pools.get(&name));
+        let rules_out = |(key, selected): (Sym, Sym)| {
+            let has_another =
+                |pool: &&NodePool| pool.labels.get(key).is_some_and(|it| it != selected);
+            self.pods.iter().all(|pod| pod.spec.node_selector.get(key) == Some(selected))
+                && versions.iter().flatten().all(has_another)
+        };
+        self.sees_all_pools
+            || !self.pods[0].spec.node_selector.iter().any(rules_out)
+            || self.sees_pool(name)
+    }
+
     pub fn sees(&self, drift: &Drift, ambient_keys: &FxHashSet<Sym>) -> bool {
         let any = |test: &dyn Fn(&PodSpec) -> bool| self.specs.iter().any(|spec| test(spec));
         match (drift.subject, &drift.change) {
@@ -125,9 +147,9 @@ impl<'a, 'w> WorkloadInputs<'a, 'w> {
                 let seen = self.namespaces.get_or_init(|| self.seen_namespaces());
                 seen.as_ref().is_none_or(|namespaces| namespaces.contains(&name))
             }
-            (Subject::Object(kind, id), _) => kinds::table(kind).is_none_or(|table| {
-                self.templates.iter().any(|workload| table.can_affect(id, workload))
-            }),
+            (Subject::Object(Kind::PodDisruptionBudget, id), _) => self.sees_budget(id),
+            (Subject::Object(Kind::NodePool, id), _) => self.sees_node_pool(id.name),
+            (Subject::Object(..), _) => self.templates.iter().any(|it| drift.can_affect(it)),
             (_, Undo::Pool(change)) => {
                 let is_read = |key: Sym| {
                     ambient_keys.contains(&key)

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::demand::daemon_nodes;
 use super::elastic;
 use super::{Schedulability, Trial};
 use crate::admit::pod::{Admitted, Revision};
 use crate::model::well_known::POD_TEMPLATE_HASH;
 use crate::model::{Pod, Share, Sym, Workload, WorkloadId, in_namespace};
 use crate::provision::{Launch, Outlook, left_over};
+use crate::settle::daemon_nodes;
 use crate::sim::{Footprint, NodeId, NodeTable, Reason, Run, Scheduler, TieBreak};
 
 #[derive(Clone, Debug, Default)]
@@ -84,9 +84,8 @@ pub fn by_pool(those: impl Iterator<Item = NodeId>, nodes: &NodeTable) -> BTreeM
 }
 
 /// Whether a rolling update may take no old pod away before a new one runs.
-pub fn must_surge(workload: &Workload) -> bool {
+pub fn must_surge(workload: &Workload, replicas: u32) -> bool {
     workload.rollout.is_some_and(|rollout| {
-        let replicas = workload.replica_count();
         let surges = !matches!(rollout.max_surge, Share::Pods(0) | Share::Percent(0));
         replicas > 0 && surges && rollout.max_unavailable.rounded_down(replicas) == 0
     })
@@ -112,7 +111,7 @@ pub fn place_without_zone(
     else {
         return ReplicaPlacements::default();
     };
-    let (wanted, surges) = (admitted.count, must_surge(workload));
+    let (wanted, surges) = (admitted.count, must_surge(workload, admitted.count));
     // Unless its constraints tell revisions apart, the first new pod is just one more replica.
     let surges_apart =
         surges && admitted.pod().spec.selected_pod_labels().contains(&*POD_TEMPLATE_HASH);
@@ -174,7 +173,7 @@ pub fn run<'w>(
 pub fn fit_daemon(trial: &Trial) -> DaemonFit {
     let (worlds, workload) = (trial.case.worlds, trial.case.workload);
     let is_in_question = !worlds.own_drifts(workload).is_empty()
-        || workload.origin.is_some()
+        || workload.is_manifest()
         || trial.case.reach.squeezes_daemon_sets()
         || is_over_quota(trial);
     let (Schedulability::Served(admitted), Some(eligibility)) =

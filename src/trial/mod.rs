@@ -1,4 +1,16 @@
-//! One workload in one world. Whatever takes a simulation is worked out when a rule first asks.
+//! One workload in one world, and which drifts are to blame for how it fares there.
+//!
+//! [`Worlds`] gives the cluster with any set of drifts undone. A [`Trial`] restarts one workload in one of them, beside
+//! everything else; whatever takes a simulation is worked out when a rule first asks. A [`Case`] is what the trials of
+//! one workload share.
+//!
+//! Say that pool `db` has two drifts: its label `disk` went from `ssd` to `nvme`, and it gained `team=data`. `postgres`
+//! selects `disk=ssd`. With both undone its trial places 3 replicas, and with none undone 0, so a rule holds.
+//! [`CandidateDrifts`] leaves out the second drift, which no selector of `postgres` reads. [`Trials::causes`] then
+//! asks the rule again with subsets of the rest undone, and names `pool/db:label/disk`.
+//!
+//! Where several workloads have pods to place, `movers` finds them and `together` settles them once. `played` follows
+//! one of them through its rollout.
 
 pub mod blame;
 pub mod candidates;
@@ -9,13 +21,13 @@ pub mod demand;
 pub mod elastic;
 mod inputs;
 pub mod landing;
-mod launches;
+pub mod movers;
 pub mod neighbours;
-mod newcomers;
 pub mod obstacle;
 pub mod outcomes;
+pub mod played;
 mod recent;
-mod rollouts;
+pub mod together;
 pub mod volumes;
 pub mod words;
 pub mod worlds;
@@ -24,16 +36,19 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::admit::pod::{Admitted, Injected, Refusal};
+use crate::admit::pod::{Admitted, Injected, Refusal, Revision};
 use crate::model::profile::Profile;
 use crate::model::well_known::DEFAULT_SCHEDULER;
 use crate::model::{Pod, Sym, Workload};
+use crate::settle::{Action, Agenda, Member, Settling};
 use crate::sim::{Eligibility, NodeSet, Scheduler, TieBreak, World, term_selects};
 use candidates::CandidateDrifts;
 use landing::DaemonFit;
 use outcomes::Outcomes;
+use played::Played;
 use worlds::{Undone, Worlds};
 
 /// What all trials of one workload share.
@@ -48,6 +63,8 @@ pub struct Trial<'a> {
     pub case: &'a Case<'a>,
     pub undone: Undone,
     pub world: Arc<World>,
+    /// Whether the world has the load as a change leaves it, and not as it runs.
+    pub is_settled: bool,
     /// Absent where the workload does not exist.
     pub workload: Option<Arc<Workload>>,
     pub schedulability: Schedulability,
@@ -55,6 +72,7 @@ pub struct Trial<'a> {
     outcomes: outcomes::Known,
     real_outcomes: outcomes::Known,
     daemon_fit: OnceCell<DaemonFit>,
+    played: OnceCell<Played>,
 }
 
 /// How far the workload's pods get.
@@ -103,8 +121,12 @@ impl<'a> Trials<'a> {
 
 impl<'a> Trial<'a> {
     pub fn new(case: &'a Case<'a>, undone: &Undone) -> Self {
-        let (world, workload) =
-            (case.worlds.get(undone), case.worlds.template(case.workload, undone));
+        let settled = case.reach.together.world_for(case.workload, undone, case.worlds);
+        let world = match settled {
+            Some(settled) => case.worlds.get_under(settled, undone),
+            None => case.worlds.get(undone),
+        };
+        let workload = case.worlds.template(case.workload, undone);
         let admit = |workload: &Arc<Workload>| {
             world.admit(workload, world.running_revision(workload.id), &case.injected)
         };
@@ -117,12 +139,14 @@ impl<'a> Trial<'a> {
             case,
             undone: undone.clone(),
             world,
+            is_settled: settled.is_some(),
             workload,
             schedulability,
             eligibility: OnceCell::new(),
             outcomes: Default::default(),
             real_outcomes: Default::default(),
             daemon_fit: OnceCell::new(),
+            played: OnceCell::new(),
         }
     }
 
@@ -207,6 +231,10 @@ impl<'a> Trial<'a> {
         self.daemon_fit.get_or_init(|| landing::fit_daemon(self))
     }
 
+    pub fn played(&self) -> &Played {
+        self.played.get_or_init(|| played::of_change(self))
+    }
+
     /// Readies a scheduler for a restart of the workload.
     pub fn prepare(&self, scheduler: &mut Scheduler) {
         scheduler.remove_pods_of(self.case.workload.id);
@@ -222,19 +250,29 @@ impl<'a> Trial<'a> {
             worlds.drifts[drift].workload().into_iter().for_each(|id| scheduler.remove_pods_of(id));
         }
         let Some(pod) = self.pod() else { return };
-        let rolled_out = self.case.reach.rollouts.play(self, scheduler);
-        for other in self.case.reach.neighbours.changed_for(pod, &self.undone, worlds) {
-            if rolled_out.contains(&other) {
+        let (together, neighbours) = (&self.case.reach.together, &self.case.reach.neighbours);
+        let seen = || {
+            let drifts = neighbours.drifts_seen_by(pod, worlds).into_iter();
+            drifts.filter_map(|drift| worlds.drifts[drift].workload()).unique().collect()
+        };
+        together.arrange(self, seen, scheduler);
+        for other in neighbours.changed_for(pod, &self.undone, worlds) {
+            if together.has_moved(other, &self.undone) {
                 continue;
             }
             let Some(now) = worlds.current.cluster.workloads.get(&other) else {
                 let removed = worlds.baseline.and_then(|baseline| baseline.workloads.get(&other));
                 if let Some(removed) = removed.filter(|it| self.needs_company_of(pod, it)) {
-                    newcomers::bring_back(removed, scheduler, worlds);
+                    bring_back(removed, scheduler);
                 }
                 continue;
             };
-            let Some(then) = worlds.template(now, &self.undone) else { continue };
+            // A mover's running pods are still those of the former template.
+            let is_mover =
+                together.of(now).is_some_and(|it| it.mover.is_proposed(worlds) || self.is_settled);
+            let (Some(then), false) = (worlds.template(now, &self.undone), is_mover) else {
+                continue;
+            };
             for (pod_id, running, node) in worlds.running(other) {
                 scheduler.remove_pod(pod_id);
                 scheduler.assume_pod(&Arc::new(as_made_by(running, now, &then)), node);
@@ -247,6 +285,16 @@ impl<'a> Trial<'a> {
         let mut terms = pod.spec.pod_affinity.required.iter();
         terms.any(|term| term_selects(term, pod.id.namespace, namespace, labels, &self.world))
     }
+}
+
+/// Brings back the pods of a workload that is gone, for one that must run beside them.
+fn bring_back(removed: &Arc<Workload>, scheduler: &mut Scheduler) {
+    let world = scheduler.world();
+    let pods = world.admit(removed, Revision::Next, &Injected::default());
+    let member = Member { workload: removed.clone(), pods, action: Action::Restart };
+    let own = std::mem::replace(scheduler, Scheduler::new(world, TieBreak::Apart));
+    let agenda = Agenda { members: vec![member], ..Agenda::default() };
+    *scheduler = Settling::new(own, None).play(&agenda).scheduler;
 }
 
 fn schedulability_of(admitted: Admitted, world: &World, reach: &CandidateDrifts) -> Schedulability {

@@ -40,6 +40,10 @@ impl Neighbours {
         neighbours
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.relabelling.is_empty() && self.shunning.is_empty() && self.shunning_any.is_empty()
+    }
+
     fn add_shunning(&mut self, drift: usize, id: WorkloadId, worlds: &Worlds) {
         let terms = versions(id, worlds).flat_map(|it| it.template.spec.pod_anti_affinity.terms());
         for selector in terms.filter_map(|term| term.selector.as_ref()) {

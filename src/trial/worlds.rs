@@ -4,22 +4,24 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use fixedbitset::FixedBitSet;
-use itertools::{Either, Itertools};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::newcomers;
 use super::recent::Recent;
 use crate::admit::pod::{Injected, Revision};
-use crate::drift::{Drift, Subject, Undo};
-use crate::model::{Cluster, Node, Pod, Workload, WorkloadId};
+use crate::change::Scenario;
+use crate::drift::{Drift, Nature, Subject, Undo};
+use crate::model::{Cluster, Node, Pod, Workload, WorkloadId, WorkloadKind};
 use crate::policy::Policy;
 use crate::provision::{Provisioner, as_replaced};
-use crate::sim::{Footprint, NodeId, NodeTable, PodId, Resize, World};
+use crate::settle::{Action, Agenda, Member, Settling};
+use crate::sim::{Footprint, NodeId, NodeTable, PodId, Resize, Scheduler, TieBreak, World};
 
 /// Indices of drifts.
 pub type Undone = FixedBitSet;
 
 pub struct Worlds<'a> {
+    pub scenario: &'a Scenario,
     pub drifts: &'a [Drift],
     pub policy: &'a Policy,
     pub baseline: Option<&'a Cluster>,
@@ -33,12 +35,16 @@ pub struct Worlds<'a> {
     by_workload: FxHashMap<WorkloadId, Vec<usize>>,
     /// For a `requests` drift that running pods already have: how undoing it resizes them.
     resizes: FxHashMap<usize, Resize>,
+    /// The drifts of DaemonSets, where an autoscaler may launch nodes: they decide what a new node has left.
+    pub of_agents: Vec<usize>,
     /// The drifts that change a world, rather than only a template.
     shared: Undone,
     editing_nodes: Undone,
     /// The current world as the baseline's version would index it.
     former_version: OnceLock<World>,
     worlds: Recent<World>,
+    /// As `worlds`, under the settled load.
+    settled_worlds: Recent<World>,
     tables: Recent<NodeTable>,
     provisioners: Recent<Provisioner>,
     /// For each pool, the drifts that edit its nodes and bring back none.
@@ -47,12 +53,9 @@ pub struct Worlds<'a> {
 }
 
 impl<'a> Worlds<'a> {
-    pub fn new(
-        baseline: Option<&'a Cluster>,
-        current: &Cluster,
-        drifts: &'a [Drift],
-        policy: &'a Policy,
-    ) -> Self {
+    pub fn new(scenario: &'a Scenario, policy: &'a Policy) -> Self {
+        let (baseline, current, drifts) =
+            (scenario.before.as_ref(), &scenario.after, &scenario.drifts[..]);
         let those = |test: &dyn Fn(usize, &Drift) -> bool| {
             let mut set = Undone::with_capacity(drifts.len());
             set.extend((0..drifts.len()).filter(|index| test(*index, &drifts[*index])));
@@ -65,24 +68,24 @@ impl<'a> Worlds<'a> {
             }
         }
         let mut cluster = current.clone();
-        if let Some(baseline) = baseline {
-            cluster.launch_context.remember(baseline, &current.node_groups);
-        }
         cluster.nodes = as_replaced(&cluster).unwrap_or(cluster.nodes);
         let mut worlds = Self {
+            scenario,
             drifts,
             policy,
             baseline,
             current: Arc::new(World::new(cluster, policy).ranking_pods_by_class()),
-            all: those(&|_, drift| !drift.is_state),
+            all: those(&|_, drift| drift.nature != Nature::State),
             with_state: those(&|_, _| true),
             real_pods: current.pods.len(),
             by_workload,
             resizes: FxHashMap::default(),
+            of_agents: Vec::new(),
             shared: those(&|_, drift| drift.workload().is_none()),
             editing_nodes: those(&|_, drift| drift.edits_nodes()),
             former_version: OnceLock::new(),
             worlds: Recent::default(),
+            settled_worlds: Recent::default(),
             tables: Recent::default(),
             provisioners: Recent::default(),
             by_pool: Vec::new(),
@@ -91,33 +94,45 @@ impl<'a> Worlds<'a> {
         worlds.by_pool = worlds.in_place_edits_by_pool();
         worlds.resizes = worlds.find_resizes();
         worlds.shared.extend(worlds.resizes.keys().copied());
+        let of_agents =
+            drifts.iter().positions(|it| it.is_of_daemon_set() && super::movers::takes_room(it));
+        let of_agents = of_agents.collect_vec();
+        if !of_agents.is_empty() && worlds.provisioner(&worlds.only([])).has_groups() {
+            worlds.shared.extend(of_agents.iter().copied());
+            worlds.of_agents = of_agents;
+        }
         worlds
     }
 
-    /// Adds to the load the pods that do not run yet, placed together: displaced ones, and those of new references.
-    pub fn with_newcomers(mut self, references: &[Arc<Workload>]) -> Self {
-        let seats: FxHashMap<_, _> = newcomers::seats_of_displaced(&self).into_iter().collect();
-        if !seats.is_empty() {
-            let pods = self.current.cluster.pods.iter().cloned().enumerate();
-            let (mut pods, seated): (Vec<_>, Vec<_>) =
-                pods.partition_map(|(id, pod)| match seats.get(&id) {
-                    Some(node) => Either::Right(Pod { node: Some(*node), ..pod }),
-                    None => Either::Left(pod),
-                });
-            self.real_pods = pods.len();
-            pods.extend(seated);
-            self = self.with_pods(pods);
-        }
-        let placed = newcomers::place(&self, references);
-        if placed.is_empty() {
+    /// Adds to the load the pods of workloads that the baseline has and that are known only by their templates. They
+    /// are placed by the baseline's rules, as if they had been running all along.
+    pub fn with_assumed_pods(self) -> Self {
+        let (subjects, current) = (&self.scenario.subjects, &*self.current);
+        // In a cluster that is known with its pods, a workload without any has had its chance.
+        let podless = subjects.iter().filter(|workload| {
+            (workload.is_manifest() || current.cluster.pods.is_empty())
+                && workload.id.class() != WorkloadKind::StaticPod
+                && current.pods_of(workload.id).next().is_none()
+        });
+        let podless =
+            podless.filter_map(|workload| self.template(workload, &self.all)).collect_vec();
+        if podless.is_empty() || subjects.len() == 1 {
             return self;
         }
-        let pods = self.current.cluster.pods.iter().cloned().chain(placed).collect();
-        self.with_pods(pods)
-    }
-
-    fn with_pods(self, pods: Vec<Pod>) -> Self {
-        let cluster = Cluster { pods: Arc::new(pods), ..self.current.cluster.clone() };
+        let former = self.get(&self.all);
+        let members = podless.iter().map(|workload| Member {
+            workload: workload.clone(),
+            pods: former.admit(workload, Revision::Next, &Injected::default()),
+            action: Action::Restart,
+        });
+        let mut scheduler = Scheduler::new(&former, TieBreak::Apart).without_preemption();
+        former.nodes.restored.ones().for_each(|node| scheduler.close(node));
+        let agenda = Agenda { members: members.collect(), ..Agenda::default() };
+        let settling = Settling::new(scheduler, None).play(&agenda);
+        let seats = podless.iter().flat_map(|workload| settling.seats_of(workload.id));
+        let assumed = seats.map(|(pod, node)| pod.on_node(former.nodes.get(node).name));
+        let pods = current.cluster.pods.iter().cloned().chain(assumed).collect();
+        let cluster = Cluster { pods: Arc::new(pods), ..current.cluster.clone() };
         let mut worlds = Self {
             current: Arc::new(World::new(cluster, self.policy).ranking_pods_by_class()),
             former_version: OnceLock::new(),
@@ -228,14 +243,19 @@ impl<'a> Worlds<'a> {
         real.filter_map(|(id, pod)| Some((id, pod, self.current.node_of(id)?)))
     }
 
-    /// The world's workloads stay the current ones: ask `template` for those.
+    /// Its workloads stay the current ones, but for the DaemonSets of `of_agents`: ask `template` for a workload.
     pub fn get(&self, undone: &Undone) -> Arc<World> {
+        self.derived(&self.current, &self.worlds, undone)
+    }
+
+    /// As `get`, where `settled` is the current world under the settled load.
+    pub fn get_under(&self, settled: &Arc<World>, undone: &Undone) -> Arc<World> {
+        self.derived(settled, &self.settled_worlds, undone)
+    }
+
+    fn derived(&self, root: &Arc<World>, known: &Recent<World>, undone: &Undone) -> Arc<World> {
         let key = undone & &self.shared;
-        if key.is_clear() {
-            self.current.clone()
-        } else {
-            self.worlds.get(&key, || self.build(&key))
-        }
+        if key.is_clear() { root.clone() } else { known.get(&key, || self.build(root, &key)) }
     }
 
     /// The node groups of the world that `get` gives.
@@ -268,18 +288,19 @@ impl<'a> Worlds<'a> {
         undo(&others, &Arc::new(nodes))
     }
 
-    fn build(&self, undone: &Undone) -> World {
+    fn build(&self, root: &Arc<World>, undone: &Undone) -> World {
         let undo = |drifts: &Undone, cluster: &mut Cluster| {
-            let drifts = drifts.ones().map(|index| &self.drifts[index]);
-            drifts.filter(|drift| drift.workload().is_none()).for_each(|drift| drift.undo(cluster));
-        };
-        let (mut cluster, on_nodes) = (self.current.cluster.clone(), undone & &self.editing_nodes);
-        let mut table = match on_nodes.is_clear() {
-            true => self.current.nodes.clone(),
-            false => {
-                self.tables.get(&on_nodes, || self.current.nodes.derive(self.nodes_with(&on_nodes)))
+            for index in drifts.ones() {
+                if self.drifts[index].workload().is_none() || self.of_agents.contains(&index) {
+                    self.drifts[index].undo(cluster);
+                }
             }
         };
+        let (mut cluster, on_nodes) = (root.cluster.clone(), undone & &self.editing_nodes);
+        let mut table = root.nodes.clone();
+        if !on_nodes.is_clear() {
+            table = self.tables.get(&on_nodes, || root.nodes.derive(self.nodes_with(&on_nodes)));
+        }
         cluster.nodes = table.nodes.clone();
         undo(&(undone ^ &on_nodes), &mut cluster);
         if !Arc::ptr_eq(&cluster.node_groups, &self.current.cluster.node_groups)
@@ -289,12 +310,13 @@ impl<'a> Worlds<'a> {
             cluster.nodes = nodes;
         }
         give_former_default_class(&mut cluster, &self.current.cluster);
-        let root = match cluster.version == self.current.cluster.version {
-            true => &*self.current,
-            false => self.former_version.get_or_init(|| {
-                let cluster = Cluster { version: cluster.version, ..self.current.cluster.clone() };
-                self.current.derive(cluster, self.current.nodes.clone(), false, self.policy)
-            }),
+        let root = if cluster.version != root.cluster.version && Arc::ptr_eq(root, &self.current) {
+            self.former_version.get_or_init(|| {
+                let cluster = Cluster { version: cluster.version, ..root.cluster.clone() };
+                root.derive(cluster, root.nodes.clone(), false, self.policy)
+            })
+        } else {
+            &**root
         };
         let of_scheduler = |index: usize| {
             matches!(self.drifts[index].subject, Subject::Scheduler | Subject::Profile(_))

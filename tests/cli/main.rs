@@ -9,6 +9,7 @@ mod explain;
 mod files;
 mod frame;
 mod installation;
+mod layers;
 mod live;
 mod objects;
 mod policy;

@@ -15,5 +15,6 @@ mod harness_itself;
 mod live_audit;
 mod live_config;
 mod outages;
+mod playing;
 mod sequence;
 mod watch;

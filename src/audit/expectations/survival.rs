@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::audit::rules::Harm;
 use crate::audit::{Emphasis, Finding, Rule};
 use crate::model::Sym;
 use crate::policy::Outage;
@@ -12,7 +13,7 @@ use crate::trial::obstacle::because;
 use crate::trial::{Trial, elastic};
 
 /// `expectation` where it does not survive, and `unverified` where that depends on machines that were never seen.
-pub fn check(outage: Outage, now: &Trial) -> Option<Finding> {
+pub fn check(outage: Outage, now: &Trial) -> Option<(Harm, Finding)> {
     let (nodes, workload) = (&now.world.nodes, now.case.workload);
     if !now.is_placed() || !elastic::has_somewhere_to_go(now) {
         return None;
@@ -23,7 +24,7 @@ pub fn check(outage: Outage, now: &Trial) -> Option<Finding> {
     let (outcome, what) = match outage {
         Outage::Zone if nodes.zones.values.is_empty() => {
             let message = "no node has a zone, so none can be spared".to_owned();
-            return Some(Finding::about(workload, Rule::Expectation, message));
+            return Some((Harm::of(1), Finding::about(workload, Rule::Expectation, message)));
         }
         Outage::Zone => {
             let losses = nodes.zones.values.iter().zip(0..).filter_map(|(name, zone)| {
@@ -48,13 +49,15 @@ pub fn check(outage: Outage, now: &Trial) -> Option<Finding> {
     let effect = format!("{placed}/{} replicas fit without {what}", now.wanted());
     let message =
         because(effect, outcome.launch.as_ref().filter(|it| it.was_asked()).map(Launch::obstacle));
-    Some(match is_open {
-        true => Finding {
+    let finding = if is_open {
+        Finding {
             emphasis: Emphasis::Raised,
             ..Finding::about(workload, Rule::Unverified, message)
-        },
-        false => Finding::about(workload, Rule::Expectation, message),
-    })
+        }
+    } else {
+        Finding::about(workload, Rule::Expectation, message)
+    };
+    Some((Harm::of(now.wanted().saturating_sub(placed)), finding))
 }
 
 /// How the replicas fare without these nodes, unless they are all expected to find another.

@@ -1,15 +1,12 @@
 //! `concentrated`: the replicas land in fewer zones, or on at most half as many nodes.
 
-use super::{Basis, Check, moves, staying_until_restart};
+use super::{Basis, Check, expected_if_bound_to_move, moves};
 use crate::audit::{Rule, count};
 use crate::trial::Trial;
 
 pub const CHECK: Check = Check {
-    rule: Rule::Concentrated,
-    basis: Basis::Placement,
-    holds,
-    message,
-    running_pods: staying_until_restart,
+    emphasis: expected_if_bound_to_move,
+    ..Check::new(Rule::Concentrated, Basis::Placement, holds, message)
 };
 
 fn holds(before: &Trial, after: &Trial) -> bool {

@@ -1,16 +1,22 @@
 //! `drain-blocked`: even with every replica healthy, the eviction API lets none of them go.
 
-use super::{Basis, Check, about_running_pods};
+use itertools::Itertools;
+
+use super::{Basis, Check, Harm, Luck, about_running_pods};
 use crate::audit::Rule;
 use crate::model::words::count;
 use crate::model::{Workload, WorkloadKind, in_namespace};
 use crate::trial::Trial;
 
 pub const CHECK: Check =
-    Check { rule: Rule::DrainBlocked, basis: Basis::Placement, holds, message, running_pods };
+    Check { running_pods, ..Check::new(Rule::DrainBlocked, Basis::Placement, holds, message) };
 
 fn holds(before: &Trial, after: &Trial) -> bool {
-    obstacle(after).is_some() && obstacle(before).is_none()
+    Harm::grew(measure, before, after)
+}
+
+fn measure(trial: &Trial, _: Luck) -> Harm {
+    Harm::of(obstacle(trial).is_some().into())
 }
 
 fn message(_: &Trial, after: &Trial) -> String {
@@ -47,7 +53,12 @@ fn obstacle(trial: &Trial) -> Option<String> {
             "PodDisruptionBudgets {one} and {other} both select them, which the eviction API refuses"
         ));
     }
-    let others = cluster.workloads.values().filter(|other| {
+    let case = trial.case;
+    let near = match case.reach.neighbours.selectable(budget.selector.as_ref()?, case.worlds) {
+        Some(ids) => ids.iter().unique().filter_map(|id| cluster.workloads.get(id)).collect_vec(),
+        None => cluster.workloads.values().collect(),
+    };
+    let others = near.into_iter().filter(|other| {
         other.id.namespace == id.namespace
             && other.id != workload.id
             && is_drained(other)

@@ -7,7 +7,7 @@ use crate::sim::NodeId;
 use crate::trial::Trial;
 
 pub const CHECK: Check =
-    Check { rule: Rule::Evicted, basis: Basis::Taints, holds, message, running_pods };
+    Check { running_pods, ..Check::new(Rule::Evicted, Basis::Taints, holds, message) };
 
 /// The taint that evicts the pod first, and after how many seconds.
 fn eviction<'a>(pod: &Pod, node: NodeId, trial: &'a Trial) -> Option<(i64, &'a Taint)> {

@@ -1,10 +1,13 @@
-//! The rules, a file each. One that needs a cause compares a trial with all drift undone to another trial.
+//! The rules, a file each.
+//!
+//! A rule holds if a trial has more of some [`Harm`] than the trial with all drift undone. Those about where pods may
+//! land, such as `shifted`, have no amount and compare the two. Each states its own exceptions.
 
 mod concentrated;
 mod drain_blocked;
 mod evicted;
 mod launch_unknown;
-pub mod misplaced;
+mod misplaced;
 mod narrowed;
 pub mod no_room;
 mod preempts;
@@ -17,10 +20,12 @@ pub mod stranded;
 mod unschedulable;
 mod widened;
 
+use crate::audit::Emphasis;
+use crate::drift::Drift;
 use crate::model::{UndoState, WorkloadKind};
 use crate::policy::Rule;
 use crate::trial::candidates::Basis;
-use crate::trial::landing::{ReplicaPlacements, must_surge};
+use crate::trial::landing::ReplicaPlacements;
 use crate::trial::outcomes::Outcomes;
 use crate::trial::{Trial, elastic};
 
@@ -32,8 +37,85 @@ pub struct Check {
     pub message: fn(before: &Trial, after: &Trial) -> String,
     /// What becomes of the pods that run now.
     pub running_pods: fn(after: &Trial) -> Option<String>,
+    /// The same, where a cause is an edit of the workload's template.
+    pub rolled_out: fn(after: &Trial) -> Option<String>,
+    /// Where the circumstances or the causes move it off its usual severity.
+    pub emphasis: fn(after: &Trial, causes: &[&Drift]) -> Emphasis,
 }
 
+impl Check {
+    /// What most rules say beyond these four.
+    const fn new(
+        rule: Rule,
+        basis: Basis,
+        holds: fn(&Trial, &Trial) -> bool,
+        message: fn(&Trial, &Trial) -> String,
+    ) -> Self {
+        Self {
+            rule,
+            basis,
+            holds,
+            message,
+            running_pods: staying_until_restart,
+            rolled_out: following_the_template,
+            emphasis: |_, _| Emphasis::Usual,
+        }
+    }
+}
+
+/// How badly one trial fares by one rule. Any amount of a higher grade is worse than all of a lower.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Harm {
+    grade: u8,
+    amount: u32,
+}
+
+/// Which tie-break to go by. The real scheduler picks at random among equals.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Luck {
+    Best,
+    Worst,
+}
+
+impl Harm {
+    pub const NONE: Self = Self::of(0);
+
+    pub const fn of(amount: u32) -> Self {
+        Self { grade: 0, amount }
+    }
+
+    const fn graded(grade: u8, amount: u32) -> Self {
+        Self { grade, amount }
+    }
+
+    /// Whether `after` at its luckiest has more than `before` at its unluckiest, so that ties never decide a finding.
+    pub fn grew(measure: fn(&Trial, Luck) -> Self, before: &Trial, after: &Trial) -> bool {
+        let now = measure(after, Luck::Best);
+        now > Self::NONE && now > measure(before, Luck::Worst)
+    }
+}
+
+impl Luck {
+    /// The least or the greatest of some count. The second tie-break is not tried where the first gives none.
+    fn pick(self, outcomes: Outcomes, count: impl Fn(&ReplicaPlacements) -> u32) -> u32 {
+        match self {
+            Self::Best if count(outcomes.shown()) == 0 => 0,
+            Self::Best => outcomes.iter().map(count).min().unwrap_or(0),
+            Self::Worst => outcomes.iter().map(count).max().unwrap_or(0),
+        }
+    }
+}
+
+/// Trouble that a workload can have with no drift at all. A proposed change answers only for making it worse.
+pub struct Standing {
+    pub rule: Rule,
+    pub measure: fn(&Trial, Luck) -> Harm,
+    /// For a trial that has some of it.
+    pub message: fn(&Trial) -> Option<String>,
+}
+
+pub const MISPLACED: &Standing = &misplaced::STANDING;
+pub const NO_ROOM: &Standing = &no_room::STANDING;
 pub const UNSCHEDULABLE: &Check = &unschedulable::CHECK;
 /// Nothing hides it.
 pub const EVICTED: &Check = &evicted::CHECK;
@@ -85,24 +167,24 @@ fn about_running_pods(after: &Trial, one: &str, many: &str) -> Option<String> {
     }
 }
 
-/// A changed template does not wait for a restart: its controller replaces the pods.
-pub fn rolled_out(rule: Rule, after: &Trial) -> Option<String> {
+/// Whether it has pods that its controller replaces when the template changes, without waiting for a restart.
+fn rolls_out(after: &Trial) -> bool {
     use WorkloadKind::{Custom, DaemonSet, Deployment, StatefulSet};
     let workload = after.case.workload;
-    if !matches!(workload.id.class(), Deployment | StatefulSet | DaemonSet | Custom) {
-        return None;
-    }
-    after.case.worlds.running(workload.id).next()?;
-    let fate = match rule {
-        Rule::Unschedulable | Rule::Stranded if must_surge(workload) => {
-            "A rollout of this template stalls, and leaves the old pods in place."
-        }
-        Rule::Unschedulable | Rule::Stranded => {
-            "A rollout of this template takes running pods down, and stalls."
-        }
-        _ => "Its pods follow as the template rolls out.",
+    matches!(workload.id.class(), Deployment | StatefulSet | DaemonSet | Custom)
+        && after.case.worlds.running(workload.id).next().is_some()
+}
+
+fn following_the_template(after: &Trial) -> Option<String> {
+    rolls_out(after).then(|| "Its pods follow as the template rolls out.".to_owned())
+}
+
+/// A move is only a note where its causes were bound to bring it.
+fn expected_if_bound_to_move(_: &Trial, causes: &[&Drift]) -> Emphasis {
+    let is_bound_to_move_pods = |drift: &&Drift| {
+        drift.is_requests() || drift.is_allocatable() || drift.is_version() || drift.is_added_pool()
     };
-    Some(fate.to_owned())
+    Emphasis::expected_if(causes.iter().all(is_bound_to_move_pods))
 }
 
 fn safe_until_restart(after: &Trial) -> Option<String> {

@@ -2,21 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::{Basis, Check, staying_until_restart};
-use crate::audit::{Rule, count, named};
+use super::{Basis, Check};
+use crate::audit::{Emphasis, Rule, count, named};
+use crate::drift::Drift;
 use crate::model::Sym;
 use crate::sim::NodeSet;
 use crate::trial::landing::by_pool;
 use crate::trial::obstacle::{self, because};
 use crate::trial::{Trial, elastic};
 
-pub const CHECK: Check = Check {
-    rule: Rule::Narrowed,
-    basis: Basis::Eligibility,
-    holds,
-    message,
-    running_pods: staying_until_restart,
-};
+pub const CHECK: Check =
+    Check { emphasis, ..Check::new(Rule::Narrowed, Basis::Eligibility, holds, message) };
 
 const OPERATING_SYSTEM: &str = "kubernetes.io/os";
 
@@ -29,6 +25,11 @@ fn holds(before: &Trial, after: &Trial) -> bool {
     }
     // Without any eligible node it is unschedulable, or else an autoscaler has the last word.
     !after.eligible().is_clear() && lost_places(before, after).iter().any(|lost| !lost.is_empty())
+}
+
+/// Which zone a smaller pool gives up is not known until it does.
+fn emphasis(_: &Trial, causes: &[&Drift]) -> Emphasis {
+    Emphasis::expected_if(causes.iter().all(|drift| drift.leaves_the_choice_of_nodes()))
 }
 
 /// The pools and the zones.

@@ -1,10 +1,24 @@
 //! `no-room`: the workload does not fit now, and no drift is to blame.
 
+use super::{Harm, Luck, Standing};
+use crate::policy::Rule;
 use crate::provision::{Launch, Outlook};
 use crate::trial::obstacle::{self, because};
 use crate::trial::{Schedulability, Trial};
 
-pub fn message(now: &Trial) -> Option<String> {
+pub const STANDING: Standing = Standing { rule: Rule::NoRoom, measure, message };
+
+/// The pods that find no room on the nodes of today.
+fn measure(trial: &Trial, luck: Luck) -> Harm {
+    match &trial.schedulability {
+        Schedulability::Refused(_) | Schedulability::Unserved(_) => Harm::graded(1, 0),
+        Schedulability::Absent | Schedulability::Unsimulated(_) => Harm::NONE,
+        _ if trial.is_daemon_set() => Harm::of(trial.daemon_fit().stuck.len() as u32),
+        _ => Harm::of(luck.pick(trial.outcomes(), |it| trial.wanted().saturating_sub(it.placed()))),
+    }
+}
+
+fn message(now: &Trial) -> Option<String> {
     match &now.schedulability {
         Schedulability::Refused(refusal) => Some(format!("new pods are refused: {refusal}")),
         Schedulability::Unserved(name) => Some(format!("no scheduler has the profile {name}")),

@@ -135,9 +135,12 @@ impl Ranking {
         Self { by_change, class_drifts }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.by_change.is_empty()
+    }
+
     pub fn rivals(&self, before: &Trial, after: &Trial) -> Option<Rivals<'_>> {
-        let (then, now) =
-            priority(before).zip(priority(after)).filter(|_| !after.is_daemon_set())?;
+        let (then, now) = priority(before).zip(priority(after))?;
         let overtaking = self
             .by_change
             .iter()

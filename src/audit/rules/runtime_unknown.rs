@@ -3,16 +3,14 @@
 //! Many clusters have none, and a dump of those looks like a dump that left them out.
 
 use super::{Basis, Check};
+use crate::audit::{Emphasis, Rule};
 use crate::model::{Kind, Sym};
-use crate::policy::Rule;
 use crate::trial::Trial;
 
 pub const CHECK: Check = Check {
-    rule: Rule::Unverified,
-    basis: Basis::Eligibility,
-    holds,
-    message,
     running_pods: |_| None,
+    emphasis: |_, _| Emphasis::Raised,
+    ..Check::new(Rule::Unverified, Basis::Eligibility, holds, message)
 };
 
 fn holds(before: &Trial, after: &Trial) -> bool {

@@ -1,18 +1,12 @@
 //! `selector-dead`: an anti-affinity or spread selector matched pods, and now matches none.
 
-use super::{Basis, Check, staying_until_restart};
+use super::{Basis, Check};
 use crate::audit::Rule;
 use crate::model::{Field, Labels, PodTerm, Selector, Sym, WorkloadId};
 use crate::sim::term_selects;
 use crate::trial::Trial;
 
-pub const CHECK: Check = Check {
-    rule: Rule::SelectorDead,
-    basis: Basis::PodLabels,
-    holds,
-    message,
-    running_pods: staying_until_restart,
-};
+pub const CHECK: Check = Check::new(Rule::SelectorDead, Basis::PodLabels, holds, message);
 
 /// Lists one kind of selector, each as a term.
 type Terms = fn(&Trial) -> Vec<PodTerm>;

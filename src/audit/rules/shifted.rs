@@ -2,17 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{Basis, Check, moves, staying_until_restart};
+use super::{Basis, Check, expected_if_bound_to_move, moves};
 use crate::audit::{Rule, named};
 use crate::model::Sym;
 use crate::trial::Trial;
 
 pub const CHECK: Check = Check {
-    rule: Rule::Shifted,
-    basis: Basis::Placement,
-    holds,
-    message,
-    running_pods: staying_until_restart,
+    emphasis: expected_if_bound_to_move,
+    ..Check::new(Rule::Shifted, Basis::Placement, holds, message)
 };
 
 /// By pool, how many more replicas `these` have than `those`.

@@ -43,13 +43,13 @@ impl<'a> Outage<'a> {
         !self.is_meant_to_wait() && self.history() != History::Old
     }
 
-    pub fn finding(&self, trials: &Trials, now: &Trial) -> Finding {
+    pub fn finding<'t>(&self, trials: &'t Trials<'t>, now: &Trial) -> Finding {
         let causes = if self.is_news() { blame(&self.subject(), trials) } else { Vec::new() };
         let drifts = self.case.worlds.drifts;
         let is_error = match self.history() {
             _ if self.is_meant_to_wait() => false,
             _ if self.is_crowded_out_here_and_there(now) => {
-                causes.iter().any(|it| !drifts[*it].is_state)
+                causes.iter().any(|it| !drifts[*it].is_state())
             }
             History::New => true,
             History::Old => false,

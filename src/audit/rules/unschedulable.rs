@@ -1,52 +1,77 @@
 //! `unschedulable`: fewer replicas are placed, no node is eligible, or the pods never reach a scheduler.
 
-use super::{Basis, Check, safe_until_restart, under_all_ties};
+use super::{Basis, Check, Harm, Luck, rolls_out, safe_until_restart};
 use crate::audit::Rule;
 use crate::provision::Launch;
 use crate::sim::{NodeId, Reason};
 use crate::trial::elastic;
+use crate::trial::landing::must_surge;
 use crate::trial::obstacle::{self, because};
 use crate::trial::{Schedulability, Trial};
 
 pub const CHECK: Check = Check {
-    rule: Rule::Unschedulable,
-    basis: Basis::Placement,
-    holds,
-    message,
     running_pods: safe_until_restart,
+    rolled_out,
+    ..Check::new(Rule::Unschedulable, Basis::Room, holds, message)
 };
+
+/// The grades of harm above that of replicas without room.
+const NOWHERE_TO_GO: u8 = 1;
+const NEVER_SCHEDULED: u8 = 2;
 
 fn holds(before: &Trial, after: &Trial) -> bool {
     let is_new = matches!(before.schedulability, Schedulability::Absent);
-    match &after.schedulability {
-        Schedulability::Absent => false,
-        _ if !is_new && before.admitted().is_none() => false,
-        Schedulability::Refused(_) | Schedulability::Unserved(_) => true,
-        // A DaemonSet is made for nodes that exist, and may well be there before them.
-        _ if after.is_daemon_set() => {
-            (after.really_eligible().is_clear()
-                && !before.really_eligible().is_clear()
-                && elastic::retiring(before, after).is_clear())
-                || newly_stuck(before, after).next().is_some()
+    if is_new && after.admitted().is_some() && !after.is_daemon_set() && after.wanted() == 0 {
+        return false;
+    }
+    Harm::grew(measure, before, after) || daemon_set_lost_nodes(before, after)
+}
+
+fn measure(trial: &Trial, luck: Luck) -> Harm {
+    let (wanted, is_worst) = (trial.wanted(), luck == Luck::Worst);
+    match &trial.schedulability {
+        Schedulability::Absent => Harm::NONE,
+        Schedulability::Refused(_) | Schedulability::Unserved(_) => {
+            Harm::graded(NEVER_SCHEDULED, 0)
         }
-        _ if !elastic::has_somewhere_to_go(after) => {
-            if is_new {
-                after.wanted() > 0
-            } else {
-                after.wanted() > before.wanted() || elastic::has_somewhere_to_go(before)
-            }
-        }
-        _ if !after.is_placed() || after.all_may_fit() => false,
+        _ if trial.is_daemon_set() => Harm::of(short_as_applied(trial)),
+        _ if !elastic::has_somewhere_to_go(trial) => Harm::graded(NOWHERE_TO_GO, wanted),
+        Schedulability::Unsimulated(_) => Harm::of(if is_worst { wanted } else { 0 }),
+        _ if !is_worst && trial.all_may_fit() => Harm::of(short_as_applied(trial)),
         _ => {
-            let (wanted_before, wanted) = (before.wanted(), after.wanted());
-            is_new
-                || under_all_ties(before.outcomes(), after.outcomes(), |before, after| {
-                    after.expected() < before.expected()
-                        || wanted.saturating_sub(after.expected())
-                            > wanted_before.saturating_sub(before.expected())
-                })
+            let on_restart = luck.pick(trial.outcomes(), |it| wanted.saturating_sub(it.expected()));
+            Harm::of(on_restart.max(short_as_applied(trial)))
         }
     }
+}
+
+/// The pods that get no node as a change is applied. A rollout that stalls has its own rule.
+fn short_as_applied(trial: &Trial) -> u32 {
+    if trial.played().is_rollout { 0 } else { trial.played().short }
+}
+
+/// A DaemonSet is judged node by node. It is made for nodes that exist, and may well be there before them.
+fn daemon_set_lost_nodes(before: &Trial, after: &Trial) -> bool {
+    let is_new = matches!(before.schedulability, Schedulability::Absent);
+    if !after.is_daemon_set()
+        || after.admitted().is_none()
+        || !(is_new || before.admitted().is_some())
+    {
+        return false;
+    }
+    let has_lost_all = after.really_eligible().is_clear()
+        && !before.really_eligible().is_clear()
+        && elastic::retiring(before, after).is_clear();
+    has_lost_all || newly_stuck(before, after).next().is_some()
+}
+
+fn rolled_out(after: &Trial) -> Option<String> {
+    let fate = if must_surge(after.case.workload, after.wanted()) {
+        "A rollout of this template stalls, and leaves the old pods in place."
+    } else {
+        "A rollout of this template takes running pods down, and stalls."
+    };
+    rolls_out(after).then(|| fate.to_owned())
 }
 
 fn newly_stuck<'a>(
@@ -54,11 +79,7 @@ fn newly_stuck<'a>(
     after: &'a Trial,
 ) -> impl Iterator<Item = (NodeId, &'a Reason)> {
     let stuck = after.daemon_fit().stuck.iter().map(|(node, reason)| (*node, reason));
-    stuck.filter(move |(node, reason)| {
-        let only_full = after.world.nodes.elastic.contains(*node)
-            && matches!(reason, Reason::Insufficient { requested, allocatable, .. } if requested <= allocatable);
-        !only_full && !before.daemon_fit().stuck.contains_key(node)
-    })
+    stuck.filter(move |(node, _)| !before.daemon_fit().stuck.contains_key(node))
 }
 
 fn message(before: &Trial, after: &Trial) -> String {
@@ -67,6 +88,13 @@ fn message(before: &Trial, after: &Trial) -> String {
     match &after.schedulability {
         Schedulability::Refused(refusal) => format!("new pods are refused: {refusal}"),
         Schedulability::Unserved(name) => format!("no scheduler has the profile {name}"),
+        _ if fits_only_on_restart(before, after) => {
+            let (short, wanted) = (after.played().short, after.played().wanted);
+            because(
+                format!("{short} of {wanted} pods find no node as it is applied"),
+                after.played().reason.clone(),
+            )
+        }
         _ if after.is_daemon_set() => match (
             newly_stuck(before, after).min_by_key(|(_, reason)| format!("{reason:?}")),
             after.pod(),
@@ -90,13 +118,25 @@ fn message(before: &Trial, after: &Trial) -> String {
         _ => {
             let launch =
                 after.outcomes().shown().launch.as_ref().filter(|launch| launch.was_asked());
-            let on_nodes = match elastic::retiring(before, after).is_clear() {
-                true => obstacle::of_left_over(after, &lost, 0),
-                false => Some("Karpenter will remove nodes that it can use now".to_owned()),
+            let on_nodes = if elastic::retiring(before, after).is_clear() {
+                obstacle::of_left_over(after, &lost, 0)
+            } else {
+                Some("Karpenter will remove nodes that it can use now".to_owned())
             };
             because(because(replicas(before, after), on_nodes), launch.map(Launch::obstacle))
         }
     }
+}
+
+fn fits_only_on_restart(before: &Trial, after: &Trial) -> bool {
+    let fits = || {
+        if after.is_daemon_set() {
+            !daemon_set_lost_nodes(before, after)
+        } else {
+            after.all_may_fit()
+        }
+    };
+    short_as_applied(after) > 0 && fits()
 }
 
 /// The taints of pools that were never meant for it would only distract from that.

@@ -1,18 +1,12 @@
 //! `widened`: the workload can reach nodes that were fenced off from it.
 
-use super::{Basis, Check, staying_until_restart};
+use super::{Basis, Check};
 use crate::audit::{Rule, count, named};
 use crate::sim::NodeSet;
 use crate::trial::Trial;
 use crate::trial::landing::by_pool;
 
-pub const CHECK: Check = Check {
-    rule: Rule::Widened,
-    basis: Basis::Eligibility,
-    holds,
-    message,
-    running_pods: staying_until_restart,
-};
+pub const CHECK: Check = Check::new(Rule::Widened, Basis::Eligibility, holds, message);
 
 /// A taint fences any node. A selector fences whole pools: one more matching node in a pool is no news.
 /// Size, spread keys and volumes fence nothing.

@@ -101,9 +101,7 @@ impl Edited {
 }
 
 impl Machine {
-    /// Returns whether the node has less of anything than it had.
-    pub fn fit(&self, node: &mut Node) -> bool {
-        let former = node.allocatable.clone();
+    pub fn fit(&self, node: &mut Node) {
         if let Some(name) = self.types.first()
             && type_of(node).is_none_or(|own| !self.types.contains(&own))
         {
@@ -122,9 +120,6 @@ impl Machine {
         if let Some(gpus) = self.gpus {
             node.allocatable = node.allocatable.with(GPU.into(), gpus.map(amount));
         }
-        former
-            .iter()
-            .any(|(resource, had)| node.allocatable.get(resource).unwrap_or_default() < had)
     }
 }
 

@@ -153,20 +153,15 @@ impl Edited {
     ) {
         let masked = self.masked(pool, after);
         let machine = self.machine_after(pool, before, after, policy);
-        let mut shrunk = Vec::new();
         for index in members {
             let node = Arc::make_mut(&mut Arc::make_mut(&mut self.cluster.nodes)[*index]);
-            if machine.fit(node) {
-                shrunk.push(node.name);
-            }
+            machine.fit(node);
             lay_difference(node, before, after, &masked);
             rename(node, pool.cluster.provider, before.name, after.name, policy);
             if pool.replaces_nodes {
                 self.replaced.push(node.name);
             }
         }
-        // Pods that stayed would overfill the smaller nodes.
-        self.evict_from(&shrunk);
     }
 
     /// The settings with each sensitive value masked, unless a workload in the cluster spells it out anyway.

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Proposal, lines};
 use crate::change::plan::AppliedPool;
 use crate::collect::STDIN;
-use crate::drift::{Drift, Remedy, Subject, workloads};
+use crate::drift::{Drift, Nature, Remedy, Subject, workloads};
 use crate::model::{Cluster, Kind, ObjectId, Origin, Sym, Workload};
 
 impl Proposal {
@@ -19,9 +19,15 @@ impl Proposal {
         current: &Cluster,
         pools: &[AppliedPool],
     ) {
+        let edits_template =
+            |drift: &Drift| drift.workload().filter(|id| drift.edits_template_of(*id));
+        let rolling: FxHashSet<_> = drifts.iter().filter_map(edits_template).collect();
         for new in current.workloads.values().filter(|workload| self.holds(workload)) {
-            let former = self.former(new, baseline);
-            drifts.extend(former.and_then(|former| workloads::replicas(former, new)));
+            let Some(former) = self.former(new, baseline) else { continue };
+            drifts.extend(workloads::replicas(former, new));
+            let is_edited_otherwise =
+                self.edited_templates.contains(&new.id) && !rolling.contains(&new.id);
+            drifts.extend(workloads::revision(former, new, is_edited_otherwise));
         }
         pools.iter().for_each(|pool| pool.fold_size_into_zones(drifts));
         let mut deletions: FxHashMap<_, _> = self
@@ -34,13 +40,12 @@ impl Proposal {
                 self.mark(drift, deletion.origin, keep_it);
             } else if let Some(pool) = pools.iter().find(|pool| pool.made(drift)) {
                 pool.mark(drift);
+                drift.nature = Nature::Proposed;
             } else if let Some(origin) = self.manifest_of(drift, current) {
                 let text = self.manifests.get(origin).and_then(Option::as_deref);
                 let offset = text.map_or(0, |text| lines::of_edit(drift, text));
                 let line = origin.line.map(|first| first + offset as u32);
                 self.mark(drift, Some(Origin { line, ..*origin }), fix_it);
-            } else if self.is_whole_drift {
-                self.mark(drift, None, |_| String::new());
             }
         }
         for mut deletion in deletions.into_values() {
@@ -53,10 +58,10 @@ impl Proposal {
     /// A replica count is state, so that of an older baseline says nothing about what the change does to it.
     fn former<'a>(&'a self, new: &Workload, baseline: &'a Cluster) -> Option<&'a Arc<Workload>> {
         let in_baseline = baseline.workloads.get(&new.id)?;
-        match self.is_whole_drift || in_baseline.origin.is_some() {
-            true => Some(in_baseline),
-            false => self.unchanged.get(&new.id).or(Some(in_baseline)),
+        if in_baseline.origin.is_some() {
+            return Some(in_baseline);
         }
+        self.unchanged.get(&new.id).or(Some(in_baseline))
     }
 
     fn manifest_of(&self, drift: &Drift, current: &Cluster) -> Option<&Origin> {
@@ -79,7 +84,7 @@ impl Proposal {
         let address = address.flatten();
         let file = origin.as_ref().map(|origin| origin.file).filter(|file| *file != STDIN);
         drift.remedy = Remedy { advice: advice(address.or(file)), ..Remedy::default() };
-        drift.origin = origin;
+        (drift.origin, drift.nature) = (origin, Nature::Proposed);
     }
 }
 

@@ -8,7 +8,6 @@ mod apply;
 mod deletions;
 mod drifts;
 mod lines;
-mod reach;
 mod refusals;
 
 use std::collections::BTreeMap;
@@ -24,8 +23,6 @@ pub use apply::Running;
 
 #[derive(Default)]
 pub struct Proposal {
-    /// The baseline is the cluster without it, so every drift is its doing.
-    pub is_whole_drift: bool,
     /// The cluster's workloads before it.
     unchanged: Arc<BTreeMap<WorkloadId, Arc<Workload>>>,
     objects: FxHashMap<(Kind, ObjectId), Origin>,
@@ -38,6 +35,8 @@ pub struct Proposal {
     pub(super) plans: Vec<Plan>,
     /// What applying its manifests edits, until that is entered in the ledger.
     applied: Applied,
+    /// The workloads in whose template it edits anything, also what scheduling does not read.
+    edited_templates: FxHashSet<WorkloadId>,
     pub ledger: Ledger,
 }
 
@@ -61,6 +60,7 @@ impl Proposal {
             proposal.manifests.insert(resource.origin.clone(), Some(text));
         }
         proposal.applied = apply::apply(changes, previous, running, &proposal.unchanged);
+        proposal.edited_templates = proposal.applied.edited_templates();
         let mut custom = FxHashSet::default();
         for change in changes.iter() {
             for object in change.objects.iter() {

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::variant::PoolNodes;
 use super::{Match, Pools, describe};
 use crate::drift::change::{NodeEdit, PoolChange};
-use crate::drift::{Drift, words};
+use crate::drift::{Drift, Nature, words};
 use crate::model::words::count;
 use crate::model::{Cluster, Device, Field, Kind, Node, Published, Reach, ResourceSlice, Sym};
 
@@ -201,7 +201,8 @@ impl Pools<'_> {
             Equipment::Devices(_) => json!(outfit.devices),
             Equipment::AttachLimit(_) => json!(outfit.limit),
         });
-        Some(Drift { before, after, is_state, ..drift })
+        let nature = if is_state { Nature::State } else { Nature::Configuration };
+        Some(Drift { before, after, nature, ..drift })
     }
 }
 

@@ -92,7 +92,7 @@ impl<'a> Pools<'a> {
     }
 
     pub fn drifts(&self) -> Vec<Drift> {
-        let equipment = self.equipment_drifts().into_iter().filter(|drift| !drift.is_state);
+        let equipment = self.equipment_drifts().into_iter().filter(|drift| !drift.is_state());
         self.matches.iter().flat_map(|pool| self.drifts_of(pool)).chain(equipment).collect()
     }
 

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::variant::Variant;
 use super::{Match, Pools, describe};
 use crate::drift::change::PoolChange;
-use crate::drift::{Drift, words};
+use crate::drift::{Drift, Nature, words};
 use crate::model::{Field, Sym};
 
 #[derive(Default)]
@@ -62,6 +62,6 @@ impl Pools<'_> {
             self.about(pool, Field::Size, &format!("size  {then} → {}", words::nodes(now)), change);
         drift.remedy.advice =
             format!("scale {} back to {}", describe::place(pool.after.pool), words::nodes(then));
-        Some(Drift { before: json!(then), after: json!(now), is_state: true, ..drift })
+        Some(Drift { before: json!(then), after: json!(now), nature: Nature::State, ..drift })
     }
 }

@@ -12,7 +12,7 @@ use super::variant::{PoolNodes, close};
 use super::{Match, Pools, describe};
 use crate::drift::change::{NodeEdit, PoolChange};
 use crate::drift::words::{self, difference, each};
-use crate::drift::{Drift, Remedy, Undo};
+use crate::drift::{Drift, Nature, Remedy, Undo};
 use crate::model::well_known::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS, UNSCHEDULABLE};
 use crate::model::{Field, Kind, Node, Quantity, Resources, Sym};
 use crate::policy::noise::LabelClass;
@@ -26,7 +26,7 @@ impl Pools<'_> {
             self.baseline.cluster.nodes.iter().map(|node| (node.name, &**node)).collect();
         let misplaced = self.newly_misplaced();
         let mut drifts = self.equipment_drifts();
-        drifts.retain(|drift| drift.is_state);
+        drifts.retain(Drift::is_state);
         for pool in &self.matches {
             drifts.extend(self.overdue_taints(pool, &former));
             if pool.after.variants.is_empty() && pool.state.exists {
@@ -48,7 +48,7 @@ impl Pools<'_> {
                 drifts.extend(self.lost_zones(pool));
             }
         }
-        drifts.into_iter().map(|drift| Drift { is_state: true, ..drift }).collect()
+        drifts.into_iter().map(|drift| Drift { nature: Nature::State, ..drift }).collect()
     }
 
     /// A config-only baseline has no sizes, zones or machine types for an elastic pool.

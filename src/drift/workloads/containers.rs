@@ -130,3 +130,19 @@ pub fn copy_ports(to: &mut PodSpec, from: &PodSpec) {
         }
     }
 }
+
+/// The former and the new image of the first container that has another. A config-only snapshot knows none.
+pub fn changed_images(old: &PodSpec, new: &PodSpec) -> Option<(Sym, Sym)> {
+    new.all_containers().find_map(|container| {
+        let former = old.all_containers().find(|it| it.name == container.name)?.image;
+        (!former.is_empty() && former != container.image).then_some((former, container.image))
+    })
+}
+
+pub fn copy_images(to: &mut PodSpec, from: &PodSpec) {
+    for container in to.containers.iter_mut().chain(&mut to.init_containers) {
+        if let Some(former) = from.all_containers().find(|it| it.name == container.name) {
+            container.image = former.image;
+        }
+    }
+}

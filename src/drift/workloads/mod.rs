@@ -33,6 +33,8 @@ pub enum Part {
     Field(&'static TemplateField),
     Label(Sym),
     Replicas,
+    /// All of the template that no other part covers. Of that, only the images are known.
+    Revision,
 }
 
 impl WorkloadChange {
@@ -47,6 +49,9 @@ impl WorkloadChange {
                 *labels = labels.with(key, from.template.labels.get(key));
             }
             (Some(from), Part::Replicas, Some(to)) => Arc::make_mut(to).replicas = from.replicas,
+            (Some(from), Part::Revision, Some(to)) => {
+                containers::copy_images(fields::spec_mut(Arc::make_mut(to)), &from.template.spec);
+            }
             (Some(_), _, None) => {}
         }
     }
@@ -133,7 +138,7 @@ fn lasting_kind(workload: &Workload) -> Option<Kind> {
 
 /// Whether someone wrote it as a manifest, which makes even a Job or a bare pod configuration.
 fn is_declared(workload: &Workload) -> bool {
-    workload.origin.is_some() && !workload.inferred
+    workload.is_manifest() && !workload.inferred
 }
 
 fn was_removed(workload: &Workload, current: &Cluster) -> bool {
@@ -220,6 +225,24 @@ pub fn replicas(old: &Arc<Workload>, new: &Workload) -> Option<Drift> {
     let drift =
         about(change, Field::Replicas, &format!("replicas  {before} → {after}"), Some(new), None);
     Some(Drift { before: json!(before), after: json!(after), ..drift })
+}
+
+/// A proposed edit of a template that no scheduler reads, such as a new image. It still starts a rollout.
+pub fn revision(old: &Arc<Workload>, new: &Workload, is_edited_otherwise: bool) -> Option<Drift> {
+    let images = containers::changed_images(&old.template.spec, &new.template.spec)
+        .filter(|_| !old.inferred);
+    let what = match images {
+        Some((before, after)) => format!("image  {before} → {after}"),
+        None if is_edited_otherwise => "template edited".to_owned(),
+        None => return None,
+    };
+    let change = WorkloadChange { id: new.id, part: Part::Revision, from: Some(old.clone()) };
+    let drift = about(change, Field::Template, &what, Some(new), None);
+    Some(Drift {
+        before: json!(images.map(|it| it.0)),
+        after: json!(images.map(|it| it.1)),
+        ..drift
+    })
 }
 
 pub fn exists(id: WorkloadId, old: Option<&Arc<Workload>>, new: Option<&Arc<Workload>>) -> Drift {

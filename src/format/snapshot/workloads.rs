@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Claim, Controller, Labels, Origin, PodSpec, Rollout, Selector, Sym, Template, Volume, Workload,
-    WorkloadId, is_default,
+    Claim, Controller, Labels, Origin, PodSpec, Rollout, Selector, Sym, Template, Update, Volume,
+    Workload, WorkloadId, is_default,
 };
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
@@ -26,6 +26,7 @@ pub struct StoredWorkload {
     controller: Option<Controller>,
     owner: Option<Controller>,
     rollout: Option<Rollout>,
+    update: Update,
     first_ordinal: u32,
     template_from: Option<WorkloadId>,
     pod_labels: Labels,
@@ -61,6 +62,7 @@ impl From<&Workload> for StoredWorkload {
             claim_templates,
             first_ordinal,
             rollout,
+            update,
             inferred,
             origin,
         } = workload.clone();
@@ -75,6 +77,7 @@ impl From<&Workload> for StoredWorkload {
             controller,
             owner,
             rollout,
+            update,
             first_ordinal,
             template_from,
             pod_labels: template.labels,
@@ -112,6 +115,7 @@ impl StoredWorkload {
                 .collect(),
             first_ordinal: self.first_ordinal,
             rollout: self.rollout,
+            update: self.update,
             inferred: self.inferred,
             turn: Default::default(),
             origin: self.declared.then_some(Origin { file, line: None }),

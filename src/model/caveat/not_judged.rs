@@ -52,6 +52,15 @@ pub enum SourceRole {
 }
 
 impl NotJudged {
+    /// What to call an object, in `what` and in the ledger.
+    pub fn name(kind: &str, id: ObjectId, origin: Option<&Origin>) -> String {
+        match origin {
+            Some(Origin { file, line: Some(line) }) => format!("{kind} {id} in {file}:{line}"),
+            Some(Origin { file, line: None }) => format!("{kind} {id} in {file}"),
+            None => format!("{kind} {id}"),
+        }
+    }
+
     /// It fails any run, unless `stakes` is lowered.
     pub fn new(what: impl Into<String>, why: impl Into<String>) -> Self {
         Self { what: what.into(), why: why.into(), ..Self::default() }

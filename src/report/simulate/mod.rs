@@ -13,6 +13,7 @@ use super::explain::funnel::{Stage, stages};
 use super::{Report, Side};
 use crate::model::node_labels::INSTANCE_TYPE;
 use crate::model::{Node, Sym, WorkloadId};
+use crate::settle::Occasion;
 use crate::sim::{NodeId, Obstacle, World};
 use crate::simulate::{self as analysis, PoolUsage, Simulation};
 pub use text::text;
@@ -71,7 +72,7 @@ struct Item {
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum Origin {
-    /// It is in a file given with -f, or an edit changed its template.
+    /// It is in a file given with -f, or an edit changed its pods.
     Given,
     Scaled,
     Displaced,
@@ -118,6 +119,8 @@ enum Cause {
     /// A bound volume reaches no node that takes pods.
     Volume,
     Refused,
+    /// A rollout that cannot finish does not get as far as these pods.
+    Rollout,
     Gated,
     NoScheduler,
     Pinned,
@@ -210,10 +213,8 @@ struct Share {
 }
 
 impl SimulateReport {
-    pub fn tell_new_nodes(&mut self, names: &[Sym], world: &World) {
-        let nodes =
-            names.iter().filter_map(|name| Some(world.nodes.get(world.nodes.named(*name)?)));
-        let nodes = nodes.map(|node| NewNode {
+    pub fn tell_new_nodes(&mut self, nodes: &[NodeId], world: &World) {
+        let nodes = nodes.iter().map(|node| world.nodes.get(*node)).map(|node| NewNode {
             name: node.name,
             pool: node.pool.name,
             zone: node.zone(),
@@ -272,12 +273,12 @@ impl Item {
         let moves = result.moves.iter();
         Self {
             workload: result.workload,
-            origin: match result.origin {
-                analysis::Origin::Given => Origin::Given,
-                analysis::Origin::Scaled => Origin::Scaled,
-                analysis::Origin::Displaced => Origin::Displaced,
-                analysis::Origin::Preempted => Origin::Preempted,
-                analysis::Origin::Pending => Origin::Pending,
+            origin: match result.occasion {
+                Occasion::Renewed => Origin::Given,
+                Occasion::Scaled => Origin::Scaled,
+                Occasion::Displaced => Origin::Displaced,
+                Occasion::Preempted => Origin::Preempted,
+                Occasion::Pending => Origin::Pending,
             },
             replicas: result.wanted,
             placed: result.nodes.len() as u32,
@@ -316,6 +317,7 @@ impl Pending {
             pod: stuck.pod,
             cause: match stuck.hindrance {
                 Hindrance::Volume => Cause::Volume,
+                Hindrance::Stalled => Cause::Rollout,
                 Hindrance::Refused | Hindrance::Obstacle(Obstacle::Refused) => Cause::Refused,
                 Hindrance::Obstacle(Obstacle::NoNode) => Cause::Unschedulable,
                 Hindrance::Obstacle(Obstacle::Gated) => Cause::Gated,

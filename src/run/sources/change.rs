@@ -43,10 +43,10 @@ pub(super) fn sides(
     for source in &mut changes {
         give_role(&mut source.caveats, SourceRole::Change);
     }
-    let mut proposal = Proposal::new(&mut changes, &mut previous, &running, current.workloads());
+    let proposal = Proposal::new(&mut changes, &mut previous, &running, current.workloads());
     let compares = change.judges_overlays || !change.sources.is_empty() || !previous.is_empty();
     if baseline.is_none() && compares {
-        (baseline, proposal.is_whole_drift) = (Some(current.clone()), true);
+        baseline = Some(current.clone());
     }
     if let Some(baseline) = &mut baseline {
         previous.into_iter().for_each(|source| baseline.lay(source));

@@ -55,7 +55,10 @@ pub trait Host {
 
 pub struct Loaded {
     pub current: Cluster,
+    /// Under a change and with no `--baseline`, the cluster without the change.
     pub baseline: Option<Cluster>,
+    /// Whether `baseline` is one that the user gave.
+    pub has_baseline: bool,
     /// Those given with `-f`, else all the current ones, narrowed by `-n` and `-l`.
     pub references: Vec<Arc<Workload>>,
     /// The current side's version before `--kubernetes-version`.
@@ -96,6 +99,7 @@ pub fn assemble(
     let Request { current, selection, default_namespace, .. } = request;
     let (before, now, mut proposal) = change::sides(request, &mut reader)?;
     let mut loaded = Loaded::of(before, now, policy)?;
+    loaded.has_baseline = request.baseline.is_some();
     if let Some(proposal) = &mut proposal {
         proposal.account(&mut loaded.current, policy);
     }
@@ -163,6 +167,7 @@ impl Loaded {
         let references = current.workloads.values().cloned().collect();
         Ok(Self {
             current,
+            has_baseline: baseline.is_some(),
             baseline,
             references,
             version_as_read,

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::sources::{self, Host, Reader, Source};
+use super::what_if::WhatIf;
 use super::{Error, audit};
 use crate::audit::divergence::Record;
 use crate::collect::live::Update;
@@ -130,11 +131,10 @@ impl Watch<'_> {
         }
         mirror.compare_bindings(&loaded.current, self.policy, &mut self.bindings);
         let request = audit::Request {
-            version: self.request.current.version,
+            what_if: WhatIf { version: self.request.current.version, ..WhatIf::default() },
             observed: self.bindings.findings(),
-            ..audit::Request::default()
         };
-        let mut document = audit::run(&request, &mut loaded, self.policy, &|_| ())?;
+        let mut document = audit::run(&request, &loaded, self.policy, &|_| ())?;
         self.sightings.date(&mut document.body, audited_at);
 
         let now = Instant::now();

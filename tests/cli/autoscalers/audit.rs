@@ -138,20 +138,20 @@ fn an_elastic_pool_whose_definition_was_not_read_still_refuses_the_impossible() 
     without(&sandbox, &["kind: NodePool", "kind: EC2NodeClass"], "unread.yaml");
     let select = |more: &str| format!("nodeSelector: {{role: apps, {more}}}");
     let cases = [
-        ("cpu: 48", select(""), false),
-        ("nvidia.com/gpu: 1", select(""), false),
-        ("cpu: 1", select("karpenter.sh/capacity-type: spot"), false),
-        ("cpu: 5000", select(""), true),
-        ("nvidia.com/gpus: 1", select(""), true),
-        ("cpu: 1", select("topology.kubernetes.io/zone: eu-west-2a"), true),
-        ("cpu: 1", select("tier: gold"), true),
+        ("cpu: 1", select(""), None),
+        ("cpu: 48", select(""), Some("unverified")),
+        ("nvidia.com/gpu: 1", select(""), Some("unverified")),
+        ("cpu: 1", select("karpenter.sh/capacity-type: spot"), Some("unverified")),
+        ("cpu: 5000", select(""), Some("unschedulable")),
+        ("nvidia.com/gpus: 1", select(""), Some("unschedulable")),
+        ("cpu: 1", select("topology.kubernetes.io/zone: eu-west-2a"), Some("unschedulable")),
+        ("cpu: 1", select("tier: gold"), Some("unschedulable")),
     ];
-    for (requests, rules, is_impossible) in cases {
-        sandbox.write("new.yaml", deployment(1, requests, &rules));
+    for (limits, rules, rule) in cases {
+        sandbox.write("new.yaml", deployment(1, limits, &rules).replace("requests", "limits"));
         let found = alarms(&sandbox, "--baseline unread.yaml --from unread.yaml --from new.yaml");
-        let expected =
-            is_impossible.then_some("unschedulable new: workload/shop/Deployment/new:exists");
-        assert_eq!(found, Vec::from_iter(expected), "{requests} {rules}");
+        let expected = rule.map(|rule| format!("{rule} new: workload/shop/Deployment/new:exists"));
+        assert_eq!(found, Vec::from_iter(expected), "{limits} {rules}");
     }
 }
 

@@ -189,13 +189,14 @@ fn scaling_to_zero_takes_away_the_pods_that_another_must_run_beside() {
 }
 
 #[test]
-fn explain_says_when_it_leaves_out_the_rest_of_a_change() {
+fn explain_takes_the_rest_of_a_change_as_it_settles() {
     let sandbox = Dump::shop().sandbox();
-    sandbox.write("change.yaml", documents(&[deployment("web", 3, on_apps("2"))]));
-    for (name, is_said) in [("web", false), ("api", true)] {
-        let command =
-            format!("explain deploy/{name} -n shop --from cluster.json --change change.yaml");
-        assert_eq!(sandbox.run(&command).exits(0).stdout.contains("as they run now"), is_said);
+    let web = deployment("web", 3, on_apps("3500m"));
+    for (api, code) in [("1", 1), ("500m", 0)] {
+        sandbox.write("change.yaml", documents(&[web.clone(), deployment("api", 3, on_apps(api))]));
+        sandbox
+            .run("explain deploy/web -n shop --from cluster.json --change change.yaml")
+            .exits(code);
     }
 }
 

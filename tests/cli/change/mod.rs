@@ -5,6 +5,7 @@ mod custom;
 mod ledger;
 mod manifests;
 mod plans;
+mod playing;
 mod roll;
 
 use serde_json::{Value, json};

@@ -69,10 +69,52 @@ fn a_budget_that_allows_nothing_blocks_the_roll() {
 }
 
 #[test]
-fn a_roll_needs_nodes_and_a_surge() {
+fn a_roll_needs_nodes() {
     let sandbox = Dump::shop().sandbox();
     sandbox
         .run("simulate --from cluster.json --roll pool/app")
         .refuses(&["--roll", "did you mean apps"]);
-    sandbox.run("simulate --from cluster.json --roll pool/apps --surge 0").refuses(&["--surge"]);
+}
+
+fn budget(app: &str, allowed: u32) -> Value {
+    yaml(&format!(
+        "{{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {{name: {app}, namespace: shop}},
+          spec: {{maxUnavailable: {allowed}, selector: {{matchLabels: {{app: {app}}}}}}},
+          status: {{disruptionsAllowed: {allowed}, observedGeneration: 1}}}}"
+    ))
+}
+
+#[test]
+fn every_blocker_is_named_once() {
+    let mut dump = Dump::shop();
+    dump.add(budget("web", 0));
+    dump.app(
+        "local",
+        pod_spec("1", "nodeSelector: {kubernetes.io/hostname: apps-2}"),
+        &["apps-2".to_owned()],
+    );
+    dump.app("late", on_apps("1"), &["apps-3".to_owned()]);
+    dump.add(budget("late", 0));
+    let report = roll(&dump, "", 1);
+    let blockers = report["roll"]["blockers"].as_array().unwrap().iter();
+    let blockers = blockers
+        .map(|it| format!("{} {}", it.get("budget").unwrap_or(&it["workload"]), it["node"]));
+    let expected = [
+        r#""shop/web" "apps-1""#,
+        r#""shop/Deployment/local" "apps-2""#,
+        r#""shop/late" "apps-3""#,
+    ];
+    assert_eq!(blockers.collect::<Vec<_>>(), expected);
+    assert_eq!(report["roll"]["steps"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn without_a_surge_pods_wait_for_the_new_node_unless_a_budget_forbids_it() {
+    let mut dump = Dump::shop();
+    let twice = ["apps-1", "apps-1", "apps-2", "apps-2", "apps-3", "apps-3"].map(String::from);
+    dump.app("filler", on_apps("1"), &twice);
+    assert_eq!(roll(&dump, "--surge 0", 0)["roll"]["planned"], 3);
+    dump.add(budget("filler", 1));
+    roll(&dump, "--surge 1", 0);
+    assert_eq!(roll(&dump, "--surge 0", 1)["roll"]["blockers"][0]["budget"], "shop/filler");
 }

@@ -168,6 +168,22 @@ impl Outcome {
 }
 
 impl Applied {
+    pub fn edited_templates(&self) -> FxHashSet<WorkloadId> {
+        let edited = self.edits.iter().filter(|edit| {
+            let [before, after] = [&edit.before, &edit.after].map(|it| &it["spec"]["template"]);
+            // The cluster's object has defaults that no manifest states, and writes quantities in its own way.
+            let is_same = if edit.before == edit.running {
+                is_within(&without_resources(after), before)
+            } else {
+                before == after
+            };
+            !before.is_null() && !is_same
+        });
+        edited
+            .filter_map(|edit| Some(workload_id(edit.manifest.read_as?, edit.manifest.key.id)))
+            .collect()
+    }
+
     fn note(&mut self, manifest: Manifest, outcome: Outcome, source: &Collection) {
         let running = outcome.running.clone();
         if let Some([before, after]) = outcome.into_sides() {
@@ -193,6 +209,18 @@ fn is_within(stated: &Value, live: &Value) -> bool {
         (Value::Array(items), Value::Null) => items.is_empty(),
         _ => stated == live,
     }
+}
+
+fn without_resources(template: &Value) -> Value {
+    let mut template = template.clone();
+    for list in ["/spec/containers", "/spec/initContainers"] {
+        let containers =
+            template.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
+        containers
+            .filter_map(Value::as_object_mut)
+            .for_each(|container| drop(container.remove("resources")));
+    }
+    template
 }
 
 /// Whether a field that steers pods is missing from the manifest. Other missing fields are taken for defaults.
