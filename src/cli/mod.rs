@@ -11,6 +11,7 @@ mod config;
 mod connection;
 mod demo;
 mod diff;
+mod dump_script;
 mod edits;
 mod explain;
 mod filter;
@@ -50,6 +51,7 @@ enum Command {
     InstallPlugin(install_plugin::Args),
     Schema(schema::Args),
     Rbac(rbac::Args),
+    DumpScript(dump_script::Args),
 }
 
 fn dispatch(command: Command, context: &Context) -> Result<Exit, Error> {
@@ -63,6 +65,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Exit, Error> {
         Command::Snapshot(args) => snapshot::run(args, context),
         Command::Config(args) => config::run(args, context),
         Command::Rbac(args) => rbac::run(args, context),
+        Command::DumpScript(args) => dump_script::run(args, context),
         Command::Rules(args) => rules::run(args, context),
         Command::Completions(args) => completions::run(args, context),
         Command::InstallPlugin(args) => install_plugin::run(args, context),

@@ -1,7 +1,7 @@
 //! The terminal: reports go to stdout, and progress, warnings and errors to stderr.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::ColorChoice;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -48,6 +48,11 @@ impl Context {
     /// Reads the policy. Commands that need none are not stopped by a broken one.
     pub fn policy(&self) -> Result<Policy, Error> {
         Ok(crate::policy::load(self.policy.as_deref())?)
+    }
+
+    /// The files from which the policy would be read now.
+    pub fn policy_files(&self) -> Vec<PathBuf> {
+        Policy::files(self.policy.as_deref())
     }
 
     /// The policy that `--policy` names, if it is given.

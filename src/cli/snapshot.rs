@@ -19,7 +19,7 @@ Examples:
   schedrift snapshot --output-file cluster.json.gz               # nodes, pods and all
   schedrift snapshot --config-only --output-file baseline.yaml   # small enough to review and commit
   schedrift snapshot --update baseline.yaml --accept 'pool/db:*' # that change was intended
-  kubectl get nodes,pods,deploy,rs -A -o json | schedrift snapshot --from - # from a dump")]
+  schedrift snapshot --from dump --output-file baseline.yaml               # from what dump-script made")]
 pub struct Args {
     /// Keep pools instead of nodes, and no pods or replica counts, so that only drift changes it
     #[arg(long)]

@@ -4,7 +4,7 @@ use super::scheduler::Evidence;
 use super::terraform::Plan;
 use super::{CustomResource, Manifest, free_id, has_generated_name};
 use crate::kinds::{Body, Object, Presence, Store};
-use crate::model::{Caveat, Cluster, Coverage, Version};
+use crate::model::{Caveat, Cluster, Coverage, Kind, NotJudged, ObjectId, Sym, Version};
 
 #[derive(Clone, Default)]
 pub struct Collection {
@@ -32,6 +32,22 @@ pub struct Collection {
 impl Collection {
     /// The code of the caveat for custom resources that may not be listed.
     pub const UNREADABLE_CUSTOM_KIND: &str = "unreadable-custom-kind";
+    /// Why two sources cannot be one side: the pods of one cluster would fit on the nodes of the other.
+    pub const OF_ANOTHER_CLUSTER: &str =
+        "is from another cluster: kube-system has a different uid; audit each cluster by itself";
+
+    /// The uid of kube-system in its objects and in each snapshot.
+    pub fn cluster_uids(&self) -> impl Iterator<Item = Sym> {
+        let id = ObjectId { namespace: Sym::default(), name: "kube-system".into() };
+        let dumped = self.objects.get(Kind::Namespace, id).and_then(Object::cluster_uid);
+        dumped.into_iter().chain(self.snapshots.iter().filter_map(|snapshot| snapshot.uid))
+    }
+
+    /// The objects that a server stored and that cannot be read.
+    pub fn odd_objects(&self) -> impl Iterator<Item = &NotJudged> {
+        let items = self.caveats.iter().filter_map(|caveat| caveat.not_judged.as_deref());
+        items.filter(|item| item.odd_object().is_some())
+    }
 
     pub fn has_objects(&self) -> bool {
         !self.objects.is_empty() || !self.custom.is_empty()

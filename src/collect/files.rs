@@ -69,9 +69,13 @@ fn read_in_folder(
     if strays::is_empty(file) {
         return Err(Error::new(&name, "it is empty; did the command that wrote it fail?"));
     }
-    let source = Source { file: name.into(), default_namespace, setting: Setting::InFolder };
+    let source = Source { file: name.as_str().into(), default_namespace, setting: Setting::InFolder };
     let input = File::open(file).and_then(format::decode);
-    stream::read(input.map_err(|error| unreadable(file, &error))?, &source, into)
+    let summary = stream::read(input.map_err(|error| unreadable(file, &error))?, &source, into)?;
+    if !summary.is_kubernetes && strays::is_only_a_start(file) {
+        return Err(Error::new(&name, "it ends before its first object; was it cut short?"));
+    }
+    Ok(summary)
 }
 
 /// Those that are not hidden, and what kept others from being listed.

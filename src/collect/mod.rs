@@ -9,6 +9,7 @@ mod files;
 mod gitops;
 pub mod live;
 mod manifest;
+mod odd;
 mod process;
 mod recognise;
 pub mod scheduler;

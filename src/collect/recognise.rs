@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::scheduler::Process;
 use super::terraform::{self, Plan};
-use super::{CustomResource, Error, Manifest, process, spelling, unjudged, validity};
+use super::{CustomResource, Error, Manifest, odd, process, spelling, unjudged, validity};
 use crate::format::{FAILED_COMMAND, FieldPath, Header, Malformed, Piece, Role, Shape, snapshot};
 use crate::kinds::{self, Body, Object, Presence, api};
 use crate::model::{Cluster, Kind, NotJudged, ObjectId, Origin, Stakes, Sym};
@@ -34,6 +34,8 @@ pub enum Setting {
 
 pub enum Found {
     Object(Object),
+    /// An object that a server stored, and that cannot be read.
+    Odd(Kind, NotJudged),
     Process(Process),
     /// Possibly a scheduler's configuration, with its line.
     Configuration(Value, usize),
@@ -41,6 +43,8 @@ pub enum Found {
         id: ObjectId,
         data: BTreeMap<String, Option<String>>,
         line: usize,
+        /// It came from a server.
+        dumped: bool,
     },
     Snapshot(Box<Cluster>),
     Custom(CustomResource),
@@ -144,6 +148,10 @@ pub fn object(
         return Ok(());
     }
     let read = kinds::read(kind, piece, source.file, source.default_namespace);
+    if let Some(item) = read.as_ref().err().and_then(|why| odd::stored(kind, piece, source, why)) {
+        found.push(Found::Odd(kind, item));
+        return Ok(());
+    }
     let is_from_file = !matches!(source.setting, Setting::Page(_));
     let is_from_server = |(object, _): &(Object, _)| object.dumped || !may_be_handwritten(object);
     if is_from_file
@@ -304,20 +312,28 @@ pub fn config_map(piece: &Piece, source: &Source) -> Result<Found, Malformed> {
     }
 
     let ConfigMap { metadata, data } = piece.parse()?;
-    let id = metadata.unwrap_or_default().id_in(source.default_namespace);
-    Ok(Found::ConfigMap { id, data: data.unwrap_or_default(), line: piece.line })
+    let metadata = metadata.unwrap_or_default();
+    let (id, dumped) = (metadata.id_in(source.default_namespace), !metadata.uid.is_empty());
+    Ok(Found::ConfigMap { id, data: data.unwrap_or_default(), line: piece.line, dumped })
 }
 
 /// The node groups in cluster-autoscaler's ConfigMap.
 pub fn autoscaler_status(piece: &Piece, source: &Source) -> Result<Vec<Found>, Malformed> {
-    let Found::ConfigMap { data, .. } = config_map(piece, source)? else { return Ok(Vec::new()) };
+    let Found::ConfigMap { data, dumped, .. } = config_map(piece, source)? else {
+        return Ok(Vec::new());
+    };
     let Some(Some(status)) = data.get("status") else { return Ok(Vec::new()) };
     let origin = Origin { file: source.file, line: piece.line.try_into().ok() };
-    let groups = kinds::groups_in_status(status, &origin).map_err(|cause| Malformed {
-        path: "data.status".to_owned(),
-        ..Malformed::at(piece.line, cause)
-    })?;
-    Ok(groups.into_iter().map(Found::Object).collect())
+    let cause = match kinds::groups_in_status(status, &origin) {
+        Ok(groups) => return Ok(groups.into_iter().map(Found::Object).collect()),
+        Err(cause) => cause,
+    };
+    let error = Malformed { path: "data.status".to_owned(), ..Malformed::at(piece.line, cause) };
+    if !dumped {
+        return Err(error);
+    }
+    let item = unjudged::about(piece, "ConfigMap", source.file, error.problem());
+    Ok(vec![Found::NotJudged(NotJudged { stakes: Stakes::Applied, ..item })])
 }
 
 fn not_an_object(text: &str) -> &'static str {

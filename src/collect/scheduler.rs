@@ -31,6 +31,8 @@ pub struct Document {
     pub place: String,
     /// The configuration itself, out of whatever held it, or why its text is no document.
     pub body: Result<Value, String>,
+    /// It is in a dump of what a server stored, which its reader cannot simply correct.
+    pub dumped: bool,
 }
 
 /// A container that may be a scheduler.
@@ -95,7 +97,7 @@ impl Document {
     /// One that a server gave, and not a file. If a scheduler's pod printed it, it stands for what that pod was given.
     pub fn served(source: Source, by: Option<&Launch>, body: Result<Value, String>) -> Self {
         let location = by.map(|launch| launch.config.location()).unwrap_or_default();
-        Self { source, location, place: String::new(), body }
+        Self { source, location, place: String::new(), body, dumped: false }
     }
 }
 
@@ -139,6 +141,7 @@ impl Evidence {
             location: String::new(),
             place: place.to_owned(),
             body,
+            dumped: false,
         });
         true
     }
@@ -163,7 +166,13 @@ impl Evidence {
         };
         if is_ours {
             let (location, place) = (location(id, key), place.to_owned());
-            self.documents.push(Document { source: Source::ConfigMap, location, place, body });
+            self.documents.push(Document {
+                source: Source::ConfigMap,
+                location,
+                place,
+                body,
+                dumped: false,
+            });
         }
         is_ours
     }

@@ -51,6 +51,23 @@ pub fn is_empty(file: &Path) -> bool {
         && format::read_text(file).is_ok_and(|text| text.trim().is_empty())
 }
 
+/// Whether a file is named after what scheduling reads, and has no more than the lines with which an object opens.
+pub fn is_only_a_start(file: &Path) -> bool {
+    let is_small = file.metadata().is_ok_and(|it| it.len() < 4096);
+    if !is_small || bearing_of_name(file) != Bearing::Scheduling {
+        return false;
+    }
+    let Ok(text) = format::read_text(file) else { return false };
+    let is_opening = |line: &str| {
+        let key = line.trim_start_matches(['-', ' ']).split(':').next().unwrap_or_default();
+        ["", "apiVersion", "kind", "items", "metadata"].contains(&key)
+    };
+    // A template that renders to nothing has a comment, and perhaps a `---`.
+    let is_commented =
+        text.contains('#') && !text.contains("apiVersion") && !text.contains("kind:");
+    !is_commented && text.lines().all(|line| line.starts_with('#') || is_opening(line))
+}
+
 fn bearing(text: &str, by_name: Bearing) -> Bearing {
     let kinds: Vec<_> = kinds_in(text).collect();
     let has_objects = text.contains("apiVersion")

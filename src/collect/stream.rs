@@ -101,7 +101,24 @@ impl Sink<'_> {
                 let cause = format!("the source holds more than {MOST_OBJECTS} objects");
                 return Err(self.source.error(Malformed::new(cause)));
             }
+            Found::Odd(kind, item) => {
+                if !matches!(self.source.setting, Setting::Page(_)) {
+                    self.into.coverage.complete.insert(kind);
+                }
+                self.list_is_empty = false;
+                self.into.caveats.push(item.into());
+            }
             Found::Object(object) => {
+                if let Some(uid) = object.cluster_uid()
+                    && self.into.cluster_uids().any(|known| known != uid)
+                {
+                    let line = object.origin.line.unwrap_or(0) as usize;
+                    let cause = format!(
+                        "an earlier part of this source {}",
+                        Collection::OF_ANOTHER_CLUSTER
+                    );
+                    return Err(self.source.error(Malformed::at(line, cause)));
+                }
                 if object.dumped && !matches!(self.source.setting, Setting::Page(_)) {
                     self.into.coverage.complete.insert(object.kind);
                 }
@@ -115,10 +132,15 @@ impl Sink<'_> {
                     return Ok(());
                 }
             }
-            Found::ConfigMap { id, data, line } => {
+            Found::ConfigMap { id, data, line, dumped } => {
                 for (key, text) in data {
                     let text = text.unwrap_or_default();
-                    self.into.scheduler.add_config_map(id, &key, &text, &place(line));
+                    let evidence = &mut self.into.scheduler;
+                    if evidence.add_config_map(id, &key, &text, &place(line))
+                        && let Some(document) = evidence.documents.last_mut()
+                    {
+                        document.dumped = dumped;
+                    }
                 }
             }
             Found::Snapshot(cluster) => self.into.snapshots.push(*cluster),

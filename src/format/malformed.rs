@@ -30,6 +30,21 @@ impl Malformed {
         let colon = if self.path.is_empty() { "" } else { ": " };
         format!("{}{colon}{}", self.path, self.cause)
     }
+
+    /// Whether the value lacks even the form that its field takes, as against being out of range or a new word.
+    pub fn is_ill_formed(&self) -> bool {
+        const SIGNS: [&str; 8] = [
+            "expected a map",
+            "expected a list",
+            "expected a string",
+            "expected true or false",
+            "expected a quantity such as",
+            "did you mean",
+            "cut short",
+            "unrendered template",
+        ];
+        SIGNS.iter().any(|sign| self.cause.contains(sign))
+    }
 }
 
 impl fmt::Display for Malformed {
@@ -156,12 +171,12 @@ fn expecting(expected: &str) -> String {
     format!("expected {plain}")
 }
 
-/// The word is repeated only when it is written as ours are, and so is no secret.
+/// The word is repeated only when it is nearly one of ours, or starts and is written like one, and so is no secret.
 fn not_one_of(word: &str, known: &[&str]) -> String {
     let known = known.iter().copied().filter(|name| !name.is_empty());
     let choices = known.clone().collect::<Vec<_>>().join(", ");
     let is_like_ours = word.len() <= 24
-        && word.starts_with(char::is_uppercase)
+        && word.get(..4).is_some_and(|start| known.clone().any(|name| name.starts_with(start)))
         && word.bytes().all(|byte| byte.is_ascii_alphabetic());
     match closest(word, known) {
         Some(meant) => format!("{word:?} is not valid here; did you mean {meant}?"),

@@ -27,6 +27,6 @@ pub use rewrite::{Original, line_edits};
 pub use split::{Piece, Role, Splitter};
 
 /// How deeply maps and lists may nest.
-const DEEPEST: usize = 128;
+pub const DEEPEST: usize = 128;
 /// The most bytes in one object, or in one document that cannot be read item by item.
 const LARGEST_PIECE: usize = 256 << 20;

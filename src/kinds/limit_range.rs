@@ -3,10 +3,9 @@
 use serde_json::{Value, json};
 
 use super::api::{Metadata, api_structs};
-use super::field::{member, merge_patch};
+use super::field::member;
 use super::table::kept_in;
 use super::{FieldOf, Place, Repair, Role, Stored};
-use crate::kinds::manifest;
 use crate::model::{self, Limits, ObjectId, Resources, Sym};
 
 api_structs! {
@@ -29,13 +28,14 @@ api_structs! {
     }
 }
 
+/// No command is offered: a patch replaces the whole list of limits, with the entries that did not drift.
 macro_rules! container_limit {
     ($name:literal, $member:ident) => {
         member!(
             $name,
             container.$member,
             Place::Wrapped(|amounts| manifest_with("Container", json!({$name: amounts}))),
-            Repair::Kubectl(patch_limits)
+            Repair::InManifest
         )
     };
 }
@@ -54,7 +54,7 @@ impl Stored for LimitRange {
             "pod",
             pod,
             Place::Wrapped(|limit| manifest_with("Pod", limit)),
-            Repair::Kubectl(patch_limits)
+            Repair::InManifest
         ),
     ];
 
@@ -94,12 +94,4 @@ fn manifest_with(r#type: &str, mut limit: Value) -> Result<Value, String> {
     }
     limit["type"] = json!(r#type);
     Ok(json!({"spec": {"limits": [limit]}}))
-}
-
-/// A merge patch replaces the whole list.
-fn patch_limits(range: &model::LimitRange, _: Value) -> Vec<String> {
-    let limits = [("Container", &range.container), ("Pod", &range.pod)];
-    let limits: Value =
-        limits.into_iter().filter_map(|(of, it)| manifest::limits(of, it)).collect();
-    merge_patch(&json!({"spec": {"limits": limits}}))
 }

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::model::{
-    Claim, Limits, NodeAffinity, NodeTerm, Operator, PodAffinity, PodTerm, Requirement, Rollout,
-    Selector, Share, SpreadConstraint, Toleration, TolerationOperator,
+    Claim, NodeAffinity, NodeTerm, Operator, PodAffinity, PodTerm, Requirement, Rollout, Selector,
+    Share, SpreadConstraint, Toleration, TolerationOperator,
 };
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -169,9 +169,4 @@ pub fn strategy(rollout: Option<Rollout>) -> Value {
         let (unavailable, surge) = (share(rollout.max_unavailable), share(rollout.max_surge));
         json!({"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": unavailable, "maxSurge": surge}})
     })
-}
-
-pub fn limits(kind: &str, limits: &Limits) -> Option<Value> {
-    let Value::Object(entries) = or_null(json!(limits)) else { return None };
-    Some(object(std::iter::once(("type".to_owned(), json!(kind))).chain(entries)))
 }

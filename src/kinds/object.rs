@@ -91,6 +91,14 @@ pub enum Presence {
 }
 
 impl Object {
+    /// What tells its cluster from others, if it is the namespace kube-system.
+    pub fn cluster_uid(&self) -> Option<Sym> {
+        match self.body {
+            Body::Namespace { uid, .. } if self.id.name == "kube-system" => uid,
+            _ => None,
+        }
+    }
+
     pub fn warning(&self, line: usize, text: &str) -> String {
         format!(
             "{}:{line}: {} {}: {text}",

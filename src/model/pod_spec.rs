@@ -179,6 +179,11 @@ impl Container {
     }
 }
 
+/// Whether a limit may be above the request. The API server wants any other resource's limit to equal it.
+pub fn may_overcommit(resource: Sym) -> bool {
+    ["cpu", "memory", "ephemeral-storage"].contains(&resource.as_str())
+}
+
 impl HostPort {
     pub fn conflicts_with(&self, other: &Self) -> bool {
         (self.port, self.protocol) == (other.port, other.protocol)

@@ -144,7 +144,12 @@ impl<'de> Deserialize<'de> for Quantity {
 
             fn visit_str<E: de::Error>(self, text: &str) -> Result<Quantity, E> {
                 // The text is not repeated: a slip of indentation can put a password here.
-                text.parse().map_err(|_| E::invalid_value(de::Unexpected::Other("text"), &self))
+                let is_negative = || text.strip_prefix('-').and_then(parse).is_some();
+                text.parse().map_err(|_| {
+                    let expected: &dyn de::Expected =
+                        if is_negative() { &"a quantity of 0 or more" } else { &self };
+                    E::invalid_value(de::Unexpected::Other("text"), expected)
+                })
             }
 
             fn visit_u64<E: de::Error>(self, number: u64) -> Result<Quantity, E> {

@@ -53,6 +53,31 @@ pub fn unreadable_kinds(cluster: &Cluster, baseline: Option<&Cluster>) -> Vec<Ca
     caveats.collect()
 }
 
+/// Says which kinds a dump of a running cluster may have left out unnoticed. No pod names a quota, so nothing misses one.
+pub fn unlisted_kinds(cluster: &Cluster) -> Option<Caveat> {
+    const UNNAMED: [Kind; 5] = [
+        Kind::LimitRange,
+        Kind::PodDisruptionBudget,
+        Kind::ResourceQuota,
+        Kind::HorizontalPodAutoscaler,
+        Kind::ResourceSlice,
+    ];
+    let coverage = &cluster.coverage;
+    let is_told = |kind: Kind| {
+        coverage.holds_all(kind)
+            || coverage.unreadable.contains_key(&kind)
+            || has_any(cluster, kind)
+    };
+    let kinds = UNNAMED.into_iter().filter(|kind| !is_told(*kind)).map(plural).join(", ");
+    if kinds.is_empty() || !coverage.holds_all(Kind::Pod) {
+        return None;
+    }
+    let message = format!(
+        "the dump lists no {kinds}; assumed that there are none (`schedrift dump-script` makes one that tells)"
+    );
+    Some(Caveat::new("unlisted-kinds", message))
+}
+
 pub fn is_dump(cluster: &Cluster) -> bool {
     !cluster.coverage.complete.is_empty()
 }

@@ -9,6 +9,7 @@ mod infer;
 mod layer;
 mod link;
 mod membership;
+mod odd;
 mod older;
 mod overlay;
 mod owners;
@@ -43,6 +44,7 @@ pub enum Error {
 pub fn alone(side: Side, policy: &Policy) -> Result<Cluster, Error> {
     let mut cluster = side.finish(None, policy)?;
     cluster.caveats.extend(unreadable_kinds(&cluster, None));
+    cluster.caveats.extend(gaps::unlisted_kinds(&cluster));
     link::link(&mut cluster);
     list_pools(&mut cluster, &[]);
     cluster.admission = Arc::new(admission::learn(&[&cluster]));
@@ -65,7 +67,9 @@ pub fn pair(
     }
     current.caveats.extend(unreadable_kinds(&current, Some(&baseline)));
     scheduler::share(&mut baseline, &mut current);
+    odd::share(&mut baseline, &mut current);
     borrow::share(&mut baseline, &mut current, unchanged.as_ref());
+    current.caveats.extend(gaps::unlisted_kinds(&current));
     if let Some(unchanged) = &unchanged {
         older::fill_in(&mut baseline, unchanged);
     }

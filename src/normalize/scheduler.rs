@@ -7,12 +7,14 @@ mod redact;
 mod sides;
 mod validate;
 mod validate_args;
+mod words;
 
 use std::sync::Arc;
 
 pub use problems::Invalid;
 use problems::Problems;
 pub use sides::share;
+use words::Words;
 
 use crate::collect::scheduler::{ConfigFlag, Document, Evidence, Launch};
 use crate::model::scheduler::{Config, Scheduler, Scheduling, Source};
@@ -80,7 +82,7 @@ fn read(
     let config = match &document.body {
         Ok(body) => decode::config(body, version, &mut problems),
         Err(cause) => {
-            problems.error("", cause);
+            problems.error("", Words::of_syntax(cause));
             None
         }
     };
@@ -90,7 +92,9 @@ fn read(
             scheduler.config = config;
             scheduler.main = scheduler.has_default_profile();
         }
-        Err(invalid) if evidence.searched && document.source != Source::Configz => {
+        Err(invalid)
+            if document.dumped || (evidence.searched && document.source != Source::Configz) =>
+        {
             scheduler.problem = invalid.first_problem();
             scheduler.main = document.source == Source::Aks;
             warnings.push(invalid.to_string());

@@ -9,16 +9,26 @@ use super::{BUILT_IN, Policy, PolicyFile};
 const IN_WORKING_FOLDER: [&str; 2] = [".schedrift.yaml", ".schedrift.yml"];
 
 pub fn load(choice: Option<&str>) -> Result<Policy, String> {
-    let found = || {
-        IN_WORKING_FOLDER
-            .into_iter()
-            .find(|name| Path::new(name).is_symlink() || Path::new(name).exists())
-    };
-    resolve(choice.or_else(found).unwrap_or("default"), &[])
+    resolve(first_name(choice), &mut Vec::new())
 }
 
-/// `chain` holds the files that led here, the user's own first.
-fn resolve(name: &str, chain: &[PathBuf]) -> Result<Policy, String> {
+impl Policy {
+    /// The file that `load` would read and those that it extends, as far as they can be read.
+    pub fn files(choice: Option<&str>) -> Vec<PathBuf> {
+        let mut chain = Vec::new();
+        // Whoever loads it reports the error.
+        let _ = resolve(first_name(choice), &mut chain);
+        chain
+    }
+}
+
+fn first_name(choice: Option<&str>) -> &str {
+    let is_there = |name: &&str| Path::new(name).is_symlink() || Path::new(name).exists();
+    choice.or_else(|| IN_WORKING_FOLDER.into_iter().find(is_there)).unwrap_or("default")
+}
+
+/// `chain` holds the files that led here, the user's own first. It gains those that are read from here on.
+fn resolve(name: &str, chain: &mut Vec<PathBuf>) -> Result<Policy, String> {
     if let Some(policy) = Policy::named(name) {
         return Ok(policy);
     }
@@ -31,7 +41,7 @@ fn resolve(name: &str, chain: &[PathBuf]) -> Result<Policy, String> {
             .is_ok_and(|earlier| path.canonicalize().is_ok_and(|this| this == earlier))
     };
     let goes_round = chain.iter().any(is_again);
-    let chain = [chain, std::slice::from_ref(&path)].concat();
+    chain.push(path.clone());
     if goes_round {
         let circle = chain.iter().map(|file| file.display()).join(" extends ");
         return Err(format!("a policy cannot extend itself: {circle}"));
@@ -41,7 +51,7 @@ fn resolve(name: &str, chain: &[PathBuf]) -> Result<Policy, String> {
             mistakes.iter().map(|it| format!("{}:{}: {}", path.display(), it.line, it.message));
         said.take(20).join("\n")
     })?;
-    let base = resolve(file.extends.as_deref().unwrap_or("default"), &chain)?;
+    let base = resolve(file.extends.as_deref().unwrap_or("default"), chain)?;
     Ok(file.over(base, &path.to_string_lossy()))
 }
 

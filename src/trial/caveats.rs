@@ -62,7 +62,10 @@ pub fn edit_not_judged(workload: &Workload, caveats: &[Caveat]) -> Option<Caveat
     let caveat =
         caveats.iter().filter(|it| UNPLACED.contains(&it.code.as_str())).find(concerns_it)?;
     let WorkloadId { namespace, kind, name } = workload.id;
-    let what = NotJudged::name(&kind, ObjectId { namespace, name }, workload.origin.as_ref());
+    let what = match &workload.origin {
+        Some(origin) => NotJudged::name(&kind, Some(ObjectId { namespace, name }), origin),
+        None => workload.id.to_string(),
+    };
     Some(
         NotJudged { origin: workload.origin.clone(), ..NotJudged::new(what, &caveat.message) }
             .into(),

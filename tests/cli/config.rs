@@ -71,6 +71,39 @@ profiles:
 }
 
 #[test]
+fn no_problem_repeats_the_value_that_it_refuses() {
+    let arguments = [
+        ("NodeResourcesFit", "{kind: canary}"),
+        ("NodeResourcesFit", "{scoringStrategy: {type: Canary}}"),
+        ("NodeResourcesFit", "{ignoredResources: [a canary], ignoredResourceGroups: [a/canary]}"),
+        ("NodeResourcesBalancedAllocation", "{resources: [{name: canary}, {name: canary}]}"),
+        ("PodTopologySpread", "{defaultingType: canary}"),
+        (
+            "PodTopologySpread",
+            "{defaultingType: List, defaultConstraints: [{topologyKey: a canary}]}",
+        ),
+        ("DynamicResources", "{filterTimeout: canary}"),
+        ("InterPodAffinity", "{hardPodAffinityWeight: 424242}"),
+    ];
+    let in_profile = arguments.map(|(name, args)| {
+        format!("profiles: [{{pluginConfig: [{{name: {name}, args: {args}}}]}}]")
+    });
+    let others = [
+        "parallelism: canary",
+        "leaderElection: {resourceLock: canary, leaseDuration: canary}",
+        "extenders: [{httpTimeout: canary, managedResources: [{name: canary}]}]",
+        "profiles: [{schedulerName: canary}, {schedulerName: canary}]",
+        "profiles: [{plugins: {'a=canary': {}, bind: {enabled: [{name: canary}, {name: canary}]}}}]",
+    ];
+    let bodies = in_profile.iter().map(String::as_str).chain(others);
+    let texts = bodies.map(|body| format!("{HEAD}{body}")).chain([HEAD.replace("v1", "canary")]);
+    for text in texts {
+        let said = config(&text, "").exits(2).stderr.to_lowercase();
+        assert!(!said.contains("canary") && !said.contains("424242"), "{text}: {said}");
+    }
+}
+
+#[test]
 fn a_configz_of_1_36_is_read_whole() {
     let page = r#"{"componentconfig": {
         "apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",

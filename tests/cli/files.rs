@@ -1,6 +1,7 @@
 //! Sources on disk: folders, standard input, overlays, and what is said of a bad one.
 
 mod not_judged;
+mod odd;
 mod outputs;
 
 use crate::support::{Sandbox, checkout};

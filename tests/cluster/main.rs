@@ -16,5 +16,6 @@ mod live_audit;
 mod live_config;
 mod outages;
 mod playing;
+mod remedies;
 mod sequence;
 mod watch;

@@ -65,7 +65,7 @@ pub fn owners(pools: &[PlannedPool], cluster: &Cluster) -> Vec<Owner> {
 }
 
 fn key(clues: &ClusterClues) -> Key<'_> {
-    (clues.provider, &clues.name, &clues.scope, clues.location.as_deref())
+    (clues.provider, clues.name.expose(), clues.scope.expose(), clues.location.as_deref())
 }
 
 /// Whether the nodes show that it is this cluster, or that it is not.
@@ -75,7 +75,7 @@ fn proof(clues: &ClusterClues, cluster: &Cluster) -> Option<bool> {
     let region = nodes().find_map(|node| node.labels.get(*REGION));
     let is_elsewhere = |place: &String| region.is_some_and(|region| !place.starts_with(&*region));
     // A cluster's id is not known before it is made.
-    if clues.name.is_empty()
+    if clues.name.expose().is_empty()
         || clues.location.as_ref().is_some_and(is_elsewhere)
         || !nodes().any(|node| is_of(clues.provider, node))
     {
@@ -83,11 +83,12 @@ fn proof(clues: &ClusterClues, cluster: &Cluster) -> Option<bool> {
     }
     match clues.provider {
         Provider::Eks => {
-            label("alpha.eksctl.io/cluster-name").map(|name| name == clues.name.as_str())
+            label("alpha.eksctl.io/cluster-name").map(|name| name == clues.name.expose().as_str())
         }
         Provider::Aks => {
             let group = label("kubernetes.azure.com/cluster")?.to_lowercase();
-            let usual = format!("mc_{}_{}_", clues.scope, clues.name).to_lowercase();
+            let usual =
+                format!("mc_{}_{}_", clues.scope.expose(), clues.name.expose()).to_lowercase();
             // A label holds 63 characters at most.
             let is_cut_from =
                 |whole: &str| group.len() >= 63 && whole.starts_with(&group[..group.len() - 1]);
@@ -105,7 +106,7 @@ fn proof(clues: &ClusterClues, cluster: &Cluster) -> Option<bool> {
             {
                 return Some(true);
             }
-            if !named.clone().any(|node| is_named_after(&clues.name, node)) {
+            if !named.clone().any(|node| is_named_after(clues.name.expose(), node)) {
                 return Some(false);
             }
             // The same pool of a cluster with the same name, but other instance groups.

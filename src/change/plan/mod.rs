@@ -11,15 +11,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::Edited;
-use crate::collect::terraform::{Plan, PlannedPool, PoolSettings, Provider};
+use crate::collect::terraform::{MASK, Plan, PlannedPool, PoolSettings, Provider};
 use crate::drift::{Drift, Remedy, Subject};
 use crate::model::{Caveat, Cluster, Field, Node, NotJudged, Origin, Sym, Taint};
 use crate::normalize::{assign_pool, list_pools};
 use crate::policy::Policy;
 use crate::policy::noise::LabelClass;
 use cluster::Owner;
-
-const MASK: &str = "(sensitive)";
 
 /// A pool of a plan that was edited, for the drifts that come of it.
 pub struct AppliedPool {
@@ -34,9 +32,10 @@ pub struct AppliedPool {
 
 impl Edited {
     pub(super) fn apply_plan(&mut self, plan: &Plan, policy: &Policy) {
-        let owners = cluster::owners(&plan.pools, &self.cluster);
+        let pools = plan.pools_in(&self.cluster);
+        let owners = cluster::owners(&pools, &self.cluster);
         let (mut own, mut others) = (Vec::new(), BTreeSet::new());
-        for (pool, owner) in plan.pools.iter().zip(owners) {
+        for (pool, owner) in pools.iter().zip(owners) {
             match owner {
                 Owner::This => own.push(pool.clone()),
                 _ if !pool.is_changed() => {}
@@ -151,47 +150,15 @@ impl Edited {
         after: &PoolSettings,
         policy: &Policy,
     ) {
-        let masked = self.masked(pool, after);
         let machine = self.machine_after(pool, before, after, policy);
         for index in members {
             let node = Arc::make_mut(&mut Arc::make_mut(&mut self.cluster.nodes)[*index]);
             machine.fit(node);
-            lay_difference(node, before, after, &masked);
+            lay_difference(node, before, after);
             rename(node, pool.cluster.provider, before.name, after.name, policy);
             if pool.replaces_nodes {
                 self.replaced.push(node.name);
             }
-        }
-    }
-
-    /// The settings with each sensitive value masked, unless a workload in the cluster spells it out anyway.
-    fn masked(&self, pool: &PlannedPool, settings: &PoolSettings) -> PoolSettings {
-        let is_public = |key: Sym, value: Sym| {
-            self.cluster.workloads.values().map(|workload| &workload.template.spec).any(|spec| {
-                let mut tests =
-                    spec.node_affinity.terms().flat_map(|term| term.labels.requirements());
-                spec.node_selector.get(key) == Some(value)
-                    || spec.tolerations.iter().any(|it| (it.key, it.value) == (key, value))
-                    || tests.any(|test| test.key == key && test.values.contains(&value))
-            })
-        };
-        let shown = |key: Sym, value: Sym| {
-            let is_hidden =
-                pool.sensitive_keys.contains(&key) && !value.is_empty() && !is_public(key, value);
-            if is_hidden { MASK.into() } else { value }
-        };
-        PoolSettings {
-            labels: settings
-                .labels
-                .iter()
-                .map(|(key, value)| (*key, shown(*key, *value)))
-                .collect(),
-            taints: settings
-                .taints
-                .iter()
-                .map(|it| Taint { value: shown(it.key, it.value), ..*it })
-                .collect(),
-            ..settings.clone()
         }
     }
 
@@ -229,19 +196,13 @@ fn pair_by_name(pools: Vec<PlannedPool>) -> Vec<PlannedPool> {
     rest
 }
 
-/// `masked` is `after` as it may be shown.
-fn lay_difference(
-    node: &mut Node,
-    before: &PoolSettings,
-    after: &PoolSettings,
-    masked: &PoolSettings,
-) {
+fn lay_difference(node: &mut Node, before: &PoolSettings, after: &PoolSettings) {
     for key in before.labels.keys().chain(after.labels.keys()) {
         let is_platform = key.starts_with("kubernetes.io/") && !after.labels.contains_key(key);
         if before.labels.get(key) == after.labels.get(key) || is_platform {
             continue;
         }
-        let value = masked.labels.get(key).copied();
+        let value = after.labels.get(key).copied();
         node.labels = node.labels.with(*key, value);
         let older_key = Sym::from(format!("beta.{key}"));
         if node.labels.has(older_key) {
@@ -252,7 +213,7 @@ fn lay_difference(
     for added in after.taints.difference(&before.taints) {
         let is_same = |taint: &Taint| (taint.key, taint.effect) == (added.key, added.effect);
         node.taints.retain(|taint| !is_same(taint));
-        node.taints.extend(masked.taints.iter().find(|taint| is_same(taint)).cloned());
+        node.taints.push(added.clone());
     }
 }
 

@@ -76,7 +76,7 @@ impl Edited {
             self.note_unknown_room(pool, "the plan does not give its machine type", false);
         }
         self.machine_after(pool, &none, settings, policy).fit(&mut model);
-        lay_difference(&mut model, &none, settings, &self.masked(pool, settings));
+        lay_difference(&mut model, &none, settings);
         rename(&mut model, pool.cluster.provider, former_pool, settings.name, policy);
 
         let mut layout: Layout =

@@ -16,6 +16,7 @@ use crate::run::sources::{self, Request, SideRequest, Source};
 
 pub struct Inputs {
     pub pinned: Option<Pinned>,
+    /// Without those that the policy extends, which change with it.
     files: Vec<PathBuf>,
     stamps: Vec<Stamp>,
 }
@@ -66,12 +67,12 @@ impl Inputs {
                 None => pinned = Some(pin(baseline, args, &policy, context)?),
             }
         }
-        Ok(Self { pinned, stamps: stamps(&files), files })
+        Ok(Self { pinned, stamps: stamps(&files, context), files })
     }
 
     /// Whether a file differs from when this was last asked.
-    pub fn have_changed(&mut self) -> bool {
-        let earlier = std::mem::replace(&mut self.stamps, stamps(&self.files));
+    pub fn have_changed(&mut self, context: &Context) -> bool {
+        let earlier = std::mem::replace(&mut self.stamps, stamps(&self.files, context));
         earlier != self.stamps
     }
 }
@@ -84,7 +85,7 @@ fn lasting_path(source: &Source) -> Option<&Path> {
 }
 
 /// Hidden files are not read, and a log or a repository among them would never be at rest.
-fn stamps(files: &[PathBuf]) -> Vec<Stamp> {
+fn stamps(files: &[PathBuf], context: &Context) -> Vec<Stamp> {
     let is_read = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
@@ -93,8 +94,10 @@ fn stamps(files: &[PathBuf]) -> Vec<Stamp> {
         let metadata = entry.metadata().ok().filter(|it| it.is_file())?;
         Some((entry.into_path(), metadata.len(), metadata.modified().ok()))
     };
+    let policies = context.policy_files();
     files
         .iter()
+        .chain(&policies)
         .flat_map(|path| walk(path).filter_entry(is_read))
         .flatten()
         .filter_map(stamp)

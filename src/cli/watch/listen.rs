@@ -89,7 +89,10 @@ fn answer(method: &Method, uri: &Uri, status: &Status) -> Response<String> {
         "/" => (StatusCode::OK, HTML, status.html(uri.query().unwrap_or_default())),
         "/report.json" => status.json().map_or_else(stale, |json| (StatusCode::OK, JSON, json)),
         "/metrics" => (StatusCode::OK, METRICS, status.metrics()),
-        "/healthz" => plain(StatusCode::OK, "ok"),
+        "/healthz" => match status.liveness() {
+            Ok(()) => plain(StatusCode::OK, "ok"),
+            Err(cause) => plain(StatusCode::SERVICE_UNAVAILABLE, cause),
+        },
         "/readyz" => match status.readiness() {
             Ok(()) => plain(StatusCode::OK, "ok"),
             Err(cause) => stale(cause),

@@ -5,6 +5,7 @@
 
 mod inputs;
 mod listen;
+mod printer;
 mod status;
 mod supervisor;
 mod worker;

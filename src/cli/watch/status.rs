@@ -12,6 +12,8 @@ use crate::report::watch::{AuditEvent, Health, OpenFindings, Stale};
 const LONGEST_SILENCE: Duration = Duration::from_secs(120);
 /// A full list that is done within this time is no gap worth an alarm.
 const LONGEST_RELIST: Duration = Duration::from_secs(5);
+/// The supervisor looks around five times a second, unless it is stuck, as on a file system that hangs.
+const LONGEST_ABSENCE: Duration = Duration::from_secs(30);
 
 pub struct Status {
     stale: Option<Stale>,
@@ -19,6 +21,8 @@ pub struct Status {
     trusted_until: Instant,
     is_relisting: bool,
     last_heard: Instant,
+    /// When the supervisor last looked around, once it has begun to.
+    last_attended: Option<Instant>,
     findings: OpenFindings,
     health: Health,
     metrics: String,
@@ -34,6 +38,7 @@ impl Status {
             trusted_until: Instant::now(),
             is_relisting: true,
             last_heard: Instant::now(),
+            last_attended: None,
             findings: OpenFindings::default(),
             health: Health::default(),
             metrics: String::new(),
@@ -69,6 +74,18 @@ impl Status {
         }
     }
 
+    pub fn attended(&mut self) {
+        self.last_attended = Some(Instant::now());
+    }
+
+    /// Fails if only a restart can help. The supervisor mends everything but itself.
+    pub fn liveness(&self) -> Result<(), &'static str> {
+        if self.last_attended.is_some_and(|moment| moment.elapsed() > LONGEST_ABSENCE) {
+            return Err("the process that supervises is stuck");
+        }
+        Ok(())
+    }
+
     pub fn relisting(&mut self) {
         self.is_relisting = true;
         self.trusted_until = self.trusted_until.min(Instant::now() + LONGEST_RELIST);
@@ -92,11 +109,10 @@ impl Status {
         is_overdue.then_some(if self.is_relisting { Overdue::List } else { Overdue::Worker })
     }
 
-    /// This holds even while the supervisor is stuck, as on a full pipe.
+    /// This holds even while the supervisor is stuck.
     fn staleness(&self) -> Option<Stale> {
-        let overdue = self.overdue().map(|overdue| Stale {
-            since: Timestamp::now() - self.last_heard.elapsed(),
-            cause: overdue.cause().to_owned(),
+        let overdue = self.liveness().err().or(self.overdue().map(Overdue::cause)).map(|cause| {
+            Stale { since: Timestamp::now() - self.last_heard.elapsed(), cause: cause.to_owned() }
         });
         self.stale.clone().or(overdue)
     }

@@ -8,11 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, process, thread};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::inputs::{self, Inputs};
+use super::printer::Printer;
 use super::status::{Overdue, Status};
 use super::worker::{HANDOVER, Handover, Message};
 use super::{Args, Format, listen};
@@ -24,6 +25,12 @@ const TICK: Duration = Duration::from_millis(200);
 const FILE_CHECK: Duration = Duration::from_secs(5);
 /// Before a worker that failed is replaced.
 const PAUSE: Duration = Duration::from_secs(5);
+/// A worker says nothing while it lists. One that is silent for this long has hung, even if the watch is stale already.
+const LONGEST_LIST: Duration = Duration::from_secs(600);
+/// The bytes of events that may wait for a reader. Past that, auditing pauses, so that no event is lost.
+const LARGEST_BACKLOG: usize = 16 << 20;
+/// How long the last events may wait for a reader when the watch ends.
+const LAST_WORDS: Duration = Duration::from_secs(1);
 
 struct Supervisor<'a> {
     program: PathBuf,
@@ -32,6 +39,8 @@ struct Supervisor<'a> {
     inputs: Inputs,
     handover: Handover,
     status: Arc<Mutex<Status>>,
+    events: Printer<'a, String>,
+    warnings: Printer<'a, Vec<String>>,
     warned: BTreeSet<String>,
     /// Set by a signal, or when standard output has no reader any more.
     should_end: Arc<AtomicBool>,
@@ -51,7 +60,7 @@ pub fn run(args: &Args, context: &Context) -> Result<(), Error> {
     let has_no_worker = Arc::new(AtomicBool::new(true));
     for signal in [SIGTERM, SIGINT] {
         signal_hook::flag::register_conditional_shutdown(signal, 0, has_no_worker.clone())?;
-        // A second signal ends a supervisor that is stuck on a full pipe.
+        // A second signal ends a supervisor that is stuck.
         signal_hook::flag::register_conditional_shutdown(signal, 0, should_end.clone())?;
         signal_hook::flag::register(signal, should_end.clone())?;
     }
@@ -67,18 +76,31 @@ pub fn run(args: &Args, context: &Context) -> Result<(), Error> {
         pinned_baseline: inputs.pinned.as_ref().map(|it| it.name.clone()),
         ..Handover::default()
     };
-    let mut supervisor = Supervisor {
-        program: env::current_exe()?,
-        format: args.output,
-        context,
-        inputs,
-        handover,
-        status,
-        warned: BTreeSet::new(),
-        should_end,
-    };
-    has_no_worker.store(false, Ordering::Relaxed);
-    supervisor.run()
+    let program = env::current_exe()?;
+    thread::scope(|scope| {
+        let mut supervisor = Supervisor {
+            program,
+            format: args.output,
+            context,
+            inputs,
+            handover,
+            status,
+            events: Printer::start(scope, |lines: String| io::stdout().write_all(lines.as_bytes())),
+            warnings: Printer::start(scope, move |warnings: Vec<String>| {
+                crate::cli::sources::warn(&warnings, context);
+                Ok(())
+            }),
+            warned: BTreeSet::new(),
+            should_end,
+        };
+        has_no_worker.store(false, Ordering::Relaxed);
+        let outcome = supervisor.run();
+        if !supervisor.finish_printing() {
+            // The scope would wait for a write that never ends.
+            process::exit(if outcome.is_ok() { 0 } else { 2 });
+        }
+        outcome
+    })
 }
 
 impl Supervisor<'_> {
@@ -95,7 +117,8 @@ impl Supervisor<'_> {
                 Err(cause) => {
                     self.went_stale(cause)?;
                     let until = Instant::now() + PAUSE;
-                    while Instant::now() < until && !self.should_end() {
+                    while (Instant::now() < until || self.is_backed_up()) && !self.should_end() {
+                        self.look_around()?;
                         thread::sleep(TICK);
                     }
                 }
@@ -106,9 +129,17 @@ impl Supervisor<'_> {
 
     /// Until the worker should be replaced. The inner error is its failure; the outer one ends the watch.
     fn attend(&mut self, worker: &Worker) -> Result<Result<(), String>, Error> {
-        let mut files_checked = Instant::now();
+        let (mut files_checked, mut last_message) = (Instant::now(), Instant::now());
         while !self.should_end() {
-            match worker.messages.recv_timeout(TICK) {
+            self.look_around()?;
+            if self.is_backed_up() {
+                return Ok(Err("nothing reads the events on standard output".to_owned()));
+            }
+            let message = worker.messages.recv_timeout(TICK);
+            if message.is_ok() {
+                last_message = Instant::now();
+            }
+            match message {
                 Ok(Message::Audited(audit)) => {
                     self.handover.bindings = audit.bindings.clone();
                     self.handover.sightings = audit.sightings.clone();
@@ -124,6 +155,9 @@ impl Supervisor<'_> {
                 Err(RecvTimeoutError::Disconnected) => {
                     return Ok(Err("the process that audits has ended".to_owned()));
                 }
+                Err(RecvTimeoutError::Timeout) if last_message.elapsed() > LONGEST_LIST => {
+                    return Ok(Err(Overdue::Worker.cause().to_owned()));
+                }
                 Err(RecvTimeoutError::Timeout) => {
                     let overdue = self.status().overdue();
                     match overdue {
@@ -137,7 +171,7 @@ impl Supervisor<'_> {
             }
             if files_checked.elapsed() > FILE_CHECK {
                 files_checked = Instant::now();
-                if self.inputs.have_changed() {
+                if self.inputs.have_changed(self.context) {
                     break;
                 }
             }
@@ -184,7 +218,15 @@ impl Supervisor<'_> {
                 Format::Json => serde_json::to_string(event)? + "\n",
             };
         }
-        match io::stdout().lock().write_all(lines.as_bytes()) {
+        let bytes = lines.len();
+        self.events.print(lines, bytes);
+        Ok(())
+    }
+
+    /// Shows that the supervisor is not stuck, and notices when standard output has failed.
+    fn look_around(&mut self) -> Result<(), Error> {
+        self.status().attended();
+        match self.events.check() {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
                 self.should_end.store(true, Ordering::Relaxed);
                 Ok(())
@@ -193,11 +235,30 @@ impl Supervisor<'_> {
         }
     }
 
+    fn is_backed_up(&self) -> bool {
+        self.events.backlog() > LARGEST_BACKLOG
+    }
+
+    /// Waits a moment for the printers, and returns whether they are done.
+    fn finish_printing(&self) -> bool {
+        let until = Instant::now() + LAST_WORDS;
+        while self.events.backlog() + self.warnings.backlog() > 0 {
+            if Instant::now() > until {
+                return false;
+            }
+            thread::sleep(Duration::from_millis(10));
+        }
+        true
+    }
+
     /// Each once, however many audits and workers repeat it.
     fn warn(&mut self, warnings: Vec<String>) {
         let fresh: Vec<_> =
             warnings.into_iter().filter(|it| self.warned.insert(it.clone())).collect();
-        crate::cli::sources::warn(&fresh, self.context);
+        if !fresh.is_empty() {
+            let bytes = fresh.iter().map(String::len).sum();
+            self.warnings.print(fresh, bytes);
+        }
     }
 
     fn status(&self) -> MutexGuard<'_, Status> {

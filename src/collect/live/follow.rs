@@ -14,10 +14,11 @@ use super::answers::Answers;
 use super::http::{Api, Failure};
 use super::kubeconfig::{self, Target};
 use super::stream::{Event, Stream};
-use super::{Error, LISTS_AT_ONCE, Request, list_all, survey};
+use super::{Error, LISTS_AT_ONCE, Request, list_all, plugin, survey};
 use crate::collect::scheduler::{Evidence, Launch};
 use crate::collect::{Collection, CustomResource};
 use crate::kinds::Object;
+use crate::model::NotJudged;
 
 /// How often to ask about what cannot be watched: the version, the schedulers' configurations, kinds that are absent.
 const POLL: Duration = Duration::from_secs(20);
@@ -28,12 +29,18 @@ const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 /// A watch that keeps ending at once is opened no more often than this.
 const SHORTEST_WATCH: Duration = Duration::from_secs(1);
+/// How long a credential plugin may take: the request timeout, within these bounds. Nothing is seen meanwhile.
+const SHORTEST_LOGIN: Duration = Duration::from_secs(5);
+const LONGEST_LOGIN: Duration = Duration::from_secs(30);
 
 pub enum Update {
     /// The whole cluster, which replaces all that came before.
     Listed(Box<Collection>),
     Put(Box<Object>),
     Deleted(Box<Object>),
+    /// An object was stored in a form that cannot be read.
+    PutOdd(Box<NotJudged>),
+    DeletedOdd(Box<NotJudged>),
     PutCustom(Box<CustomResource>),
     DeletedCustom(Box<CustomResource>),
     /// What is not listed: the version and the schedulers.
@@ -63,6 +70,8 @@ struct Follower<'a> {
 
 /// Returns only if the first attempt fails, which is more likely a mistake than an outage.
 pub fn follow(request: &Request, report: &dyn Fn(Update)) -> Result<Infallible, Error> {
+    let timeout = request.timeout.unwrap_or(LONGEST_LOGIN);
+    plugin::limit_time(timeout.clamp(SHORTEST_LOGIN, LONGEST_LOGIN));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(reconnecting(request, report));
     runtime.shutdown_background();
@@ -171,6 +180,10 @@ impl<'a> Follower<'a> {
     }
 
     fn take(&self, Event { is_deletion, read }: Event) {
+        for item in read.odd_objects() {
+            let update = if is_deletion { Update::DeletedOdd } else { Update::PutOdd };
+            (self.report)(update(Box::new(item.clone())));
+        }
         for resource in read.custom {
             let update = if is_deletion { Update::DeletedCustom } else { Update::PutCustom };
             (self.report)(update(Box::new(resource)));

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::pool::Schema;
 use super::resource::{Action, Known, Resource, number, text, texts};
+use super::sensitive::Secret;
 use super::{ClusterClues, Count, Plan, PoolSettings, Provider};
 use crate::model::Sym;
 
@@ -30,7 +31,7 @@ const SCHEMA: Schema = Schema {
 };
 
 pub fn add_pool(resource: &Resource, known: &[Known], plan: &mut Plan) {
-    let id = text(resource.values(), "kubernetes_cluster_id").unwrap_or_default();
+    let id = text(resource.identity().expose(), "kubernetes_cluster_id").unwrap_or_default();
     let after = |word: &str| {
         let mut parts = id.split('/').skip_while(|part| !part.eq_ignore_ascii_case(word));
         parts.nth(1).unwrap_or_default()
@@ -38,7 +39,7 @@ pub fn add_pool(resource: &Resource, known: &[Known], plan: &mut Plan) {
     let mut clusters = known.iter().filter(|(kind, _)| *kind == "azurerm_kubernetes_cluster");
     let own = clusters.find(|(_, it)| text(it, "id").is_some_and(|it| it.eq_ignore_ascii_case(id)));
     let cluster = ClusterClues {
-        scope: after("resourceGroups").to_owned(),
+        scope: Secret::new(after("resourceGroups").to_owned()),
         node_group: own.and_then(|(_, it)| text(it, "node_resource_group")).map(str::to_owned),
         ..ClusterClues::new(
             Provider::Aks,
@@ -51,9 +52,9 @@ pub fn add_pool(resource: &Resource, known: &[Known], plan: &mut Plan) {
 }
 
 pub fn add_cluster(resource: &Resource, plan: &mut Plan) {
-    let values = resource.values();
+    let values = *resource.identity().expose();
     let cluster = ClusterClues {
-        scope: text(values, "resource_group_name").unwrap_or_default().to_owned(),
+        scope: Secret::new(text(values, "resource_group_name").unwrap_or_default().to_owned()),
         node_group: text(values, "node_resource_group").map(str::to_owned),
         ..ClusterClues::new(
             Provider::Aks,
@@ -62,10 +63,9 @@ pub fn add_cluster(resource: &Resource, plan: &mut Plan) {
             text(values, "name").unwrap_or_default(),
         )
     };
-    let [before, after] =
-        [&resource.before, &resource.after].map(|side| side["default_node_pool"][0].clone());
-    let mut pool = resource.within("default_node_pool", before, after);
-    if pool.action == Action::Update && pool.before == pool.after && pool.unknown.is_empty() {
+    let mut pool =
+        resource.within("default_node_pool", &|side| side["default_node_pool"][0].clone());
+    if pool.action == Action::Update && pool.is_unchanged() && pool.unknown.is_empty() {
         pool.action = Action::Keep;
     }
     SCHEMA.add(&pool, cluster, &|values| settings(values, "system"), plan);

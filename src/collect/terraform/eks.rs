@@ -21,7 +21,7 @@ const SCHEMA: Schema = Schema {
 };
 
 pub fn add(resource: &Resource, known: &[Known], plan: &mut Plan) {
-    let values = resource.values();
+    let values = *resource.identity().expose();
     let name = text(values, "cluster_name").unwrap_or_default();
     let region = text(values, "arn").and_then(|arn| arn.split(':').nth(3));
     let cluster = ClusterClues {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::pool::Schema;
 use super::resource::{Action, Known, Resource, at, list, number, text, texts};
+use super::sensitive::Secret;
 use super::{ClusterClues, Count, Plan, PoolSettings, Provider};
 use crate::model::Sym;
 
@@ -55,7 +56,7 @@ const SCHEMA: Schema = Schema {
 pub fn add_pool(resource: &Resource, known: &[Known], plan: &mut Plan) {
     let cluster = clues(resource, "cluster");
     let mut clusters = known.iter().filter(|(kind, _)| *kind == "google_container_cluster");
-    let own = clusters.find(|(_, values)| values["name"] == cluster.name.as_str());
+    let own = clusters.find(|(_, values)| values["name"] == cluster.name.expose().as_str());
     let zones = own.map(|(_, values)| texts(values, "node_locations").collect_vec());
     add(resource, cluster, &zones.unwrap_or_default(), plan);
 }
@@ -65,10 +66,12 @@ pub fn add_cluster(resource: &Resource, all: &[Resource], plan: &mut Plan) {
     let cluster = clues(resource, "name");
     let has_own_resource = |name: &str| {
         let mut pools = all.iter().filter(|it| it.kind == "google_container_node_pool");
-        pools.any(|it| it.values()["name"] == name && clues(it, "cluster").name == cluster.name)
+        pools.any(|pool| {
+            pool.identity().expose()["name"] == name
+                && clues(pool, "cluster").name.expose() == cluster.name.expose()
+        })
     };
-    let sides = [&resource.before, &resource.after];
-    let names = sides.iter().flat_map(|side| list(&side["node_pool"]));
+    let names = resource.clear.expose().iter().flat_map(|side| list(&side["node_pool"]));
     let mut names = names.filter_map(|pool| text(pool, "name")).unique().collect_vec();
     let has_default_pool = names.is_empty() || names.contains(&DEFAULT_POOL);
     let zones = texts(resource.values(), "node_locations").collect_vec();
@@ -77,7 +80,7 @@ pub fn add_cluster(resource: &Resource, all: &[Resource], plan: &mut Plan) {
         && resource.changes("node_config")
         && resource.values()["remove_default_node_pool"] != true
     {
-        let [before, after] = sides.map(|side| match side {
+        let pool = resource.reshaped(&|side| match side {
             Value::Null => Value::Null,
             _ => json!({
                 "name": DEFAULT_POOL,
@@ -85,16 +88,15 @@ pub fn add_cluster(resource: &Resource, all: &[Resource], plan: &mut Plan) {
                 "initial_node_count": side["initial_node_count"],
             }),
         });
-        add(&Resource { before, after, ..resource.clone() }, cluster.clone(), &zones, plan);
+        add(&pool, cluster.clone(), &zones, plan);
         names.retain(|name| *name != DEFAULT_POOL);
     }
     for name in names.into_iter().filter(|name| !has_own_resource(name)) {
-        let [before, after] = sides.map(|side| {
+        let mut inline = resource.within("node_pool", &|side| {
             let pool = list(&side["node_pool"]).iter().find(|pool| pool["name"] == name);
             pool.cloned().unwrap_or_default()
         });
-        let mut inline = resource.within("node_pool", before, after);
-        if inline.action == Action::Update && inline.before == inline.after {
+        if inline.action == Action::Update && inline.is_unchanged() {
             inline.action = Action::Keep;
         }
         add(&inline, cluster.clone(), &zones, plan);
@@ -107,15 +109,15 @@ fn add(resource: &Resource, cluster: ClusterClues, cluster_zones: &[&str], plan:
     let cluster = ClusterClues { node_stems: stems.map(str::to_owned).collect(), ..cluster };
     let mut resource = resource.clone();
     // A new pool starts at its initial size, whatever the old one had grown to.
-    if resource.is_unknown("node_count") && resource.is_replaced() && resource.after.is_object() {
-        resource.after["node_count"] = Value::Null;
+    if resource.is_unknown("node_count") && resource.is_replaced() {
+        resource.unset("node_count");
     }
     SCHEMA.add(&resource, cluster, &|values| settings(values, cluster_zones), plan);
 }
 
 /// The cluster is a name, or a whole id: `projects/P/locations/L/clusters/NAME`.
 fn clues(resource: &Resource, attribute: &str) -> ClusterClues {
-    let values = resource.values();
+    let values = *resource.identity().expose();
     let (name, location, project) =
         match text(values, attribute).unwrap_or_default().split('/').collect_vec()[..] {
             [.., project, _, location, _, name] => (name, Some(location), Some(project)),
@@ -123,7 +125,7 @@ fn clues(resource: &Resource, attribute: &str) -> ClusterClues {
             [] => ("", None, None),
         };
     ClusterClues {
-        scope: project.unwrap_or_default().to_owned(),
+        scope: Secret::new(project.unwrap_or_default().to_owned()),
         location: location.map(str::to_owned),
         ..ClusterClues::new(Provider::Gke, resource, attribute, name)
     }

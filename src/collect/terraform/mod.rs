@@ -1,7 +1,7 @@
 //! Terraform and OpenTofu plans, as `show -json` prints them.
 //!
-//! A plan holds secrets in clear text. Only the attributes that decide scheduling leave this module, and no error
-//! quotes a value.
+//! A plan holds secrets in clear text. What it marks sensitive is masked before it is read (`sensitive`), only the
+//! attributes that decide scheduling leave this module, and no error quotes a value.
 
 mod aks;
 mod eks;
@@ -9,11 +9,14 @@ mod gke;
 mod objects;
 mod pool;
 mod resource;
+mod sensitive;
+mod stand_ins;
 
 use serde_json::Value;
 
 pub use pool::{ClusterClues, Count, PlannedPool, PoolSettings, Provider};
 use resource::{Action, Resource};
+pub use sensitive::MASK;
 
 use crate::format::{Header, Malformed, Piece};
 use crate::model::{Caveat, NotJudged, Sym};
@@ -58,7 +61,7 @@ const TYPED: [&str; 21] = [
 #[derive(Clone, Default)]
 pub struct Plan {
     pub file: Sym,
-    /// Unchanged ones too, since they tell whose cluster this is.
+    /// Unchanged ones too, since they tell whose cluster this is. `pools_in` gives them with their sensitive labels.
     pub pools: Vec<PlannedPool>,
     pub objects: Vec<PlannedObject>,
     pub caveats: Vec<Caveat>,
@@ -75,9 +78,10 @@ pub fn recognise(piece: &Piece, header: &Header, file: Sym) -> Result<Option<Pla
     if header.has("format_version")
         && (header.has("planned_values") || header.has("resource_changes"))
     {
-        let plan = piece.parse::<Value>().map_err(|error| {
+        let mut plan = piece.parse::<Value>().map_err(|error| {
             Malformed::at(error.line.unwrap_or(piece.line), "this Terraform plan is not valid JSON")
         })?;
+        resource::mask_state(plan.pointer_mut("/prior_state/values/root_module"));
         return read(&plan, file).map(Some).map_err(|cause| Malformed::at(piece.line, cause));
     }
     let is_shown_state =

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::Plan;
 use super::resource::{Action, Resource, at, list, text};
+use super::sensitive::{MASK, Secret, is_mask};
 use crate::model::{Effect, Sym, Taint};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -30,6 +31,8 @@ pub struct PlannedPool {
     pub has_gap: bool,
     /// The keys of the labels and taints whose values must not be shown.
     pub sensitive_keys: BTreeSet<Sym>,
+    /// `before` and `after` with what is sensitive, if anything is.
+    pub(super) clear: Option<Secret<[Option<PoolSettings>; 2]>>,
     /// Why a part of its change cannot be judged.
     pub gaps: Vec<String>,
     /// The attributes that the provider fills in when it makes the pool.
@@ -40,11 +43,11 @@ pub struct PlannedPool {
 #[derive(Clone, Debug)]
 pub struct ClusterClues {
     pub provider: Provider,
-    pub name: String,
+    pub name: Secret<String>,
     /// The name as it may be printed.
     pub shown: String,
     /// A project or a resource group, within which the name is unique.
-    pub scope: String,
+    pub scope: Secret<String>,
     /// A region or a zone.
     pub location: Option<String>,
     /// What the names of the pool's nodes start with, for GKE.
@@ -123,9 +126,9 @@ impl ClusterClues {
     ) -> Self {
         Self {
             provider,
-            name: name.to_owned(),
+            name: Secret::new(name.to_owned()),
             shown: resource.shown(attribute, name),
-            scope: String::new(),
+            scope: Secret::default(),
             location: None,
             node_stems: Vec::new(),
             node_group: None,
@@ -135,7 +138,11 @@ impl ClusterClues {
 
 impl PlannedPool {
     pub fn is_changed(&self) -> bool {
-        self.before != self.after || self.replaces_nodes || !self.gaps.is_empty()
+        let clear = self.clear.as_ref().map(Secret::expose);
+        self.before != self.after
+            || clear.is_some_and(|[before, after]| before != after)
+            || self.replaces_nodes
+            || !self.gaps.is_empty()
     }
 }
 
@@ -180,6 +187,7 @@ fn taint(written: &Value) -> Option<Taint> {
         }
         None => {
             let value = text(written, "value").unwrap_or_default();
+            let value = if is_mask(&written["value"]) { MASK } else { value };
             (text(written, "key")?, value, text(written, "effect")?)
         }
     };
@@ -200,8 +208,10 @@ impl Schema {
         settings: &dyn Fn(&Value) -> PoolSettings,
         plan: &mut Plan,
     ) {
-        let [before, after] = [&resource.before, &resource.after]
-            .map(|side| (!side.is_null()).then(|| settings(side)));
+        let clear = resource.clear.expose().each_ref();
+        let mut clear = clear.map(|side| (!side.is_null()).then(|| settings(side)));
+        let before = clear[0].is_some().then(|| settings(&resource.before));
+        let after = clear[1].is_some().then(|| settings(&resource.after));
         let mut pool = PlannedPool {
             address: resource.address.into(),
             cluster,
@@ -212,13 +222,21 @@ impl Schema {
                     && self.renewing.iter().any(|it| resource.changes(it))),
             has_gap: resource.action == Action::ReplaceWithGap,
             sensitive_keys: BTreeSet::new(),
+            clear: None,
             gaps: Vec::new(),
             left_to_provider: Vec::new(),
         };
+        let has_secrets = [&pool.before, &pool.after] != clear.each_ref();
         if !matches!(resource.action, Action::Keep | Action::Delete) {
+            let hidden_change = self.hidden_change(resource, &pool, &clear);
             self.note_unknown(resource, &mut pool);
-            self.hide_sensitive(resource, &mut pool);
+            if let Some(what) = hidden_change {
+                pool.gaps.push(format!("{what} is sensitive, so the pool is taken as unchanged"));
+                pool.after.clone_from(&pool.before);
+                clear[1] = clear[0].clone();
+            }
         }
+        pool.clear = has_secrets.then(|| Secret::new(clear));
         plan.pools.push(pool);
     }
 
@@ -243,25 +261,25 @@ impl Schema {
         if let Some(after) = pool.after.as_mut().filter(|_| resource.is_unknown(self.name)) {
             // A generated name holds a timestamp, so it is surely a new one.
             let prefix = text(&resource.after, self.name_prefix);
-            let prefix = prefix.filter(|_| !resource.is_sensitive(self.name_prefix));
             after.name = format!("{}generated", prefix.unwrap_or_default()).into();
         }
     }
 
-    /// A sensitive label or taint is judged and masked. Any other sensitive change is left out.
-    fn hide_sensitive(&self, resource: &Resource, pool: &mut PlannedPool) {
-        let sides = || pool.before.iter().chain(&pool.after);
-        let labels = sides().flat_map(|side| side.labels.keys().copied());
-        let labels = labels.filter(|key| resource.is_sensitive(&format!("{}.{key}", self.labels)));
-        let taints = sides().flat_map(|side| side.taints.iter().map(|taint| taint.key));
-        pool.sensitive_keys =
-            labels.chain(taints.filter(|_| resource.is_sensitive(self.taints))).collect();
-
-        let mut others = [self.name].into_iter().chain(self.others.iter().copied());
-        if let Some(attribute) = others.find(|it| resource.is_sensitive(it) && resource.changes(it))
-        {
-            pool.gaps.push(format!("{attribute} is sensitive, so the pool is taken as unchanged"));
-            pool.after.clone_from(&pool.before);
-        }
+    /// What changes behind a mask, other than labels and taints, which can be judged by stand-ins.
+    fn hidden_change(
+        &self,
+        resource: &Resource,
+        masked: &PlannedPool,
+        clear: &[Option<PoolSettings>; 2],
+    ) -> Option<&'static str> {
+        let mut read = [self.name].into_iter().chain(self.others.iter().copied());
+        let named = read.find(|it| resource.is_sensitive(it) && resource.changes(it));
+        let rest = |side: &Option<PoolSettings>| {
+            let (labels, taints) = Default::default();
+            Some(PoolSettings { labels, taints, ..side.clone()? })
+        };
+        let is_unseen =
+            rest(&masked.before) == rest(&masked.after) && rest(&clear[0]) != rest(&clear[1]);
+        named.or(is_unseen.then_some("what changes"))
     }
 }

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::sensitive::{self, MASK, Secret, is_mask};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
     /// Nothing happens to it, though it may be moved, imported or forgotten.
@@ -19,6 +21,7 @@ pub struct Resource<'a> {
     pub address: &'a str,
     pub kind: &'a str,
     pub action: Action,
+    /// What is sensitive is a mask, here and in `after`.
     pub before: Value,
     /// What is unknown until apply has the value that it had before.
     pub after: Value,
@@ -26,6 +29,8 @@ pub struct Resource<'a> {
     pub unknown: Vec<String>,
     /// The attributes that are marked sensitive on either side, in the same form.
     pub sensitive: Vec<String>,
+    /// `before` and `after` without their masks.
+    pub clear: Secret<[Value; 2]>,
 }
 
 /// A resource or data source whose values are known, with its type.
@@ -48,7 +53,7 @@ impl<'a> Resource<'a> {
             ["create", "delete"] => Action::Replace,
             _ => return Err("its actions are not understood"),
         };
-        let (before, mut after) = match action {
+        let (mut before, mut after) = match action {
             Action::Keep => (change["before"].clone(), change["before"].clone()),
             Action::Create => (Value::Null, change["after"].clone()),
             Action::Delete => (change["before"].clone(), Value::Null),
@@ -59,8 +64,16 @@ impl<'a> Resource<'a> {
             keep_unknown(&mut after, &change["after_unknown"], &before);
             marked(&change["after_unknown"], "", &mut unknown);
         }
-        marked(&change["before_sensitive"], "", &mut sensitive);
-        marked(&change["after_sensitive"], "", &mut sensitive);
+        let marks = sensitive::either(&change["before_sensitive"], &change["after_sensitive"]);
+        marked(&marks, "", &mut sensitive);
+        let clear = Secret::new([before.clone(), after.clone()]);
+        sensitive::mask(&marks, Some(&mut before), Some(&mut after));
+        for path in &mut unknown {
+            // The rest of the path may be a key of a sensitive map.
+            if let Some(outer) = sensitive.iter().find(|outer| lies_within(path, outer)) {
+                path.clone_from(outer);
+            }
+        }
         Ok(Some(Self {
             address: entry["address"].as_str().ok_or("it has no address")?,
             kind: entry["type"].as_str().ok_or("it has no type")?,
@@ -69,11 +82,18 @@ impl<'a> Resource<'a> {
             after,
             unknown,
             sensitive,
+            clear,
         }))
     }
 
-    /// The same resource with other values, which stand in its `block`.
-    pub fn within(&self, block: &str, before: Value, after: Value) -> Self {
+    /// The same resource with other values, which `part` makes of each side's.
+    pub fn reshaped(&self, part: &dyn Fn(&Value) -> Value) -> Self {
+        let clear = Secret::new(self.clear.expose().each_ref().map(part));
+        Self { before: part(&self.before), after: part(&self.after), clear, ..self.clone() }
+    }
+
+    /// The same resource with the values that `part` finds in its `block`.
+    pub fn within(&self, block: &str, part: &dyn Fn(&Value) -> Value) -> Self {
         let inside = |paths: &[String]| {
             let strip = |path: &String| match path.strip_prefix(block)? {
                 "" => Some(String::new()),
@@ -82,12 +102,32 @@ impl<'a> Resource<'a> {
             paths.iter().filter_map(strip).collect()
         };
         let (unknown, sensitive) = (inside(&self.unknown), inside(&self.sensitive));
-        Self { before, after, unknown, sensitive, ..*self }
+        Self { unknown, sensitive, ..self.reshaped(part) }
+    }
+
+    /// Takes an attribute out of the values after.
+    pub fn unset(&mut self, attribute: &str) {
+        let [before, mut after] = self.clear.expose().clone();
+        for values in [&mut after, &mut self.after].into_iter().filter_map(Value::as_object_mut) {
+            values.remove(attribute);
+        }
+        self.clear = Secret::new([before, after]);
     }
 
     /// The values that say what it is: those before, unless it is new.
     pub fn values(&self) -> &Value {
         if self.before.is_null() { &self.after } else { &self.before }
+    }
+
+    /// The same without masks, to tell which cluster it belongs to.
+    pub fn identity(&self) -> Secret<&Value> {
+        let [before, after] = self.clear.expose();
+        Secret::new(if before.is_null() { after } else { before })
+    }
+
+    pub fn is_unchanged(&self) -> bool {
+        let [before, after] = self.clear.expose();
+        before == after
     }
 
     pub fn is_replaced(&self) -> bool {
@@ -103,13 +143,13 @@ impl<'a> Resource<'a> {
     }
 
     pub fn changes(&self, attribute: &str) -> bool {
-        let [before, after] = [&self.before, &self.after].map(|side| at(side, attribute));
+        let [before, after] = self.clear.expose().each_ref().map(|side| at(side, attribute));
         before != after && !(is_unset(before) && is_unset(after))
     }
 
     /// Whether it is an update of these attributes alone.
     pub fn changes_only(&self, attributes: &[&str]) -> bool {
-        let keys = [&self.before, &self.after].into_iter().filter_map(Value::as_object);
+        let keys = self.clear.expose().iter().filter_map(Value::as_object);
         let mut others =
             keys.flat_map(|it| it.keys()).filter(|it| !attributes.contains(&it.as_str()));
         let is_counter =
@@ -121,7 +161,7 @@ impl<'a> Resource<'a> {
 
     /// An attribute that may be printed.
     pub fn shown(&self, attribute: &str, text: &str) -> String {
-        if self.is_sensitive(attribute) { "(sensitive)".to_owned() } else { text.to_owned() }
+        if self.is_sensitive(attribute) { MASK.to_owned() } else { text.to_owned() }
     }
 }
 
@@ -133,9 +173,9 @@ pub fn at<'v>(values: &'v Value, attribute: &str) -> &'v Value {
     })
 }
 
-/// Providers write an unset string as null or as empty.
+/// None if it is masked or unset, which providers write as null or as empty.
 pub fn text<'v>(values: &'v Value, attribute: &str) -> Option<&'v str> {
-    at(values, attribute).as_str().filter(|text| !text.is_empty())
+    unmasked(at(values, attribute)).filter(|text| !text.is_empty())
 }
 
 pub fn number(values: &Value, attribute: &str) -> Option<u32> {
@@ -147,7 +187,27 @@ pub fn list(value: &Value) -> &[Value] {
 }
 
 pub fn texts<'v>(values: &'v Value, attribute: &str) -> impl Iterator<Item = &'v str> + use<'v> {
-    list(at(values, attribute)).iter().filter_map(Value::as_str)
+    list(at(values, attribute)).iter().filter_map(unmasked)
+}
+
+fn unmasked(value: &Value) -> Option<&str> {
+    if is_mask(value) { None } else { value.as_str() }
+}
+
+/// Masks what is sensitive in a module of the state that the plan starts from.
+pub fn mask_state(module: Option<&mut Value>) {
+    fn items<'v>(
+        module: &'v mut Value,
+        key: &str,
+    ) -> impl Iterator<Item = &'v mut Value> + use<'v> {
+        module.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
+    }
+    let Some(module) = module else { return };
+    for resource in items(module, "resources") {
+        let marks = resource["sensitive_values"].clone();
+        sensitive::mask(&marks, resource.get_mut("values"), None);
+    }
+    items(module, "child_modules").for_each(|child| mask_state(Some(child)));
 }
 
 /// Every resource of the plan and of the state that it starts from.
@@ -162,15 +222,14 @@ pub fn known_values<'a>(plan: &'a Value, resources: &'a [Resource]) -> Vec<Known
     known
 }
 
-/// Whether one path is the other, or lies inside it. The empty path is the whole resource.
 fn overlaps(path: &str, other: &str) -> bool {
-    let holds = |outer: &str, inner: &str| {
-        outer.is_empty()
-            || inner
-                .strip_prefix(outer)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-    };
-    holds(path, other) || holds(other, path)
+    lies_within(path, other) || lies_within(other, path)
+}
+
+/// Whether one path is the other, or lies inside it. The empty path is the whole resource.
+fn lies_within(inner: &str, outer: &str) -> bool {
+    let rest = inner.strip_prefix(outer);
+    outer.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 fn is_unset(value: &Value) -> bool {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::kinds::manifest;
-use crate::model::{Container, PodSpec, Quantity, Resources, Sym};
+use crate::model::{Container, PodSpec, Quantity, Resources, Sym, may_overcommit};
 
 /// A limit without a request is the request too.
 fn requested(container: &Container) -> Resources {
@@ -69,19 +69,75 @@ fn resources(container: &Container) -> Value {
     ])
 }
 
-/// The strategic patch of a pod spec that brings back `old`'s resources, if the containers are the same.
-pub fn patch(old: &PodSpec, new: &PodSpec) -> Option<Value> {
+/// What the baseline tells of containers' limits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FormerLimits {
+    /// A config-only snapshot left them out, so that none says nothing.
+    Unknown,
+    Known,
+    /// A LimitRange or a quota looks at them, which makes them part of the drift.
+    Compared,
+}
+
+/// The strategic patch of a pod spec that brings back `old`'s requests, if the containers are the same.
+///
+/// It names single amounts, never a whole map, and touches a limit only if that moved with its request, or
+/// keeps the request from coming back.
+pub fn patch(old: &PodSpec, new: &PodSpec, limits: FormerLimits) -> Option<Value> {
     let names = |spec: &PodSpec| spec.all_containers().map(|it| it.name).sorted().collect_vec();
+    if names(old) != names(new) || (&old.requests, &old.limits) != (&new.requests, &new.limits) {
+        return None;
+    }
     let list = |containers: &[Container]| {
         manifest::unordered(containers.iter().filter_map(|was| {
             let is = new.all_containers().find(|is| is.name == was.name)?;
-            let (was, name, is) = (resources(was), was.name, resources(is));
-            (was != is).then(|| json!({"name": name, "resources": manifest::patch(&is, &was)}))
+            let resources = amounts_patch(was, is, limits);
+            (!resources.is_null()).then(|| json!({"name": was.name, "resources": resources}))
         }))
     };
     let lists =
         [("containers", list(&old.containers)), ("initContainers", list(&old.init_containers))];
-    Some(manifest::object(lists)).filter(|patch| !patch.is_null() && names(old) == names(new))
+    Some(manifest::object(lists)).filter(|patch| !patch.is_null())
+}
+
+/// The patch of one container's `resources`.
+fn amounts_patch(was: &Container, is: &Container, former: FormerLimits) -> Value {
+    let (wanted, present) = (requested(was), requested(is));
+    let (mut requests, mut limits) = (serde_json::Map::new(), serde_json::Map::new());
+    for resource in wanted.keys().merge(present.keys()).dedup() {
+        let (request, limit) = (wanted.get(resource), is.limits.get(resource));
+        let limit_can_stay = allows(resource, request, limit);
+        let has_drifted = request != present.get(resource) || !limit_can_stay;
+        let former_limit = was.limits.get(resource);
+        let moved_with_it = former_limit == request && limit == present.get(resource);
+        let (request, limit) = match former {
+            FormerLimits::Compared if has_drifted || limit != former_limit => {
+                (was.requests.get(resource), former_limit)
+            }
+            _ if !has_drifted => continue,
+            FormerLimits::Known if moved_with_it || (!limit_can_stay && former_limit.is_some()) => {
+                (was.requests.get(resource), former_limit)
+            }
+            _ if limit_can_stay => (request, limit),
+            _ => (request, request),
+        };
+        if request != is.requests.get(resource) {
+            requests.insert(resource.to_string(), json!(request));
+        }
+        if limit != is.limits.get(resource) {
+            limits.insert(resource.to_string(), json!(limit));
+        }
+    }
+    let parts = [("requests", requests), ("limits", limits)];
+    manifest::object(parts.map(|(name, amounts)| (name, manifest::or_null(amounts.into()))))
+}
+
+/// Whether a container with this limit can have exactly this request. A limit alone is a request too.
+fn allows(resource: Sym, request: Option<Quantity>, limit: Option<Quantity>) -> bool {
+    match request {
+        Some(request) if may_overcommit(resource) => limit.is_none_or(|limit| request <= limit),
+        _ => limit == request,
+    }
 }
 
 /// Takes `from`'s containers, keeping the images and host ports that `to` has.

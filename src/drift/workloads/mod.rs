@@ -17,6 +17,7 @@ use super::words::{difference, kubectl, label_difference};
 use super::{Drift, Remedy, Subject, Undo};
 use crate::kinds::manifest;
 use crate::model::{Cluster, Field, Kind, Sym, Workload, WorkloadId, WorkloadKind};
+use containers::FormerLimits;
 use fields::{FIELDS, TemplateField};
 
 /// Gives one part of a workload the value that it has in `from`.
@@ -167,7 +168,14 @@ impl Comparison<'_> {
         let fields = FIELDS.iter().filter(|field| field.survives_admission || !admitted);
         let changed = fields.filter(|field| field.differs(old, new, limited));
         let labels = self.changed_labels(old, new).into_iter().map(|key| label(key, old, new));
-        changed.map(|field| changed_field(field, old, new)).chain(labels).collect()
+        let limits = if limited {
+            FormerLimits::Compared
+        } else if self.baseline.coverage.config_only {
+            FormerLimits::Unknown
+        } else {
+            FormerLimits::Known
+        };
+        changed.map(|field| changed_field(field, old, new, limits)).chain(labels).collect()
     }
 
     fn changed_labels(&self, old: &Workload, new: &Workload) -> Vec<Sym> {
@@ -187,11 +195,18 @@ impl Comparison<'_> {
     }
 }
 
-fn changed_field(field: &'static TemplateField, old: &Arc<Workload>, new: &Workload) -> Drift {
+fn changed_field(
+    field: &'static TemplateField,
+    old: &Arc<Workload>,
+    new: &Workload,
+    limits: FormerLimits,
+) -> Drift {
     let (before, after) = ((field.show)(old), (field.show)(new));
     let what = difference(field.name, &(field.say)(old), &(field.say)(new));
     let patch = match field.name {
-        "requests" => containers::patch(&old.template.spec, &new.template.spec).map(in_spec),
+        "requests" => {
+            containers::patch(&old.template.spec, &new.template.spec, limits).map(in_spec)
+        }
         _ if field.path.is_empty() => None,
         _ => Some(in_spec(manifest::nested(field.path, manifest::patch(&after, &before)))),
     };

@@ -3,11 +3,10 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::step::may_overcommit;
 use super::{FixStep, Proposal};
 use crate::drift::kubectl;
 use crate::explain::Explained;
-use crate::model::{Pod, Taint, Workload, WorkloadKind};
+use crate::model::{Pod, Taint, Workload, WorkloadKind, may_overcommit};
 use crate::sim::World;
 use crate::sim::quantity_of;
 

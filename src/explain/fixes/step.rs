@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::drift::NodeEdit;
 use crate::model::words::{count, some_of};
 use crate::model::{
-    Node, PodSpec, Requirement, Sym, Taint, Toleration, Weighted, WhenUnsatisfiable,
+    Node, PodSpec, Requirement, Sym, Taint, Toleration, Weighted, WhenUnsatisfiable, may_overcommit,
 };
 use crate::sim::{NodeId, World, quantity_of};
 use crate::trial::words::{amount, domain};
@@ -178,9 +178,4 @@ impl FixStep {
             }
         }
     }
-}
-
-/// The API server wants any other resource's limit to equal its request.
-pub(super) fn may_overcommit(resource: Sym) -> bool {
-    ["cpu", "memory", "ephemeral-storage"].contains(&resource.as_str())
 }

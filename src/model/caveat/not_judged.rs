@@ -4,7 +4,9 @@
 //! Only facts are kept here: what is at stake, and the part that its source plays in the run.
 //! `audit::gate` alone says what follows from them.
 
-use crate::model::{Caveat, ObjectId, Origin, Sym};
+use std::fmt::Display;
+
+use crate::model::{Caveat, Kind, ObjectId, Origin, Sym};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NotJudged {
@@ -19,7 +21,7 @@ pub struct NotJudged {
     pub digest: Option<u64>,
     /// The API group and kind of a custom resource.
     pub resource: Option<(Sym, Sym)>,
-    /// The kind and name of a custom workload that could not be read.
+    /// The kind and name of a custom workload, or of a stored object of any kind, that could not be read.
     pub object: Option<(Sym, ObjectId)>,
 }
 
@@ -53,17 +55,21 @@ pub enum SourceRole {
 
 impl NotJudged {
     /// What to call an object, in `what` and in the ledger.
-    pub fn name(kind: &str, id: ObjectId, origin: Option<&Origin>) -> String {
-        match origin {
-            Some(Origin { file, line: Some(line) }) => format!("{kind} {id} in {file}:{line}"),
-            Some(Origin { file, line: None }) => format!("{kind} {id} in {file}"),
-            None => format!("{kind} {id}"),
-        }
+    pub fn name(kind: &str, name: Option<impl Display>, origin: &Origin) -> String {
+        let name = name.map(|name| format!(" {name}")).unwrap_or_default();
+        let line = origin.line.map(|line| format!(":{line}")).unwrap_or_default();
+        format!("{kind}{name} in {}{line}", origin.file)
     }
 
-    /// It fails any run, unless `stakes` is lowered.
+/// It fails any run, unless `stakes` is lowered.
     pub fn new(what: impl Into<String>, why: impl Into<String>) -> Self {
         Self { what: what.into(), why: why.into(), ..Self::default() }
+    }
+
+    /// The object, if it is of a kind that is read, and a server stored it in a form that cannot be.
+    pub fn odd_object(&self) -> Option<(Kind, ObjectId)> {
+        let (Some((kind, id)), None) = (self.object, self.resource) else { return None };
+        Some((Kind::named(&kind)?, id))
     }
 }
 

@@ -292,7 +292,7 @@ impl FromStr for Duration {
             _ => text
                 .parse()
                 .map(Self)
-                .map_err(|_| format!("{text:?} is not a duration such as 30s or 1m30s")),
+                .map_err(|_| "expected a duration such as 30s or 1m30s".to_owned()),
         }
     }
 }

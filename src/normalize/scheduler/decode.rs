@@ -6,12 +6,13 @@ use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
 use super::problems::Problems;
+use super::words::{Words, say};
 use super::{legacy, redact, validate, validate_args};
 use crate::format::{self, closest};
 use crate::model::profile::Plugin;
 use crate::model::scheduler::args::Duration;
 use crate::model::scheduler::{Config, ignored_by};
-use crate::model::{Version, is_default, well_known};
+use crate::model::{Sym, Version, is_default, well_known};
 
 const GROUP: &str = "kubescheduler.config.k8s.io";
 
@@ -60,20 +61,26 @@ fn accept_version(
     fields: &mut Map<String, Value>,
     problems: &mut Problems,
 ) -> Option<()> {
-    let stated = api_version.unwrap_or("missing");
-    match stated.strip_prefix(GROUP) {
-        Some("/v1") => {}
-        Some(beta @ ("/v1beta2" | "/v1beta3")) => {
-            let removed = if beta == "/v1beta2" { "1.28" } else { "1.29" };
-            let advice =
-                format!("{stated} was removed in Kubernetes {removed}; read it as {GROUP}/v1");
+    let stated = api_version.and_then(|stated| stated.strip_prefix(GROUP)?.strip_prefix('/'));
+    let older = ["v1alpha1", "v1alpha2", "v1beta1", "v1beta2", "v1beta3"];
+    match older.into_iter().find(|older| stated == Some(older)) {
+        None if stated == Some("v1") => {}
+        Some(beta @ ("v1beta2" | "v1beta3")) => {
+            let removed = if beta == "v1beta2" { "1.28" } else { "1.29" };
+            let advice = say!("{} was removed in Kubernetes {}; read it as v1", beta, removed);
             problems.warn("apiVersion", advice);
             problems.lenient = true;
             fields.retain(|key, _| !key.ends_with("BindAddress"));
         }
-        _ => {
-            let advice = format!(
-                "{stated} is not supported; write {GROUP}/v1, which sets plugins and their arguments under profiles{}",
+        older => {
+            let fault = match (api_version, older) {
+                (None, _) => "missing".into(),
+                (_, older) => say!("{} is not supported", older.unwrap_or("this version")),
+            };
+            let advice = say!(
+                "{}; write {}/v1, which sets plugins and their arguments under profiles{}",
+                fault,
+                GROUP,
                 legacy::successors_in(&Value::Object(fields.clone()))
             );
             problems.error("apiVersion", advice);
@@ -124,7 +131,7 @@ fn remove_process_settings(fields: &mut Map<String, Value>, problems: &mut Probl
     {
         let lock = election.resource_lock;
         if !matches!(&*lock, "" | "leases") {
-            problems.dated("leaderElection.resourceLock", format!("must be leases, not {lock}"));
+            problems.dated("leaderElection.resourceLock", "must be leases");
         }
         let or = |written: Duration, seconds| {
             if is_default(&written) { Duration::seconds(seconds) } else { written }
@@ -133,7 +140,7 @@ fn remove_process_settings(fields: &mut Map<String, Value>, problems: &mut Probl
         problems.require(
             lease > renew,
             "leaderElection.leaseDuration",
-            format!("must be longer than renewDeadline, {renew}"),
+            "must be longer than renewDeadline, which is 10s unless it is set",
         );
     }
     let extenders = fields.get_mut("extenders").and_then(Value::as_array_mut);
@@ -190,11 +197,11 @@ pub fn strictly<T: DeserializeOwned>(
             _ if path.is_empty() => segment.to_string(),
             _ => format!("{path}.{segment}"),
         });
-        match error.inner().to_string() {
-            message if message.starts_with("unknown field") => {
-                problems.dated(&path, unknown_field(&message))
-            }
-            message => problems.error(&path, in_plain_words(&message)),
+        let message = error.inner().to_string();
+        if message.starts_with("unknown field") {
+            problems.dated(&path, unknown_field(&message));
+        } else {
+            problems.error(&path, Words::of_field(error.inner()));
         }
         remove_field(&mut value, &segments)?;
     }
@@ -202,17 +209,14 @@ pub fn strictly<T: DeserializeOwned>(
     None
 }
 
-/// Without the value that serde quotes, which may be a credential in the wrong place.
-fn in_plain_words(message: &str) -> String {
-    format::reword(message).replace('`', "")
-}
-
 /// serde quotes the field and then the known ones in backticks.
-fn unknown_field(message: &str) -> String {
-    let mut names = message.split('`').skip(1).step_by(2);
-    match names.next().and_then(|written| closest(written, names)) {
-        Some(meant) => format!("unknown field; did you mean {meant}?"),
-        None => "unknown field".to_owned(),
+fn unknown_field(message: &str) -> Words {
+    let (written, known) = message.rsplit_once("`, expected").unwrap_or_default();
+    let written = written.trim_start_matches("unknown field `");
+    match closest(written, known.split('`').skip(1).step_by(2)) {
+        // The name is one of a struct's own, so it is ours.
+        Some(meant) => say!("unknown field; did you mean {}?", Sym::new(meant).as_str()),
+        None => "unknown field".into(),
     }
 }
 

@@ -3,6 +3,9 @@
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::words::{Words, say};
+use crate::model::Sym;
+
 pub fn successor(name: &str) -> Option<&'static str> {
     Some(match name {
         "PodFitsResources" => "NodeResourcesFit",
@@ -56,7 +59,7 @@ pub fn successor(name: &str) -> Option<&'static str> {
 }
 
 /// Why a `kind: Policy` is refused, and how to carry it over.
-pub fn policy(policy: &Value) -> String {
+pub fn policy(policy: &Value) -> Words {
     let moved = [
         ("extenders", "\nextenders → extenders, which a KubeSchedulerConfiguration also has"),
         (
@@ -64,26 +67,24 @@ pub fn policy(policy: &Value) -> String {
             "\nhardPodAffinitySymmetricWeight → InterPodAffinity's hardPodAffinityWeight",
         ),
     ];
-    format!(
+    let moved = moved.into_iter().filter(|(field, _)| policy.get(field).is_some());
+    say!(
         "kube-scheduler has not read a Policy since Kubernetes 1.23; write a KubeSchedulerConfiguration instead{}{}",
         successors_in(policy),
-        moved
-            .iter()
-            .filter(|(field, _)| policy.get(field).is_some())
-            .map(|(_, line)| line)
-            .join("")
+        Words::join(moved.map(|(_, line)| line), "")
     )
 }
 
 /// A line for each old name in a document, each after a line break.
-pub fn successors_in(document: &Value) -> String {
+pub fn successors_in(document: &Value) -> Words {
     let mut names = Vec::new();
     collect_names(document, &mut names);
-    names
-        .into_iter()
-        .unique()
-        .filter_map(|name| Some(format!("\n{name} → {}", successor(name)?)))
-        .collect()
+    let lines = names.into_iter().unique().filter_map(|name| {
+        // A name that has a successor is one of Kubernetes' own.
+        let successor = successor(name)?;
+        Some(say!("\n{} → {}", Sym::new(name).as_str(), successor))
+    });
+    Words::join(lines, "")
 }
 
 fn collect_names<'a>(value: &'a Value, names: &mut Vec<&'a str>) {

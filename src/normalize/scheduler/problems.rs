@@ -1,10 +1,10 @@
 //! Gathers everything that is wrong with a configuration, each with its field path, so that one run shows it all.
 
-use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 
+use super::words::{Words, say};
 use crate::model::scheduler::Scheduler;
 
 #[derive(Debug, thiserror::Error)]
@@ -49,20 +49,20 @@ impl Problems {
         Self { lenient: true, ..Self::default() }
     }
 
-    pub fn error(&mut self, path: &str, message: impl Display) {
+    pub fn error(&mut self, path: &str, message: impl Into<Words>) {
         self.errors.push(at(path, message));
     }
 
-    pub fn warn(&mut self, path: &str, message: impl Display) {
+    pub fn warn(&mut self, path: &str, message: impl Into<Words>) {
         self.warnings.push(at(path, message));
     }
 
     /// What this version would refuse and another may accept.
-    pub fn dated(&mut self, path: &str, message: impl Display) {
+    pub fn dated(&mut self, path: &str, message: impl Into<Words>) {
         if self.lenient { self.warn(path, message) } else { self.error(path, message) }
     }
 
-    pub fn require(&mut self, holds: bool, path: &str, message: impl Display) {
+    pub fn require(&mut self, holds: bool, path: &str, message: impl Into<Words>) {
         if !holds {
             self.error(path, message);
         }
@@ -70,15 +70,11 @@ impl Problems {
 
     pub fn within(&mut self, path: &str, value: impl Into<i64>, range: RangeInclusive<i64>) {
         let (value, (least, most)) = (value.into(), range.into_inner());
-        match most {
-            i64::MAX => {
-                self.require(value >= least, path, format!("must be at least {least}, not {value}"))
-            }
-            _ => self.require(
-                (least..=most).contains(&value),
-                path,
-                format!("must be from {least} to {most}, not {value}"),
-            ),
+        if most == i64::MAX {
+            self.require(value >= least, path, say!("must be at least {}", least));
+        } else {
+            let holds = (least..=most).contains(&value);
+            self.require(holds, path, say!("must be from {} to {}", least, most));
         }
     }
 
@@ -92,6 +88,7 @@ impl Problems {
     }
 }
 
-fn at(path: &str, message: impl Display) -> String {
+fn at(path: &str, message: impl Into<Words>) -> String {
+    let message = message.into();
     if path.is_empty() { message.to_string() } else { format!("{path}: {message}") }
 }

@@ -1,10 +1,9 @@
 //! Refuses what kube-scheduler would refuse at start-up, except plugins that a custom build could have.
 
-use itertools::Itertools;
-
 use super::problems::Problems;
+use super::words::{Words, say};
 use super::{legacy, validate_args};
-use crate::format::closest;
+use crate::format::{closest, is_name};
 use crate::model::profile::{Plugin, Point};
 use crate::model::scheduler::{
     Config, Extender, MULTI_POINT, PluginEntry, ProfileConfig, default_plugins,
@@ -20,7 +19,8 @@ pub fn config(config: &Config, version: Option<Version>, problems: &mut Problems
     problems.within("percentageOfNodesToScore", config.percentage_of_nodes_to_score, 0..=100);
     let (initial, longest) = config.backoff_seconds();
     problems.within("podInitialBackoffSeconds", initial, 1..=i64::MAX);
-    problems.within("podMaxBackoffSeconds", longest, initial..=i64::MAX);
+    let message = "must be at least podInitialBackoffSeconds";
+    problems.require(longest >= initial, "podMaxBackoffSeconds", message);
     problems.require(!config.profiles.is_empty(), "profiles", "at least one is required");
     for (index, each) in config.profiles.iter().enumerate() {
         let (path, name) = (format!("profiles[{index}]"), each.scheduler_name);
@@ -30,7 +30,7 @@ pub fn config(config: &Config, version: Option<Version>, problems: &mut Problems
             .iter()
             .position(|other| other.scheduler_name == name && !name.is_empty())
         {
-            problems.error(&at_name, format!("{name} is already the name of profiles[{earlier}]"));
+            problems.error(&at_name, say!("already the name of profiles[{}]", earlier));
         }
         let same_queue =
             each.set_at(Point::QueueSort) == config.profiles[0].set_at(Point::QueueSort);
@@ -49,7 +49,7 @@ fn profile(profile: &ProfileConfig, path: &str, version: Option<Version>, proble
     problems.within(&format!("{path}.percentageOfNodesToScore"), percentage, 0..=100);
     let behaviour = version.unwrap_or(Version::NEWEST_MODELLED).behaviour();
     for (key, set) in &profile.plugins {
-        let path = format!("{path}.plugins.{key}");
+        let path = format!("{path}.plugins.{}", if is_name(key) { key } else { "?" });
         let point = Point::ALL.into_iter().find(|point| point.key() == key);
         // A /configz lists them empty, and does not say which version it is from.
         let is_empty = set.enabled.is_empty() && set.disabled.is_empty();
@@ -58,21 +58,21 @@ fn profile(profile: &ProfileConfig, path: &str, version: Option<Version>, proble
         }
         if point.is_none() && key != MULTI_POINT {
             let meant = closest(key, Point::ALL.map(Point::key).into_iter().chain([MULTI_POINT]));
-            let hint = meant.map(|meant| format!("; did you mean {meant}?")).unwrap_or_default();
-            problems.dated(&path, format!("unknown extension point{hint}"));
+            let hint = meant.map_or("".into(), |meant| say!("; did you mean {}?", meant));
+            problems.dated(&path, say!("unknown extension point{}", hint));
             continue;
         }
         for (index, &entry) in set.enabled.iter().enumerate() {
             let path = format!("{path}.enabled[{index}]");
             let repeated = set.enabled[..index].iter().any(|other| other.name == entry.name);
-            problems.require(!repeated, &path, format!("{} is listed twice", entry.name));
+            problems.require(!repeated, &path, say!("{} is listed twice", entry.plugin()));
             enabled(entry, point, &path, &behaviour, problems);
         }
         for (index, entry) in set.disabled.iter().enumerate() {
             if let Some(meant) = misspelled(entry.plugin()) {
-                let advice = format!(
-                    "no built-in plugin is called {}, so this disables nothing; did you mean {meant}?",
-                    entry.name
+                let advice = say!(
+                    "no built-in plugin has this name, so it disables nothing; did you mean {}?",
+                    meant
                 );
                 problems.warn(&format!("{path}.disabled[{index}]"), advice);
             }
@@ -82,12 +82,10 @@ fn profile(profile: &ProfileConfig, path: &str, version: Option<Version>, proble
     for (index, entry) in profile.plugin_config.iter().enumerate() {
         let path = format!("{path}.pluginConfig[{index}]");
         let repeated = profile.plugin_config[..index].iter().any(|other| other.name == entry.name);
-        problems.require(!repeated, &path, format!("{} is configured twice", entry.name));
-        if let Some(meant) = misspelled(Plugin::named(&entry.name)) {
-            problems.warn(
-                &path,
-                format!("no built-in plugin is called {}; did you mean {meant}?", entry.name),
-            );
+        let plugin = Plugin::named(&entry.name);
+        problems.require(!repeated, &path, say!("{} is configured twice", plugin));
+        if let Some(meant) = misspelled(plugin) {
+            problems.warn(&path, say!("no built-in plugin has this name; did you mean {}?", meant));
         }
         validate_args::arguments(entry, &format!("{path}.args"), version, problems);
     }
@@ -106,14 +104,14 @@ fn enabled(
     } else if let Some(successor) = legacy::successor(&name) {
         problems.dated(
             path,
-            format!("the plugin {name} no longer exists; its successor is {successor}"),
+            say!("the plugin {} no longer exists; its successor is {}", name.as_str(), successor),
         );
     } else if let Some(meant) = misspelled(plugin) {
-        problems
-            .warn(path, format!("took {name} for an out-of-tree plugin; did you mean {meant}?"));
+        problems.warn(path, say!("took this for an out-of-tree plugin; did you mean {}?", meant));
     } else if !Point::ALL.iter().any(|&point| plugin.extends(point, version)) {
-        problems.dated(path, format!(
-            "{name} was removed in Kubernetes 1.31, and NodeVolumeLimits does its work; for an older cluster, pass --kubernetes-version"
+        problems.dated(path, say!(
+            "{} was removed in Kubernetes 1.31, and NodeVolumeLimits does its work; for an older cluster, pass --kubernetes-version",
+            plugin
         ));
     } else if let Some(point) =
         point.filter(|&point| plugin.is_in_tree() && !plugin.extends(point, version))
@@ -121,9 +119,10 @@ fn enabled(
         let its_own = Point::ALL
             .iter()
             .filter(|&&point| plugin.extends(point, version))
-            .map(|point| point.key())
-            .join(", ");
-        problems.dated(path, format!("{name} is not a {} plugin; it has {its_own}", point.key()));
+            .map(|point| point.key());
+        let its_own = Words::join(its_own, ", ");
+        problems
+            .dated(path, say!("{} is not a {} plugin; it has {}", plugin, point.key(), its_own));
     }
 }
 
@@ -142,11 +141,11 @@ fn essentials(profile: &ProfileConfig, path: &str, version: &Behaviour, problems
     let unknown = multi_point.iter().any(|entry| !entry.plugin().is_in_tree());
     let sorters = profile.plugins_at(Point::QueueSort, &multi_point, version);
     if sorters.len() > 1 || sorters.is_empty() && !unknown {
-        let names = sorters.iter().map(|enabled| enabled.plugin).join(" and ");
-        let found = if sorters.is_empty() { "none" } else { &names };
+        let names = Words::join(sorters.iter().map(|enabled| enabled.plugin), " and ");
+        let found = if sorters.is_empty() { "none".into() } else { names };
         problems.error(
             &format!("{path}.queueSort"),
-            format!("needs exactly one queue sort plugin, such as PrioritySort, and has {found}"),
+            say!("needs exactly one queue sort plugin, such as PrioritySort, and has {}", found),
         );
     }
     let can_bind = unknown || !profile.plugins_at(Point::Bind, &multi_point, version).is_empty();
@@ -172,9 +171,9 @@ fn extenders(extenders: &[Extender], problems: &mut Problems) {
             problems.require(
                 is_extended,
                 &path,
-                format!("{name:?} is not an extended resource, such as example.com/gpu"),
+                "must be an extended resource, such as example.com/gpu",
             );
-            problems.require(!managed.contains(&name), &path, format!("{name} is managed twice"));
+            problems.require(!managed.contains(&name), &path, "this resource is managed twice");
             managed.push(name);
         }
     }
@@ -182,6 +181,6 @@ fn extenders(extenders: &[Extender], problems: &mut Problems) {
     problems.require(
         binders <= 1,
         "extenders",
-        format!("only one may have a bindVerb, and {binders} do"),
+        say!("only one may have a bindVerb, and {} do", binders),
     );
 }

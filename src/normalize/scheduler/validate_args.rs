@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::decode::strictly;
 use super::problems::Problems;
+use super::words::say;
 use crate::model::profile::Plugin;
 use crate::model::scheduler::PluginConfig;
 use crate::model::scheduler::args::{self, CurvePoint, StrategyType};
@@ -23,7 +24,7 @@ pub fn untag(entry: &mut PluginConfig, path: &str, problems: &mut Problems) {
         problems.require(
             kind == expected,
             &format!("{path}.kind"),
-            format!("must be {expected}, not {kind}"),
+            say!("must be {}Args", Plugin::named(&entry.name)),
         );
     }
 }
@@ -101,8 +102,7 @@ fn fit(
     }
     for (index, group) in args.ignored_resource_groups.iter().enumerate() {
         let is_group = is_qualified_name(group) && !group.contains('/');
-        let message =
-            format!("{group:?} is not a group, the part of a resource's name before the slash");
+        let message = "must be a group, the part of a resource's name before the slash";
         problems.require(is_group, &format!("{path}.ignoredResourceGroups[{index}]"), message);
     }
     let (strategy, path) = (&args.scoring_strategy, format!("{path}.scoringStrategy"));
@@ -137,7 +137,7 @@ fn shape(points: &[CurvePoint], path: &str, problems: &mut Problems) {
         problems.within(&utilization, point.utilization, 0..=100);
         problems.within(&format!("{path}[{index}].score"), point.score, 0..=10);
         if let Some(before) = points[..index].last() {
-            let message = format!("must be above the point before, {}", before.utilization);
+            let message = "must be above that of the point before";
             problems.require(point.utilization > before.utilization, &utilization, message);
         }
     }
@@ -149,9 +149,9 @@ fn balanced(args: &args::Balanced, path: &str, problems: &mut Problems) {
         problems.require(
             !repeated,
             &format!("{path}.resources[{index}].name"),
-            format!("{} is listed twice", resource.name),
+            "this resource is listed twice",
         );
-        let message = format!("must be 1, not {}", resource.weight);
+        let message = "must be 1";
         problems.require(
             matches!(resource.weight, 0 | 1),
             &format!("{path}.resources[{index}].weight"),
@@ -169,7 +169,7 @@ fn spread(args: &args::Spread, path: &str, problems: &mut Problems) {
             &at_type,
             "must be List when there are defaultConstraints",
         ),
-        other => problems.error(&at_type, format!("must be System or List, not {other}")),
+        _ => problems.error(&at_type, "must be System or List"),
     }
     for (index, each) in constraints.iter().enumerate() {
         let path = format!("{path}.defaultConstraints[{index}]");
@@ -231,13 +231,10 @@ fn requirement(requirement: &Requirement, path: &str, problems: &mut Problems) {
             (matches!(values[..], [only] if only.parse::<i64>().is_ok()), "one whole number")
         }
     };
-    problems.require(
-        holds,
-        &path,
-        format!("the operator {:?} takes {wanted}", requirement.operator),
-    );
-    for value in values.iter().filter(|value| !value.is_empty()) {
-        problems.require(is_name(value, 63), &path, format!("{value:?} is not a label value"));
+    problems.require(holds, &path, say!("this operator takes {}", wanted));
+    for (index, value) in values.iter().enumerate() {
+        let is_valid = value.is_empty() || is_name(value, 63);
+        problems.require(is_valid, &format!("{path}[{index}]"), "must be a label value");
     }
 }
 
@@ -245,7 +242,7 @@ fn name_at(name: &str, path: &str, problems: &mut Problems) {
     problems.require(
         is_qualified_name(name),
         path,
-        format!("{name:?} is not a name such as zone or example.com/zone"),
+        "must be a name such as zone or example.com/zone",
     );
 }
 

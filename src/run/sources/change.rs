@@ -73,7 +73,16 @@ fn as_manifests(sources: Vec<Collection>, flag: &str) -> Result<Vec<Collection>,
         )
         .into());
     }
+    refuse_odd_objects(&sources)?;
     Ok(sources.into_iter().map(Collection::into_manifests).collect())
+}
+
+/// What would be left unjudged in a dump is a mistake in a manifest, even if that has a uid.
+pub(super) fn refuse_odd_objects(manifests: &[Collection]) -> Result<(), Error> {
+    match manifests.iter().flat_map(Collection::odd_objects).next() {
+        Some(item) => Err(format!("{}: {}", item.what, item.why).into()),
+        None => Ok(()),
+    }
 }
 
 pub(super) fn refuse_plans(sources: &[Collection]) -> Result<(), Error> {

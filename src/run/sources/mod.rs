@@ -114,6 +114,7 @@ pub fn assemble(
 
     if selection.has_files() {
         let mut files = selection.files.iter().map(|file| reader.take(file)).collect_vec();
+        change::refuse_odd_objects(&files)?;
         let mut caveats = files.iter_mut().flat_map(|file| file.caveats.drain(..)).collect_vec();
         give_role(&mut caveats, SourceRole::Subject);
         not_judged::drop_irrelevant(&mut caveats, policy);

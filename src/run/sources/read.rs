@@ -101,6 +101,7 @@ impl Reader {
         request: &SideRequest,
     ) -> Result<Side, Error> {
         change::refuse_plans(&sources)?;
+        require_one_cluster(&sources)?;
         let scheduler = request.scheduler_config.as_deref();
         let scheduler = scheduler.map(|path| self.scheduler_config(path)).transpose()?;
         not_judged::weigh_side(&mut sources);
@@ -115,6 +116,14 @@ impl Reader {
         }
         Ok(evidence)
     }
+}
+
+fn require_one_cluster(sources: &[Collection]) -> Result<(), Error> {
+    let mut uids = sources.iter().flat_map(|it| it.cluster_uids().map(|uid| (uid, &it.name)));
+    let Some((own, first)) = uids.next() else { return Ok(()) };
+    let Some((_, other)) = uids.find(|(uid, _)| *uid != own) else { return Ok(()) };
+    let cause = Collection::OF_ANOTHER_CLUSTER;
+    Err(format!("{other} cannot be laid over {first}, which {cause}").into())
 }
 
 /// A baseline inside the audited folder would be read as part of it, and stand in for what is gone.

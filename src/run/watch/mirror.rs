@@ -9,7 +9,7 @@ use super::pace::Urgency;
 use crate::audit::divergence::{History, Record, Stay};
 use crate::collect::{Collection, CustomResource};
 use crate::kinds::{Body, Object, Presence};
-use crate::model::{Cluster, Kind, ObjectId, Pod};
+use crate::model::{Cluster, Kind, NotJudged, ObjectId, Pod};
 use crate::normalize;
 use crate::policy::Policy;
 
@@ -40,6 +40,7 @@ impl Mirror {
         if known.is_some_and(is_same) {
             return None;
         }
+        self.forget_odd(kind, id);
         let earlier = self.cluster.objects.upsert(object);
         Some(self.changed(kind, id, earlier, at))
     }
@@ -47,6 +48,27 @@ impl Mirror {
     pub fn delete(&mut self, object: &Object, at: Instant) -> Option<Urgency> {
         let earlier = self.cluster.objects.remove(object.kind, object.id)?;
         Some(self.changed(object.kind, object.id, Some(earlier), at))
+    }
+
+    /// Takes the place of the object as it was last read.
+    pub fn put_odd(&mut self, item: NotJudged, at: Instant) -> Option<Urgency> {
+        let (kind, id) = item.odd_object()?;
+        self.forget_odd(kind, id);
+        self.cluster.caveats.push(item.into());
+        let earlier = self.cluster.objects.remove(kind, id);
+        Some(self.changed(kind, id, earlier, at))
+    }
+
+    pub fn delete_odd(&mut self, item: &NotJudged) -> Option<Urgency> {
+        let (kind, id) = item.odd_object()?;
+        self.forget_odd(kind, id);
+        Some(Urgency::of(kind))
+    }
+
+    fn forget_odd(&mut self, kind: Kind, id: ObjectId) {
+        self.cluster.caveats.retain(|caveat| {
+            caveat.not_judged.as_ref().and_then(|item| item.odd_object()) != Some((kind, id))
+        });
     }
 
     pub fn put_custom(&mut self, resource: CustomResource) -> Urgency {

@@ -169,6 +169,8 @@ fn apply(
         (_, None) => {}
         (Update::Put(object), Some(mirror)) => return Ok(mirror.put(*object, at)),
         (Update::Deleted(object), Some(mirror)) => return Ok(mirror.delete(&object, at)),
+        (Update::PutOdd(item), Some(mirror)) => return Ok(mirror.put_odd(*item, at)),
+        (Update::DeletedOdd(item), Some(mirror)) => return Ok(mirror.delete_odd(&item)),
         (Update::PutCustom(it), Some(mirror)) => return Ok(Some(mirror.put_custom(*it))),
         (Update::DeletedCustom(it), Some(mirror)) => return Ok(mirror.delete_custom(&it)),
         (Update::Surveyed(found), Some(mirror)) => return Ok(mirror.surveyed(*found, at)),

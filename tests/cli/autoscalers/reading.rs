@@ -100,7 +100,7 @@ fn a_baseline_without_node_groups_says_nothing_about_them() {
 }
 
 #[test]
-fn a_malformed_definition_is_refused_with_its_field() {
+fn a_malformed_definition_is_named_with_its_field_and_refused_unless_a_server_stored_it() {
     let cases = [
         ("operator: Lt, values: [\"17\"]", "operator: Lt, values: [many]", "requirements[2]"),
         ("operator: Lt", "operator: Below", "requirements[2].operator"),
@@ -111,7 +111,10 @@ fn a_malformed_definition_is_refused_with_its_field() {
     let sandbox = shop();
     for (sound, broken, field) in cases {
         sandbox.write("broken.yaml", sandbox.read("cluster.yaml").replace(sound, broken));
-        sandbox.run("audit --from broken.yaml").refuses(&["broken.yaml", field]);
+        let stored = sandbox.run("audit --from broken.yaml -o json").exits(0).json();
+        assert!(stored["notJudged"].to_string().contains(field), "{stored}");
+        sandbox.write("written.yaml", sandbox.read("broken.yaml").replace("uid:", "id:"));
+        sandbox.run("audit --from written.yaml").refuses(&["written.yaml", field]);
     }
 }
 

@@ -230,6 +230,62 @@ fn no_secret_of_a_plan_is_printed() {
     }
 }
 
+/// Audits one resource with these marks, and holds every report to leaving `hunter2` out.
+#[track_caller]
+fn audit_marked(sandbox: &Sandbox, mut resource: Value, marks: &str) -> Run {
+    resource["change"]["after_sensitive"] = yaml(marks);
+    let run = audit(sandbox, &[resource]);
+    for command in ["audit -v", "audit -o json", "explain -v deploy/db --node db-1", "simulate -v"]
+    {
+        let run = sandbox.run(&format!("{command} --from cluster.json --change plan.json"));
+        assert!(!format!("{run:?}").contains("hunter2"), "{run:?}");
+    }
+    run
+}
+
+#[test]
+fn sensitive_labels_and_taints_are_judged_with_their_keys_hidden_too() {
+    let sandbox = Dump::shop().sandbox();
+    let harm_of =
+        |edits, marks| harm(&audit_marked(&sandbox, resource(EKS, "update", EKS_DB, edits), marks));
+    assert_eq!(harm_of("labels: {disk: ssd, hunter2: hunter2}", "labels: true"), "");
+    assert!(harm_of("labels: {hunter2: ssd}", "labels: true").starts_with("db "));
+    let tainted = "taint: [{key: hunter2, value: hunter2, effect: NO_SCHEDULE}]";
+    for marks in ["taint: true", "taint: [true]", "taint: [{key: true, value: true}]"] {
+        assert!(harm_of(tainted, marks).starts_with("db "), "{marks}");
+    }
+    let sku = resource(AKS, "update", AKS_DB, "os_sku: hunter2");
+    audit_marked(&aks(), sku, "os_sku: true");
+}
+
+#[test]
+fn a_manifest_is_not_judged_only_if_a_mask_hides_what_is_read() {
+    let sandbox = Dump::shop().sandbox();
+    let is_judged = |manifest: Value, marks: &str| {
+        let values = json!({"manifest": manifest}).to_string();
+        let object = resource("kubernetes_manifest", "create", &values, "{}");
+        let run = audit_marked(&sandbox, object, &format!("manifest: {marks}"));
+        !run.stdout.contains("part of its manifest is sensitive")
+    };
+    let namespace = |key: &str| {
+        let metadata = json!({"name": "shop", "annotations": {key: "tenant=hunter2"}});
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+    };
+    let marks = "{metadata: {annotations: true}}";
+    assert!(is_judged(namespace("example.com/owner"), marks));
+    assert!(!is_judged(namespace("scheduler.alpha.kubernetes.io/node-selector"), marks));
+
+    let mut new = deployment("new", 1, pod_spec("1", "{}"));
+    new["spec"]["template"]["spec"]["containers"][0]["image"] = json!("hunter2");
+    assert!(is_judged(new, "{spec: {template: {spec: {containers: [{image: true}]}}}}"));
+
+    let config = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n\
+        profiles: [{schedulerName: hunter2}]";
+    let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "scheduler"},
+        "data": {"config.yaml": config}});
+    assert!(!is_judged(map, "{data: true}"));
+}
+
 #[test]
 fn what_is_nearly_a_plan_gets_the_right_command() {
     let sandbox = Dump::shop().sandbox();

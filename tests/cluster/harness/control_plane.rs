@@ -226,6 +226,13 @@ impl ControlPlane {
         self.client(env!("CARGO_BIN_EXE_schedrift")).into()
     }
 
+    /// A shell whose `kubectl` is this control plane's.
+    pub fn shell(&self) -> assert_cmd::Command {
+        let mut shell = self.client("/bin/sh");
+        shell.env("PATH", format!("{}:/usr/bin:/bin", self.programs.display()));
+        shell.into()
+    }
+
     pub fn kubectl(&self) -> assert_cmd::Command {
         self.client(self.programs.join("kubectl")).into()
     }

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::DB_IS_DOWN;
 use super::stage::{Stage, deployment, pod};
+use super::watcher::Watcher;
 
 /// Also the life of a watch, and the period at which the rest is polled.
 const HASTY: &str = "--request-timeout 8s";
@@ -67,6 +68,42 @@ fn a_token_that_is_replaced_is_read_again() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_credential_plugin_that_hangs_once_is_stopped_and_run_again() {
+    let stage = Stage::new();
+    let script = r#"if [ -e hang ]; then rm hang; exec sleep 600; fi
+        echo "{\"status\": {\"token\": \"$(cat token)\"}}""#;
+    let mut kubeconfig = stage.server.kubeconfig("prod");
+    kubeconfig["users"][0]["user"] = json!({"exec": {"command": "sh", "args": ["-c", script]}});
+    stage.sandbox.write(".kube/config", kubeconfig.to_string()).write("token", "first");
+    let mut watcher = stage.watch(HASTY);
+    stage.sandbox.write("token", "second").write("hang", "");
+    stage.state().only_token = Some("second");
+    stage.state().end_watches();
+    stage.label_disks("hdd");
+    watcher.expect("stale", "gave no answer");
+    watcher.expect("opened", DB_IS_DOWN);
+    assert_eq!(watcher.get("/readyz").0, 200);
+}
+
+#[test]
+#[cfg(unix)]
+fn output_that_nobody_reads_stops_neither_the_audits_nor_a_signal() {
+    let stage = Stage::new();
+    let (_unread, stdout) = std::io::pipe().unwrap();
+    let mut filler = stdout.try_clone().unwrap();
+    // It ends when the pipe is dropped.
+    std::thread::spawn(move || std::io::copy(&mut std::io::repeat(b'\n'), &mut filler));
+    let mut watcher = stage.watch_into(stdout.into());
+    let passes = |watcher: &Watcher| watcher.get("/metrics").1.contains("audit_passed 1");
+    watcher.until("the first audit", passes);
+    stage.label_disks("hdd");
+    watcher.until("the harm", |watcher| !passes(watcher));
+    assert_eq!(watcher.metric("watch_stale"), 0);
+    assert_eq!(watcher.terminate(), Some(0));
+}
+
+#[test]
 fn a_kind_that_goes_and_comes_back_is_followed() {
     let stage = Stage::new();
     stage.put("priorityclasses", json!({"metadata": {"name": "high"}, "value": 9}));
@@ -79,6 +116,20 @@ fn a_kind_that_goes_and_comes_back_is_followed() {
     watcher.expect("closed", "PriorityClass");
     stage.delete("priorityclasses", "high");
     watcher.expect("opened", "priorityclass/high");
+}
+
+#[test]
+fn an_object_that_turns_odd_is_not_judged_until_it_is_mended() {
+    let stage = Stage::new();
+    let mut watcher = stage.watch("");
+    let mut db = deployment("db", 2, json!({"nodeSelector": {"disk": "ssd"}}));
+    let sound = db.clone();
+    db["spec"]["strategy"] = json!({"rollingUpdate": {"maxSurge": "99999999999%"}});
+    stage.put("deployments", db);
+    assert_eq!(watcher.expect("opened", "shop/db")["passed"], false);
+    stage.put("deployments", sound);
+    assert_eq!(watcher.expect("closed", "shop/db")["passed"], true);
+    assert_eq!(watcher.metric("watch_lists_total"), 1);
 }
 
 #[test]

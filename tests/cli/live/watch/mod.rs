@@ -134,6 +134,21 @@ fn a_new_baseline_or_policy_is_taken_up() {
 }
 
 #[test]
+fn an_edit_to_a_policy_that_is_extended_is_taken_up() {
+    let stage = Stage::new();
+    stage.sandbox.write("policy.yaml", "extends: team.yaml").write("team.yaml", "failOn: warning");
+    let mut watcher = stage.watch("--policy policy.yaml");
+    stage.label_disks("hdd");
+    watcher.expect("opened", DB_IS_DOWN);
+    stage.sandbox.write("team.yaml", "extends: company.yaml");
+    watcher.expect("stale", "company.yaml");
+    stage.sandbox.write("company.yaml", "waivers: [{rule: unschedulable, reason: being moved}]");
+    watcher.expect("opened", "being moved");
+    stage.sandbox.write("company.yaml", "failOn: warning");
+    watcher.expect("closed", "being moved");
+}
+
+#[test]
 fn a_worker_that_is_replaced_keeps_the_baseline_the_context_and_the_findings() {
     let (stage, other) = (Stage::new(), Stage::new());
     let mut watcher = Watcher::start(stage.sandbox.command(BINARY), "--baseline live");

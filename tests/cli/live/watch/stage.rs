@@ -55,6 +55,12 @@ impl Stage {
         self.sandbox.run("snapshot --output-file baseline.json").exits(0);
     }
 
+    /// A watch whose events go elsewhere. It may not have audited yet.
+    #[cfg(unix)]
+    pub fn watch_into(&self, stdout: std::process::Stdio) -> Watcher {
+        Watcher::spawn(self.sandbox.command(BINARY), "--baseline baseline.json", stdout)
+    }
+
     pub fn watch(&self, flags: &str) -> Watcher {
         Watcher::start(self.sandbox.command(BINARY), &format!("--baseline baseline.json {flags}"))
     }

@@ -25,23 +25,27 @@ pub struct Watcher {
 
 impl Watcher {
     /// Adds `watch` and these flags to the program, and waits until it has audited.
-    pub fn start(mut schedrift: Command, flags: &str) -> Self {
+    pub fn start(schedrift: Command, flags: &str) -> Self {
+        let mut watcher = Self::spawn(schedrift, flags, Stdio::piped());
+        watcher.expect("synced", "");
+        watcher
+    }
+
+    /// The same without waiting. It has events only if `stdout` is piped.
+    pub fn spawn(mut schedrift: Command, flags: &str, stdout: Stdio) -> Self {
         schedrift.args(["watch", "-o", "json", "--listen", "127.0.0.1:0"]);
         schedrift.args(flags.split_whitespace()).stdin(Stdio::null());
-        let mut process = schedrift.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut process = schedrift.stdout(stdout).stderr(Stdio::piped()).spawn().unwrap();
         let mut said = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
         let first = said.next().unwrap();
         let address = first.strip_prefix("Listening on http://").expect(&first);
         let address = address.trim_end_matches('/').to_owned();
         std::thread::spawn(move || said.for_each(|line| eprintln!("watch: {line}")));
         let (sender, lines) = mpsc::channel();
-        let mut stdout =
-            BufReader::new(process.stdout.take().unwrap()).lines().map_while(Result::ok);
+        let stdout = process.stdout.take().map(BufReader::new);
+        let mut stdout = stdout.into_iter().flat_map(BufRead::lines).map_while(Result::ok);
         std::thread::spawn(move || stdout.try_for_each(|line| sender.send(line)));
-        let mut watcher =
-            Self { process, address, events: Vec::new(), open: BTreeMap::new(), lines };
-        watcher.expect("synced", "");
-        watcher
+        Self { process, address, events: Vec::new(), open: BTreeMap::new(), lines }
     }
 
     /// Takes events up to one of this type whose text holds `part`.
@@ -62,12 +66,13 @@ impl Watcher {
         while !holds(self) {
             let is_late = start.elapsed() > PATIENCE;
             assert!(!is_late, "gave up waiting for {what}; open: {:#?}", self.open);
-            if let Ok(line) = self.lines.recv_timeout(Duration::from_millis(100)) {
+            if let Ok(line) = self.lines.try_recv() {
                 self.take(serde_json::from_str(&line).unwrap());
                 continue;
             }
             let has_ended = self.process.try_wait().unwrap().is_some();
             assert!(!has_ended, "the watch ended before {what}; open: {:#?}", self.open);
+            std::thread::sleep(Duration::from_millis(20));
         }
     }
 
