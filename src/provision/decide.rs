@@ -2,14 +2,14 @@
 
 use itertools::Itertools;
 
-use super::daemons::{Load, tolerates};
-use super::group::{Group, Limit, Sight};
+use super::daemons::Load;
+use super::group::{Limit, NodeGroup};
+use super::relaxation::Relaxation;
 use super::requirements::{Requirements, agree, describe};
 use super::topology::Rule;
 use super::volumes::Reach;
-use super::wishes::Wishes;
 use super::{Cure, Outlook, Provisioner, Refusal, Stage};
-use crate::model::node_labels;
+use crate::admit::pod::IncomingPod;
 use crate::model::well_known::{HOSTNAME, ZONE};
 use crate::model::{Sym, ValueSet};
 use crate::policy::noise::LabelClass;
@@ -17,7 +17,9 @@ use crate::sim::World;
 
 /// A pod at one step of its relaxation.
 pub struct Attempt<'p> {
-    pub wishes: Wishes<'p>,
+    pub incoming: &'p IncomingPod,
+    pub relaxation: Relaxation<'p>,
+    pub ways: &'p [Reach],
     pub required: Requirements,
     pub wanted: Requirements,
     pub rules: Vec<Rule>,
@@ -27,7 +29,7 @@ pub struct Attempt<'p> {
 pub struct Question<'a> {
     pub provisioner: &'a Provisioner,
     pub world: &'a World,
-    pub group: &'a Group,
+    pub group: &'a NodeGroup,
     /// The group's, with what earlier pods have used of them.
     pub limits: &'a [Limit],
     pub lost_zones: &'a [Sym],
@@ -46,28 +48,34 @@ pub struct Candidate {
     pub doubt: Option<String>,
 }
 
-impl<'a> Question<'a> {
-    pub fn answer(&self, attempt: &Attempt, ways: &[Reach]) -> Result<Candidate, Refusal> {
-        let (group, wishes) = (self.group, &attempt.wishes);
-        if group.sight == Sight::Nothing {
-            return self.answer_blindly(attempt);
+impl Candidate {
+    /// A node of a machine that was never seen.
+    pub fn unseen(outlook: Outlook, narrowed: Requirements, doubt: &str) -> Self {
+        Self { outlook, narrowed, machines: Vec::new(), doubt: Some(doubt.to_owned()) }
+    }
+
+    /// Makes it no surer than `outlook`.
+    pub fn lower_to(&mut self, outlook: Outlook, doubt: &str) {
+        if outlook < self.outlook {
+            (self.outlook, self.doubt) = (outlook, Some(doubt.to_owned()));
         }
-        if wishes.node_terms.first().is_some_and(|term| !term.fields.is_empty() || term.is_empty())
-        {
+    }
+}
+
+impl Question<'_> {
+    pub fn answer(&self, attempt: &Attempt) -> Result<Candidate, Refusal> {
+        let (group, relaxation) = (self.group, &attempt.relaxation);
+        if relaxation.is_tied_to_nodes() {
             return Err(
                 self.refusal(Stage::Labels, "launches no node that its node affinity names")
             );
-        }
-        if let Some(key) = self.missing_alias(wishes) {
-            return Err(self.refusal(Stage::Labels, &format!("gives its nodes no label {key}")));
         }
         let mut narrowed = Requirements::default();
         self.narrow(&mut narrowed, &attempt.wanted, None)?;
         if let Some(why) = &group.closed {
             return Err(self.refusal(Stage::Taints, why));
         }
-        let mut taints = group.taints.iter().filter(|it| it.is_hard() || wishes.minds_soft_taints);
-        if let Some(taint) = taints.find(|taint| !tolerates(&wishes.pod.spec, taint)) {
+        if let Some(taint) = relaxation.untolerated(&group.taints) {
             let text = format!("has the taint {taint}, which it does not tolerate");
             return Err(self.refusal(Stage::Taints, &text).cured_by(Cure::Tolerate(taint.clone())));
         }
@@ -75,26 +83,13 @@ impl<'a> Question<'a> {
             narrowed.add(*ZONE, self.possible(*ZONE, &narrowed));
             narrowed.add(*ZONE, ValueSet::all_but(self.lost_zones.iter().copied()));
         }
-        first_success(ways.iter().map(|way| {
+        first_success(attempt.ways.iter().map(|way| {
             let mut narrowed = narrowed.clone();
             for (claim, place) in way {
                 self.narrow(&mut narrowed, place, Some(*claim))?;
             }
             self.within_rules(narrowed, &attempt.rules, attempt)
         }))
-    }
-
-    /// A label's older name stands for the current one only where the nodes that are copied have both.
-    fn missing_alias(&self, wishes: &Wishes) -> Option<Sym> {
-        if self.group.is_karpenters() {
-            return None;
-        }
-        let tests = wishes.node_terms.iter().take(1).flat_map(|term| term.labels.requirements());
-        let needed = tests.filter(|it| !ValueSet::passing(it).admits_absence()).map(|it| it.key);
-        wishes.pod.spec.node_selector.keys().chain(needed).find(|key| {
-            node_labels::canonical(*key) != *key
-                && !self.group.models.iter().any(|node| node.labels.has(*key))
-        })
     }
 
     /// Adds what the pod asks for, or the volume of one of its claims.
@@ -120,10 +115,7 @@ impl<'a> Question<'a> {
             if !agrees || (key == *ZONE && !self.may_have_zone(values)) {
                 return Err(self.mismatch(key, values, claim));
             }
-            let is_absent = !self.group.is_karpenters()
-                && !self.picks(key)
-                && self.group.requirements.get(key).is_none();
-            if !is_absent {
+            if self.has_label(key) {
                 narrowed.add(key, self.possible(key, narrowed).intersection(values));
             }
         }
@@ -151,15 +143,23 @@ impl<'a> Question<'a> {
         refusal.cured_by(Cure::Allow(key, values.clone()))
     }
 
-    /// Whether the label comes with the machine, rather than from the group's definition.
     pub fn picks(&self, key: Sym) -> bool {
-        if self.group.is_karpenters() {
-            return node_labels::is_picked_by_karpenter(key);
+        self.group.autoscaler.picks(self, key)
+    }
+
+    fn has_label(&self, key: Sym) -> bool {
+        self.picks(key) || self.group.requirements.get(key).is_some()
+    }
+
+    /// The values of a label that the group's requirements allow, of those that are known to exist.
+    pub fn domains(&self, key: Sym) -> Vec<Sym> {
+        let stated = self.group.requirements.get(key);
+        if let Some(listed) = stated.and_then(ValueSet::listed) {
+            return listed.to_vec();
         }
-        matches!(
-            self.provisioner.class_of(key),
-            LabelClass::Instance | LabelClass::Zone | LabelClass::Volatile
-        )
+        let mut known = self.group.autoscaler.values_on_offer(self, key);
+        known.retain(|value| stated.is_none_or(|stated| stated.contains(*value)));
+        known
     }
 
     pub fn possible(&self, key: Sym, narrowed: &Requirements) -> ValueSet {
@@ -174,31 +174,27 @@ impl<'a> Question<'a> {
     ) -> Result<Candidate, Refusal> {
         let Some((rule, rest)) = rules.split_first() else { return self.pick_machines(narrowed) };
         let (key, refusal) = (rule.key, || self.refusal(Stage::Topology, &rule.obstacle()));
-        let is_own = key == *HOSTNAME || self.provisioner.class_of(key) == LabelClass::Machine;
-        let is_defined = self.picks(key) || self.group.requirements.get(key).is_some();
-        if is_own || (!is_defined && !self.group.is_karpenters()) {
-            let labels = is_own.then(|| (key, Sym::new("(new)"))).into_iter().collect();
-            if !rule.allows(&labels, &attempt.required) {
+        if key == *HOSTNAME || self.provisioner.class_of(key) == LabelClass::Machine {
+            if !rule.allows(&[(key, Sym::new("(new)"))].into_iter().collect(), &attempt.required) {
                 return Err(refusal());
             }
             return self.within_rules(narrowed, rest, attempt);
         }
-        if !is_defined {
-            return Err(self.refusal(Stage::Topology, &format!("gives its nodes no label {key}")));
+        let autoscaler = self.group.autoscaler;
+        let possible = self.has_label(key).then(|| self.possible(key, &narrowed));
+        let choices = autoscaler.domains_within(self, rule, possible.as_ref(), &attempt.required);
+        if possible.is_none() {
+            if choices.is_empty() {
+                return Err(
+                    self.refusal(Stage::Topology, &format!("gives its nodes no label {key}"))
+                );
+            }
+            return self.within_rules(narrowed, rest, attempt);
         }
-        let possible = self.possible(key, &narrowed);
-        // Karpenter counts every domain that a pool could launch in. The scheduler knows only the node before it.
-        let choices = if self.group.is_karpenters() {
-            rule.choices(&possible, &attempt.required, &[])
-        } else {
-            let mut domains = self.provisioner.domains_of(self.group, key, self.world);
-            domains.retain(|it| possible.contains(*it));
-            rule.choices_one_by_one(&domains, &attempt.required)
-        };
         if choices.is_empty() {
-            let is_unsure = self.group.is_karpenters()
-                && self.provisioner.may_have_unseen_domains(key, self.world);
-            if is_unsure && let Ok(candidate) = self.within_rules(narrowed, rest, attempt) {
+            if autoscaler.may_have_unseen_domains(self, key)
+                && let Ok(candidate) = self.within_rules(narrowed, rest, attempt)
+            {
                 let doubt = format!(
                     "not every {key} that it can launch is known; --instance-types would settle it"
                 );
@@ -214,7 +210,7 @@ impl<'a> Question<'a> {
     }
 
     pub fn refusal(&self, stage: Stage, text: &str) -> Refusal {
-        let text = format!("{} {text}", self.group.title());
+        let text = format!("{} {text}", self.group.title);
         Refusal { group: Some(self.group.name), stage, text, cure: None }
     }
 }

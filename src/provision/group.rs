@@ -2,19 +2,25 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::autoscaler::Autoscaler;
 use super::daemons::Overhead;
 use super::requirements::Requirements;
 use crate::model::node_labels::{CAPACITY_TYPE, ZONE_ID};
 use crate::model::well_known::ZONE;
 use crate::model::{Labels, Node, Offering, Pool, Resources, Sym, Taint};
+use crate::sim::amount_of;
 
 /// Its nodes all get the same taints, and labels within the same requirements. A pool of unlike nodes whose
 /// definition was not read is several groups of one name.
-pub struct Group {
+pub struct NodeGroup {
     /// That of its definition, or else of its pool.
     pub name: Sym,
     pub pool: Pool,
-    pub autoscaler: Autoscaler,
+    /// What reports call it: `NodePool general`.
+    pub title: String,
+    pub autoscaler: &'static dyn Autoscaler,
+    /// Why none of its launches is sure.
+    pub doubt: Option<&'static str>,
     /// Why it launches nothing at all, to follow its name.
     pub closed: Option<String>,
     pub requirements: Requirements,
@@ -30,17 +36,6 @@ pub struct Group {
     pub models: Vec<Arc<Node>>,
     /// Those that its requirements allow, the cheapest first. Worked out when a pod first gets that far.
     pub machines: OnceLock<Vec<Machine>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Autoscaler {
-    Karpenter,
-    /// cluster-autoscaler.
-    Cluster,
-    /// The policy calls the pool elastic, and so vouches that it grows.
-    Declared,
-    /// Its nodes' labels show that the pool is elastic, but its definition was not read.
-    Unread,
 }
 
 /// How much is known of the machines that a group can launch.
@@ -74,12 +69,14 @@ pub struct Machine {
     pub model: Option<Arc<Node>>,
 }
 
-impl Group {
-    pub fn new(name: Sym, pool: Pool, autoscaler: Autoscaler) -> Self {
+impl NodeGroup {
+    pub fn new(name: Sym, title: String, pool: Pool, autoscaler: &'static dyn Autoscaler) -> Self {
         Self {
             name,
             pool,
+            title,
             autoscaler,
+            doubt: None,
             closed: None,
             requirements: Requirements::default(),
             min_values: Vec::new(),
@@ -93,17 +90,8 @@ impl Group {
         }
     }
 
-    pub fn is_karpenters(&self) -> bool {
-        self.autoscaler == Autoscaler::Karpenter
-    }
-
-    /// `NodePool general`.
-    pub fn title(&self) -> String {
-        match self.autoscaler {
-            Autoscaler::Karpenter => format!("NodePool {}", self.name),
-            Autoscaler::Cluster => format!("node group {}", self.pool.name),
-            Autoscaler::Declared | Autoscaler::Unread => format!("pool {}", self.name),
-        }
+    pub fn is_run_by(&self, autoscaler: &dyn Autoscaler) -> bool {
+        self.autoscaler.name() == autoscaler.name()
     }
 }
 
@@ -112,9 +100,17 @@ impl Limit {
         self.resource == "nodes"
     }
 
+    pub fn charge_for(&self, capacity: &Resources) -> i64 {
+        if self.counts_nodes() { 1 } else { amount(capacity, self.resource) }
+    }
+
     pub fn left(&self) -> i64 {
         self.most - self.used
     }
+}
+
+pub fn amount(resources: &Resources, resource: Sym) -> i64 {
+    amount_of(resource, resources.get(resource).unwrap_or_default())
 }
 
 pub fn offering_labels(offering: &Offering) -> [(Sym, Option<Sym>); 3] {

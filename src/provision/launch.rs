@@ -4,36 +4,42 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::autoscaler::Autoscaler;
 use super::daemons::Load;
 use super::decide::{Attempt, Candidate};
-use super::group::Group;
+use super::group::NodeGroup;
 use super::plan::Plan;
+use super::relaxation::Relaxation;
 use super::topology::{self, Surroundings};
 use super::volumes::{self, Reach};
-use super::wishes::{Wishes, why_karpenter_ignores};
 use super::{Launch, Outlook, Refusal, Stage};
 use crate::admit::pod::{Admitted, IncomingPod};
 use crate::model::node_labels::{self, NODE_POOL};
 use crate::model::well_known::{HOSTNAME, ZONE};
-use crate::model::{Labels, Pod, Selector, Sym, Taint, WorkloadKind};
+use crate::model::{Labels, Pod, Sym, Taint, WorkloadKind};
 use crate::sim::{NodeId, Reason, Scheduler};
-
-/// cluster-autoscaler launches nothing for a pod whose priority is below this, unless it is told otherwise.
-const EXPENDABLE_BELOW: i32 = -10;
 
 /// What is worked out once for pods that are alike.
 struct Batch<'p> {
     incoming: &'p IncomingPod,
     load: Load,
-    ways: Vec<Reach>,
-    /// In the order in which they are tried: whether each is Karpenter's, and its rules once it has been.
-    steps: Vec<(bool, Wishes<'p>, Option<Attempt<'p>>)>,
-    /// Refusals that hold for all of Karpenter's groups, or for all others.
+    ways: &'p [Reach],
+    /// In the order in which they are tried.
+    steps: Vec<Step<'p>>,
+    /// Of the autoscalers that do not look at the pod.
     ignored: Vec<Refusal>,
     /// Nodes that only the pod's spread keeps it from. They matter once a new node has taken a pod.
     skewed: Option<Vec<NodeId>>,
     /// Planned nodes before this one have been filled.
     first_open: usize,
+}
+
+/// One form of the pod, for one autoscaler.
+struct Step<'p> {
+    autoscaler: &'static dyn Autoscaler,
+    relaxation: Relaxation<'p>,
+    /// Worked out when the pod first gets this far.
+    attempt: Option<Attempt<'p>>,
 }
 
 impl<'a> Plan<'a> {
@@ -72,13 +78,14 @@ impl<'a> Plan<'a> {
         scheduler: &mut Scheduler,
         launch: &mut Launch,
     ) -> bool {
-        let mut batch = match self.batch_of(incoming, scheduler) {
-            Ok(batch) => batch,
-            Err(refusal) => {
-                launch.refuse(vec![refusal]);
+        let ways = match self.ways_to_reach_volumes(incoming, scheduler) {
+            Ok(ways) => ways,
+            Err(why) => {
+                launch.refuse(vec![Refusal::of_all(why)]);
                 return false;
             }
         };
+        let mut batch = self.batch_of(incoming, &ways);
         for _ in 0..count {
             let labels = match self.place_one(&mut batch, scheduler, launch) {
                 Ok(labels) => labels,
@@ -91,23 +98,24 @@ impl<'a> Plan<'a> {
                 return false;
             }
             launch.pods += u32::from(launch.outlook != Outlook::Unlikely);
-            let attempts = batch.steps.iter_mut().filter_map(|(.., attempt)| attempt.as_mut());
+            let attempts = batch.steps.iter_mut().filter_map(|step| step.attempt.as_mut());
             attempts.flat_map(|attempt| &mut attempt.rules).for_each(|rule| rule.record(&labels));
         }
         true
     }
 
-    fn batch_of<'p>(
+    /// Or why no new node can help the pod.
+    fn ways_to_reach_volumes(
         &self,
-        incoming: &'p IncomingPod,
+        incoming: &IncomingPod,
         scheduler: &Scheduler,
-    ) -> Result<Batch<'p>, Refusal> {
+    ) -> Result<Vec<Reach>, String> {
         let (pod, world) = (&*incoming.pod, self.world);
         if pod.node.is_some() || pod.workload.class() == WorkloadKind::DaemonSet {
-            return Err(Refusal::of_all("it is tied to a node that exists".to_owned()));
+            return Err("it is tied to a node that exists".to_owned());
         }
-        let ways = volumes::ways_to_reach(incoming, &world.cluster, &self.provisioner.policy.noise);
-        let ways = ways.map_err(Refusal::of_all)?;
+        let ways =
+            volumes::ways_to_reach(incoming, &world.cluster, &self.provisioner.policy.noise)?;
         let is_beyond_nodes =
             |it: &Reason| matches!(it, Reason::Claim(_) | Reason::SinglePodClaimInUse(_));
         if !pod.volumes.is_empty()
@@ -115,31 +123,23 @@ impl<'a> Plan<'a> {
                 scheduler.reasons_on(incoming, 0..world.nodes.count()).next()
             && let Some(reason) = reasons.into_iter().find(is_beyond_nodes)
         {
-            return Err(Refusal::of_all(reason.message(&world.behaviour).into_owned()));
+            return Err(reason.message(&world.behaviour).into_owned());
         }
+        Ok(ways)
+    }
 
+    fn batch_of<'p>(&self, incoming: &'p IncomingPod, ways: &'p [Reach]) -> Batch<'p> {
         let (mut steps, mut ignored) = (Vec::new(), Vec::new());
-        let groups = &self.provisioner.groups;
-        if groups.iter().any(Group::is_karpenters) {
-            match why_karpenter_ignores(pod) {
-                Some(why) => ignored.push(Refusal::of_all(why)),
-                None => {
-                    steps.extend(Wishes::for_karpenter(pod).into_iter().map(|it| (true, it, None)))
-                }
+        let autoscalers = self.provisioner.groups.iter().map(|group| group.autoscaler);
+        for autoscaler in autoscalers.dedup_by(|a, b| a.name() == b.name()) {
+            let step = |relaxation| Step { autoscaler, relaxation, attempt: None };
+            match autoscaler.relaxations(&incoming.pod) {
+                Ok(relaxations) => steps.extend(relaxations.into_iter().map(step)),
+                Err(why) => ignored.push(Refusal::of_all(why)),
             }
         }
-        if !groups.iter().all(Group::is_karpenters) {
-            steps.extend(Wishes::for_filters(pod).into_iter().map(|it| (false, it, None)));
-        }
-        Ok(Batch {
-            incoming,
-            load: Load::of(pod, world),
-            ways,
-            steps,
-            ignored,
-            skewed: None,
-            first_open: 0,
-        })
+        let load = Load::of(&incoming.pod, self.world);
+        Batch { incoming, load, ways, steps, ignored, skewed: None, first_open: 0 }
     }
 
     /// Gives the labels of the pod's node. Once one pod's node is in doubt, an equally doubtful one will do.
@@ -150,17 +150,18 @@ impl<'a> Plan<'a> {
         launch: &mut Launch,
     ) -> Result<Labels, Vec<Refusal>> {
         let good_enough = launch.outlook.max(Outlook::Unlikely);
-        let mut best: Option<(&'a Group, Candidate, usize)> = None;
+        let mut best: Option<(&'a NodeGroup, Candidate, usize)> = None;
         let mut refusals = batch.ignored.clone();
-        let mut karpenter_gave_up = false;
+        let mut gave_up = None;
         'steps: for step in 0..batch.steps.len() {
-            let (is_karpenters, wishes, attempt) = &mut batch.steps[step];
-            let is_karpenters = *is_karpenters;
-            if is_karpenters && karpenter_gave_up {
+            let Step { autoscaler, relaxation, attempt } = &mut batch.steps[step];
+            let autoscaler = *autoscaler;
+            if gave_up == Some(autoscaler.name()) {
                 continue;
             }
-            let attempt = &*attempt
-                .get_or_insert_with(|| self.attempt(wishes.clone(), is_karpenters, scheduler));
+            let attempt = &*attempt.get_or_insert_with(|| {
+                self.attempt(autoscaler, batch.incoming, relaxation.clone(), batch.ways, scheduler)
+            });
             if launch.pods > 0
                 && let Some(node) =
                     onto_skewed_node(batch.incoming, attempt, &mut batch.skewed, scheduler)
@@ -169,18 +170,15 @@ impl<'a> Plan<'a> {
             }
             for index in batch.first_open..self.nodes.len() {
                 let node = &self.nodes[index];
-                if node.group.is_karpenters() == is_karpenters
+                if node.group.is_run_by(autoscaler)
                     && node.candidate.outlook >= good_enough
-                    && self.join(index, attempt, &batch.ways, &batch.load)
+                    && self.join(index, attempt, &batch.load)
                 {
                     return Ok(self.seat(index, &batch.incoming.pod, launch));
                 }
             }
-            for group in
-                self.provisioner.groups.iter().filter(|it| it.is_karpenters() == is_karpenters)
-            {
-                match self.ask(group, attempt, batch.incoming, &batch.ways, &batch.load, scheduler)
-                {
+            for group in self.provisioner.groups.iter().filter(|it| it.is_run_by(autoscaler)) {
+                match autoscaler.answer(&self.question(group, &batch.load), attempt, scheduler) {
                     Ok(candidate) => {
                         let is_settled = candidate.outlook >= good_enough;
                         if best.as_ref().is_none_or(|(_, best, _)| candidate.outlook > best.outlook)
@@ -192,26 +190,27 @@ impl<'a> Plan<'a> {
                         }
                     }
                     Err(refusal) => {
-                        karpenter_gave_up |= refusal.stage == Stage::Final && is_karpenters;
-                        // What stops the pod once it has given up all that it can is the real obstacle.
-                        refusals.retain(|it| {
-                            it.group != refusal.group
-                                || (!is_karpenters && it.stage > refusal.stage)
-                        });
-                        refusals.push(refusal);
-                        if karpenter_gave_up && is_karpenters {
+                        let is_final = refusal.stage == Stage::Final;
+                        // The refusal that came furthest is the real obstacle.
+                        refusals.retain(|it| it.group != refusal.group || it.stage > refusal.stage);
+                        if refusals.iter().all(|it| it.group != refusal.group) {
+                            refusals.push(refusal);
+                        }
+                        if is_final {
+                            gave_up = Some(autoscaler.name());
                             continue 'steps;
                         }
                     }
                 }
             }
         }
-        let Some((group, candidate, step)) = best.filter(|_| !self.is_full()) else {
+        let Some((group, candidate, step)) = best else { return Err(refusals) };
+        if self.is_full() {
             return Err(refusals);
-        };
-        let Some(attempt) = &batch.steps[step].2 else { return Err(refusals) };
+        }
+        let Some(attempt) = &batch.steps[step].attempt else { return Err(refusals) };
         if launch.pool.is_none() {
-            let machines = self.provisioner.machines(group, self.world);
+            let machines = self.question(group, &batch.load).machines();
             let names = candidate.machines.iter().map(|it| machines[*it].name);
             launch.instance_types = names.filter(|name| !name.is_empty()).unique().collect();
         }
@@ -229,8 +228,10 @@ impl<'a> Plan<'a> {
 
     fn attempt<'p>(
         &self,
-        wishes: Wishes<'p>,
-        is_karpenters: bool,
+        autoscaler: &dyn Autoscaler,
+        incoming: &'p IncomingPod,
+        relaxation: Relaxation<'p>,
+        ways: &'p [Reach],
         scheduler: &Scheduler,
     ) -> Attempt<'p> {
         let on_nodes = self
@@ -238,71 +239,18 @@ impl<'a> Plan<'a> {
             .iter()
             .flat_map(|node| node.pods.iter().map(|(pod, count)| (pod, *count, &node.labels)));
         let offered = |key: Sym, passes: &dyn Fn(&[Taint]) -> bool| {
-            let groups = self.provisioner.groups.iter();
-            let groups = groups.filter(|it| {
-                is_karpenters && it.is_karpenters() && it.closed.is_none() && passes(&it.taints)
+            let groups = self.provisioner.groups.iter().filter(|it| it.is_run_by(autoscaler));
+            let groups = groups.filter(|it| it.closed.is_none() && passes(&it.taints));
+            let domains = groups.flat_map(|group| {
+                autoscaler.domains_in_advance(&self.question(group, &Load::default()), key)
             });
-            let domains =
-                groups.flat_map(|group| self.provisioner.domains_of(group, key, self.world));
             domains.filter(|it| key != *ZONE || !self.lost_zones.contains(it)).collect()
         };
         let around =
             Surroundings { scheduler, planned: &on_nodes.collect_vec(), offered: &offered };
-        let rules = topology::rules_for(&wishes, &around);
-        Attempt { required: wishes.required(), wanted: wishes.wanted(), rules, wishes }
-    }
-
-    /// The group's answer, provided that the scheduler would then use the node.
-    fn ask(
-        &self,
-        group: &'a Group,
-        attempt: &Attempt,
-        incoming: &IncomingPod,
-        ways: &[Reach],
-        load: &Load,
-        scheduler: &Scheduler,
-    ) -> Result<Candidate, Refusal> {
-        let (question, pod) = (self.question(group, load), &incoming.pod);
-        let mut candidate = question.answer(attempt, ways)?;
-        if group.is_karpenters() {
-            if !candidate.machines.is_empty()
-                && !selects(pod, &self.labels_of(group, &candidate, 0))
-            {
-                let text = "would launch a node that it cannot use: what it prefers contradicts what it requires";
-                return Err(question.refusal(Stage::Final, text));
-            }
-            return Ok(candidate);
-        }
-        if !group.limits.is_empty() && pod.priority() < EXPENDABLE_BELOW {
-            let text = format!("does not grow for a pod of priority below {EXPENDABLE_BELOW}");
-            return Err(question.refusal(Stage::Limits, &text));
-        }
-        // The filters that look at more than labels, taints and room would say the same of a copy.
-        let lasts = |it: &Reason| {
-            matches!(
-                it,
-                Reason::AddedAffinity
-                    | Reason::FeatureMissing(_)
-                    | Reason::StandIn
-                    | Reason::DriverMissing(_)
-            )
-        };
-        let model = group.models.first().and_then(|node| self.world.nodes.named(node.name));
-        let mut reasons =
-            scheduler.reasons_on(incoming, model.into_iter()).flat_map(|(_, reasons)| reasons);
-        if let Some(reason) = reasons.find(lasts) {
-            let text = format!(
-                "launches only what the scheduler refuses: {}",
-                reason.message(&self.world.behaviour)
-            );
-            return Err(question.refusal(Stage::Machines, &text));
-        }
-        if !pod.spec.resource_claims.is_empty() {
-            candidate.outlook = candidate.outlook.min(Outlook::Open);
-            candidate.doubt =
-                Some("the devices of a node that does not exist yet are not known".to_owned());
-        }
-        Ok(candidate)
+        let rules = topology::rules_for(&relaxation, &around);
+        let (required, wanted) = (relaxation.required(), relaxation.wanted());
+        Attempt { incoming, relaxation, ways, required, wanted, rules }
     }
 
     fn seat(&mut self, index: usize, pod: &Arc<Pod>, launch: &mut Launch) -> Labels {
@@ -311,7 +259,7 @@ impl<'a> Plan<'a> {
             Some((last, count)) if Arc::ptr_eq(last, pod) => *count += 1,
             _ => node.pods.push((pod.clone(), 1)),
         }
-        let (outlook, title) = (node.candidate.outlook, node.group.title());
+        let (outlook, title) = (node.candidate.outlook, &node.group.title);
         if outlook < launch.outlook || launch.reason.is_empty() {
             launch.outlook = launch.outlook.min(outlook);
             launch.reason = match &node.candidate.doubt {
@@ -335,9 +283,9 @@ impl<'a> Plan<'a> {
         launch: &mut Launch,
     ) {
         let provisioner = self.provisioner;
-        for wishes in Wishes::for_filters(pod) {
+        for relaxation in Relaxation::for_filters(pod) {
             for (key, values) in
-                wishes.required().iter().filter(|(key, _)| provisioner.names_pools(*key))
+                relaxation.required().iter().filter(|(key, _)| provisioner.names_pools(*key))
             {
                 let is_unknown = |name: &&Sym| {
                     self.world.nodes.label(key).domain_named(**name).is_none()
@@ -409,11 +357,4 @@ fn onto_skewed_node(
         skewed.swap_remove(at);
     }
     None
-}
-
-fn selects(pod: &Pod, labels: &Labels) -> bool {
-    let terms = pod.spec.node_affinity.required.as_ref();
-    Selector::from_labels(&pod.spec.node_selector).matches(labels)
-        && terms
-            .is_none_or(|terms| terms.iter().any(|it| !it.is_empty() && it.labels.matches(labels)))
 }

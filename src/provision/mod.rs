@@ -1,24 +1,36 @@
 //! What a new node looks like, and whether an autoscaler would launch one.
 //!
 //! A [`Provisioner`] holds the node groups of one world. Its [`Plan`] answers [`Plan::would_launch`] for pods that
-//! the scheduler left over, and builds the nodes.
+//! the scheduler left over, and builds the nodes. Each group belongs to an `Autoscaler`: `karpenter/` picks a
+//! machine to suit the pod, and `copies/` adds a node like those that the group has.
+//!
+//! Take two pods of 3 cores that select `team=ml` and have a volume in zone b, and a NodePool with that label
+//! and 8 cores left under its limit:
+//!
+//! 1. `launch.rs` takes the first pod, in the first form that Karpenter would try (`relaxation.rs`).
+//! 2. `decide.rs` narrows the pool's requirements by the pod's selector, its volume (`volumes.rs`) and its spread
+//!    and affinity rules (`topology.rs`), which leaves `team=ml` in zone b.
+//! 3. `pick.rs` keeps the machines that hold 3 cores beside the DaemonSets (`daemons.rs`) within the limit: those
+//!    of 4 and 8 cores. Had none been known, `unseen.rs` would say whether one could exist.
+//! 4. `plan.rs` opens a node of 4 cores. The second pod joins it, which leaves only the machine of 8.
+//!
+//! The [`Launch`] says yes for both pods, with one node, and [`Plan::new_nodes`] builds it (`new_node.rs`).
 
+mod autoscaler;
 mod copies;
 mod daemons;
 mod decide;
 mod group;
+mod karpenter;
 mod launch;
 mod new_node;
-mod node_pools;
 mod pick;
 mod plan;
-mod replaced;
+mod relaxation;
 mod requirements;
-mod sizing;
 mod topology;
 mod unseen;
 mod volumes;
-mod wishes;
 
 use std::sync::OnceLock;
 
@@ -26,24 +38,23 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::admit::pod::Admitted;
-use crate::model::node_labels;
-use crate::model::well_known::ZONE;
 use crate::model::words::count;
 use crate::model::{InstanceType, Kind, NodeGroups, Sym, Taint, ValueSet};
 use crate::policy::Policy;
 use crate::policy::noise::LabelClass;
 use crate::sim::{Placement, World};
 use daemons::Daemon;
-use group::{Group, Machine, offering_labels};
+use group::NodeGroup;
+use karpenter::node_pools;
+pub use karpenter::replaced::as_replaced;
 pub use new_node::{NewNode, NodeBuilder, restored_node};
 pub use plan::Plan;
-pub use replaced::as_replaced;
 
 /// The node groups of one world. It must be asked with that world only.
 pub struct Provisioner {
     policy: Policy,
     /// Karpenter's first, in the order in which it tries them.
-    groups: Vec<Group>,
+    groups: Vec<NodeGroup>,
     reads_node_pools: bool,
     /// Of the labels that nodes have, since asking the policy is slow.
     classes: FxHashMap<Sym, LabelClass>,
@@ -174,72 +185,6 @@ impl Provisioner {
         match &world.cluster.launch_context.catalogue {
             Some(catalogue) => &catalogue.types,
             None => self.types_seen.get_or_init(|| node_pools::types_seen(&world.cluster)),
-        }
-    }
-
-    fn machines<'g>(&self, group: &'g Group, world: &World) -> &'g [Machine] {
-        group.machines.get_or_init(|| match group.is_karpenters() {
-            true => self.machines_of_node_pool(group, world),
-            false => self.machines_like_models(group, world),
-        })
-    }
-
-    /// The values of a label that a group's requirements allow, of those that are known to exist.
-    fn domains_of(&self, group: &Group, key: Sym, world: &World) -> Vec<Sym> {
-        let stated = group.requirements.get(key);
-        if let Some(listed) = stated.and_then(ValueSet::listed) {
-            return listed.to_vec();
-        }
-        let mut known = self.values_on_sale(key, group, world);
-        known.retain(|value| stated.is_none_or(|stated| stated.contains(*value)));
-        known
-    }
-
-    fn values_on_sale(&self, key: Sym, group: &Group, world: &World) -> Vec<Sym> {
-        if key == *ZONE && (group.has_no_other_zones || !group.is_karpenters()) {
-            return group.zones.keys().collect();
-        }
-        if !group.is_karpenters() {
-            return group.models.iter().filter_map(|node| node.labels.get(key)).unique().collect();
-        }
-        if !node_labels::is_picked_by_karpenter(key) {
-            return Vec::new();
-        }
-        let types = self.instance_types(world).iter();
-        let offered = types.clone().flat_map(|it| &it.offerings).flat_map(offering_labels);
-        let offered = offered.filter(|(it, _)| *it == key).filter_map(|(_, value)| value);
-        let zones = group.zones.iter().filter_map(|(zone, id)| match key {
-            _ if key == *ZONE => Some(zone),
-            _ if key == *node_labels::ZONE_ID && !id.is_empty() => Some(id),
-            _ => None,
-        });
-        let everywhere = (key == *node_labels::CAPACITY_TYPE
-            && world.cluster.launch_context.catalogue.is_none())
-        .then(|| ["spot", "on-demand"].map(Sym::new));
-        let of_types = types.filter_map(|it| it.labels.get(key));
-        offered
-            .chain(zones)
-            .chain(everywhere.into_iter().flatten())
-            .chain(of_types)
-            .unique()
-            .collect()
-    }
-
-    /// Whether Karpenter may know of values of a label that neither a catalogue nor a NodeClass has shown.
-    fn may_have_unseen_domains(&self, key: Sym, world: &World) -> bool {
-        let mut ready = self.groups.iter().filter(|it| it.is_karpenters() && it.closed.is_none());
-        let is_listed =
-            |group: &Group| group.requirements.get(key).is_some_and(|it| it.listed().is_some());
-        match key {
-            _ if world.cluster.launch_context.catalogue.is_some()
-                || key == *node_labels::CAPACITY_TYPE =>
-            {
-                false
-            }
-            _ if node_labels::is_of_offering(key) => {
-                ready.any(|it| !it.has_no_other_zones && !is_listed(it))
-            }
-            _ => node_labels::is_picked_by_karpenter(key) && !ready.all(is_listed),
         }
     }
 }

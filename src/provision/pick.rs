@@ -3,16 +3,16 @@
 use itertools::Itertools;
 
 use super::decide::{Candidate, Question};
-use super::group::{Autoscaler, Limit, Machine, allows_offering, offering_labels};
+use super::group::{Limit, Machine, allows_offering, amount, offering_labels};
 use super::requirements::{Requirements, describe};
-use super::sizing::amount;
 use super::{Cure, Outlook, Refusal, Stage};
-use crate::model::{Node, Sym, ValueSet, node_labels};
+use crate::model::well_known::HOSTNAME;
+use crate::model::{Labels, Node, Sym, ValueSet, node_labels};
 use crate::sim::quantity_of;
 
 impl<'a> Question<'a> {
     pub fn machines(&self) -> &'a [Machine] {
-        self.provisioner.machines(self.group, self.world)
+        self.group.machines.get_or_init(|| self.group.autoscaler.machines(self))
     }
 
     pub fn pick_machines(&self, narrowed: Requirements) -> Result<Candidate, Refusal> {
@@ -20,7 +20,7 @@ impl<'a> Question<'a> {
             let text = format!("has nodes that have ceased to offer {resource}");
             return Err(self.refusal(Stage::Machines, &text));
         }
-        let machines = self.machines();
+        let (machines, autoscaler) = (self.machines(), self.group.autoscaler);
         let picked = self.picked_labels(&narrowed);
         let suitable = (0..machines.len())
             .filter(|it| suits(&machines[*it], &picked, &narrowed))
@@ -36,7 +36,7 @@ impl<'a> Question<'a> {
         let refusal =
             if let Some(limit) = self.limits.iter().find(|it| it.counts_nodes() && it.left() < 1) {
                 // It is the obstacle only if a node would help.
-                if large_enough.is_empty() && self.sees_all(&narrowed) {
+                if large_enough.is_empty() && autoscaler.sees_all(self, &narrowed) {
                     self.too_small(&suitable, &narrowed)
                 } else {
                     return Err(self.at_limit(limit));
@@ -50,15 +50,17 @@ impl<'a> Question<'a> {
             } else if let Some(refusal) = self.too_few_values(&allowed, &narrowed) {
                 refusal
             } else {
-                let is_unread = self.group.autoscaler == Autoscaler::Unread;
-                let outlook = if is_unread { Outlook::Likely } else { Outlook::Yes };
-                let doubt = is_unread.then(|| super::unseen::UNREAD.to_owned());
-                return Ok(Candidate { outlook, narrowed, machines: allowed, doubt });
+                return Ok(Candidate {
+                    outlook: Outlook::Yes,
+                    narrowed,
+                    machines: allowed,
+                    doubt: None,
+                });
             };
-        if self.sees_all(&narrowed) || refusal.stage == Stage::Final {
+        if autoscaler.sees_all(self, &narrowed) || refusal.stage == Stage::Final {
             return Err(refusal);
         }
-        self.on_unseen_machines(narrowed, refusal)
+        autoscaler.on_unseen_machines(self, narrowed, refusal)
     }
 
     /// A requested device that the pool's nodes had and none has now. Its plugin would fail on a new node too.
@@ -77,6 +79,21 @@ impl<'a> Question<'a> {
             !nodes.clone().any(|node| offers(node, resource))
                 && nodes.clone().any(|node| offered(node, resource))
         })
+    }
+
+    /// The labels of a node as its cheapest machine would have them. `index` tells it from other new nodes.
+    pub fn labels_of(&self, candidate: &Candidate, index: usize) -> Labels {
+        let stated = self.group.requirements.iter().chain(candidate.narrowed.iter());
+        let mut labels =
+            stated.filter_map(|(key, values)| Some((key, values.example()?))).collect_vec();
+        if let Some(machine) = candidate.machines.first().map(|it| &self.machines()[*it]) {
+            labels.retain(|(key, _)| !self.picks(*key));
+            labels.extend(
+                machine.labels.iter().chain(cheapest_offering(machine, &candidate.narrowed)),
+            );
+        }
+        labels.push((*HOSTNAME, format!("(new {index})").into()));
+        node_labels::with_aliases(&labels.into_iter().collect())
     }
 
     pub fn picked_labels<'r>(&self, narrowed: &'r Requirements) -> Vec<(Sym, &'r ValueSet)> {
@@ -100,16 +117,7 @@ impl<'a> Question<'a> {
     }
 
     pub fn at_limit(&self, limit: &Limit) -> Refusal {
-        let [most, used] = [limit.most, limit.used].map(|it| quantity_of(limit.resource, it));
-        let text = match self.group.autoscaler {
-            Autoscaler::Cluster => format!("is at its maximum size of {most}"),
-            _ => {
-                let resource = limit.resource;
-                let is_today = |it: &Limit| it.resource == resource && it.used == limit.used;
-                let verb = if self.group.limits.iter().any(is_today) { "are" } else { "would be" };
-                format!("would pass its limit of {most} {resource}, of which {used} {verb} in use")
-            }
-        };
+        let text = self.group.autoscaler.describe_limit(self, limit);
         self.refusal(Stage::Limits, &text).cured_by(Cure::Raise(limit.resource))
     }
 
@@ -151,14 +159,15 @@ impl<'a> Question<'a> {
         };
         let min_values = || self.group.min_values.iter().copied();
         let of_machines = min_values().find_map(|(key, least)| {
-            let left = match node_labels::is_of_offering(key) {
+            let left = if node_labels::is_of_offering(key) {
                 // Karpenter counts what a type is sold as, whatever the pod or the pool allow.
-                true => self.provisioner.values_on_sale(key, self.group, self.world).len(),
-                false => allowed
+                self.group.autoscaler.values_on_offer(self, key).len()
+            } else {
+                allowed
                     .iter()
                     .filter_map(|it| self.machines()[*it].labels.get(key))
                     .unique()
-                    .count(),
+                    .count()
             };
             (left < least as usize).then(|| self.refusal(Stage::Machines, &says(key, least, left)))
         });
@@ -178,7 +187,7 @@ pub fn suits(machine: &Machine, picked: &[(Sym, &ValueSet)], narrowed: &Requirem
 }
 
 /// The labels of the cheapest way to buy the machine within `narrowed`.
-pub fn cheapest_offering(machine: &Machine, narrowed: &Requirements) -> Vec<(Sym, Sym)> {
+fn cheapest_offering(machine: &Machine, narrowed: &Requirements) -> Vec<(Sym, Sym)> {
     let offering = machine.offerings.iter().find(|it| allows_offering(narrowed, it));
     let labels = offering.into_iter().flat_map(offering_labels);
     labels.filter_map(|(key, value)| Some((key, value?))).collect()

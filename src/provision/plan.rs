@@ -5,14 +5,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::daemons::{Load, tolerates};
+use super::daemons::Load;
 use super::decide::{Attempt, Candidate, Question};
-use super::group::{Autoscaler, Group, Limit, Machine};
-use super::pick::{cheapest_offering, suits};
+use super::group::{Limit, Machine, NodeGroup};
+use super::pick::suits;
 use super::requirements::Requirements;
 use super::volumes::Reach;
 use super::{NewNode, NodeBuilder, Outlook, Provisioner};
-use crate::model::node_labels;
 use crate::model::well_known::{HOSTNAME, ZONE};
 use crate::model::{Labels, Node, Pod, Sym, ValueSet};
 use crate::sim::World;
@@ -31,7 +30,7 @@ pub struct Plan<'a> {
 }
 
 pub(super) struct PlannedNode<'a> {
-    pub group: &'a Group,
+    pub group: &'a NodeGroup,
     pub candidate: Candidate,
     /// As its cheapest machine would have them.
     pub labels: Labels,
@@ -39,6 +38,12 @@ pub(super) struct PlannedNode<'a> {
     load: Load,
     /// What it counts against each limit of its group.
     charges: Vec<i64>,
+}
+
+impl<'a> PlannedNode<'a> {
+    fn cheapest(&self) -> Option<&'a Machine> {
+        self.group.machines.get()?.get(*self.candidate.machines.first()?)
+    }
 }
 
 impl<'a> Plan<'a> {
@@ -74,7 +79,7 @@ impl<'a> Plan<'a> {
         self.nodes.len() >= MOST_NODES
     }
 
-    pub(super) fn question<'q>(&'q self, group: &'q Group, load: &'q Load) -> Question<'q> {
+    pub(super) fn question<'q>(&'q self, group: &'q NodeGroup, load: &'q Load) -> Question<'q> {
         let limits = self.limits.get(&group.name).unwrap_or(&group.limits);
         let (provisioner, world) = (self.provisioner, self.world);
         Question { provisioner, world, group, limits, lost_zones: &self.lost_zones, load }
@@ -83,12 +88,12 @@ impl<'a> Plan<'a> {
     /// Plans a node for one pod, and gives its index.
     pub(super) fn open(
         &mut self,
-        group: &'a Group,
+        group: &'a NodeGroup,
         mut candidate: Candidate,
         attempt: &Attempt,
         load: &Load,
     ) -> usize {
-        let labels = self.labels_of(group, &candidate, self.nodes.len());
+        let labels = self.question(group, load).labels_of(&candidate, self.nodes.len());
         // What has been counted as a domain must not change as the node grows.
         for key in
             attempt.rules.iter().map(|rule| rule.key).chain([*ZONE]).filter(|it| *it != *HOSTNAME)
@@ -111,24 +116,10 @@ impl<'a> Plan<'a> {
     }
 
     /// Makes room for one more pod on a planned node, with a larger machine if need be.
-    pub(super) fn join(
-        &mut self,
-        index: usize,
-        attempt: &Attempt,
-        ways: &[Reach],
-        load: &Load,
-    ) -> bool {
+    pub(super) fn join(&mut self, index: usize, attempt: &Attempt, load: &Load) -> bool {
         let node = &self.nodes[index];
-        let spec = &attempt.wishes.pod.spec;
-        let taints = node.group.taints.iter();
-        if !taints
-            .filter(|it| it.is_hard() || attempt.wishes.minds_soft_taints)
-            .all(|it| tolerates(spec, it))
-            || attempt
-                .wishes
-                .node_terms
-                .first()
-                .is_some_and(|term| !term.fields.is_empty() || term.is_empty())
+        if attempt.relaxation.untolerated(&node.group.taints).is_some()
+            || attempt.relaxation.is_tied_to_nodes()
             || load.port_shared_with(&node.load).is_some()
             || !attempt.rules.iter().all(|rule| rule.allows(&node.labels, &attempt.required))
         {
@@ -141,25 +132,21 @@ impl<'a> Plan<'a> {
             without_it.map(|(it, charge)| Limit { used: it.used - charge, ..*it }).collect_vec();
         let question = Question { limits: &limits, ..question };
         let Some(candidate) =
-            ways.iter().find_map(|way| grown(&node.candidate, attempt, way, &question))
+            attempt.ways.iter().find_map(|way| grown(&node.candidate, attempt, way, &question))
         else {
             return false;
         };
-        let labels = self.labels_of(node.group, &candidate, index);
+        let labels = question.labels_of(&candidate, index);
         let node = &mut self.nodes[index];
         (node.candidate, node.labels, node.load) = (candidate, labels, load);
         self.charge(index);
         true
     }
 
-    fn machine_of(&self, group: &'a Group, candidate: &Candidate) -> Option<&'a Machine> {
-        candidate.machines.first().map(|it| &self.provisioner.machines(group, self.world)[*it])
-    }
-
     fn charge(&mut self, index: usize) {
         let group = self.nodes[index].group;
-        let machine = self.machine_of(group, &self.nodes[index].candidate);
         let node = &mut self.nodes[index];
+        let machine = node.cheapest();
         let limits = self.limits.entry(group.name).or_insert_with(|| group.limits.clone());
         for (limit, charged) in limits.iter_mut().zip(&mut node.charges) {
             let charge = match machine {
@@ -171,26 +158,6 @@ impl<'a> Plan<'a> {
         }
     }
 
-    pub(super) fn labels_of(
-        &self,
-        group: &'a Group,
-        candidate: &Candidate,
-        index: usize,
-    ) -> Labels {
-        let stated = group.requirements.iter().chain(candidate.narrowed.iter());
-        let mut labels =
-            stated.filter_map(|(key, values)| Some((key, values.example()?))).collect_vec();
-        if let Some(machine) = self.machine_of(group, candidate) {
-            let question = self.question(group, &machine.overhead.load);
-            labels.retain(|(key, _)| !question.picks(*key));
-            labels.extend(
-                machine.labels.iter().chain(cheapest_offering(machine, &candidate.narrowed)),
-            );
-        }
-        labels.push((*HOSTNAME, format!("(new {index})").into()));
-        node_labels::with_aliases(&labels.into_iter().collect())
-    }
-
     /// The nodes that are sure to come, named `POOL-new-N`.
     pub fn new_nodes(&self) -> Vec<NewNode> {
         let cluster = &self.world.cluster;
@@ -199,8 +166,7 @@ impl<'a> Plan<'a> {
         let mut last_number = FxHashMap::<Sym, usize>::default();
         let sure = self.nodes.iter().filter(|node| node.candidate.outlook == Outlook::Yes);
         let nodes = sure.filter_map(|planned| {
-            let (group, machine) =
-                (planned.group, self.machine_of(planned.group, &planned.candidate)?);
+            let (group, machine) = (planned.group, planned.cheapest()?);
             let number = last_number.entry(group.pool.name).or_default();
             let name = loop {
                 *number += 1;
@@ -230,9 +196,7 @@ impl<'a> Plan<'a> {
                     &described
                 }
             };
-            let mut new = builder.with_agents(model, name, machine.overhead.pods.iter());
-            new.node.group = (group.autoscaler == Autoscaler::Cluster).then_some(group.name);
-            Some(new)
+            Some(builder.with_agents(model, name, machine.overhead.pods.iter()))
         });
         nodes.collect()
     }

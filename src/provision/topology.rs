@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::relaxation::Relaxation;
 use super::requirements::Requirements;
-use super::wishes::Wishes;
 use crate::model::node_labels;
 use crate::model::well_known::{HOSTNAME, ZONE};
 use crate::model::{
@@ -41,24 +41,31 @@ pub struct Surroundings<'a> {
 
 type TaintTest<'t> = &'t dyn Fn(&[Taint]) -> bool;
 
-pub fn rules_for(wishes: &Wishes, around: &Surroundings) -> Vec<Rule> {
-    let spec = &wishes.pod.spec;
+pub fn rules_for(relaxation: &Relaxation, around: &Surroundings) -> Vec<Rule> {
+    let spec = &relaxation.pod.spec;
     let mut rules =
-        wishes.spread.iter().map(|it| Rule::of_spread(it, wishes, around)).collect_vec();
-    for term in spec.pod_affinity.required.iter().chain(wishes.preferred_company.iter().copied()) {
-        rules.extend(Rule::of_term(Kind::Affinity, term, wishes.pod, around));
-    }
-    for term in spec.pod_anti_affinity.required.iter().chain(wishes.preferred_apart.iter().copied())
+        relaxation.spread.iter().map(|it| Rule::of_spread(it, relaxation, around)).collect_vec();
+    for term in
+        spec.pod_affinity.required.iter().chain(relaxation.preferred_company.iter().copied())
     {
-        rules.extend(Rule::of_term(Kind::AntiAffinity, term, wishes.pod, around));
+        rules.extend(Rule::of_term(Kind::Affinity, term, relaxation.pod, around));
     }
-    rules.extend(Rule::of_others(wishes.pod, around));
+    for term in
+        spec.pod_anti_affinity.required.iter().chain(relaxation.preferred_apart.iter().copied())
+    {
+        rules.extend(Rule::of_term(Kind::AntiAffinity, term, relaxation.pod, around));
+    }
+    rules.extend(Rule::of_others(relaxation.pod, around));
     rules
 }
 
 impl Rule {
-    fn of_spread(constraint: &SpreadConstraint, wishes: &Wishes, around: &Surroundings) -> Self {
-        let (pod, world) = (wishes.pod, around.scheduler.world());
+    fn of_spread(
+        constraint: &SpreadConstraint,
+        relaxation: &Relaxation,
+        around: &Surroundings,
+    ) -> Self {
+        let (pod, world) = (relaxation.pod, around.scheduler.world());
         let own_values = constraint.match_label_keys.iter();
         let own_values =
             own_values.filter_map(|key| Some(Requirement::equals(*key, pod.labels.get(*key)?)));
@@ -73,9 +80,10 @@ impl Rule {
         let passes_taints =
             |taints: &[Taint]| !constraint.honor_taints || tolerates_all(pod, taints);
         let mut selected = world.nodes.with_labels(&pod.spec.node_selector);
-        if !wishes.node_terms.is_empty() {
-            selected &=
-                world.nodes.matching_any(&wishes.node_terms.iter().copied().cloned().collect_vec());
+        if !relaxation.node_terms.is_empty() {
+            selected &= world
+                .nodes
+                .matching_any(&relaxation.node_terms.iter().copied().cloned().collect_vec());
         }
         let is_counted = |node: NodeId| {
             around.scheduler.is_open(node)

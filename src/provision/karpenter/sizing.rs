@@ -5,6 +5,7 @@ use crate::model::well_known::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS};
 use crate::model::{
     InstanceType, Labels, NodeClass, Provider, Quantity, Resources, Sym, usable_memory,
 };
+use crate::provision::group::amount;
 use crate::sim::{amount_of, quantity_of};
 
 const MEBI: i64 = 1 << 20;
@@ -48,10 +49,6 @@ pub fn estimated_capacity(labels: &Labels, allocatable: &Resources) -> Resources
     let cores = trait_value(labels, "cpu").or(allocatable.get(*CPU).map(Quantity::units));
     let memory = trait_value(labels, "memory").map(usable_memory).max(allocatable.get(*MEMORY));
     allocatable.with(*CPU, cores.map(Quantity::from_units)).with(*MEMORY, memory)
-}
-
-pub fn amount(resources: &Resources, resource: Sym) -> i64 {
-    amount_of(resource, resources.get(resource).unwrap_or_default())
 }
 
 fn trait_value(labels: &Labels, name: &str) -> Option<i64> {

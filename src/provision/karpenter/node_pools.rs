@@ -7,21 +7,21 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Provisioner;
-use super::daemons::{Daemon, Overhead};
-use super::group::{Autoscaler, Group, Limit, Machine, Sight, allows_offering};
-use super::requirements::Requirements;
-use super::sizing::{self, amount};
+use super::{Karpenter, sizing};
 use crate::model::node_labels::{self, ARCH, CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, OS, ZONE_ID};
 use crate::model::well_known::{CPU, MEMORY, REGION, ZONE};
 use crate::model::{
     Cluster, InstanceType, Labels, Node, NodeClass, NodePool, Offering, Pool, Provider, Resources,
     Sym, UndoState, ValueSet,
 };
+use crate::provision::Provisioner;
+use crate::provision::daemons::{Daemon, Overhead};
+use crate::provision::group::{Limit, Machine, NodeGroup, Sight, allows_offering, amount};
+use crate::provision::requirements::{Requirements, agree};
 use crate::sim::{World, amount_of};
 
 /// In the order in which Karpenter tries them.
-pub fn groups(cluster: &Cluster) -> Vec<Group> {
+pub fn groups(cluster: &Cluster) -> Vec<NodeGroup> {
     let members = cluster.nodes.iter().into_group_map_by(|node| node.labels.get(*NODE_POOL));
     let capacities = Capacities::new(cluster);
     let pools = cluster.node_groups.node_pools.iter();
@@ -32,7 +32,7 @@ pub fn groups(cluster: &Cluster) -> Vec<Group> {
             let own = Pool { name, label: Some(*NODE_POOL), elastic: true };
             let class_zones =
                 cluster.node_groups.class_of(pool).map(|it| &it.zones).filter(|it| !it.is_empty());
-            Group {
+            NodeGroup {
                 closed: why_not_ready(pool, cluster).or_else(|| {
                     pool.replicas.map(|_| "is static, and never grows for a pod".to_owned())
                 }),
@@ -52,10 +52,11 @@ pub fn groups(cluster: &Cluster) -> Vec<Group> {
                     Sight::Some
                 },
                 models: models.clone(),
-                ..Group::new(
+                ..NodeGroup::new(
                     name,
+                    format!("NodePool {name}"),
                     models.first().map_or(own, |node| node.pool),
-                    Autoscaler::Karpenter,
+                    &Karpenter,
                 )
             }
         });
@@ -157,12 +158,6 @@ fn limits_of(
     limits.collect()
 }
 
-impl Limit {
-    pub fn charge_for(&self, capacity: &Resources) -> i64 {
-        if self.counts_nodes() { 1 } else { amount(capacity, self.resource) }
-    }
-}
-
 /// The instance types that Karpenter has launched here, in any pool. Each is taken to be on sale everywhere.
 pub fn types_seen(cluster: &Cluster) -> Vec<InstanceType> {
     let claims = cluster.node_groups.node_claims.values();
@@ -196,7 +191,7 @@ pub fn types_seen(cluster: &Cluster) -> Vec<InstanceType> {
 }
 
 impl Provisioner {
-    pub(super) fn machines_of_node_pool(&self, group: &Group, world: &World) -> Vec<Machine> {
+    pub(super) fn machines_of_node_pool(&self, group: &NodeGroup, world: &World) -> Vec<Machine> {
         let cluster = &world.cluster;
         let pool = &cluster.node_groups.node_pools[&group.name];
         let no_class = NodeClass::default();
@@ -272,7 +267,7 @@ fn labels_under(
     labels
 }
 
-fn offerings_to(group: &Group, machine: &InstanceType) -> Vec<Offering> {
+fn offerings_to(group: &NodeGroup, machine: &InstanceType) -> Vec<Offering> {
     let mut offerings = Vec::new();
     for offering in machine.offerings.iter().filter(|it| !it.out_of_stock) {
         let in_zone = |zone: Sym| Offering {
@@ -293,10 +288,10 @@ fn offerings_to(group: &Group, machine: &InstanceType) -> Vec<Offering> {
 }
 
 /// Karpenter charges a DaemonSet wherever it could run, whatever the pod then narrows the node to.
-fn is_charged(daemon: &Daemon, group: &Group, machine: &InstanceType, labels: &Labels) -> bool {
+fn is_charged(daemon: &Daemon, group: &NodeGroup, machine: &InstanceType, labels: &Labels) -> bool {
     let suits = |key: Sym, values: &ValueSet| {
         let of_pool = group.requirements.get(key);
-        if of_pool.is_some_and(|stated| !super::requirements::agree(stated, values)) {
+        if of_pool.is_some_and(|stated| !agree(stated, values)) {
             return false;
         }
         let mut offerings = machine.offerings.iter();

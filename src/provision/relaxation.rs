@@ -4,16 +4,13 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
+use super::daemons::tolerates;
 use super::requirements::Requirements;
-use crate::model::node_labels::{self, CAPACITY_TYPE, CAPACITY_TYPES, NODE_POOL};
-use crate::model::well_known::HOSTNAME;
-use crate::model::{
-    NodeTerm, Operator, Pod, PodAffinity, PodTerm, Selector, SpreadConstraint, Weighted,
-};
+use crate::model::{NodeTerm, Pod, PodAffinity, PodTerm, SpreadConstraint, Taint, Weighted};
 
-/// Karpenter takes a preference as a requirement until it has to drop it.
+/// One form in which a pod is tried. Karpenter takes a preference as a requirement until it has to drop it.
 #[derive(Clone)]
-pub struct Wishes<'p> {
+pub struct Relaxation<'p> {
     pub pod: &'p Pod,
     /// Only the first is tried.
     pub node_terms: Vec<&'p NodeTerm>,
@@ -22,10 +19,10 @@ pub struct Wishes<'p> {
     pub preferred_company: Vec<&'p PodTerm>,
     pub preferred_apart: Vec<&'p PodTerm>,
     pub spread: Vec<&'p SpreadConstraint>,
-    pub minds_soft_taints: bool,
+    minds_soft_taints: bool,
 }
 
-impl<'p> Wishes<'p> {
+impl<'p> Relaxation<'p> {
     /// What Karpenter tries, in order. Each gives up one thing more than the one before.
     pub fn for_karpenter(pod: &'p Pod) -> Vec<Self> {
         let heaviest_first =
@@ -79,6 +76,17 @@ impl<'p> Wishes<'p> {
         Some(next)
     }
 
+    /// Whether its term names nodes, or is empty, so that no new node can match it.
+    pub fn is_tied_to_nodes(&self) -> bool {
+        self.node_terms.first().is_some_and(|term| !term.fields.is_empty() || term.is_empty())
+    }
+
+    /// The first of these taints that keeps the pod away.
+    pub fn untolerated<'t>(&self, taints: &'t [Taint]) -> Option<&'t Taint> {
+        let mut minded = taints.iter().filter(|it| it.is_hard() || self.minds_soft_taints);
+        minded.find(|taint| !tolerates(&self.pod.spec, taint))
+    }
+
     /// The nodeSelector and the first required term.
     pub fn required(&self) -> Requirements {
         let first = self.node_terms.first().into_iter();
@@ -95,37 +103,4 @@ impl<'p> Wishes<'p> {
 
 fn by_weight<T>(terms: Vec<&Weighted<T>>) -> Vec<&T> {
     terms.into_iter().sorted_by_key(|it| Reverse(it.weight)).map(|it| &it.term).collect()
-}
-
-/// Why Karpenter does not even try its NodePools.
-pub fn why_karpenter_ignores(pod: &Pod) -> Option<String> {
-    let spec = &pod.spec;
-    if !spec.resource_claims.is_empty() {
-        return Some("Karpenter launches nothing for a pod with resource claims".to_owned());
-    }
-    let terms = spec.node_affinity.required.iter().flatten();
-    if terms.clone().any(|term| !term.fields.is_empty()) {
-        return Some("Karpenter ignores a pod that selects nodes by name".to_owned());
-    }
-    let selector = Selector::from_labels(&spec.node_selector);
-    let tests = terms.flat_map(|term| term.labels.requirements());
-    for test in selector.requirements().iter().chain(tests) {
-        let key = node_labels::canonical(test.key);
-        let domain = key.split_once('/').map_or("", |(domain, _)| domain);
-        let is_reserved =
-            ["karpenter.sh", "karpenter.k8s.aws", "karpenter.azure.com"].iter().any(|it| {
-                domain.strip_suffix(it).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-            });
-        let is_known = key == *NODE_POOL || node_labels::is_picked_by_karpenter(key);
-        let names_no_capacity_type = key == *CAPACITY_TYPE
-            && test.operator == Operator::In
-            && !test.values.iter().any(|it| CAPACITY_TYPES.contains(&it.as_str()));
-        if key == *HOSTNAME || (is_reserved && !is_known) || names_no_capacity_type {
-            return Some(format!("Karpenter ignores a pod that selects {test}"));
-        }
-    }
-    let wanted = Wishes::for_karpenter(pod)[0].wanted();
-    let shuns_karpenter = wanted.get(*NODE_POOL).is_some_and(|pools| pools.is_empty());
-    shuns_karpenter
-        .then(|| "Karpenter ignores a pod that asks for a node of no NodePool".to_owned())
 }

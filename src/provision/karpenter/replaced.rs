@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::group::Limit;
 use super::node_pools::{Capacities, requirements_of, why_not_ready};
-use super::requirements::Requirements;
-use super::sizing::{amount, sized};
+use super::sizing::sized;
 use crate::model::node_labels::{self, ARCH, NODE_POOL, OS};
 use crate::model::{Cluster, InstanceType, Node, NodeClass, NodePool, Resources, Sym, UndoState};
+use crate::provision::group::{Limit, amount};
+use crate::provision::requirements::Requirements;
 use crate::sim::amount_of;
 
 /// Nothing if no node changes. It depends only on the definitions, so it can be applied to its own result

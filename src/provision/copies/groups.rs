@@ -1,15 +1,11 @@
-//! Groups whose new nodes are copies of those that they have: cluster-autoscaler's, and elastic pools whose
-//! definition was not read.
+//! The groups that grow by copies, each with the nodes that it copies.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::daemons::{Daemon, Overhead};
-use super::group::{Autoscaler, Group, Limit, Machine, Sight};
-use super::requirements::Requirements;
-use super::{Provisioner, node_pools};
+use super::Copies;
 use crate::model::node_labels::{self, ARCH, CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, OS, ZONE_ID};
 use crate::model::well_known::{CPU, HOSTNAME, MEMORY, PODS, ZONE};
 use crate::model::{
@@ -17,11 +13,21 @@ use crate::model::{
     WorkloadKind, group_stem,
 };
 use crate::policy::noise::LabelClass;
+use crate::provision::Provisioner;
+use crate::provision::daemons::{Daemon, Overhead};
+use crate::provision::group::{Limit, Machine, NodeGroup, Sight};
+use crate::provision::karpenter::node_pools;
+use crate::provision::requirements::Requirements;
+use crate::provision::unseen::UNREAD;
 use crate::sim::World;
 
 impl Provisioner {
     /// `reads_node_pools` says that a Karpenter pool without a NodePool has lost it.
-    pub(super) fn groups_of_copies(&self, cluster: &Cluster, reads_node_pools: bool) -> Vec<Group> {
+    pub(in crate::provision) fn groups_of_copies(
+        &self,
+        cluster: &Cluster,
+        reads_node_pools: bool,
+    ) -> Vec<NodeGroup> {
         let mut groups = Vec::new();
         for (name, definition) in cluster.node_groups.scaling_groups() {
             groups.extend(self.of_scaling_group(name, &definition, cluster));
@@ -42,10 +48,12 @@ impl Provisioner {
         // Such a pool may pick any zone that the cluster is known to use.
         let zones = node_pools::zones_seen(cluster).or(&zones_of_volumes(cluster));
         for (pool, nodes) in pools.into_iter().sorted_by_key(|(pool, _)| *pool) {
-            let is_declared = self.policy.is_elastic(pool.name);
-            let autoscaler = if is_declared { Autoscaler::Declared } else { Autoscaler::Unread };
-            let variants = self.variants(&nodes, || Group::new(pool.name, pool, autoscaler));
-            groups.extend(variants.into_iter().map(|it| Group { zones: zones.clone(), ..it }));
+            groups.extend(self.variants(&nodes, || NodeGroup {
+                // A policy that calls the pool elastic vouches that it grows.
+                doubt: (!self.policy.is_elastic(pool.name)).then_some(UNREAD),
+                zones: zones.clone(),
+                ..NodeGroup::new(pool.name, format!("pool {}", pool.name), pool, &Copies)
+            }));
         }
         groups
     }
@@ -55,9 +63,9 @@ impl Provisioner {
         name: Sym,
         definition: &ScalingGroup,
         cluster: &Cluster,
-    ) -> Vec<Group> {
+    ) -> Vec<NodeGroup> {
         let members = Members::of(name, definition, cluster);
-        let base = || Group {
+        let base = || NodeGroup {
             closed: definition
                 .trouble
                 .map(|it| format!("is passed over by cluster-autoscaler ({it})")),
@@ -67,13 +75,18 @@ impl Provisioner {
                 used: members.size as i64,
             }],
             sight: Sight::All,
-            ..Group::new(name, members.pool, Autoscaler::Cluster)
+            ..NodeGroup::new(
+                name,
+                format!("node group {}", members.pool.name),
+                members.pool,
+                &Copies,
+            )
         };
         let described = members.models.is_empty().then(|| described_node(definition, members.pool));
         let models = match described {
             None => members.models.clone(),
             Some(Some(node)) => vec![Arc::new(node)],
-            Some(None) => return vec![Group { sight: Sight::Nothing, ..base() }],
+            Some(None) => return vec![NodeGroup { sight: Sight::Nothing, ..base() }],
         };
         let mut variants = self.variants(&models, base);
         for variant in &mut variants {
@@ -85,7 +98,7 @@ impl Provisioner {
 
     /// A group for each way in which the nodes are set up. One that is still starting lacks labels, so it
     /// is a model only if all are.
-    fn variants(&self, nodes: &[Arc<Node>], base: impl Fn() -> Group) -> Vec<Group> {
+    fn variants(&self, nodes: &[Arc<Node>], base: impl Fn() -> NodeGroup) -> Vec<NodeGroup> {
         let noise = &self.policy.noise;
         let is_starting = |node: &&Arc<Node>| node.taints.iter().any(|it| noise.is_startup(it));
         let mut variants = BTreeMap::<(Labels, Vec<Taint>), Vec<Arc<Node>>>::new();
@@ -98,7 +111,7 @@ impl Provisioner {
             let setup = (node.labels.iter().filter(is_setup).collect(), taints.cloned().collect());
             variants.entry(setup).or_default().push(node.clone());
         }
-        let groups = variants.into_iter().map(|((labels, taints), models)| Group {
+        let groups = variants.into_iter().map(|((labels, taints), models)| NodeGroup {
             requirements: Requirements::of_labels(&labels),
             taints,
             models,
@@ -107,7 +120,7 @@ impl Provisioner {
         groups.collect()
     }
 
-    pub(super) fn machines_like_models(&self, group: &Group, world: &World) -> Vec<Machine> {
+    pub(super) fn machines_like_models(&self, group: &NodeGroup, world: &World) -> Vec<Machine> {
         let own_labels = |node: &Node| -> Labels {
             let is_shared = |(key, _): &(Sym, Sym)| self.class_of(*key) != LabelClass::Machine;
             node.labels
@@ -148,7 +161,11 @@ impl Provisioner {
                     daemons.chain(of_kubelet).cloned().collect(),
                     world,
                 )),
-                model: Some(model.clone()),
+                model: Some(Arc::new(Node {
+                    // Only cluster-autoscaler's groups have a size, which the copy counts against.
+                    group: (!group.limits.is_empty()).then_some(group.name),
+                    ..Node::clone(model)
+                })),
                 labels,
             }
         });
