@@ -53,9 +53,8 @@ fn rules(args: &Args, policy: &Policy) -> Vec<Value> {
     let groups = Kind::listed().map(Kind::group).sorted().dedup();
     let verbs: &[_] = if args.watch { &["list", "watch"] } else { &["list"] };
     let mut rules = groups.map(|group| rule(group, &in_group(group), verbs)).collect_vec();
-    for (group, kinds) in
-        &policy.custom_kinds().into_iter().sorted_by_key(|it| it.group).chunk_by(|it| it.group)
-    {
+    let listed = policy.custom_kinds().into_iter().filter(|kind| kind.listed().next().is_some());
+    for (group, kinds) in &listed.sorted_by_key(|it| it.group).chunk_by(|it| it.group) {
         let plurals = kinds.flat_map(CustomKind::listed).map(|(_, plural)| plural.to_string());
         rules.push(rule(&group, &plurals.sorted().collect_vec(), verbs));
     }

@@ -243,11 +243,10 @@ impl Drift {
 
     /// It can keep a pod off its node that neither the node nor the pod's template explains.
     pub fn edits_admission_or_devices(&self) -> bool {
-        use Kind::{DeviceClass, ResourceClaimTemplate, ResourceQuota};
         match self.subject {
             Subject::Namespace(_) => true,
             Subject::Object(kind, _) => {
-                matches!(kind, ResourceQuota | DeviceClass | ResourceClaimTemplate)
+                kind == Kind::ResourceQuota || kind.group() == Kind::DeviceClass.group()
             }
             Subject::Pool(_) => self.field.parts().0 == "devices",
             _ => false,

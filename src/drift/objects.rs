@@ -1,5 +1,6 @@
 //! Drift in the kinds that are compared field by field, and in namespace labels.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -10,7 +11,7 @@ use super::words::{difference, each, kubectl, label_argument, label_difference};
 use super::{Drift, Nature, Remedy, Subject, Undo};
 use crate::kinds::manifest;
 use crate::kinds::{self, Held, Role, Table};
-use crate::model::{Cluster, Field, Kind, Labels, ObjectId, Sym};
+use crate::model::{ClaimSource, Cluster, Field, Kind, Labels, ObjectId, Sym};
 
 #[derive(Clone, Debug)]
 pub enum ObjectChange {
@@ -95,6 +96,31 @@ pub fn compare(baseline: &Cluster, current: &Cluster, selected: &Selected) -> Ve
                 (None, Some(_)) if !pair.is_missed_in(baseline) => {}
                 _ => drifts.push(pair.came_or_went()),
             }
+        }
+    }
+    drifts.extend(named_claims(baseline, current));
+    drifts
+}
+
+/// ResourceClaims are state, since most come and go with a pod. One that a template names is written by hand.
+fn named_claims(baseline: &Cluster, current: &Cluster) -> Vec<Drift> {
+    let (kind, mut drifts) = (Kind::ResourceClaim, Vec::new());
+    let Some(table) = kinds::table(kind) else { return drifts };
+    let mut named = BTreeSet::new();
+    for workload in current.workloads.values().filter(|workload| !workload.inferred) {
+        for (_, source) in &workload.template.spec.claim_sources {
+            if let ClaimSource::Claim(name) = *source {
+                named.insert(ObjectId { namespace: workload.id.namespace, name });
+            }
+        }
+    }
+    for id in named {
+        let pair =
+            Pair { kind, table, id, old: table.get(baseline, id), new: table.get(current, id) };
+        match (&pair.old, &pair.new) {
+            (Some(old), Some(new)) => drifts.extend(pair.changed_fields(old, new)),
+            (Some(_), None) if pair.is_missed_in(current) => drifts.push(pair.came_or_went()),
+            _ => {}
         }
     }
     drifts

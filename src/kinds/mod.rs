@@ -10,6 +10,7 @@ mod compute_class;
 mod csi_driver;
 mod csi_node;
 mod device_class;
+mod device_taint_rule;
 mod disruption_budget;
 mod field;
 mod limit_range;
@@ -81,6 +82,7 @@ fn handling(kind: Kind) -> Handling {
         Kind::ResourceQuota => handled_by::<resource_quota::ResourceQuota>(),
         Kind::HorizontalPodAutoscaler => handled_by::<pod_autoscaler::PodAutoscaler>(),
         Kind::DeviceClass => handled_by::<device_class::DeviceClass>(),
+        Kind::DeviceTaintRule => handled_by::<device_taint_rule::DeviceTaintRule>(),
         Kind::ResourceSlice => handled_by::<resource_slice::ResourceSlice>(),
         Kind::ResourceClaim => handled_by::<resource_claim::ResourceClaim>(),
         Kind::ResourceClaimTemplate => handled_by::<resource_claim::ClaimTemplate>(),

@@ -8,7 +8,9 @@ use super::device_class::{DeviceSelector, expressions, written};
 use super::field::member;
 use super::table::kept_in;
 use super::{FieldOf, Place, Repair, Role, Stored, manifest};
-use crate::model::{self, ClaimSource, DeviceConstraint, DeviceRequest, ObjectId, Sym, Workload};
+use crate::model::{
+    self, ClaimSource, DeviceConstraint, DeviceRequest, ObjectId, Resources, Sym, Workload,
+};
 
 api_structs! {
     struct ResourceClaim {
@@ -46,6 +48,11 @@ api_structs! {
         count: Option<u32>,
         admin_access: bool,
         tolerations: Vec<Toleration>,
+        capacity: CapacityRequirements,
+    }
+
+    struct CapacityRequirements {
+        requests: Resources,
     }
 
     struct Constraint {
@@ -74,6 +81,9 @@ api_structs! {
         pool: Sym,
         device: Sym,
         admin_access: bool,
+        #[serde(rename = "shareID")]
+        share_id: Option<String>,
+        consumed_capacity: Resources,
     }
 
     struct Consumer {
@@ -86,7 +96,23 @@ impl Stored for ResourceClaim {
     type Name = ObjectId;
     type Model = model::ResourceClaim;
     const ROLE: Role = Role::State;
-    const FIELDS: &'static [FieldOf<Self::Model>] = &[];
+    /// They are compared only for a claim that a workload names. The others come and go with their pods.
+    const FIELDS: &'static [FieldOf<Self::Model>] = &[
+        member!(
+            "requests",
+            spec.requests,
+            Place::Path(&["spec", "devices", "requests"]),
+            Repair::Recreate,
+            |it| manifest::or_null(it.iter().map(|alternatives| request(alternatives)).collect())
+        ),
+        member!(
+            "constraints",
+            spec.constraints,
+            Place::Path(&["spec", "devices", "constraints"]),
+            Repair::Recreate,
+            |it| manifest::unordered(it.iter().map(constraint))
+        ),
+    ];
 
     kept_in!(devices.claims);
 
@@ -105,9 +131,15 @@ impl Stored for ResourceClaim {
     }
 
     fn keep_status(new: &mut Self::Model, old: &Self::Model, is_manifest: bool) {
-        if is_manifest {
+        if !is_manifest {
+            return;
+        }
+        // A spec cannot be edited, so another spec is a new claim, which has no devices yet.
+        if new.spec == old.spec {
             new.allocation.clone_from(&old.allocation);
             new.reserved_for.clone_from(&old.reserved_for);
+        } else {
+            (new.allocation, new.reserved_for) = (None, Vec::new());
         }
     }
 }
@@ -195,6 +227,7 @@ impl Request {
             count,
             admin_access: self.admin_access,
             tolerations: tolerations(self.tolerations),
+            capacity: self.capacity.requests,
         })
     }
 }
@@ -202,11 +235,16 @@ impl Request {
 impl Allocation {
     fn into_model(self) -> model::Allocation {
         let results = &self.devices.results;
-        let used_up = results.iter().filter(|it| !it.admin_access);
+        let in_use = results.iter().filter(|it| !it.admin_access);
+        let used_up = in_use.clone().filter(|it| it.share_id.is_none());
+        let shared = in_use.filter(|it| it.share_id.is_some());
         let mut requests: Vec<_> = results.iter().map(|it| it.request).collect();
         requests.dedup();
         model::Allocation {
             devices: used_up.map(|it| (it.driver, it.pool, it.device)).collect(),
+            shares: shared
+                .map(|it| ((it.driver, it.pool, it.device), it.consumed_capacity.clone()))
+                .collect(),
             requests,
             node_selector: self.node_selector.map(NodeSelector::into_terms),
         }
@@ -224,6 +262,10 @@ fn request(alternatives: &[DeviceRequest]) -> Value {
             ("count", json!(it.count)),
             ("adminAccess", json!(it.admin_access.then_some(true))),
             ("tolerations", manifest::tolerations(&it.tolerations)),
+            (
+                "capacity",
+                json!((!it.capacity.is_empty()).then(|| json!({"requests": it.capacity}))),
+            ),
         ])
     };
     let Some(first) = alternatives.first() else { return Value::Null };

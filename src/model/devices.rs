@@ -1,5 +1,7 @@
 //! Dynamic resource allocation: the devices that drivers publish, their classes, and the claims on them.
 
+mod sharing;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -7,6 +9,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+pub use sharing::{Counters, RequestPolicy, Sharing};
 
 use super::{Map, NodeTerm, ObjectId, Resources, Sym, Taint, Toleration, is_default};
 
@@ -16,6 +20,29 @@ pub struct Devices {
     pub slices: BTreeMap<Sym, Arc<ResourceSlice>>,
     pub claims: BTreeMap<ObjectId, ResourceClaim>,
     pub templates: BTreeMap<ObjectId, ClaimSpec>,
+    pub taint_rules: BTreeMap<Sym, DeviceTaintRule>,
+}
+
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct DeviceTaintRule {
+    pub devices: TaintedDevices,
+    /// Absent where its effect keeps no claim away.
+    pub taint: Option<Taint>,
+}
+
+/// The devices that meet every part which is given.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct TaintedDevices {
+    pub driver: Option<Sym>,
+    pub pool: Option<Sym>,
+    pub device: Option<Sym>,
+    /// Only the alpha API of 1.34 and before has this, and `selectors`.
+    pub class: Option<Sym>,
+    pub selectors: Vec<Sym>,
 }
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
@@ -42,6 +69,8 @@ pub struct ResourceSlice {
     /// Absent where each device has its own.
     pub reach: Option<Reach>,
     pub devices: Vec<Device>,
+    /// What the devices of its pool draw on.
+    pub shared_counters: Counters,
 }
 
 /// The nodes that can use a device.
@@ -61,12 +90,16 @@ pub struct Device {
     /// By `DOMAIN/NAME`, as is its capacity.
     pub attributes: Map<Attribute>,
     pub capacity: Resources,
+    /// The capacities that its driver wrote with their domain.
+    pub named_in_full: Vec<Sym>,
     pub taints: Vec<Taint>,
     pub reach: Option<Reach>,
     /// Several claims can have it at once.
     pub shareable: bool,
     /// It overlaps other partitions of the same hardware.
     pub consumes_counters: bool,
+    /// The amounts behind those two. A snapshot from before they were kept has none.
+    pub sharing: Option<Sharing>,
 }
 
 #[derive(
@@ -114,6 +147,8 @@ pub struct DeviceRequest {
     pub count: Option<u32>,
     pub admin_access: bool,
     pub tolerations: Vec<Toleration>,
+    /// How much of each capacity it needs of every device, by the names as written.
+    pub capacity: Resources,
 }
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
@@ -146,6 +181,8 @@ pub struct ResourceClaim {
 pub struct Allocation {
     /// The driver, pool and name of each device that it uses up, which one with admin access does not.
     pub devices: Vec<(Sym, Sym, Sym)>,
+    /// The devices that it shares with other claims, each with the capacity that it takes.
+    pub shares: Vec<((Sym, Sym, Sym), Resources)>,
     /// The requests and alternatives that got devices.
     pub requests: Vec<Sym>,
     /// Absent for any node.

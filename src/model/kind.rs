@@ -96,6 +96,7 @@ kinds! {
     ResourceSlice = "ResourceSlice" in "resource.k8s.io", namespaced: false, optional: ["v1", "v1beta2", "v1beta1"];
     ResourceClaim = "ResourceClaim" in "resource.k8s.io", namespaced: true, optional: ["v1", "v1beta2", "v1beta1"];
     ResourceClaimTemplate = "ResourceClaimTemplate" in "resource.k8s.io", namespaced: true, optional: ["v1", "v1beta2", "v1beta1"];
+    DeviceTaintRule = "DeviceTaintRule" in "resource.k8s.io", namespaced: false, optional: ["v1", "v1beta2", "v1alpha3"];
 }
 
 impl Kind {

@@ -76,6 +76,8 @@ behaviours! { |v|
     all_devices_forgets_its_alternative: v.minor <= 35;
     incomplete_device_pools_skipped: v.minor >= 35;
     device_taints: v.minor >= 36;
+    /// A request can ask for part of a device's capacity.
+    consumable_capacity: v.minor >= 36;
     /// A DeviceClass can serve an extended resource.
     devices_back_extended_resources: v.minor >= 36;
     /// Profiles have the extension points that place a group of pods as one.

@@ -29,7 +29,7 @@ pub use load::load;
 pub use pool_labels::PoolLabel;
 pub use relevance::{Listed, Relevance};
 pub use rule::{FailOn, Rule, Severity};
-pub use workload_kinds::{Apart, ContainerRule, CustomKind, PodGroup};
+pub use workload_kinds::{Apart, ContainerRule, CustomKind, Parent, PodEdit, PodGroup};
 
 /// The policies that `--policy` and `extends` know by name.
 pub const BUILT_IN: [(&str, &str); 3] = [

@@ -30,6 +30,15 @@ fn explain_gives_the_real_answers_on_devices_and_quotas() {
     });
 }
 
+/// These features are on by default from 1.36 and 1.37. The newest server that can be installed has them behind gates.
+#[test]
+fn explain_gives_the_real_answers_on_shared_and_tainted_devices() {
+    let gates = ["DRAConsumableCapacity", "DRAPartitionableDevices", "DRADeviceTaints"];
+    compare(&ControlPlane::start_with_gates("1.34", &gates), "shared-", 1000..1006, |seed| {
+        Generator::new(Dice::only(seed, &[Theme::Resources])).scenario_with_shared_devices(PROBES)
+    });
+}
+
 fn compare(
     plane: &ControlPlane,
     family: &str,

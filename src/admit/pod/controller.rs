@@ -1,12 +1,17 @@
 //! What each controller adds to its template: labels, an owner, and a DaemonSet's tolerations.
 
+use std::sync::Arc;
+
 use crate::model::well_known::{
     CONTROLLER_REVISION_HASH, NOT_READY, POD_TEMPLATE_HASH, UNREACHABLE, UNSCHEDULABLE,
 };
 use crate::model::{
-    Cluster, Controller, Effect, Labels, ObjectId, Pod, PodSpec, Requirement, Selector, Sym,
-    Toleration, Workload, WorkloadId, WorkloadKind,
+    Cluster, Controller, Effect, Labels, ObjectId, Operator, Pod, PodSpec, Requirement, Selector,
+    Sym, Toleration, Workload, WorkloadId, WorkloadKind,
 };
+
+/// What Argo's controller calls a Rollout's `pod-template-hash`.
+const ROLLOUT_HASH: &str = "rollouts-pod-template-hash";
 
 /// Which revision new pods belong to. Default spreading and matchLabelKeys count one revision only.
 #[derive(Clone, Copy)]
@@ -53,6 +58,9 @@ pub(super) fn make_pod(workload: &Workload, cluster: &Cluster, revision: Revisio
             let uid_keys = ["controller-uid", "batch.kubernetes.io/controller-uid"].map(Sym::new);
             uid_keys.into_iter().fold(labels, |labels, key| stamped(&labels, key))
         }
+        WorkloadKind::Custom if id.kind == "Rollout" => {
+            stamped(&template.labels, ROLLOUT_HASH.into())
+        }
         _ => template.labels.clone(),
     };
     // A workload known only by its pods has a selector in the cluster all the same, and it matches their labels.
@@ -72,14 +80,30 @@ pub(super) fn make_pod(workload: &Workload, cluster: &Cluster, revision: Revisio
         id: ObjectId { namespace: id.namespace, name: id.name },
         workload: id,
         controller: workload.controller,
+        spec: apart_from_other_revisions(&template.spec, &labels),
         labels,
-        spec: template.spec.clone(),
         volumes: template.volumes.clone(),
         node: template.node_name,
         nominated_node: workload.nominated_node,
         ..Pod::default()
     };
     Made { pod, selector }
+}
+
+/// A Rollout's `antiAffinity` is read as a term with `mismatchLabelKeys`. Its controller fills the revision in itself,
+/// so this holds also where the API server is too old to.
+fn apart_from_other_revisions(spec: &Arc<PodSpec>, labels: &Labels) -> Arc<PodSpec> {
+    let (key, mut spec) = (Sym::new(ROLLOUT_HASH), spec.clone());
+    if let Some(own) = labels.get(key) {
+        let affinity = &mut Arc::make_mut(&mut spec).pod_anti_affinity;
+        let preferred = affinity.preferred.iter_mut().map(|preferred| &mut preferred.term);
+        let terms = affinity.required.iter_mut().chain(preferred);
+        for term in terms.filter(|term| term.mismatch_label_keys.contains(&key)) {
+            let other = Requirement { key, operator: Operator::NotIn, values: vec![own] };
+            term.selector = term.selector.as_ref().map(|selector| selector.and([other]));
+        }
+    }
+    spec
 }
 
 pub(super) fn selector_of(

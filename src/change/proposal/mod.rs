@@ -66,7 +66,7 @@ impl Proposal {
             for object in change.objects.iter() {
                 proposal.objects.insert((object.kind, object.id), object.origin.clone());
                 let text = object.piece.as_ref().map(|piece| piece.text.as_str().into());
-                proposal.manifests.insert(object.origin.clone(), text);
+                proposal.manifests.entry(object.origin.clone()).or_insert(text);
             }
             custom.extend(change.custom.iter().map(|it| (it.group, it.kind, it.id)));
         }

@@ -25,7 +25,7 @@ pub enum Equipment {
 
 /// The attributes and capacities that some class or claim reads. The others cannot matter.
 pub struct Readings {
-    /// All selectors, run together.
+    /// All selectors and the names of all requested capacities, run together.
     expressions: String,
     constrained: FxHashSet<Sym>,
 }
@@ -43,8 +43,10 @@ impl Readings {
             sides.iter().flat_map(|it| it.devices.classes.values()).flat_map(|it| &it.selectors);
         let of_claims =
             claims.clone().flat_map(|it| it.alternatives()).flat_map(|it| &it.selectors);
+        let requested =
+            claims.clone().flat_map(|it| it.alternatives()).flat_map(|it| it.capacity.keys());
         Self {
-            expressions: of_classes.chain(of_claims).unique().join("\n"),
+            expressions: of_classes.chain(of_claims).copied().chain(requested).unique().join("\n"),
             constrained: claims.flat_map(|it| &it.constraints).map(|it| it.attribute).collect(),
         }
     }
@@ -56,9 +58,11 @@ impl Readings {
     /// The device with only what is read.
     fn slim(&self, device: &Device) -> Device {
         let is_read = |name: Sym| self.selects_on(name) || self.constrained.contains(&name);
+        // A claim on a shareable device takes of every capacity, whether it asks for that or not.
+        let counts = |name: Sym| self.selects_on(name) || device.shareable;
         Device {
             attributes: device.attributes.iter().filter(|it| is_read(it.0)).collect(),
-            capacity: device.capacity.iter().filter(|it| self.selects_on(it.0)).collect(),
+            capacity: device.capacity.iter().filter(|it| counts(it.0)).collect(),
             ..device.clone()
         }
     }
@@ -70,7 +74,8 @@ impl Readings {
             true => format!("{name}={value}"),
             false => name.to_string(),
         });
-        let capacity = capacity.iter().map(|(name, amount)| format!("{name}={amount}"));
+        let capacity = capacity.iter().filter(|it| self.selects_on(it.0));
+        let capacity = capacity.map(|(name, amount)| format!("{name}={amount}"));
         attributes.chain(capacity).chain(taints.iter().map(|it| format!("taint {it}"))).collect()
     }
 }
@@ -144,6 +149,7 @@ fn moved(old: &Published, node: Sym, pool: Sym, copy: impl Fn(&Device) -> Device
         generation: 0,
         reach: Some(Reach::Node(node)),
         devices: old.slice.devices.iter().map(copy).collect(),
+        shared_counters: old.slice.shared_counters.clone(),
         ..*old.slice
     };
     Published { slice: Arc::new(slice), is_complete: old.is_complete }

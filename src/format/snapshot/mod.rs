@@ -18,8 +18,8 @@ use super::{Header, Malformed, Piece};
 use crate::model::scheduler::Scheduling;
 use crate::model::{
     Attachment, Caveat, Claim, ClaimSpec, Cluster, Controller, Coverage, CsiDriver, DeviceClass,
-    Devices, DisruptionBudget, Kind, Labels, LimitRange, NamespaceAnnotations, NodeGroups,
-    ObjectId, PersistentVolume, PodAutoscaler, PodSpec, PriorityClass, ResourceClaim,
+    DeviceTaintRule, Devices, DisruptionBudget, Kind, Labels, LimitRange, NamespaceAnnotations,
+    NodeGroups, ObjectId, PersistentVolume, PodAutoscaler, PodSpec, PriorityClass, ResourceClaim,
     ResourceQuota, ResourceSlice, RuntimeClass, Selector, Storage, StorageCapacity, StorageClass,
     Stranded, Stranding, Sym, Version, WorkloadId, is_default,
 };
@@ -80,6 +80,7 @@ pub struct Snapshot {
     resource_quotas: Namespaced<ResourceQuota>,
     horizontal_pod_autoscalers: Namespaced<PodAutoscaler>,
     device_classes: BTreeMap<Sym, DeviceClass>,
+    device_taint_rules: BTreeMap<Sym, DeviceTaintRule>,
     resource_claim_templates: Namespaced<ClaimSpec>,
     resource_claims: Namespaced<ResourceClaim>,
     resource_slices: BTreeMap<Sym, Arc<ResourceSlice>>,
@@ -184,6 +185,7 @@ impl Snapshot {
             resource_quotas: nest(&cluster.quotas),
             horizontal_pod_autoscalers: nest(&cluster.pod_autoscalers),
             device_classes: cluster.devices.classes.clone(),
+            device_taint_rules: cluster.devices.taint_rules.clone(),
             resource_claim_templates: nest(&cluster.devices.templates),
             resource_claims: nest(&cluster.devices.claims),
             resource_slices: cluster.devices.slices.clone(),
@@ -262,6 +264,7 @@ impl Snapshot {
             pod_autoscalers: Arc::new(flatten(self.horizontal_pod_autoscalers)),
             devices: Arc::new(Devices {
                 classes: self.device_classes,
+                taint_rules: self.device_taint_rules,
                 slices: self.resource_slices,
                 claims: flatten(self.resource_claims),
                 templates: flatten(self.resource_claim_templates),

@@ -1,13 +1,22 @@
-//! Custom resources that make pods, as workloads. Where each kind keeps what is data: see `policy::CustomKind`.
+//! Custom resources that make pods, as workloads.
 //!
-//! A resource never adds to the pods that it owns. It takes the place of their workload, or edits that.
+//! What an operator does is data: a row of policies/workloads.yaml, read as a [`CustomKind`]. `versions` pairs the
+//! cluster's copy of a resource with its manifest, `render` turns each into groups of pods, and `running` lets the
+//! pods that run overrule the row. What the row does not cover is found by `uncovered`, and is not judged.
+//!
+//! A resource never adds to the pods that it owns. It takes the place of their workload, or edits that. So a
+//! Prometheus that asks for more memory becomes its StatefulSet with more memory, sidecars and all.
 
+mod made;
+mod places;
 mod pods;
 mod render;
 mod running;
 mod spark;
+mod template;
+mod uncovered;
+mod versions;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -16,19 +25,24 @@ use super::layer::put;
 use crate::collect::CustomResource;
 use crate::model::{Caveat, Cluster, NotJudged, ObjectId, Origin, Stakes, Workload, WorkloadId};
 use crate::policy::{CustomKind, Policy};
+pub use made::add_made_objects;
+use places::Covered;
 pub use pods::claim_pods;
 use render::Group;
+use running::Edit;
+use uncovered::Gap;
+use versions::Versions;
 
 /// A manifest of a known kind from which no pod follows.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Unreadable(String);
 
-/// One resource, as it runs and as it is written.
-#[derive(Clone, Default)]
-struct Versions {
-    dumped: Option<Value>,
-    written: Option<(Value, Origin)>,
+/// One resource, with its kind's row.
+struct Resource<'a> {
+    kind: &'a CustomKind,
+    id: ObjectId,
+    versions: Versions,
 }
 
 /// Turns the resources into workloads of a cluster whose pods all have one. A later resource replaces an earlier.
@@ -37,23 +51,30 @@ pub fn add_workloads(
     resources: &[CustomResource],
     policy: &Policy,
 ) -> Result<(), Unreadable> {
-    let kinds = if resources.is_empty() { Vec::new() } else { policy.custom_kinds() };
+    let mut kinds = if resources.is_empty() { Vec::new() } else { policy.custom_kinds() };
     cluster.caveats.retain(|caveat| {
         let resource = caveat.not_judged.as_ref().and_then(|item| item.resource);
         !resource.is_some_and(|(group, kind)| kinds.iter().any(|it| it.reads(group, kind)))
     });
+    // What scales a workload comes after what makes it.
+    kinds.sort_by_key(|kind| kind.wakes.is_some());
+    let mut all = Vec::new();
     for kind in kinds {
-        for (id, versions) in versions_of(kind, resources)? {
-            let Err(cause) = add(kind, id, &versions, cluster) else { continue };
-            let what = format!("{} {id}", kind.kind);
-            match &versions.written {
-                Some((_, origin)) => return Err(unreadable(origin, &what, &cause)),
-                None => {
-                    let skipped =
-                        NotJudged { stakes: Stakes::Applied, ..NotJudged::new(what, cause) };
-                    cluster.caveats.push(skipped.into());
-                }
-            }
+        let of_kind = versions::of(kind, resources)?.into_iter();
+        all.extend(of_kind.map(|(id, versions)| Resource { kind, id, versions }));
+    }
+    for resource in &all {
+        let (kind, id) = (resource.kind, resource.id);
+        let what = format!("{} {id}", kind.kind);
+        if let Some((written, origin)) = &resource.versions.written {
+            let gaps = (resource.add_as_written(written, origin, &all, cluster))
+                .map_err(|cause| unreadable(origin, &what, &cause))?;
+            let skipped = gaps.into_iter().map(|gap| gap.not_judged(kind, id, origin));
+            cluster.caveats.extend(skipped.map(Caveat::from));
+        } else if let Err(cause) = resource.add_as_it_runs(cluster) {
+            let (stakes, object) = (Stakes::Applied, Some((kind.kind, id)));
+            let skipped = NotJudged { stakes, object, ..NotJudged::new(what, cause) };
+            cluster.caveats.push(skipped.into());
         }
     }
     follow_references(cluster);
@@ -88,147 +109,136 @@ fn unreadable(origin: &Origin, what: &str, cause: &str) -> Unreadable {
     Unreadable(format!("{file}:{line}: {}: {cause}", what.escape_debug()))
 }
 
-fn versions_of(
-    kind: &CustomKind,
-    resources: &[CustomResource],
-) -> Result<BTreeMap<ObjectId, Versions>, Unreadable> {
-    let (mut own, mut parents) = (BTreeMap::<_, Versions>::new(), BTreeMap::<_, Versions>::new());
-    for resource in resources.iter().filter(|it| kind.reads(it.group, it.kind)) {
-        let what = format!("{} {}", resource.kind, resource.id);
-        let mut value: Value = (resource.piece.parse())
-            .map_err(|error| unreadable(&resource.origin, &what, &error.problem()))?;
-        let versions = match kind.embedded_in.get(&resource.kind) {
-            None if resource.kind == kind.kind => own.entry(resource.id),
-            None => parents.entry(resource.id),
-            // In a cluster, the resource that it made is there too.
-            Some(_) if resource.dumped => continue,
-            Some(place) => {
-                let Some(spec) = value.pointer(place).cloned() else { continue };
-                value["spec"] = spec;
-                own.entry(made_by(resource, kind, resources))
+impl Resource<'_> {
+    /// The groups of the cluster's own copy. None if there is no such copy.
+    fn dumped_groups(&self) -> Result<Vec<Group>, String> {
+        let Some(dumped) = &self.versions.dumped else { return Ok(Vec::new()) };
+        render::groups(self.kind, self.id, dumped, &Covered::default())
+    }
+
+    fn add_as_it_runs(&self, cluster: &mut Cluster) -> Result<(), String> {
+        let kind = self.kind;
+        for group in self.dumped_groups()? {
+            let running = cluster.workloads.get(&group.workload.id).cloned();
+            match running {
+                // The StatefulSet or Deployment that its operator has made is the workload.
+                _ if kind.runs_as.is_some() => {}
+                None if kind.finishes => {}
+                Some(_) if kind.partial && kind.finishes => {}
+                // The pods are its template, but only the resource says how many there should be.
+                Some(running) if kind.partial => {
+                    let replicas = Some(group.replicas.given(running.replicas));
+                    let workload = Workload { replicas, ..Workload::clone(&running) };
+                    put(&mut cluster.workloads, workload.id, Arc::new(workload));
+                }
+                _ => {
+                    let workload = replacement(&group, Some(&group), cluster);
+                    put(&mut cluster.workloads, workload.id, Arc::new(workload));
+                }
             }
-        };
-        let versions = versions.or_default();
-        if resource.dumped {
-            *versions = Versions { dumped: Some(value), written: None };
-        } else {
-            versions.written = Some((value, resource.origin.clone()));
         }
+        Ok(())
     }
-    for (id, versions) in &mut own {
-        inherit(kind, *id, versions, &parents);
-    }
-    Ok(own)
-}
 
-/// The resource that an embedding one has made, whose name is generated. Its own name, if there is none yet.
-fn made_by(owner: &CustomResource, kind: &CustomKind, resources: &[CustomResource]) -> ObjectId {
-    let is_made = |it: &&CustomResource| {
-        (it.kind, it.id.namespace) == (kind.kind, owner.id.namespace)
-            && it.controller.is_some_and(|by| (by.kind, by.name) == (owner.kind, owner.id.name))
-    };
-    resources.iter().find(is_made).map_or(owner.id, |it| it.id)
-}
-
-/// Gives each version of a resource the keys that it leaves to its parent. An edit to the parent is one to it.
-fn inherit(
-    kind: &CustomKind,
-    id: ObjectId,
-    own: &mut Versions,
-    parents: &BTreeMap<ObjectId, Versions>,
-) {
-    let Some(rule) = &kind.defaults_from else { return };
-    let any = own.written.as_ref().map(|(value, _)| value).or(own.dumped.as_ref());
-    let name = any.and_then(|value| value["metadata"]["labels"][&rule.label].as_str());
-    let Some(parent) = name.and_then(|name| parents.get(&ObjectId { name: name.into(), ..id }))
-    else {
-        return;
-    };
-    if let (None, Some(dumped), Some((_, origin))) = (&own.written, &own.dumped, &parent.written) {
-        own.written = Some((dumped.clone(), origin.clone()));
-    }
-    let fill = |value: &mut Value, parent: Option<&Value>| {
-        let defaults = parent.and_then(|parent| parent.pointer(&rule.at)?.as_object());
-        let Some(spec) = value.get_mut("spec").and_then(Value::as_object_mut) else { return };
-        for (key, default) in defaults.into_iter().flatten() {
-            spec.entry(key).or_insert_with(|| default.clone());
+    /// Returns what of the manifest could not be taken into account.
+    fn add_as_written(
+        &self,
+        written: &Value,
+        origin: &Origin,
+        all: &[Resource],
+        cluster: &mut Cluster,
+    ) -> Result<Vec<Gap>, String> {
+        let (kind, dumped) = (self.kind, self.versions.dumped.as_ref());
+        let covered = Covered::new(all.iter().filter_map(|it| it.defaults_in(self)).collect());
+        let groups = render::groups(kind, self.id, written, &covered)?;
+        let mut gaps = uncovered::fields(kind, written, dumped, &covered.into_inner());
+        let former_groups = self.dumped_groups().unwrap_or_default();
+        for group in &groups {
+            let former = former_groups.iter().find(|it| it.workload.id == group.workload.id);
+            let edit = Edit { group, former, lacks_parent: self.versions.lacks_parent };
+            for workload in self.workloads_after(edit, cluster, &mut gaps) {
+                gaps.extend(uncovered::labels(&workload, group, former));
+                let workload = Workload { origin: Some(origin.clone()), ..workload };
+                put(&mut cluster.workloads, workload.id, Arc::new(workload));
+            }
         }
-    };
-    if let Some(value) = &mut own.dumped {
-        fill(value, parent.dumped.as_ref());
-    }
-    if let Some((value, _)) = &mut own.written {
-        fill(value, parent.written.as_ref().map(|(value, _)| value).or(parent.dumped.as_ref()));
-    }
-}
-
-fn add(
-    kind: &CustomKind,
-    id: ObjectId,
-    versions: &Versions,
-    cluster: &mut Cluster,
-) -> Result<(), String> {
-    let Some((written, origin)) = &versions.written else {
-        let groups = versions.dumped.iter().map(|value| render::groups(kind, id, value));
-        for group in groups.collect::<Result<Vec<_>, _>>()?.into_iter().flatten() {
-            add_as_it_runs(kind, group, cluster);
+        let woken_before = dumped.and_then(|it| made::woken(kind, self.id, it).ok().flatten());
+        if let Some((target, replicas)) = made::woken(kind, self.id, written)?
+            && woken_before != Some((target, replicas))
+        {
+            made::wake(target, replicas, origin, cluster);
         }
-        return Ok(());
+        Ok(gaps)
+    }
+
+    fn workloads_after(&self, edit: Edit, cluster: &Cluster, gaps: &mut Vec<Gap>) -> Vec<Workload> {
+        let Edit { group, former, .. } = edit;
+        let is_same = former
+            .is_some_and(|it| (&it.workload, it.replicas) == (&group.workload, group.replicas));
+        // The same manifest again does not run what has finished.
+        if self.kind.finishes && is_same && !cluster.workloads.contains_key(&group.workload.id) {
+            return Vec::new();
+        }
+        let running = running::workloads_of(self.kind, group, cluster);
+        if running.is_empty() {
+            if let (true, Some(rule), Some(parent)) =
+                (edit.lacks_parent, &self.kind.defaults_from, self.versions.parent)
+            {
+                let why =
+                    format!("it takes defaults from {} {parent}, which was not read", rule.kind);
+                gaps.push(Gap::new(why));
+            }
+            return vec![replacement(group, former, cluster)];
+        }
+        let mut edited = Vec::new();
+        for workload in &running {
+            let after = running::edited(workload, edit, running.len() as u32);
+            let grows = after.replicas > workload.replicas;
+            if workload.inferred && grows && claims_may_be_new(edit, cluster) {
+                let why =
+                    "its new pods get other claims than those that run, which is not simulated";
+                gaps.push(Gap::new(why.to_owned()));
+            }
+            edited.push(after);
+        }
+        edited
+    }
+
+    /// The place in `parent` from which this resource takes defaults, if it does.
+    fn defaults_in(&self, parent: &Resource) -> Option<String> {
+        let rule = self.kind.defaults_from.as_ref()?;
+        let is_parent = (self.kind.group, rule.kind, self.versions.parent)
+            == (parent.kind.group, parent.kind.kind, Some(parent.id));
+        is_parent.then(|| rule.at.clone())
+    }
+}
+
+/// Whether the group names a storage class that its running pods may not use.
+fn claims_may_be_new(Edit { group, former, .. }: Edit, cluster: &Cluster) -> bool {
+    let classes = |group: &Group| -> Vec<_> {
+        group.workload.claim_templates.iter().filter_map(|(_, claim)| claim.class).collect()
     };
-    let former = versions.dumped.as_ref().and_then(|value| render::groups(kind, id, value).ok());
-    for group in render::groups(kind, id, written)? {
-        let former = former.iter().flatten().find(|it| it.workload.id == group.workload.id);
-        add_as_written(kind, &group, former, origin, cluster);
-    }
-    for place in kind.unmodelled.iter().filter(|place| written.pointer(place).is_some()) {
-        let field = place.rsplit('/').next().unwrap_or_default().replace("~1", "/");
-        let message = format!("{} {id} has {field}, whose effect is not simulated", kind.kind);
-        cluster.caveats.push(Caveat::new("unmodelled-field", message));
-    }
-    Ok(())
-}
-
-/// What an operator has made of a partial template is already there, and is the truth.
-fn add_as_it_runs(kind: &CustomKind, group: Group, cluster: &mut Cluster) {
-    let running = cluster.workloads.get(&group.workload.id);
-    let is_rendered = kind.runs_as.is_some() || (kind.partial && running.is_some());
-    if is_rendered || (kind.finishes && running.is_none()) {
-        return;
-    }
-    replace(&group, None, cluster);
-}
-
-fn add_as_written(
-    kind: &CustomKind,
-    group: &Group,
-    former: Option<&Group>,
-    origin: &Origin,
-    cluster: &mut Cluster,
-) {
-    let running = running::workloads_of(kind, group, cluster);
-    if running.is_empty() {
-        return replace(group, Some(origin), cluster);
-    }
-    for workload in &running {
-        let edited = running::edited(workload, former, group, running.len() as u32);
-        let edited = Workload { origin: Some(origin.clone()), ..edited };
-        put(&mut cluster.workloads, workload.id, Arc::new(edited));
-    }
-}
-
-fn replace(group: &Group, origin: Option<&Origin>, cluster: &mut Cluster) {
-    let id = group.workload.id;
-    let running = cluster.workloads.get(&id);
-    let mut workload = Workload {
-        replicas: Some(group.replicas_given(running.and_then(|it| it.replicas))),
-        origin: origin.cloned(),
-        ..group.workload.clone()
+    let in_use = match former {
+        Some(former) => classes(former),
+        None => cluster.storage.claims.values().filter_map(|claim| claim.class).collect(),
     };
+    let is_known = former.is_some() || !cluster.storage.claims.is_empty();
+    is_known && !classes(group).iter().all(|class| in_use.contains(class))
+}
+
+/// The workload of a group that brings its whole template, or that has no pods yet.
+fn replacement(group: &Group, former: Option<&Group>, cluster: &Cluster) -> Workload {
+    let Some(running) = cluster.workloads.get(&group.workload.id) else {
+        return Workload { replicas: Some(group.replicas.given(None)), ..group.workload.clone() };
+    };
+    let mut workload = running::corrected(running, group, former);
+    let wanted_today = if running.suspended { None } else { running.replicas };
+    workload.replicas = Some(group.replicas.given(wanted_today));
     // Until the workload that it names is found, its pods show its template best.
-    if let (Some(_), Some(running)) = (workload.template_from, running) {
+    if workload.template_from.is_some() {
         (workload.template, workload.inferred) = (running.template.clone(), running.inferred);
     }
-    put(&mut cluster.workloads, id, Arc::new(workload));
+    workload
 }
 
 /// Gives each workload that borrows another's template that template as it is now.

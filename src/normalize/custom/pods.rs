@@ -84,7 +84,3 @@ impl Claimant<'_> {
 pub(super) fn workload_name(resource: Sym, group: Option<&str>) -> Sym {
     group.map_or(resource, |group| format!("{resource}.{group}").into())
 }
-
-pub(super) fn label_value(pattern: &str, resource: Sym, group: Option<&str>) -> String {
-    pattern.replace(NAME, &resource).replace(GROUP, group.unwrap_or_default())
-}

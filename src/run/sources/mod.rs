@@ -97,6 +97,7 @@ pub fn assemble(
     host: &dyn Host,
 ) -> Result<Loaded, Error> {
     let Request { current, selection, default_namespace, .. } = request;
+    reader.add_made_objects(policy)?;
     let (before, now, mut proposal) = change::sides(request, &mut reader)?;
     let mut loaded = Loaded::of(before, now, policy)?;
     loaded.has_baseline = request.baseline.is_some();

@@ -52,7 +52,9 @@ fn compare(baseline: &Cluster, caveats: &mut Vec<Caveat>) {
         let is_same = |it: &NotJudged| it.digest.is_some() && it.digest == item.digest;
         items(caveats).any(|it| it.what == item.what || is_same(it))
     };
-    let untold = before.into_iter().filter(|item| !is_told(item)).map(|item| {
+    // A field that a custom workload's former manifest had, and its row did not cover, is gone with that manifest.
+    let is_gone = |item: &NotJudged| item.object.is_some() && item.stakes == Stakes::Written;
+    let untold = before.into_iter().filter(|item| !is_told(item) && !is_gone(item)).map(|item| {
         Caveat::from(NotJudged { what: format!("{} (of the baseline)", item.what), ..item.clone() })
     });
     let untold = untold.collect_vec();

@@ -12,7 +12,8 @@ use super::{SideRequest, change, not_judged};
 use crate::collect::scheduler::Evidence;
 use crate::collect::{self, Collection, STDIN};
 use crate::model::{Catalogue, Sym};
-use crate::normalize::Side;
+use crate::normalize::{Side, custom};
+use crate::policy::Policy;
 use crate::run::Error;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -72,6 +73,14 @@ impl Reader {
         read.expect("every source was named when the reader was opened").collection =
             collection.clone();
         copy
+    }
+
+    /// Gives each source the objects that operators will make of its manifests.
+    pub fn add_made_objects(&mut self, policy: &Policy) -> Result<(), Error> {
+        for read in &mut self.read {
+            custom::add_made_objects(&mut read.collection, policy)?;
+        }
+        Ok(())
     }
 
     pub fn take_warnings(&mut self) -> Vec<String> {

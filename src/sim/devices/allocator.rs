@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::index::DeviceId;
 use super::wish::Alternative;
 use super::{Ledger, Shortage, Wish};
+use crate::model::Resources;
 use crate::sim::{NodeId, World};
 
 /// The real search ends after ten seconds. This one ends after trying so many devices.
@@ -38,7 +39,8 @@ pub fn allocate(
     ledger: Ledger,
 ) -> Result<Picks, Failure> {
     let visible = world.devices().visible_on(node);
-    let mut search = Search { wishes, visible, world, ledger, picks: Picks::new(), steps: 0 };
+    let (picks, drawn) = (Picks::new(), Vec::new());
+    let mut search = Search { wishes, visible, world, ledger, picks, drawn, steps: 0 };
     wishes.iter().try_for_each(|wish| search.validate(wish, node))?;
     // Trying every way to serve the other requests first could take very long.
     let mut alternatives = wishes.iter().flat_map(|wish| wish.alternatives());
@@ -58,6 +60,9 @@ struct Search<'a> {
     world: &'a World,
     ledger: Ledger<'a>,
     picks: Picks,
+    /// The devices whose counters are drawn. As in the real allocator, one that is then turned down for a taint or a
+    /// constraint does not give them back.
+    drawn: Vec<DeviceId>,
     steps: u32,
 }
 
@@ -101,7 +106,9 @@ impl<'a> Search<'a> {
         match alternative.count {
             Some(count) => Ok(count as usize),
             None => self.visible.iter().try_fold(0, |count, device| {
-                Ok(count + usize::from(selects(wish, alternative, *device)?))
+                let counts = selects(wish, alternative, *device)?
+                    && alternative.has_room(*device, self.world, self.ledger, &[]);
+                Ok(count + usize::from(counts))
             }),
         }
     }
@@ -147,6 +154,8 @@ impl<'a> Search<'a> {
             // A selector never runs on a device that is in use.
             if self.is_free(at, device)
                 && selects(wish, alternative, device)?
+                && self.has_room(at, device)
+                && self.draw_counters(device)
                 && alternative.tolerates(device, self.world)
                 && self.keeps_constraints(at, device)
                 && self.try_with(device, at, |search| search.serve(at, have + 1, position + 1))?
@@ -160,9 +169,17 @@ impl<'a> Search<'a> {
     /// With allocation mode All there is no choice: the next device that matches must be had.
     fn serve_all(&mut self, at: Position, have: usize) -> Result<bool, Failure> {
         let alternative = self.alternative(at);
-        let mut matching = self.visible.iter().filter(|it| alternative.selection.matching[**it]);
+        let (world, ledger) = (self.world, self.ledger);
+        let mut matching = self.visible.iter().filter(|device| {
+            alternative.selection.matching[**device]
+                && alternative.has_room(**device, world, ledger, &[])
+        });
         let Some(&device) = matching.nth(have) else { return Ok(false) };
-        if !self.is_free(at, device) || !alternative.tolerates(device, self.world) {
+        if !self.is_free(at, device)
+            || !self.draw_counters(device)
+            || !alternative.tolerates(device, world)
+            || !self.has_room(at, device)
+        {
             return Ok(false);
         }
         if !self.keeps_constraints(at, device) {
@@ -192,6 +209,12 @@ impl<'a> Search<'a> {
         let is_solved = rest(self)?;
         if !is_solved {
             self.picks.pop();
+            let drawn = self.drawn.iter().rposition(|it| *it == device);
+            if let Some(position) = drawn
+                && !self.world.devices().get(device).shareable
+            {
+                self.drawn.remove(position);
+            }
         }
         Ok(is_solved)
     }
@@ -211,6 +234,33 @@ impl<'a> Search<'a> {
         };
         alternative.may_take(device, self.world, self.ledger)
             && !self.picks.iter().any(|pick| pick.device == device && stands_in_the_way(pick))
+    }
+
+    fn has_room(&self, at: Position, device: DeviceId) -> bool {
+        let share = |&Pick { wish, request, alternative, .. }: &Pick| {
+            self.alternative(Position { wish, request, alternative }).share_of(device, self.world)
+        };
+        let is_shareable = self.world.devices().get(device).shareable;
+        let picked = self.picks.iter().filter(|pick| is_shareable && pick.device == device);
+        let picked: Vec<Resources> = picked.filter_map(share).collect();
+        self.alternative(at).has_room(device, self.world, self.ledger, &picked)
+    }
+
+    /// Draws a device's counters, if enough is left. A device that claims share draws them only once.
+    fn draw_counters(&mut self, device: DeviceId) -> bool {
+        let index = self.world.devices();
+        if !index.counters.is_drawn_on_by(device) {
+            return true;
+        }
+        let has_drawn = !self.ledger.shares(device).is_empty() || self.drawn.contains(&device);
+        if has_drawn && index.get(device).shareable {
+            return true;
+        }
+        let has_room = index.counters.leave_room_for(device, self.ledger, &self.drawn);
+        if has_room {
+            self.drawn.push(device);
+        }
+        has_room
     }
 
     fn keeps_constraints(&self, at: Position, device: DeviceId) -> bool {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::index::DeviceId;
 use super::{Wishes, allocate};
-use crate::model::{ClaimSource, Kind, ObjectId, Pod, Sym};
+use crate::model::{ClaimSource, Kind, ObjectId, Pod, Resources, Sym};
 use crate::sim::{NodeId, NodeSet, PodId, World};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,7 +20,10 @@ pub enum ClaimKey {
 /// An allocated claim.
 #[derive(Clone, Default)]
 pub struct Holding {
+    /// Those that it has to itself.
     pub devices: Vec<DeviceId>,
+    /// Those that it shares, each with the capacity that it takes.
+    pub shares: Vec<(DeviceId, Resources)>,
     /// Absent for any node.
     pub nodes: Option<Arc<NodeSet>>,
     pub users: Vec<PodId>,
@@ -35,6 +38,8 @@ pub struct Holding {
 pub struct Holdings {
     /// Absent while a simulation has changed nothing.
     taken: Option<FixedBitSet>,
+    /// By shareable device, what each claim takes of it. An entry here replaces the world's.
+    shares: FxHashMap<DeviceId, Vec<(ClaimKey, Resources)>>,
     /// No holding, for a claim that a simulation has freed.
     by_claim: FxHashMap<ClaimKey, Option<Holding>>,
     by_pod: FxHashMap<PodId, Vec<ClaimKey>>,
@@ -53,6 +58,17 @@ impl<'a> Ledger<'a> {
     pub fn is_taken(self, device: DeviceId) -> bool {
         let taken = self.changes.taken.as_ref().or(self.world.taken.as_ref());
         taken.is_some_and(|taken| taken.contains(device))
+    }
+
+    /// What each claim that shares a device takes of it.
+    pub fn shares(self, device: DeviceId) -> &'a [(ClaimKey, Resources)] {
+        let inherited = if self.changes.hides_base { None } else { self.world.shares.get(&device) };
+        self.changes.shares.get(&device).or(inherited).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether any claim has all or a part of it.
+    pub fn is_in_use(self, device: DeviceId) -> bool {
+        self.is_taken(device) || !self.shares(device).is_empty()
     }
 
     pub fn holding(self, key: ClaimKey) -> Option<&'a Holding> {
@@ -87,7 +103,15 @@ impl Holdings {
             }
             let terms = allocation.node_selector.as_ref();
             let requests = claim.spec.requests.iter();
+            let share = |(name, taken): &(_, Resources)| {
+                let id = index.named(name)?;
+                let (device, driver) = (index.get(id), index.slice(id).driver);
+                let amount =
+                    |name| Some((name, taken.get(device.capacity_as_written(driver, name))?));
+                Some((id, device.capacity.keys().filter_map(amount).collect::<Resources>()))
+            };
             let holding = Holding {
+                shares: allocation.shares.iter().filter_map(share).collect(),
                 devices: allocation.devices.iter().filter_map(|name| index.named(name)).collect(),
                 nodes: terms.map(|terms| Arc::new(world.nodes.matching_any(terms))),
                 users,
@@ -136,7 +160,13 @@ impl Holdings {
             let mut holding = Holding { users: vec![pod_id], ..Holding::default() };
             let own = picks.iter().filter(|pick| pick.wish == position);
             for pick in own.clone() {
-                if !wish.requests[pick.request][pick.alternative].admin_access {
+                let alternative = &wish.requests[pick.request][pick.alternative];
+                if alternative.admin_access {
+                    // It takes nothing from other claims.
+                } else if index.get(pick.device).shareable {
+                    let share = alternative.share_of(pick.device, world).unwrap_or_default();
+                    holding.shares.push((pick.device, share));
+                } else {
                     holding.devices.push(pick.device);
                 }
                 // Only a claim that other pods can name ties them to nodes.
@@ -167,7 +197,11 @@ impl Holdings {
             holding.users.retain(|user| *user != pod_id);
             if holding.users.is_empty() && !holding.is_kept {
                 let freed = std::mem::take(&mut holding.devices);
+                let shared = std::mem::take(&mut holding.shares);
                 self.by_claim.insert(key, None);
+                for (device, _) in shared {
+                    self.shares_mut(device, base).retain(|(claim, _)| *claim != key);
+                }
                 self.mark(&freed, false, base);
             }
         }
@@ -175,6 +209,9 @@ impl Holdings {
 
     fn hold(&mut self, key: ClaimKey, holding: Holding, base: &Self) {
         self.mark(&holding.devices, true, base);
+        for (device, taken) in &holding.shares {
+            self.shares_mut(*device, base).push((key, taken.clone()));
+        }
         holding.users.iter().for_each(|user| self.by_pod.entry(*user).or_default().push(key));
         self.by_claim.insert(key, Some(holding));
     }
@@ -182,6 +219,11 @@ impl Holdings {
     fn holding_mut(&mut self, key: ClaimKey, base: &Self) -> Option<&mut Holding> {
         let inherited = || base.by_claim.get(&key).filter(|_| !self.hides_base).cloned().flatten();
         self.by_claim.entry(key).or_insert_with(inherited).as_mut()
+    }
+
+    fn shares_mut(&mut self, device: DeviceId, base: &Self) -> &mut Vec<(ClaimKey, Resources)> {
+        let inherited = if self.hides_base { None } else { base.shares.get(&device) };
+        self.shares.entry(device).or_insert_with(|| inherited.cloned().unwrap_or_default())
     }
 
     fn mark(&mut self, devices: &[DeviceId], is_taken: bool, base: &Self) {

@@ -5,8 +5,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
+use super::counters::{CounterIndex, Listed};
 use super::selector::{Answer, Answers};
-use crate::model::{Behaviour, Device, Devices, Published, Reach, ResourceSlice, Sym};
+use crate::model::{
+    Behaviour, Device, Devices, Published, Reach, ResourceSlice, Sym, Taint, TaintedDevices,
+};
 use crate::sim::{NodeId, NodeSet, NodeTable};
 
 pub type DeviceId = usize;
@@ -22,6 +25,13 @@ pub struct DeviceIndex {
     pub shared: FxHashMap<DeviceId, Arc<NodeSet>>,
     /// By node, the driver of a pool that it sees only a part of.
     pub incomplete: FxHashMap<NodeId, Sym>,
+    pub counters: CounterIndex,
+    /// Requests can ask for part of a device's capacity. Before that was the default, a shareable device shows it.
+    pub counts_capacity: bool,
+    /// Taints keep claims away. Before that was the default, a DeviceTaintRule shows it.
+    honours_taints: bool,
+    /// What DeviceTaintRules add to the devices' own taints.
+    ruled_taints: FxHashMap<DeviceId, Vec<Taint>>,
     by_name: FxHashMap<(Sym, Sym, Sym), DeviceId>,
     answers: Arc<Answers>,
     selections: Mutex<FxHashMap<Vec<Sym>, Arc<Selection>>>,
@@ -49,14 +59,22 @@ impl DeviceIndex {
             visible: vec![Vec::new(); nodes.count()],
             shared: FxHashMap::default(),
             incomplete: FxHashMap::default(),
+            counters: CounterIndex::default(),
+            counts_capacity: behaviour.consumable_capacity,
+            honours_taints: behaviour.device_taints || !devices.taint_rules.is_empty(),
+            ruled_taints: FxHashMap::default(),
             by_name: FxHashMap::default(),
             answers,
             selections: Mutex::default(),
         };
+        let mut copies = FxHashMap::default();
         for (id, node) in nodes.nodes.iter().enumerate() {
             for published in node.slices.iter() {
                 // A copy of a node has devices like its model's, which no claim has named yet.
                 let is_own = published.slice.node() == Some(node.name);
+                if !is_own {
+                    copies.insert(index.slices.len(), id);
+                }
                 for device in index.add(&published.slice, is_own) {
                     index.show(device, id, published, behaviour);
                 }
@@ -72,7 +90,36 @@ impl DeviceIndex {
                 devices.sort_by_key(|device| (slice(*device).driver, slice(*device).pool));
             }
         }
+        let listed = index.slices.iter().enumerate().map(|(position, (slice, first))| Listed {
+            slice,
+            first_device: *first,
+            copied_to: copies.get(&position).copied(),
+        });
+        index.counters = CounterIndex::new(listed);
+        for rule in devices.taint_rules.values() {
+            let Some(taint) = &rule.taint else { continue };
+            for device in index.tainted_by(&rule.devices, devices) {
+                index.ruled_taints.entry(device).or_default().push(taint.clone());
+            }
+        }
         index
+    }
+
+    fn tainted_by(&self, rule: &TaintedDevices, devices: &Devices) -> Vec<DeviceId> {
+        let mut selectors = rule.selectors.clone();
+        if let Some(class) = rule.class {
+            let Some(class) = devices.classes.get(&class) else { return Vec::new() };
+            selectors.extend(&class.selectors);
+        }
+        let is_meant = |device: &DeviceId| {
+            let (slice, name) = (self.slice(*device), self.get(*device).name);
+            // A copy of a node still has the name of its model's pool, and will get another.
+            let is_in_pool = |pool: Sym| self.named(&(slice.driver, pool, name)) == Some(*device);
+            rule.driver.is_none_or(|driver| driver == slice.driver)
+                && rule.pool.is_none_or(is_in_pool)
+                && rule.device.is_none_or(|device| device == name)
+        };
+        self.select(&selectors).matching.ones().filter(is_meant).collect()
     }
 
     fn add(&mut self, slice: &Arc<ResourceSlice>, is_named: bool) -> std::ops::Range<DeviceId> {
@@ -81,6 +128,7 @@ impl DeviceIndex {
             if is_named {
                 self.by_name.insert((slice.driver, slice.pool, device.name), self.slice_of.len());
             }
+            self.counts_capacity |= device.shareable;
             self.slice_of.push(self.slices.len() as u32);
         }
         self.slices.push((slice.clone(), first));
@@ -124,6 +172,16 @@ impl DeviceIndex {
     pub fn get(&self, device: DeviceId) -> &Device {
         let (slice, first) = &self.slices[self.slice_of[device] as usize];
         &slice.devices[device - first]
+    }
+
+    pub fn slice(&self, device: DeviceId) -> &ResourceSlice {
+        &self.slices[self.slice_of[device] as usize].0
+    }
+
+    /// Whether each taint that counts on a device passes the test.
+    pub fn all_taints(&self, device: DeviceId, test: impl Fn(&Taint) -> bool) -> bool {
+        let ruled = self.ruled_taints.get(&device).into_iter().flatten();
+        !self.honours_taints || self.get(device).taints.iter().chain(ruled).all(test)
     }
 
     /// By driver, pool and name.

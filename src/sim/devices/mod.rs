@@ -3,6 +3,7 @@
 //! The plugin that uses all this is `plugins/dynamic_resources.rs`.
 
 mod allocator;
+mod counters;
 mod holdings;
 mod index;
 mod selector;

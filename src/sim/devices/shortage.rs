@@ -16,20 +16,34 @@ pub enum Shortage {
         wanted: usize,
         of_class: usize,
         matching: usize,
+        large_enough: usize,
         tolerated: usize,
         free: usize,
     },
     /// Each request can be served, but not all together. They are tied by this attribute, if any.
     Together(Option<Sym>),
+    /// As `Together`, where the free devices are partitions of the same hardware.
+    Overlapping,
     SearchStopped,
 }
 
 impl Shortage {
     /// For a node on which the search found no solution.
     pub fn of(wishes: &[&Wish], node: NodeId, world: &World, ledger: Ledger) -> Self {
-        let mut constraints = wishes.iter().flat_map(|wish| &wish.constraints);
-        Self::of_one_request(wishes, node, world, ledger)
-            .unwrap_or_else(|| Self::Together(constraints.next().map(|it| it.attribute)))
+        if let Some(shortage) = Self::of_one_request(wishes, node, world, ledger) {
+            return shortage;
+        }
+        let constraint = wishes.iter().flat_map(|wish| &wish.constraints).next();
+        let index = world.devices();
+        let mut partitions =
+            index.visible_on(node).iter().filter(|it| index.counters.is_drawn_on_by(**it));
+        let alternatives = wishes.iter().flat_map(|wish| wish.alternatives());
+        let overlap =
+            partitions.any(|device| alternatives.clone().any(|it| it.selection.matching[*device]));
+        if constraint.is_none() && overlap {
+            return Self::Overlapping;
+        }
+        Self::Together(constraint.map(|it| it.attribute))
     }
 
     /// Of the first request that none of its alternatives can serve, told through the alternative that comes closest.
@@ -62,13 +76,18 @@ impl Shortage {
         let visible = world.devices().visible_on(node).iter().copied();
         let of_class = visible.filter(|device| alternative.of_class.matching[*device]);
         let matching = of_class.clone().filter(|device| alternative.selection.matching[*device]);
-        let tolerated = matching.clone().filter(|device| alternative.tolerates(*device, world));
-        let free = tolerated.clone().filter(|it| alternative.may_take(*it, world, ledger)).count();
+        let large_enough = matching.clone().filter(|it| alternative.share_of(*it, world).is_some());
+        let tolerated = large_enough.clone().filter(|device| alternative.tolerates(*device, world));
+        let free = tolerated.clone().filter(|it| alternative.is_left(*it, world, ledger)).count();
         let behaviour = &world.behaviour;
         let wanted = match alternative.count {
             Some(count) => count as usize,
             None if behaviour.all_devices_forgets_its_alternative && alternative.score > 0 => 1,
-            None => matching.clone().count().max(behaviour.all_devices_means_some.into()),
+            None => {
+                let all =
+                    matching.clone().filter(|it| alternative.has_room(*it, world, ledger, &[]));
+                all.count().max(behaviour.all_devices_means_some.into())
+            }
         };
         (free < wanted).then(|| Self::Request {
             claim,
@@ -76,6 +95,7 @@ impl Shortage {
             wanted,
             of_class: of_class.count(),
             matching: matching.count(),
+            large_enough: large_enough.count(),
             tolerated: tolerated.count(),
             free,
         })
@@ -85,7 +105,7 @@ impl Shortage {
     pub fn is_from_use(&self) -> bool {
         match *self {
             Self::Request { wanted, tolerated, .. } => tolerated >= wanted,
-            Self::Together(_) => true,
+            Self::Together(_) | Self::Overlapping => true,
             Self::SearchStopped => false,
         }
     }
@@ -100,6 +120,11 @@ impl Shortage {
             Self::Request { claim, class, wanted, matching, .. } if matching < wanted => {
                 format!("too few devices of class {class} for claim {claim}")
             }
+            Self::Request { claim, class, wanted, large_enough, .. } if large_enough < wanted => {
+                format!(
+                    "devices of class {class} do not offer the capacity that claim {claim} asks for"
+                )
+            }
             Self::Request { claim, class, wanted, tolerated, .. } if tolerated < wanted => {
                 format!("claim {claim} does not tolerate the taints on devices of class {class}")
             }
@@ -111,6 +136,9 @@ impl Shortage {
             }
             Self::Together(None) => {
                 "not enough free devices for all its claims together".to_owned()
+            }
+            Self::Overlapping => {
+                "the free devices that its claims could have overlap on shared counters".to_owned()
             }
             Self::SearchStopped => {
                 format!(

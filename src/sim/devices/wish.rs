@@ -10,7 +10,7 @@ use super::index::{DeviceId, Selection};
 use super::{ClaimKey, Ledger};
 use crate::model::{
     ADMIN_ACCESS_LABEL, ClaimSource, ClaimSpec, DeviceConstraint, DeviceRequest, Kind, ObjectId,
-    Pod, PodSpec, Sym, Toleration,
+    Pod, PodSpec, Quantity, Resources, Sym, Toleration,
 };
 use crate::sim::{Footprint, NodeId, NodeSet, World};
 
@@ -51,6 +51,8 @@ pub struct Alternative {
     pub count: Option<u32>,
     pub admin_access: bool,
     tolerations: Vec<Toleration>,
+    /// What it needs of each device.
+    capacity: Resources,
     /// Positions in its claim's constraints.
     pub constraints: Vec<usize>,
     pub score: i64,
@@ -149,6 +151,12 @@ impl Wish {
                     count,
                     admin_access,
                     tolerations: request.tolerations.clone(),
+                    // Without the feature, the API server drops the field.
+                    capacity: if world.devices().counts_capacity {
+                        request.capacity.clone()
+                    } else {
+                        Resources::default()
+                    },
                     constraints: spec
                         .constraints
                         .iter()
@@ -184,14 +192,56 @@ impl Wish {
 
 impl Alternative {
     pub fn tolerates(&self, device: DeviceId, world: &World) -> bool {
-        let is_tolerated = |taint| self.tolerations.iter().any(|it| it.tolerates(taint));
-        !world.behaviour.device_taints
-            || world.devices().get(device).taints.iter().all(is_tolerated)
+        world
+            .devices()
+            .all_taints(device, |taint| self.tolerations.iter().any(|it| it.tolerates(taint)))
     }
 
-    /// Whether no other pod's claim stands in its way.
+    /// Whether no other pod's claim has the device to itself.
     pub fn may_take(&self, device: DeviceId, world: &World, ledger: Ledger) -> bool {
-        !ledger.is_taken(device) || self.admin_access || world.devices().get(device).shareable
+        let is_uncounted = || {
+            let device = world.devices().get(device);
+            device.shareable && device.shares_unknown_amounts()
+        };
+        !ledger.is_taken(device) || self.admin_access || is_uncounted()
+    }
+
+    /// What it would take of a device's capacity. None if the device is too small for it.
+    pub fn share_of(&self, id: DeviceId, world: &World) -> Option<Resources> {
+        let (device, driver) = (world.devices().get(id), world.devices().slice(id).driver);
+        if device.shares_unknown_amounts() && device.shareable {
+            return Some(Resources::default());
+        }
+        device.share_for(driver, &self.capacity)
+    }
+
+    /// Whether its share fits on a device, beside those of other claims and those `picked` for the same pod.
+    pub fn has_room(
+        &self,
+        id: DeviceId,
+        world: &World,
+        ledger: Ledger,
+        picked: &[Resources],
+    ) -> bool {
+        let device = world.devices().get(id);
+        if self.capacity.is_empty() && !device.shareable {
+            return true;
+        }
+        let Some(own) = self.share_of(id, world) else { return false };
+        let others = ledger.shares(id).iter().map(|(_, taken)| taken).chain(picked);
+        own.iter().all(|(name, amount): (Sym, Quantity)| {
+            let total =
+                others.clone().filter_map(|it| it.get(name)).fold(amount, |sum, it| sum + it);
+            Some(total) <= device.capacity.get(name)
+        })
+    }
+
+    /// Whether other pods' claims leave it this device, were it the only one that it takes.
+    pub fn is_left(&self, device: DeviceId, world: &World, ledger: Ledger) -> bool {
+        let is_shared_already = !ledger.shares(device).is_empty();
+        self.may_take(device, world, ledger)
+            && self.has_room(device, world, ledger, &[])
+            && (is_shared_already || world.devices().counters.leave_room_for(device, ledger, &[]))
     }
 }
 
@@ -252,6 +302,13 @@ pub fn unsimulated(spec: &PodSpec, namespace: Sym, world: &World) -> Option<Stri
             }
             Err(_) => continue,
         };
+        if !world.devices().counts_capacity
+            && claim.alternatives().any(|it| !it.capacity.is_empty())
+        {
+            return Some(format!(
+                "{source} asks for capacity, which before 1.36 needs the gate DRAConsumableCapacity; assumed that it is off"
+            ));
+        }
         for Alternative { selection, class, .. } in wish.alternatives() {
             if let Some(why) = selection.unknown {
                 return Some(format!(
@@ -259,9 +316,9 @@ pub fn unsimulated(spec: &PodSpec, namespace: Sym, world: &World) -> Option<Stri
                 ));
             }
             let mut devices = selection.matching.ones().map(|id| world.devices().get(id));
-            if devices.any(|device| device.shareable || device.consumes_counters) {
+            if devices.any(|device| device.shares_unknown_amounts()) {
                 return Some(format!(
-                    "devices of class {class} share counters or capacity, which are not counted, so fewer pods may fit"
+                    "devices of class {class} share counters or capacity, whose amounts this snapshot lacks, so fewer pods may fit; take a new one"
                 ));
             }
         }

@@ -29,6 +29,7 @@ impl Claims {
         // A device that several nodes see, a claim that replicas share, and a score all tie nodes together.
         let shared = &world.devices().shared;
         let ties_nodes = !wishes.allocated.is_empty()
+            || world.devices().counters.spans_nodes
             || wishes.open.iter().any(|wish| wish.id.is_some() || wish.is_extended_resource)
             || wishes.alternatives().any(|alternative| {
                 alternative.score > 0 || shared.keys().any(|it| alternative.selection.matching[*it])
@@ -98,14 +99,15 @@ impl Filter<'_> for Claims {
 
     /// Most pods ask for so many devices of one sort, and then counting does in place of the search.
     fn retain(&self, nodes: &mut NodeSet, state: &State) {
-        let Some((request, count)) = self.wishes.only_request().filter(|_| !self.may_err) else {
+        let must_search = self.may_err || !state.world.devices().counters.is_empty();
+        let (Some((request, count)), false) = (self.wishes.only_request(), must_search) else {
             return retain_each(nodes, |node| self.admits(node, state));
         };
         let (world, ledger) = (state.world, state.devices());
         let (index, matching) = (world.devices(), &request.selection.matching);
         let is_free = |device: &&usize| {
             matching[**device]
-                && request.may_take(**device, world, ledger)
+                && request.is_left(**device, world, ledger)
                 && request.tolerates(**device, world)
         };
         retain_each(nodes, |node| {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Dump, NONE, audit, deployment, failures, on_apps, yaml};
 
 /// Each built-in kind, with the workloads that it makes and their replicas. POD is a pod's spec, and FIELDS its keys
-/// but for the containers.
+/// but for the containers. AFFINITY stands in for those where there is no nodeSelector.
 const KINDS: [(&str, &str, &str); 16] = [
     ("argoproj.io/v1alpha1 Rollout", "{replicas: 2, template: {spec: POD}}", "it=2"),
     ("apps.kruise.io/v1alpha1 CloneSet", "{replicas: 2, template: {spec: POD}}", "it=2"),
@@ -33,7 +33,7 @@ const KINDS: [(&str, &str, &str); 16] = [
         "{nodeSets: [{name: hot, count: 2, podTemplate: {spec: {FIELDS}}}]}",
         "it.hot=2",
     ),
-    ("kafka.strimzi.io/v1 KafkaNodePool", "{replicas: 3, template: {pod: {FIELDS}}}", "it=3"),
+    ("kafka.strimzi.io/v1 KafkaNodePool", "{replicas: 3, template: {pod: {AFFINITY}}}", "it=3"),
     (
         "ray.io/v1 RayCluster",
         "{headGroupSpec: {template: {spec: POD}}, workerGroupSpecs: [{groupName: a, replicas: 9, maxReplicas: 2, numOfHosts: 2, template: {spec: POD}}]}",
@@ -63,6 +63,11 @@ const KINDS: [(&str, &str, &str); 16] = [
 
 fn resource(kind: &str, spec: &str, role: &str) -> Value {
     let (api_version, kind) = kind.split_once(' ').unwrap();
+    let term =
+        "{matchExpressions: [{key: role, operator: In, values: [ROLE]}]}".replace("ROLE", role);
+    let required =
+        format!("requiredDuringSchedulingIgnoredDuringExecution: {{nodeSelectorTerms: [{term}]}}");
+    let spec = spec.replace("AFFINITY", &format!("affinity: {{nodeAffinity: {{{required}}}}}"));
     let spec = spec.replace("POD", "{FIELDS, containers: [{name: main}]}");
     let spec = yaml(&spec.replace("FIELDS", &format!("nodeSelector: {{role: {role}}}")));
     json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "it", "namespace": "shop"}, "spec": spec})

@@ -4,6 +4,7 @@ mod applying;
 mod custom;
 mod ledger;
 mod manifests;
+mod operators;
 mod plans;
 mod playing;
 mod roll;

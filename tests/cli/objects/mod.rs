@@ -4,6 +4,7 @@ mod admission;
 mod budgets;
 mod devices;
 mod quota;
+mod shared_devices;
 
 use serde_json::{Value, json};
 
@@ -32,7 +33,7 @@ impl Dump {
         let (api_version, is_namespaced) = match object["kind"].as_str().unwrap() {
             "Node" | "Namespace" => ("v1", false),
             "CSINode" | "StorageClass" => ("storage.k8s.io/v1", false),
-            "DeviceClass" | "ResourceSlice" => ("resource.k8s.io/v1", false),
+            "DeviceClass" | "DeviceTaintRule" | "ResourceSlice" => ("resource.k8s.io/v1", false),
             "ResourceClaim" | "ResourceClaimTemplate" => ("resource.k8s.io/v1", true),
             "Deployment" | "ReplicaSet" | "DaemonSet" => ("apps/v1", true),
             "PodDisruptionBudget" => ("policy/v1", true),

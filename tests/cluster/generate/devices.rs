@@ -27,11 +27,11 @@ const SELECTORS: [&str; 12] = [
     "it.cooled || it.slot >= 0",
 ];
 
-fn object(kind: &str, name: &str, namespace: Option<&str>, spec: Value) -> Value {
+pub(super) fn object(kind: &str, name: &str, namespace: Option<&str>, spec: Value) -> Value {
     json!({"apiVersion": API, "kind": kind, "metadata": {"name": name, "namespace": namespace}, "spec": spec})
 }
 
-fn selectors(expression: &str) -> Value {
+pub(super) fn selectors(expression: &str) -> Value {
     json!([{"cel": {"expression": expression}}])
 }
 

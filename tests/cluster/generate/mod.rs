@@ -8,6 +8,7 @@ mod devices;
 mod dice;
 mod placement;
 mod pods;
+mod shared_devices;
 mod storage;
 
 use serde_json::{Value, json};

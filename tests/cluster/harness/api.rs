@@ -38,6 +38,7 @@ const KINDS: &[(&str, &str)] = &[
     ("resource.k8s.io/v1", "ResourceSlice"),
     ("resource.k8s.io/v1", "ResourceClaim"),
     ("resource.k8s.io/v1", "ResourceClaimTemplate"),
+    ("resource.k8s.io/v1alpha3", "DeviceTaintRule"),
 ];
 
 /// No kubelet or garbage collector is there to finish a slower deletion.

@@ -26,6 +26,8 @@ pub struct ControlPlane {
     pub version: String,
     /// The folder that holds kubectl and the servers.
     pub programs: PathBuf,
+    /// The value of `--feature-gates`.
+    pub gates: String,
     port: u16,
     etcd: String,
     tokens: [String; 2],
@@ -41,11 +43,17 @@ impl ControlPlane {
     }
 
     pub fn start_version(minor: &str) -> Self {
+        Self::start_with_gates(minor, &[])
+    }
+
+    /// With these feature gates on, in the API server and the scheduler, and with every API that they bring.
+    pub fn start_with_gates(minor: &str, gates: &[&str]) -> Self {
         let tokens = [(); 2].map(|()| format!("{:032x}", fastrand::u128(..)));
         let port = free_port();
         let mut plane = Self {
             api: Api::on_loopback(port, &tokens[User::Admin as usize]),
             version: String::new(),
+            gates: gates.iter().map(|gate| format!("{gate}=true")).collect::<Vec<_>>().join(","),
             programs: install(minor),
             port,
             etcd: String::new(),
@@ -101,6 +109,8 @@ impl ControlPlane {
             "--service-cluster-ip-range=127.8.0.0/16".into(),
             "--authorization-mode=RBAC".into(),
             "--allow-privileged".into(),
+            format!("--feature-gates={}", self.gates),
+            format!("--runtime-config=api/all={}", !self.gates.is_empty()).replace("api/all=false", ""),
             // Each of these starts something that only a controller would finish.
             "--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition".into(),
         ];
