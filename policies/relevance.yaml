@@ -37,7 +37,6 @@ irrelevantKinds:
   # Kubernetes' own
   - ConfigMap
   - Secret
-  - ServiceAccount
   - "*.rbac.authorization.k8s.io"
   - "*.networking.k8s.io"
   - "*.networking.x-k8s.io"
@@ -176,7 +175,6 @@ podPolicyKinds:
   - "*Policy.policies.kyverno.io"
   - "*.gatekeeper.sh"
   - "*Policy.policies.kubewarden.io"
-  - "*AdmissionPolicy.admissionregistration.k8s.io"
 
 # An edit to any other kind or Terraform resource is not judged if a key on the way to it is one of these, and is passed over
 # otherwise. Keys are compared in lower case, without dashes and underscores.

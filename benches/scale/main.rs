@@ -1,5 +1,6 @@
 //! Times the binary on a synthetic cluster, beside the real scheduler. docs/performance.md has the method.
 
+mod admission;
 mod autoscalers;
 mod bench;
 mod cliffs;
@@ -77,6 +78,8 @@ enum Case {
     Growth,
     /// An audit with 20 NodePools and 800 instance types, beside one without
     Autoscalers,
+    /// An audit with 50 admission policies, beside one without
+    Admission,
     /// A pod with a claim for each node of eight devices, beside the real scheduler
     Devices,
     /// Time a pod for five shapes of workload, beside the real scheduler
@@ -110,6 +113,7 @@ fn main() -> Result<ExitCode, Failure> {
             Case::Drifts => cliffs::drifts(&bench),
             Case::Preemption => cliffs::preemption(&bench),
             Case::Autoscalers => autoscalers::audit(&bench),
+            Case::Admission => admission::audit(&bench),
             Case::SurvivesNode => cliffs::survives_node(&bench),
             Case::Devices => devices::place(&bench, options.alone),
             Case::Growth => growth::growth(&bench),

@@ -10,7 +10,7 @@ pub use expanded::Expanded;
 use itertools::Itertools;
 
 use crate::model::profile::{Plugin, Profile, Scoring};
-use crate::model::{Behaviour, Cluster, Sym, well_known};
+use crate::model::{Backend, Behaviour, Cluster, Sym, well_known};
 use crate::policy::Policy;
 
 /// GKE gives this name to pods under its optimize-utilization autoscaling profile, and does not publish its plugins.
@@ -21,6 +21,8 @@ const GKE_PACKER: &str = "gke.io/optimize-utilization-scheduler";
 pub struct Profiles {
     by_name: BTreeMap<Sym, Profile>,
     complete: bool,
+    /// The names of the second schedulers that have no ready pod. They have no profile either.
+    down: BTreeSet<Sym>,
 }
 
 pub fn profiles(cluster: &Cluster, policy: &Policy) -> Profiles {
@@ -36,7 +38,11 @@ pub fn profiles(cluster: &Cluster, policy: &Policy) -> Profiles {
     by_name.entry(GKE_PACKER.into()).or_insert_with(|| gke_packer(policy, &version));
     let complete =
         scheduling.main().is_some() && scheduling.schedulers.iter().all(|s| !s.is_unread());
-    Profiles { by_name, complete }
+    let is_down = |name: &Sym| cluster.backends.why_down(Backend::Scheduler(*name)).is_some();
+    let down: BTreeSet<_> =
+        cluster.admission.scheduler_workloads.keys().copied().filter(is_down).collect();
+    by_name.retain(|name, _| !down.contains(name));
+    Profiles { by_name, complete, down }
 }
 
 fn finish(name: Sym, expanded: Expanded, policy: &Policy, version: &Behaviour) -> Profile {
@@ -69,6 +75,10 @@ fn gke_packer(policy: &Policy, version: &Behaviour) -> Profile {
 impl Profiles {
     pub fn get(&self, name: Sym) -> Option<&Profile> {
         self.by_name.get(&name)
+    }
+
+    pub fn is_down(&self, name: Sym) -> bool {
+        self.down.contains(&name)
     }
 
     /// A copy with one change made to each.

@@ -130,7 +130,16 @@ fn conclude(
             ..Finding::general(rule, message.to_owned())
         };
         audit.findings.extend(match (blamed[index], modelled[index]) {
-            (false, false) => Some(finding(Rule::Unverified, "its effect cannot be simulated")),
+            (false, false) => {
+                // Pods that may be refused, or an edit that can still be held back, must not pass unseen.
+                let is_blind = drift.is_about_admission()
+                    || (drift.is_proposed() && drift.workload().is_none());
+                let emphasis = if is_blind { Emphasis::Raised } else { Emphasis::Usual };
+                Some(Finding {
+                    emphasis,
+                    ..finding(Rule::Unverified, "its effect cannot be simulated")
+                })
+            }
             (false, _) if drift.is_vanished_role() => Some(Finding {
                 emphasis: Emphasis::Raised,
                 ..finding(

@@ -16,6 +16,8 @@ use ::cel::common::value::{CowVal, Val};
 use ::cel::{DeclarationError, Env, ExecutionError};
 use rustc_hash::FxHashMap;
 
+use super::document::Borrowed;
+
 /// `@pay(value)` pays for the value and returns it. No source can spell a name with `@`.
 pub const PAY: &str = "@pay";
 /// `@payProduct(value, call, isFirst)` pays for meeting each part of the call's earlier operands, and returns the value.
@@ -114,6 +116,9 @@ fn with_account<T>(action: impl FnOnce(&mut Account) -> T) -> T {
 /// About how much memory a copy of the value takes.
 fn bytes(value: &dyn Val) -> u64 {
     let mut sum = BYTES_A_VALUE;
+    if value.as_any().is_some_and(|it| it.is::<Borrowed>()) {
+        return sum;
+    }
     if let Some(text) = value.downcast_ref::<CelString>() {
         sum += text.inner().len() as u64;
     } else if let Some(data) = value.downcast_ref::<CelBytes>() {

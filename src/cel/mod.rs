@@ -10,10 +10,16 @@
 //! Expression::compile("replicas > 1")?.holds(&variables)   // Ok(true)
 //! ```
 //!
+//! Admission policies go through [`evaluate`], which takes JSON and remembers its results.
+//!
 //! The interpreter is the crate of the same name, which is written `::cel`.
 
 mod cost;
+mod document;
+mod lists;
 mod metering;
+mod program;
+mod text;
 mod values;
 
 use std::sync::{Arc, LazyLock};
@@ -22,12 +28,13 @@ use ::cel::common::types::CelBool;
 use ::cel::common::value::{CowVal, Val};
 use ::cel::{Context, Env, ExecutionError, IdedExpr, Value, extensions};
 
+pub use program::{Input, TYPE_KEY, evaluate};
 pub use values::{Quantity, Version};
 
-/// The API server's limit for a device selector.
+/// The API server's limit for a device selector. It also bounds how deep an expression can nest.
 const LONGEST_EXPRESSION: usize = 10 * 1024;
 /// Functions to which Kubernetes gives more overloads than they have here.
-const PARTLY_KNOWN: [&str; 4] = ["indexOf", "lastIndexOf", "semver", "isSemver"];
+const PARTLY_KNOWN: [&str; 2] = ["semver", "isSemver"];
 
 static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
@@ -38,6 +45,8 @@ static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
         extensions::sets,
         extensions::two_var_comprehensions,
         extensions::network,
+        lists::declare,
+        text::declare,
         values::declare,
         cost::declare,
     ];
@@ -70,6 +79,8 @@ pub enum Error {
     /// It names a function or variable that Kubernetes may have, and that is missing here.
     #[error("uses {0}, which is not known")]
     Lacks(String),
+    #[error("reads the field {0}, which the source does not hold")]
+    NotKept(String),
     #[error("takes too much time or memory to evaluate")]
     TooCostly,
 }
@@ -80,10 +91,7 @@ pub struct Expression(IdedExpr);
 
 impl Expression {
     pub fn compile(source: &str) -> Result<Self, Error> {
-        if source.len() > LONGEST_EXPRESSION {
-            return Err(Error::TooLong);
-        }
-        let mut tree = ENV.compile(source).map_err(|_| Error::Unparsed)?.expression().clone();
+        let mut tree = parse(source)?;
         metering::insert(&mut tree, &ENV);
         Ok(Self(tree))
     }
@@ -103,12 +111,24 @@ impl Expression {
     }
 }
 
+fn parse(source: &str) -> Result<IdedExpr, Error> {
+    if source.len() > LONGEST_EXPRESSION {
+        return Err(Error::TooLong);
+    }
+    Ok(ENV.compile(source).map_err(|_| Error::Unparsed)?.expression().clone())
+}
+
 impl From<ExecutionError> for Error {
     fn from(error: ExecutionError) -> Self {
         match error {
             ExecutionError::UndeclaredReference(name) => Self::Lacks(name.to_string()),
             ExecutionError::NoSuchOverload(call) if PARTLY_KNOWN.contains(&call.function()) => {
                 Self::Lacks(format!("a form of {}", call.function()))
+            }
+            ExecutionError::FunctionError { function, message }
+                if function == document::UNKNOWN_FIELD =>
+            {
+                Self::NotKept(message)
             }
             ExecutionError::Interrupted => Self::TooCostly,
             ExecutionError::NoSuchKey(key) => Self::Fails(format!("no such key: {key}")),

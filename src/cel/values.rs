@@ -165,5 +165,7 @@ macro_rules! opaque {
     };
 }
 
+pub(super) use opaque;
+
 opaque!(Quantity, "kubernetes.Quantity");
 opaque!(Version, "kubernetes.Semver");

@@ -1,5 +1,6 @@
 //! What one source holds: its objects, before owners, pools and overlays.
 
+use super::parameters::{Parameters, Standing};
 use super::scheduler::Evidence;
 use super::terraform::Plan;
 use super::{CustomResource, Manifest, free_id, has_generated_name};
@@ -23,6 +24,7 @@ pub struct Collection {
     pub custom: Vec<CustomResource>,
     /// The objects of the kinds that are not read, with those of `custom`.
     pub unread: Vec<Manifest>,
+    pub parameters: Parameters,
     pub plans: Vec<Plan>,
     pub snapshots: Vec<Cluster>,
     /// For stderr.
@@ -72,6 +74,7 @@ impl Collection {
             self.objects.upsert(Object { dumped: false, ..object });
         }
         self.custom.iter_mut().for_each(|resource| resource.dumped = false);
+        self.parameters.candidates.iter_mut().for_each(|it| it.standing = Standing::Manifest);
         Self { coverage: Coverage::default(), ..self }
     }
 
@@ -84,6 +87,7 @@ impl Collection {
         self.scheduler.append(later.scheduler);
         self.custom.extend(later.custom);
         self.unread.extend(later.unread);
+        self.parameters.append(later.parameters);
         self.plans.extend(later.plans);
         self.snapshots.extend(later.snapshots);
         self.warnings.extend(later.warnings);

@@ -69,7 +69,8 @@ fn read_in_folder(
     if strays::is_empty(file) {
         return Err(Error::new(&name, "it is empty; did the command that wrote it fail?"));
     }
-    let source = Source { file: name.as_str().into(), default_namespace, setting: Setting::InFolder };
+    let source =
+        Source { file: name.as_str().into(), default_namespace, setting: Setting::InFolder };
     let input = File::open(file).and_then(format::decode);
     let summary = stream::read(input.map_err(|error| unreadable(file, &error))?, &source, into)?;
     if !summary.is_kubernetes && strays::is_only_a_start(file) {

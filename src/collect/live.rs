@@ -11,6 +11,7 @@ mod follow;
 mod http;
 mod kubeconfig;
 mod list;
+mod parameters;
 mod plugin;
 mod proxy;
 mod session;
@@ -98,6 +99,8 @@ async fn read_all(request: &Request<'_>) -> Result<Collection, Error> {
     let (mut cluster, _) = list_all(&api, request).await?;
     cluster.version = version;
     survey(&api, request, &mut cluster).await?;
+    let references = parameters::references(cluster.objects.iter());
+    cluster.parameters = parameters::fetch(&api, &references).await?;
     Ok(cluster)
 }
 

@@ -10,6 +10,7 @@ mod gitops;
 pub mod live;
 mod manifest;
 mod odd;
+pub mod parameters;
 mod process;
 mod recognise;
 pub mod scheduler;

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use super::parameters::Candidate;
 use super::scheduler::Process;
 use super::terraform::{self, Plan};
 use super::{CustomResource, Error, Manifest, odd, process, spelling, unjudged, validity};
@@ -50,6 +51,8 @@ pub enum Found {
     Custom(CustomResource),
     /// Any object of a kind that is not read, beside whatever else is found of it.
     Unread(Manifest),
+    /// What an admission policy may take as a parameter, beside whatever else is found of it.
+    Parameter(Candidate),
     Plan(Box<Plan>),
     /// A Kubernetes object that does not affect scheduling.
     Unrelated,
@@ -123,6 +126,7 @@ pub fn recognise(piece: Piece, source: &Source, found: &mut Vec<Found>) -> Resul
     }
     found.extend(CustomResource::of(&piece, &header, source).map(Found::Custom));
     found.extend(Manifest::unread(&piece, &header, source).map(Found::Unread));
+    found.extend(Candidate::of(&piece, &header, source.default_namespace).map(Found::Parameter));
     found.extend(other(&piece, &header, source).map_err(|error| source.error(error))?);
     Ok(())
 }

@@ -149,6 +149,7 @@ impl Sink<'_> {
                 self.into.unread.push(manifest);
                 return Ok(());
             }
+            Found::Parameter(candidate) => self.into.parameters.candidates.push(candidate),
             Found::Plan(plan) => self.into.plans.push(*plan),
             Found::Unrelated => {}
             Found::NotJudged(item) => self.into.caveats.push(item.into()),

@@ -114,7 +114,7 @@ pub fn about(piece: &Piece, kind: &str, file: Sym, why: String) -> NotJudged {
 /// Such as `Deployment shop/web in web.yaml:1`.
 pub fn what(piece: &Piece, kind: &str, origin: &Origin) -> String {
     let kind = if kind.split(' ').all(format::is_name) { kind } else { "an object" };
-        NotJudged::name(kind, kinds::name_in(piece), origin)
+    NotJudged::name(kind, kinds::name_in(piece), origin)
 }
 
 fn stakes_of(piece: &Piece) -> Stakes {

@@ -1,5 +1,6 @@
 //! Differences in configuration between two clusters, each of which can be undone alone.
 
+mod admission;
 pub mod baseline;
 pub mod change;
 pub mod changed;
@@ -32,6 +33,8 @@ pub fn compare(baseline: &Cluster, current: &Cluster, policy: &Policy) -> Vec<Dr
     drifts.extend(pools::Pools::new(baseline, current, &selected, policy).drifts());
     drifts.extend(workloads::compare(baseline, current, &selected));
     drifts.extend(objects::compare(baseline, current, &selected));
+    drifts.extend(admission::backends(baseline, current));
+    admission::mark_doubtful(&mut drifts, current);
     node_groups::reconcile(&mut drifts, baseline, current);
     dated(reported(drifts, policy), baseline, current)
 }
@@ -244,12 +247,20 @@ impl Drift {
     /// It can keep a pod off its node that neither the node nor the pod's template explains.
     pub fn edits_admission_or_devices(&self) -> bool {
         match self.subject {
-            Subject::Namespace(_) => true,
+            _ if self.is_about_admission() => true,
             Subject::Object(kind, _) => {
                 kind == Kind::ResourceQuota || kind.group() == Kind::DeviceClass.group()
             }
             Subject::Pool(_) => self.field.parts().0 == "devices",
             _ => false,
+        }
+    }
+
+    /// Whether it is about a namespace, an admission policy or a webhook.
+    pub fn is_about_admission(&self) -> bool {
+        match self.subject {
+            Subject::Object(kind, _) => kind.configures_admission(),
+            subject => matches!(subject, Subject::Namespace(_)),
         }
     }
 

@@ -9,6 +9,7 @@ use super::{Drift, Remedy, Subject, Undo};
 use crate::kinds::{annotated_selector, annotated_tolerations, manifest};
 use crate::model::{
     Cluster, Field, LINKERD_ANNOTATION, NODE_SELECTOR_ANNOTATIONS, Sym, TOLERATIONS_ANNOTATION,
+    WHITELIST_ANNOTATION,
 };
 
 /// A field, and the annotations that make it up.
@@ -22,7 +23,7 @@ struct Annotated {
 /// For a report's JSON, and in words.
 type Meaning = (Value, Vec<String>);
 
-const FIELDS: [Annotated; 3] = [
+const FIELDS: [Annotated; 4] = [
     Annotated {
         field: "nodeSelector",
         keys: &NODE_SELECTOR_ANNOTATIONS,
@@ -31,13 +32,11 @@ const FIELDS: [Annotated; 3] = [
             Some((selector.clone(), leaves(&selector)))
         },
     },
+    Annotated { field: "tolerations", keys: &[TOLERATIONS_ANNOTATION], read: read_tolerations },
     Annotated {
-        field: "tolerations",
-        keys: &[TOLERATIONS_ANNOTATION],
-        read: |text| {
-            let tolerations = annotated_tolerations(text)?;
-            Some((manifest::tolerations(&tolerations), each(&tolerations)))
-        },
+        field: "tolerationsWhitelist",
+        keys: &[WHITELIST_ANNOTATION],
+        read: read_tolerations,
     },
     Annotated {
         field: "annotation/linkerd.io/inject",
@@ -45,6 +44,11 @@ const FIELDS: [Annotated; 3] = [
         read: |text| Some((json!(text), each([text]))),
     },
 ];
+
+fn read_tolerations(text: &str) -> Option<Meaning> {
+    let tolerations = annotated_tolerations(text)?;
+    Some((manifest::tolerations(&tolerations), each(&tolerations)))
+}
 
 /// For a namespace that both sides have read.
 pub fn annotations(namespace: Sym, baseline: &Cluster, current: &Cluster) -> Vec<Drift> {

@@ -11,7 +11,7 @@ use super::words::{difference, each, kubectl, label_argument, label_difference};
 use super::{Drift, Nature, Remedy, Subject, Undo};
 use crate::kinds::manifest;
 use crate::kinds::{self, Held, Role, Table};
-use crate::model::{ClaimSource, Cluster, Field, Kind, Labels, ObjectId, Sym};
+use crate::model::{Backend, ClaimSource, Cluster, Field, Kind, Labels, ObjectId, Sym};
 
 #[derive(Clone, Debug)]
 pub enum ObjectChange {
@@ -30,6 +30,11 @@ pub enum ObjectChange {
     NamespaceAnnotations {
         namespace: Sym,
         values: Vec<(Sym, Option<Sym>)>,
+    },
+    /// States that a backend is down for this reason, or up.
+    Backend {
+        backend: Backend,
+        why_down: Option<Sym>,
     },
 }
 
@@ -54,6 +59,9 @@ impl ObjectChange {
                 values.iter().for_each(|(key, value)| *own = own.with(*key, *value));
                 all.retain(|_, annotations| !annotations.values.is_empty());
             }
+            Self::Backend { backend, why_down } => {
+                Arc::make_mut(&mut world.backends).stated.insert(backend, why_down);
+            }
         }
     }
 
@@ -73,6 +81,9 @@ impl ObjectChange {
                     values.iter().map(|(key, _)| (*key, source.annotation(namespace, key)));
                 Self::NamespaceAnnotations { namespace, values: values.collect() }
             }
+            Self::Backend { backend, .. } => {
+                Self::Backend { backend, why_down: source.backends_down().remove(&backend) }
+            }
         }
     }
 }
@@ -91,6 +102,7 @@ pub fn compare(baseline: &Cluster, current: &Cluster, selected: &Selected) -> Ve
             let pair = Pair { kind, table, id, old, new };
             match (&pair.old, &pair.new) {
                 (Some(old), Some(new)) if old == new => {}
+                _ if !table.is_compared(id, [baseline, current]) => {}
                 (Some(old), Some(new)) => drifts.extend(pair.changed_fields(old, new)),
                 (Some(_), None) if !pair.is_missed_in(current) => {}
                 (None, Some(_)) if !pair.is_missed_in(baseline) => {}
@@ -126,12 +138,13 @@ fn named_claims(baseline: &Cluster, current: &Cluster) -> Vec<Drift> {
     drifts
 }
 
-/// A dump with no LimitRange or quota in it may not have asked for any, so those of today may be new or not.
+/// A dump with no LimitRange, quota, policy or webhook in it may not have asked for any, so those of today may be new or not.
 /// Like state, each is reported only as a cause.
 pub fn perhaps_added(baseline: &Cluster, current: &Cluster) -> Vec<Drift> {
     let coverage = &baseline.coverage;
     let is_unlisted = |kind: Kind| {
-        matches!(kind, Kind::LimitRange | Kind::ResourceQuota)
+        let is_policy = kind.configures_admission() && !coverage.predates_policies;
+        (is_policy || matches!(kind, Kind::LimitRange | Kind::ResourceQuota))
             && current.coverage.holds_all(kind)
             && !coverage.holds_all(kind)
             && !coverage.unreadable.contains_key(&kind)
@@ -144,9 +157,9 @@ pub fn perhaps_added(baseline: &Cluster, current: &Cluster) -> Vec<Drift> {
         for id in table.ids(current) {
             let pair = Pair { kind, table, id, old: None, new: table.get(current, id) };
             let added = pair.came_or_went();
-            let (kind, values) = (kind.api_name(), leaves(&added.after).join(", "));
+            let (kind, values) = (kind.api_name(), pair.in_brief(&added.after));
             drifts.push(Drift {
-                summary: format!("{kind} {id}: not in the baseline  ({values})"),
+                summary: format!("{kind} {id}: not in the baseline{values}"),
                 remedy: Remedy { commands: Vec::new(), ..added.remedy },
                 nature: Nature::State,
                 ..added
@@ -204,10 +217,18 @@ impl Pair {
             None => Value::Null,
         });
         let what = match self.new {
-            Some(_) => format!("added  ({})", leaves(&after).join(", ")),
+            Some(_) => format!("added{}", self.in_brief(&after)),
             None => "deleted".to_owned(),
         };
         self.drift(Field::Exists, &what, before, after)
+    }
+
+    /// Its fields in brackets. A policy's expressions would fill a page.
+    fn in_brief(&self, fields: &Value) -> String {
+        let is_policy =
+            matches!(self.kind, Kind::ValidatingAdmissionPolicy | Kind::MutatingAdmissionPolicy);
+        let values = leaves(fields).join(", ");
+        if is_policy || values.is_empty() { String::new() } else { format!("  ({values})") }
     }
 
     fn drift(&self, field: Field, what: &str, before: Value, after: Value) -> Drift {
@@ -229,7 +250,9 @@ impl Pair {
             Some(old) => self.table.repair(field, old, patch).map(|words| self.naming_it(words)),
         };
         let kind = self.kind.api_name();
-        let advice = if self.table.is_immutable(field) {
+        let advice = if field.parts().0 == "params" {
+            "fix in the manifest of the policy's parameters".to_owned()
+        } else if self.table.is_immutable(field) {
             format!("{field} cannot be edited: delete the {kind} and create it as it was")
         } else if field == Field::Exists && words.is_none() {
             format!("create the {kind} again from its manifest")

@@ -6,8 +6,9 @@ use rustc_hash::FxHashSet;
 use crate::admit::profile::profiles;
 use crate::kinds::annotated_selector;
 use crate::model::{
-    ADMIN_ACCESS_LABEL, Cluster, ISTIO_LABELS, NODE_SELECTOR_ANNOTATIONS, Operator, PodTerm, Reach,
-    Requirement, Selector, Sym, Workload, WorkloadKind,
+    ADMIN_ACCESS_LABEL, Cluster, ENFORCE_LABEL, ENFORCE_VERSION_LABEL, ISTIO_LABELS,
+    NODE_SELECTOR_ANNOTATIONS, Operator, PodTerm, Reach, Requirement, Selector, Sym, Workload,
+    WorkloadKind,
 };
 use crate::policy::Policy;
 
@@ -45,6 +46,9 @@ impl Selected {
         if !cluster.coverage.predates_admission {
             selected.namespaces.extend(admission_labels());
         }
+        if !cluster.coverage.predates_policies {
+            selected.add_admission_config(cluster);
+        }
         selected
     }
 
@@ -80,6 +84,27 @@ impl Selected {
         self.pods.extend(keys.map(|key| (namespace, key)));
     }
 
+    fn add_admission_config(&mut self, cluster: &Cluster) {
+        self.namespaces.extend([ENFORCE_LABEL, ENFORCE_VERSION_LABEL].map(Sym::new));
+        let config = &cluster.admission_config;
+        for matches in config.matches() {
+            self.namespaces.extend(matches.namespace_selector.keys());
+            self.add_pod_labels(None, matches.object_selector.keys());
+        }
+        // Any word of an expression may be the key of a label that it reads.
+        let words = config.words();
+        let keys = || words.iter().map(|word| Sym::new(word));
+        if words.contains("labels") {
+            self.add_pod_labels(None, keys());
+        }
+        if words.contains("namespaceObject") {
+            self.namespaces.extend(keys());
+        }
+        if words.contains("nodeSelector") || words.contains("affinity") {
+            self.nodes.extend(keys());
+        }
+    }
+
     fn add_objects(&mut self, cluster: &Cluster) {
         let (storage, injection) = (&cluster.storage, Sym::new("sidecar.istio.io/inject"));
         let of_volumes = storage.volumes.values().flat_map(|volume| &volume.node_affinity);
@@ -91,6 +116,7 @@ impl Selected {
             .extend(cluster.runtime_classes.values().flat_map(|class| class.node_selector.keys()));
 
         self.namespaces.extend(admission_labels());
+        self.add_admission_config(cluster);
         for namespace in cluster.namespace_annotations.keys() {
             let texts = NODE_SELECTOR_ANNOTATIONS.map(|key| cluster.annotation(*namespace, key));
             for selector in texts.iter().flatten().filter_map(|text| annotated_selector(text)) {

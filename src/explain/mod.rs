@@ -139,7 +139,7 @@ pub fn volume_in_the_way(explanation: &Explanation) -> Option<String> {
 pub fn unfiltered_reason(specifics: &Specifics) -> Option<String> {
     let spec = &specifics.pod.spec;
     match &specifics.examination.outcome {
-        Outcome::Refused(refusal) => Some(refusal.0.clone()),
+        Outcome::Refused(refusal) => Some(refusal.cause.clone()),
         Outcome::Gated if spec.scheduling_gates.is_empty() => {
             awaited_claim(specifics.pod, specifics.world())
         }

@@ -3,6 +3,7 @@
 //! Nodes, pods, namespaces and workloads have code of their own in later layers. Every other kind
 //! implements [`Stored`], and is then read, laid over, borrowed, compared and edited alike.
 
+mod admission_policy;
 pub mod api;
 mod autoscaler_group;
 mod claim;
@@ -26,23 +27,28 @@ mod object;
 mod persistent_volume;
 mod pod;
 mod pod_autoscaler;
+mod policy_binding;
 mod priority_class;
 mod resource_claim;
 mod resource_quota;
 mod resource_slice;
 mod runtime_class;
 mod service;
+mod service_account;
 mod storage_capacity;
 mod storage_class;
 mod store;
 mod table;
 mod volume_attachment;
+mod webhook;
 mod workload;
+mod written;
 
 pub use autoscaler_group::{STATUS_NAME, groups_in_status, mentions_status};
 pub use field::{Copier, FieldOf, Place, Repair};
 pub use namespace::{annotated_selector, annotated_tolerations};
 pub use object::{Body, Object, PodBody, Presence, Trouble, kind_by_shape, name_in, read};
+pub use pod::template_of_pod;
 pub use store::Store;
 pub use table::{Held, Role, Stored, Table};
 
@@ -98,6 +104,13 @@ fn handling(kind: Kind) -> Handling {
         Kind::MachineSet => handled_by::<machine_group::MachineSet>(),
         Kind::OpenShiftMachineSet => handled_by::<machine_group::OpenShiftMachineSet>(),
         Kind::ComputeClass => handled_by::<compute_class::ComputeClass>(),
+        Kind::ServiceAccount => handled_by::<service_account::ServiceAccount>(),
+        Kind::ValidatingAdmissionPolicy => handled_by::<admission_policy::Validating>(),
+        Kind::MutatingAdmissionPolicy => handled_by::<admission_policy::Mutating>(),
+        Kind::ValidatingAdmissionPolicyBinding => handled_by::<policy_binding::Validating>(),
+        Kind::MutatingAdmissionPolicyBinding => handled_by::<policy_binding::Mutating>(),
+        Kind::ValidatingWebhookConfiguration => handled_by::<webhook::Validating>(),
+        Kind::MutatingWebhookConfiguration => handled_by::<webhook::Mutating>(),
     }
 }
 

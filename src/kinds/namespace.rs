@@ -6,6 +6,7 @@ use super::api::{Metadata, api_structs, non_empty};
 use super::object::Raw;
 use crate::model::{
     LINKERD_ANNOTATION, Labels, NODE_SELECTOR_ANNOTATIONS, Sym, TOLERATIONS_ANNOTATION, Toleration,
+    WHITELIST_ANNOTATION,
 };
 
 api_structs! {
@@ -22,6 +23,7 @@ impl Raw for Namespace {
             (NODE_SELECTOR_ANNOTATIONS[0], written.node_selector),
             (NODE_SELECTOR_ANNOTATIONS[1], written.project_node_selector),
             (TOLERATIONS_ANNOTATION, written.default_tolerations),
+            (WHITELIST_ANNOTATION, written.tolerations_whitelist),
             (LINKERD_ANNOTATION, written.linkerd_inject),
         ];
         let present = annotations.into_iter().filter_map(|(key, value)| Some((key.into(), value?)));

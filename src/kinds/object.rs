@@ -9,7 +9,7 @@ use super::{Handling, Held, Role, handling, table};
 use crate::format::{Malformed, Piece};
 use crate::model::{
     Claim, Controller, Health, Kind, Labels, Managed, Node, ObjectId, Origin, Phase, Sym, Template,
-    Version, Workload,
+    Version, Workload, Written,
 };
 
 #[derive(Clone)]
@@ -71,6 +71,8 @@ pub struct PodBody {
     pub template: Template,
     pub claim_templates: Vec<(Sym, Claim)>,
     pub presence: Presence,
+    /// Only a manifest's is kept.
+    pub written: Option<Written>,
     /// The API server's copy of a static pod.
     pub mirror: bool,
     /// The node named by a DaemonSet pod's pin, which is no longer in its spec.
@@ -137,7 +139,7 @@ pub fn read(
     file: Sym,
     default_namespace: Sym,
 ) -> Result<(Object, bool), Malformed> {
-    let (metadata, body, remarks) = match handling(kind) {
+    let (metadata, mut body, remarks) = match handling(kind) {
         Handling::Own(parse) => parse(piece)?,
         Handling::Table(table) => {
             let (metadata, model) = table.parse(piece)?;
@@ -152,6 +154,7 @@ pub fn read(
         return Err(Malformed::at(piece.line, "its name is an unrendered template"));
     }
     let namespace = if kind.is_namespaced() { namespace } else { Sym::default() };
+    super::written::keep(&mut body, kind, metadata.controller(), piece);
     let object = Object {
         kind,
         id: ObjectId { namespace, name },

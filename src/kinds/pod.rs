@@ -66,6 +66,7 @@ impl Raw for Pod {
             template,
             claim_templates,
             presence,
+            written: None,
             mirror: metadata.annotations.mirror.is_some(),
             daemon_node,
             nominated_node: non_empty(status.nominated_node_name),
@@ -84,6 +85,13 @@ impl Raw for Pod {
             trouble: None,
         }
     }
+}
+
+/// Reads a pod that an admission policy has patched.
+pub fn template_of_pod(json: &str) -> Option<model::Template> {
+    let Pod { metadata, mut spec, .. } = serde_json::from_str(json).ok()?;
+    spec.injection = metadata.annotations.injection();
+    spec.into_template(metadata.labels).ok().map(|(template, _)| template)
 }
 
 /// Takes out the term by which the DaemonSet controller ties a pod to its node.

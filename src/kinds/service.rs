@@ -1,4 +1,4 @@
-//! Services, whose selectors drive the scheduler's default spreading.
+//! Services, whose selectors drive the scheduler's default spreading, and lead from a webhook to its pods.
 
 use super::api::{Metadata, api_structs};
 use super::table::kept_in;
@@ -25,8 +25,7 @@ impl Stored for Service {
     kept_in!(services);
 
     fn into_model(self) -> Result<(Metadata, Option<Self::Model>), String> {
-        let selector = self.spec.selector;
-        Ok((self.metadata, (!selector.is_empty()).then_some(selector)))
+        Ok((self.metadata, Some(self.spec.selector)))
     }
 
     fn keep_status(_: &mut Self::Model, _: &Self::Model, _: bool) {}

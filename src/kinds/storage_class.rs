@@ -74,19 +74,23 @@ impl Stored for StorageClass {
             .map(|term| term.match_label_expressions.into_iter().map(one_of).collect::<Selector>());
         let annotations = &self.metadata.annotations;
         let migrated = MIGRATED.iter().find(|(in_tree, _)| self.provisioner == *in_tree);
+        let default =
+            annotations.default_class == "true" || annotations.beta_default_class == "true";
         let class = model::StorageClass {
             provisioner: migrated.map_or(self.provisioner, |(_, driver)| Sym::new(driver)),
             wait_for_first_consumer: self.volume_binding_mode.0
                 == Some(BindingMode::WaitForFirstConsumer),
             // Karpenter tries them in this order.
             allowed_topologies: topologies.collect(),
-            default: annotations.default_class == "true"
-                || annotations.beta_default_class == "true",
+            default,
+            created: self.metadata.creation_timestamp.map(|time| time.0),
         };
         Ok((self.metadata, Some(class)))
     }
 
-    fn keep_status(_: &mut Self::Model, _: &Self::Model, _: bool) {}
+    fn keep_status(new: &mut Self::Model, old: &Self::Model, _: bool) {
+        new.created = new.created.or(old.created);
+    }
 
     fn can_affect(_: ObjectId, workload: &Workload) -> bool {
         !workload.template.volumes.is_empty() || !workload.claim_templates.is_empty()

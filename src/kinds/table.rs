@@ -46,6 +46,11 @@ pub trait Stored: DeserializeOwned + 'static {
         false
     }
 
+    /// Whether a difference in this object is drift, given the baseline and the current cluster.
+    fn is_compared(_id: ObjectId, _sides: [&Cluster; 2]) -> bool {
+        true
+    }
+
     /// The words after `kubectl` that create the object, if it has such a command.
     fn create_command(_id: ObjectId, _object: &Self::Model) -> Option<Vec<String>> {
         None
@@ -142,6 +147,7 @@ pub trait Table: Sync {
     fn parse(&self, piece: &Piece) -> Result<(Metadata, Option<Held>), Malformed>;
     fn can_affect(&self, id: ObjectId, workload: &Workload) -> bool;
     fn is_built_in(&self, id: ObjectId) -> bool;
+    fn is_compared(&self, id: ObjectId, sides: [&Cluster; 2]) -> bool;
 
     /// Sorted.
     fn ids(&self, cluster: &Cluster) -> Vec<ObjectId>;
@@ -207,6 +213,10 @@ impl<K: Stored> Table for TableOf<K> {
 
     fn is_built_in(&self, id: ObjectId) -> bool {
         K::is_built_in(id)
+    }
+
+    fn is_compared(&self, id: ObjectId, sides: [&Cluster; 2]) -> bool {
+        K::is_compared(id, sides)
     }
 
     fn ids(&self, cluster: &Cluster) -> Vec<ObjectId> {

@@ -1,16 +1,17 @@
 //! The admission plugins and webhooks that a cluster may or may not run, and the annotations that steer them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cluster, Container, Effect, Labels, PodSpec, Sym, Toleration};
+use super::{Cluster, Container, Effect, Labels, ObjectId, PodSpec, Sym, Toleration, WorkloadId};
 
 /// Kubernetes' PodNodeSelector plugin reads the first, and OpenShift the second.
 pub const NODE_SELECTOR_ANNOTATIONS: [&str; 2] =
     ["scheduler.alpha.kubernetes.io/node-selector", "openshift.io/node-selector"];
 pub const TOLERATIONS_ANNOTATION: &str = "scheduler.alpha.kubernetes.io/defaultTolerations";
+pub const WHITELIST_ANNOTATION: &str = "scheduler.alpha.kubernetes.io/tolerationsWhitelist";
 pub const LINKERD_ANNOTATION: &str = "linkerd.io/inject";
 /// Only a namespace with it may have claims that ask for admin access.
 pub const ADMIN_ACCESS_LABEL: &str = "resource.kubernetes.io/admin-access";
@@ -24,6 +25,14 @@ pub struct Admission {
     /// ExtendedResourceToleration is on.
     pub tolerates_extended_resources: bool,
     pub sidecars: BTreeMap<Mesh, Sidecar>,
+    /// The namespaces that the server exempts from Pod Security, each wholly or for one RuntimeClass.
+    pub exempt_from_security: BTreeSet<(Sym, Option<Sym>)>,
+    /// The workloads that alone serve a webhook which their own pods must pass, and did so in the baseline.
+    pub self_guarded: BTreeSet<WorkloadId>,
+    /// By the name that pods give as `schedulerName`, the workloads that run a second scheduler.
+    pub scheduler_workloads: BTreeMap<Sym, Vec<WorkloadId>>,
+    /// The ServiceAccounts that a change deletes, which are missing even if no source lists accounts.
+    pub deleted_accounts: BTreeSet<ObjectId>,
 }
 
 /// Those of a namespace's annotations that steer admission.
@@ -129,6 +138,12 @@ impl Sidecar {
 }
 
 impl PodSpec {
+    /// What PodTolerationRestriction adds to every pod that is not BestEffort.
+    pub fn memory_pressure_toleration(&self) -> Option<Toleration> {
+        let key = "node.kubernetes.io/memory-pressure".into();
+        (!self.is_best_effort()).then(|| Toleration::of_key(key, Some(Effect::NoSchedule)))
+    }
+
     /// What ExtendedResourceToleration adds: one for each extended resource that a container asks for.
     pub fn extended_resource_tolerations(&self) -> impl Iterator<Item = Toleration> {
         let asked = self.all_containers().flat_map(|it| it.requests.keys().chain(it.limits.keys()));

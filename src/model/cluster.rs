@@ -8,10 +8,10 @@ use serde::Serialize;
 
 use super::scheduler::Scheduling;
 use super::{
-    Admission, Caveat, Controller, Devices, DisruptionBudget, Kind, Labels, LaunchContext,
-    LimitRange, NamespaceAnnotations, Node, NodeGroups, ObjectId, Pod, PodAutoscaler, PoolTable,
-    PriorityClass, ResourceQuota, RuntimeClass, Selector, Storage, StorageClass, Stranding, Sym,
-    Version, Workload, WorkloadId,
+    Admission, AdmissionConfig, Backends, Caveat, Controller, Devices, DisruptionBudget, Kind,
+    Labels, LaunchContext, LimitRange, NamespaceAnnotations, Node, NodeGroups, ObjectId, Pod,
+    PodAutoscaler, PoolTable, PriorityClass, ResourceQuota, RuntimeClass, Selector, Storage,
+    StorageClass, Stranding, Sym, Version, Workload, WorkloadId,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -40,13 +40,16 @@ pub struct Cluster {
     pub workloads: Arc<BTreeMap<WorkloadId, Arc<Workload>>>,
     /// The selectors of ReplicaSets, ReplicationControllers and StatefulSets, by namespace and controller.
     pub controllers: Arc<BTreeMap<(Sym, Controller), Selector>>,
-    /// The selectors of the Services that have one.
+    /// The selectors of Services. An empty one selects nothing.
     pub services: Arc<BTreeMap<ObjectId, Labels>>,
     /// Labels by namespace, `kubernetes.io/metadata.name` among them.
     pub namespaces: Arc<BTreeMap<Sym, Labels>>,
     /// For the namespaces that have any.
     pub namespace_annotations: Arc<BTreeMap<Sym, NamespaceAnnotations>>,
     pub admission: Arc<Admission>,
+    pub admission_config: Arc<AdmissionConfig>,
+    pub service_accounts: Arc<BTreeMap<ObjectId, ()>>,
+    pub backends: Arc<Backends>,
     pub priority_classes: Arc<BTreeMap<Sym, PriorityClass>>,
     pub runtime_classes: Arc<BTreeMap<Sym, RuntimeClass>>,
     pub storage_classes: Arc<BTreeMap<Sym, StorageClass>>,
@@ -75,6 +78,8 @@ pub struct Coverage {
     pub machine_labels: BTreeSet<Sym>,
     /// From a snapshot that knows nothing of namespace annotations, budgets' specs or the sources of pods' claims.
     pub predates_admission: bool,
+    /// From a snapshot that knows nothing of security contexts, accounts, policies, whitelists or quotas on claims.
+    pub predates_policies: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]

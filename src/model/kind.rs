@@ -97,6 +97,13 @@ kinds! {
     ResourceClaim = "ResourceClaim" in "resource.k8s.io", namespaced: true, optional: ["v1", "v1beta2", "v1beta1"];
     ResourceClaimTemplate = "ResourceClaimTemplate" in "resource.k8s.io", namespaced: true, optional: ["v1", "v1beta2", "v1beta1"];
     DeviceTaintRule = "DeviceTaintRule" in "resource.k8s.io", namespaced: false, optional: ["v1", "v1beta2", "v1alpha3"];
+    ServiceAccount = "ServiceAccount" in "", namespaced: true;
+    ValidatingAdmissionPolicy = "ValidatingAdmissionPolicy" in "admissionregistration.k8s.io", namespaced: false, optional: ["v1", "v1beta1"];
+    ValidatingAdmissionPolicyBinding = "ValidatingAdmissionPolicyBinding" in "admissionregistration.k8s.io", namespaced: false, optional: ["v1", "v1beta1"];
+    MutatingAdmissionPolicy = "MutatingAdmissionPolicy" in "admissionregistration.k8s.io", namespaced: false, optional: ["v1", "v1beta1", "v1alpha1"];
+    MutatingAdmissionPolicyBinding = "MutatingAdmissionPolicyBinding" in "admissionregistration.k8s.io", namespaced: false, optional: ["v1", "v1beta1", "v1alpha1"];
+    ValidatingWebhookConfiguration = "ValidatingWebhookConfiguration" in "admissionregistration.k8s.io", namespaced: false;
+    MutatingWebhookConfiguration = "MutatingWebhookConfiguration" in "admissionregistration.k8s.io", namespaced: false;
 }
 
 impl Kind {
@@ -112,6 +119,11 @@ impl Kind {
     /// Those that an API server lists. cluster-autoscaler's groups are lines in a ConfigMap.
     pub fn listed() -> impl Iterator<Item = Self> + Clone {
         Self::ALL.into_iter().filter(|kind| *kind != Self::AutoscalerGroup)
+    }
+
+    /// Whether it is an admission policy, a binding of one, or a configuration of webhooks.
+    pub fn configures_admission(self) -> bool {
+        self.group() == "admissionregistration.k8s.io"
     }
 
     /// As a manifest's `kind` has it.

@@ -1,6 +1,8 @@
 //! Canonical types. Every later stage speaks in these; they know nothing of files, servers or reports.
 
 mod admission;
+mod admission_config;
+mod backend;
 mod budget;
 mod caveat;
 mod classes;
@@ -23,6 +25,7 @@ mod quantity;
 mod quota;
 pub mod requests;
 pub mod scheduler;
+mod security;
 mod selector;
 mod storage;
 mod stranded;
@@ -33,8 +36,11 @@ mod version;
 pub mod well_known;
 pub mod words;
 mod workload;
+mod written;
 
 pub use admission::*;
+pub use admission_config::*;
+pub use backend::*;
 pub use budget::*;
 pub use caveat::*;
 pub use classes::*;
@@ -53,6 +59,7 @@ pub use pod_spec::*;
 pub use pool::*;
 pub use quantity::*;
 pub use quota::*;
+pub use security::*;
 pub use selector::*;
 pub use storage::*;
 pub use stranded::*;
@@ -61,6 +68,7 @@ pub use term_order::*;
 pub use value_set::*;
 pub use version::*;
 pub use workload::*;
+pub use written::*;
 
 /// Lets serde leave out a field that holds nothing.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ClaimSource, Labels, Mesh, NodeAffinity, PodAffinity, Quantity, Requirement, Resources,
-    SpreadConstraint, Sym, TermOrder, Toleration, is_default,
+    ClaimSource, Labels, Mesh, NodeAffinity, PodAffinity, PodSecurity, Quantity, Requirement,
+    Resources, SecurityContext, SpreadConstraint, Sym, TermOrder, Toleration, is_default,
 };
 
 /// A template before admission, or a pod after it. Lists whose order means nothing are sorted.
@@ -53,6 +53,9 @@ pub struct PodSpec {
     pub image_volumes: Vec<Sym>,
     /// What a node must list in `status.declaredFeatures`.
     pub required_features: Vec<Sym>,
+    /// Absent for `default`.
+    pub service_account: Option<Sym>,
+    pub security: PodSecurity,
 }
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
@@ -71,6 +74,7 @@ pub struct Container {
     pub sidecar: bool,
     /// What the kubelet reports, where that differs from `requests`.
     pub resize: Option<Resize>,
+    pub security: SecurityContext,
 }
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]

@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::requests::{container_total, is_pod_level};
 use super::well_known::{CPU, MEMORY};
 use super::{
-    ClaimSource, Cluster, Container, ObjectId, Pod, PodSpec, Quantity, Requirement, Resources, Sym,
-    in_namespace, is_default,
+    Claim, ClaimSource, Cluster, Container, ObjectId, Pod, PodSpec, Quantity, Requirement,
+    Resources, Sym, Volume, in_namespace, is_default,
 };
 
 const OF_DEVICE_CLASS: &str = ".deviceclass.resource.k8s.io/devices";
+const OF_STORAGE_CLASS: &str = ".storageclass.storage.k8s.io/";
 /// What a request for all matching devices is charged.
 const MOST_DEVICES: u32 = 32;
 
@@ -21,7 +22,7 @@ const MOST_DEVICES: u32 = 32;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ResourceQuota {
-    /// Only what pods are charged for.
+    /// Only what pods and their claims are charged for.
     pub hard: Resources,
     /// Both `scopes` and `scopeSelector`, with each scope's name as the key.
     pub scopes: Vec<Requirement>,
@@ -40,15 +41,28 @@ pub enum Charged {
     Requests(Sym),
     Limits(Sym),
     DevicesOf(Sym),
+    /// The number of PersistentVolumeClaims, of one StorageClass or of all.
+    Claims(Option<Sym>),
+    /// What they request.
+    Storage(Option<Sym>),
 }
 
 impl Charged {
-    /// None for what is not a pod's, and for `limits.` of an extended resource, which binds nobody.
+    /// None for what is not a pod's or a claim's, and for `limits.` of an extended resource, which binds nobody.
     pub fn named(name: &str) -> Option<Self> {
         let is_basic = |it: &str| matches!(it, "cpu" | "memory" | "ephemeral-storage");
         let is_native = |it: &str| is_basic(it) || it.starts_with("hugepages-");
         if let Some(class) = name.strip_suffix(OF_DEVICE_CLASS) {
             return Some(Self::DevicesOf(class.into()));
+        }
+        let of_class = name.split_once(OF_STORAGE_CLASS);
+        let class = of_class.map(|(class, _)| Sym::new(class));
+        match of_class.map_or(name, |(_, counted)| counted) {
+            "persistentvolumeclaims" | "count/persistentvolumeclaims" => {
+                return Some(Self::Claims(class));
+            }
+            "requests.storage" => return Some(Self::Storage(class)),
+            _ => {}
         }
         match name.split_once('.') {
             _ if matches!(name, "pods" | "count/pods") => Some(Self::Pods),
@@ -77,7 +91,42 @@ impl Charged {
                 _ => none,
             },
             Self::DevicesOf(class) => Quantity::from_units(devices_of(class, pod, cluster)),
+            Self::Claims(_) | Self::Storage(_) => {
+                let claims = pod.volumes.iter().filter_map(|it| claim_made_for(pod, it, cluster));
+                claims.fold(none, |sum, claim| sum + self.for_claim(claim, cluster))
+            }
         }
+    }
+
+    pub fn is_for_claims(self) -> bool {
+        matches!(self, Self::Claims(_) | Self::Storage(_))
+    }
+
+    pub fn for_claim(self, claim: &Claim, cluster: &Cluster) -> Quantity {
+        let is_of = |class: Option<Sym>| {
+            class.is_none() || class == claim.class.or_else(|| cluster.default_storage_class())
+        };
+        match self {
+            Self::Claims(class) if is_of(class) => Quantity::from_units(1),
+            Self::Storage(class) if is_of(class) => claim.request,
+            _ => Quantity::default(),
+        }
+    }
+}
+
+/// The volume's claim, if it is charged along with the pod: an ephemeral one, or a StatefulSet's that is yet to be made.
+fn claim_made_for<'c>(pod: &Pod, volume: &Volume, cluster: &'c Cluster) -> Option<&'c Claim> {
+    let existing = cluster.storage.claims.get(&pod.claim_of(volume)?);
+    let template = |name: &str| {
+        let templates = &cluster.workloads.get(&pod.workload)?.claim_templates;
+        templates.iter().find(|it| it.0 == name).map(|it| &it.1)
+    };
+    match volume {
+        Volume::Ephemeral(name) => existing.or_else(|| template(name)),
+        Volume::Claim(name) if existing.is_none() => {
+            template(name.strip_suffix(pod.id.name.as_str())?.strip_suffix('-')?)
+        }
+        _ => None,
     }
 }
 
@@ -97,8 +146,8 @@ impl ResourceQuota {
         self.scopes.iter().all(|scope| match scope.key.as_str() {
             "Terminating" => spec.has_deadline,
             "NotTerminating" => !spec.has_deadline,
-            "BestEffort" => is_best_effort(spec),
-            "NotBestEffort" => !is_best_effort(spec),
+            "BestEffort" => spec.is_best_effort(),
+            "NotBestEffort" => !spec.is_best_effort(),
             "PriorityClass" => scope.accepts(spec.priority_class_name),
             "CrossNamespacePodAffinity" => {
                 let mut terms = spec.pod_affinity.terms().chain(spec.pod_anti_affinity.terms());
@@ -114,12 +163,14 @@ impl ResourceQuota {
     }
 }
 
-fn is_best_effort(spec: &PodSpec) -> bool {
-    let of_containers = spec.all_containers().flat_map(|it| [&it.requests, &it.limits]);
-    let mut amounts = (of_containers.chain([&spec.requests, &spec.limits]))
-        .flat_map(|list| [list.get(*CPU), list.get(*MEMORY)])
-        .flatten();
-    amounts.all(|amount| amount == Quantity::default())
+impl PodSpec {
+    pub fn is_best_effort(&self) -> bool {
+        let of_containers = self.all_containers().flat_map(|it| [&it.requests, &it.limits]);
+        let mut amounts = (of_containers.chain([&self.requests, &self.limits]))
+            .flat_map(|list| [list.get(*CPU), list.get(*MEMORY)])
+            .flatten();
+        amounts.all(|amount| amount == Quantity::default())
+    }
 }
 
 /// By quota and limit, what some pods are charged, in thousandths.
@@ -130,7 +181,7 @@ impl QuotaUse {
     pub fn of(cluster: &Cluster, counts: impl Fn(&Pod) -> bool) -> Self {
         let mut charges = Self::default();
         let are_alike =
-            |a: &Pod, b: &Pod| a.id.namespace == b.id.namespace && Arc::ptr_eq(&a.spec, &b.spec);
+            |a: &Pod, b: &Pod| a.workload == b.workload && Arc::ptr_eq(&a.spec, &b.spec);
         for alike in cluster.pods.chunk_by(are_alike) {
             charges.add(&alike[0], alike.iter().filter(|pod| counts(pod)).count() as i64, cluster);
         }

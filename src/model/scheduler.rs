@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use config::*;
 pub use plugins::*;
 
-use super::{Caveat, Sym, Version, is_default};
+use super::{Caveat, Sym, Version, WorkloadId, is_default};
 
 /// Every scheduler that was found, with its configuration as written and where that came from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -47,6 +47,9 @@ pub struct Scheduler {
     /// Absent when it could not be read.
     #[serde(default, skip_serializing_if = "is_default")]
     pub config: Option<Config>,
+    /// The workload that runs a second scheduler, if that was read.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub run_by: Option<WorkloadId>,
     /// The local file that it was read from. A path means nothing on another machine, so it is not stored.
     #[serde(skip)]
     pub file: String,

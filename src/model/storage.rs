@@ -87,6 +87,8 @@ pub struct StorageClass {
     /// Any one must match; none at all allows every node.
     pub allowed_topologies: Vec<Selector>,
     pub default: bool,
+    /// In seconds since the epoch. Absent for a manifest, which is yet to be made.
+    pub created: Option<i64>,
 }
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
@@ -126,7 +128,11 @@ pub struct Attachment {
 }
 
 impl super::Cluster {
+    /// The newest of those that are marked as the default, and among equals the first by name.
     pub fn default_storage_class(&self) -> Option<Sym> {
-        self.storage_classes.iter().find(|(_, class)| class.default).map(|(name, _)| *name)
+        let marked = self.storage_classes.iter().filter(|(_, class)| class.default);
+        marked
+            .min_by_key(|(_, class)| std::cmp::Reverse(class.created.unwrap_or(i64::MAX)))
+            .map(|(name, _)| *name)
     }
 }

@@ -101,6 +101,8 @@ behaviours! { |v|
     storage_capacity_scoring: v.minor >= 37;
     csi_driver_must_be_installed: v.minor >= 37;
     gated_nominations_hold_space: v.minor >= 37;
+    /// A mutating policy whose JSON patch has a list of `Object` values fails the request.
+    patch_with_typed_list_aborts: v.minor <= 34;
 }
 
 impl Version {

@@ -25,6 +25,8 @@ pub struct Workload {
     /// The object's own labels, which `-l` selects on.
     pub labels: Labels,
     pub template: Template,
+    /// The template's text, where a source had it.
+    pub written: Option<super::Written>,
     /// Replicas, or a Job's parallelism (0 once it is finished or suspended). Absent where the source does not say.
     pub replicas: Option<u32>,
     /// A Job or CronJob that makes no pods until it is resumed.

@@ -1,6 +1,8 @@
-//! Learning from the pods that exist which optional admission plugins and sidecar injectors run.
+//! Learning from the pods that exist what no API says of admission: which optional plugins and sidecar injectors
+//! run, who is exempt from Pod Security, and which workloads run a second scheduler.
 
-use std::collections::BTreeMap;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -8,7 +10,7 @@ use itertools::Itertools;
 use crate::kinds::{annotated_selector, annotated_tolerations};
 use crate::model::{
     Admission, Cluster, Mesh, NODE_SELECTOR_ANNOTATIONS, Pod, PodSpec, Sidecar, Sym,
-    TOLERATIONS_ANNOTATION, WorkloadKind,
+    TOLERATIONS_ANNOTATION, WHITELIST_ANNOTATION, WorkloadId, WorkloadKind,
 };
 
 /// Node labels of the providers that run ExtendedResourceToleration: GKE, EKS and AKS.
@@ -42,12 +44,80 @@ pub fn learn(sides: &[&Cluster]) -> Admission {
     let annotations = NODE_SELECTOR_ANNOTATIONS.into_iter().chain([TOLERATIONS_ANNOTATION]);
     let tolerated = witnesses.iter().filter_map(Witness::saw_extended_resources_tolerated).min();
     let sidecar = |mesh| Some((mesh, commonest_sidecar(mesh, &witnesses)?));
+    let mut ignored_annotations = annotations.filter(is_off).collect_vec();
+    if witnesses.iter().filter_map(Witness::saw_tolerations_restricted).max() == Some(false) {
+        ignored_annotations.push(WHITELIST_ANNOTATION);
+    }
+    let (baseline, current) = (sides[0], sides[sides.len() - 1]);
     Admission {
-        ignored_annotations: annotations.filter(is_off).collect(),
+        ignored_annotations,
+        exempt_from_security: exempt_from_security(baseline, current),
+        self_guarded: self_guarded(baseline, current),
+        scheduler_workloads: scheduler_workloads(baseline, current),
+        deleted_accounts: BTreeSet::new(),
         tolerates_extended_resources: tolerated
             .unwrap_or_else(|| PROVIDER_LABELS.into_iter().any(has_label)),
         sidecars: Mesh::ALL.into_iter().filter_map(sidecar).collect(),
     }
+}
+
+/// A pod that breaks the standard, and was made while the label stood as it does now, got past the plugin.
+fn exempt_from_security(baseline: &Cluster, current: &Cluster) -> BTreeSet<(Sym, Option<Sym>)> {
+    let mut exempt = BTreeSet::new();
+    if current.coverage.predates_policies {
+        return exempt;
+    }
+    let baseline_time =
+        LazyCell::new(|| baseline.pods.iter().filter_map(|pod| pod.start_time).max());
+    for Witness { pod, .. } in witnesses(current) {
+        let namespace = pod.id.namespace;
+        let Some(standard) = current.enforced_standard(namespace) else { continue };
+        let is_younger = || {
+            baseline.enforced_standard(namespace) == Some(standard)
+                && baseline_time.is_some_and(|then| pod.start_time > Some(then))
+                && baseline.pods.iter().all(|it| it.id != pod.id)
+        };
+        if !standard.violations(&pod.spec).is_empty() && is_younger() {
+            exempt.insert((namespace, pod.spec.runtime_class_name));
+        }
+    }
+    exempt
+}
+
+/// A config-only baseline has no Services, so today's stand in for them.
+fn self_guarded(baseline: &Cluster, current: &Cluster) -> BTreeSet<WorkloadId> {
+    let guarded = baseline.admission_config.required_webhooks().filter_map(|required| {
+        let id = current.only_workload_behind(required.service, required.service.namespace)?;
+        let labels = &baseline.workloads.get(&id)?.template.labels;
+        required.webhook.matches.covers(id.namespace, labels, baseline).then_some(id)
+    });
+    guarded.collect()
+}
+
+/// By the configuration that a workload mounts, or else by its name, as `volcano-scheduler` runs `volcano`.
+fn scheduler_workloads(baseline: &Cluster, current: &Cluster) -> BTreeMap<Sym, Vec<WorkloadId>> {
+    let sides = [baseline, current];
+    let serving = |side: &Cluster, name: Sym| {
+        side.scheduling.schedulers.iter().find(|it| it.profile_names().contains(&name)).cloned()
+    };
+    let names =
+        current.workloads.values().filter_map(|it| it.template.spec.scheduler_name).unique();
+    let mut found = BTreeMap::new();
+    for name in names {
+        let [then, now] = sides.map(|side| serving(side, name));
+        // A profile that is gone is a drift of its own.
+        if now.as_ref().map_or(then.is_some(), |scheduler| scheduler.main) {
+            continue;
+        }
+        let mut ids = [then, now].into_iter().filter_map(|it| it?.run_by).dedup().collect_vec();
+        if ids.is_empty() {
+            let expected = format!("{}-scheduler", name.trim_end_matches("-scheduler"));
+            let workloads = sides.iter().flat_map(|side| side.workloads.keys());
+            ids = workloads.filter(|id| id.name.ends_with(&expected)).copied().unique().collect();
+        }
+        found.extend((!ids.is_empty()).then_some((name, ids)));
+    }
+    found
 }
 
 fn witnesses(cluster: &Cluster) -> impl Iterator<Item = Witness<'_>> {
@@ -93,6 +163,18 @@ impl Witness<'_> {
             || (baseline.namespaces.contains_key(&namespace)
                 && baseline.annotation(namespace, key) != Some(text));
         (!is_new && entries.iter().any(|(has_it, _)| !has_it)).then_some(false)
+    }
+
+    /// PodTolerationRestriction leaves a mark on every pod that is not BestEffort. A DaemonSet's has it anyway.
+    fn saw_tolerations_restricted(&self) -> Option<bool> {
+        let spec = &self.pod.spec;
+        let mark = spec.memory_pressure_toleration()?;
+        let has_it = |spec: &PodSpec| {
+            spec.tolerations.iter().any(|it| it.key == mark.key || it.key.is_empty())
+        };
+        let proves_nothing = self.pod.workload.class() == WorkloadKind::DaemonSet
+            || self.template().is_some_and(has_it);
+        (!proves_nothing).then(|| has_it(spec))
     }
 
     fn saw_extended_resources_tolerated(&self) -> Option<bool> {

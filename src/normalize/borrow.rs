@@ -96,7 +96,9 @@ impl<'a> Borrower<'a> {
         }
         let settings = kinds::tables_of(Role::Configuration).map(|(kind, _)| kind);
         for kind in settings.clone().chain([Kind::Namespace]).filter(|kind| !kind.is_namespaced()) {
-            if self.kinds.contains(&kind) && self.lender.coverage.holds_all(kind) {
+            // Borrowed policies may yet be blamed as perhaps new.
+            let is_settled = self.kinds.contains(&kind) && !kind.configures_admission();
+            if is_settled && self.lender.coverage.holds_all(kind) {
                 self.side.coverage.complete.insert(kind);
             }
         }

@@ -111,6 +111,7 @@ pub fn bare_pod(pod: PodBody) -> Workload {
     Workload {
         labels: pod.template.labels.clone(),
         template: pod.template,
+        written: pod.written,
         claim_templates: pod.claim_templates,
         replicas: Some(1),
         ..Workload::default()

@@ -13,6 +13,7 @@ mod odd;
 mod older;
 mod overlay;
 mod owners;
+mod parameters;
 mod pools;
 mod references;
 pub mod scheduler;
@@ -58,7 +59,8 @@ pub fn pair(
     policy: &Policy,
 ) -> Result<(Cluster, Cluster), Error> {
     let (before, now) = (baseline.version(), current.version());
-    let unchanged = current.unchanged.take();
+    let (unchanged, proposes_parameters) =
+        (current.unchanged.take(), current.proposes_parameters());
     let (baseline, current) =
         rayon::join(|| baseline.finish(now, policy), || current.finish(before, policy));
     let (mut baseline, mut current) = (baseline?, current?);
@@ -73,6 +75,12 @@ pub fn pair(
     if let Some(unchanged) = &unchanged {
         older::fill_in(&mut baseline, unchanged);
     }
+    parameters::borrow(&mut current, &baseline.admission_config);
+    if !proposes_parameters {
+        parameters::borrow(&mut baseline, &current.admission_config);
+    }
+    older::fill_in_limits(&mut baseline, unchanged.as_ref().unwrap_or(&current));
+    older::fill_in_limits(&mut current, &baseline);
     older::fill_in(&mut baseline, &current);
     older::fill_in(&mut current, &baseline);
     rayon::join(|| link::link(&mut baseline), || link::link(&mut current));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::Cluster;
+use crate::model::{Cluster, Labels, WHITELIST_ANNOTATION};
 
 pub fn fill_in(older: &mut Cluster, other: &Cluster) {
     if older.pod_autoscalers.values().any(|autoscaler| autoscaler.max_replicas.is_none()) {
@@ -45,5 +45,30 @@ pub fn fill_in(older: &mut Cluster, other: &Cluster) {
                 spec.injection.clone_from(&theirs.injection);
             }
         }
+    }
+}
+
+/// The toleration whitelists and the quotas on claims, which were recorded later still.
+pub fn fill_in_limits(older: &mut Cluster, other: &Cluster) {
+    if !older.coverage.predates_policies {
+        return;
+    }
+    for (namespace, theirs) in other.namespace_annotations.iter().filter(|it| !it.1.are_proposed) {
+        let whitelist = theirs
+            .values
+            .iter()
+            .filter(|(key, _)| *key == WHITELIST_ANNOTATION)
+            .collect::<Labels>();
+        // A namespace that has no annotations at all takes the other side's whole, if it is older than those too.
+        if !whitelist.is_empty() && !older.coverage.predates_admission {
+            let own =
+                Arc::make_mut(&mut older.namespace_annotations).entry(*namespace).or_default();
+            own.values = own.values.or(&whitelist);
+        }
+    }
+    for (id, quota) in Arc::make_mut(&mut older.quotas) {
+        let Some(theirs) = other.quotas.get(id) else { continue };
+        let on_claims = theirs.limits().filter(|(_, charged, _)| charged.is_for_claims());
+        quota.hard = quota.hard.or(&on_claims.map(|(name, _, hard)| (name, hard)).collect());
     }
 }

@@ -206,4 +206,5 @@ fn cover(base: &mut Coverage, mut later: Coverage) {
     base.config_only |= later.config_only;
     base.machine_labels.extend(later.machine_labels);
     base.predates_admission |= later.predates_admission;
+    base.predates_policies |= later.predates_policies;
 }

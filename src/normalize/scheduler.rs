@@ -18,7 +18,7 @@ use words::Words;
 
 use crate::collect::scheduler::{ConfigFlag, Document, Evidence, Launch};
 use crate::model::scheduler::{Config, Scheduler, Scheduling, Source};
-use crate::model::{Kind, Version};
+use crate::model::{Kind, ObjectId, Version, WorkloadId};
 
 pub fn scheduling(evidence: &Evidence, version: Version) -> Result<Scheduling, Invalid> {
     let mut warnings = Vec::new();
@@ -122,7 +122,7 @@ fn attach_launches(evidence: &Evidence, found: &mut Vec<Scheduler>, warnings: &m
         };
         match found.iter_mut().find(same) {
             Some(known) if known.flags.is_none() => {
-                known.flags = seen.flags;
+                (known.flags, known.run_by) = (seen.flags, seen.run_by);
                 known.main |= main && (known.config.is_none() || known.source.is_printed());
             }
             Some(known) if known.flags != seen.flags => warnings.push(format!(
@@ -137,7 +137,10 @@ fn attach_launches(evidence: &Evidence, found: &mut Vec<Scheduler>, warnings: &m
 
 fn from_launch(launch: &Launch, main: bool, evidence: &Evidence) -> Option<Scheduler> {
     let (flags, location) = (Some(launch.flags.clone()), launch.config.location());
-    let seen = Scheduler { main, flags, location, ..Scheduler::default() };
+    let ObjectId { namespace, name } = launch.id;
+    let owner = WorkloadId { namespace, kind: launch.kind.name().into(), name };
+    let run_by = (!main && launch.kind != Kind::Pod).then_some(owner);
+    let seen = Scheduler { main, flags, location, run_by, ..Scheduler::default() };
     Some(match &launch.config {
         ConfigFlag::ConfigMap(id, _) => {
             let absent = if evidence.searched {

@@ -8,7 +8,8 @@ use itertools::Itertools;
 use super::layer::{Layer, put};
 use super::overlay::{self, Counts};
 use super::scheduler::{self, Invalid};
-use super::{Error, assign_pool, custom, infer, owners, stranded};
+use super::{Error, assign_pool, custom, infer, owners, parameters, stranded};
+use crate::collect::parameters::{Parameters, Standing};
 use crate::collect::scheduler::Evidence;
 use crate::collect::{Collection, CustomResource};
 use crate::model::scheduler::Scheduling;
@@ -22,6 +23,7 @@ pub struct Side {
     layer: Layer,
     schedulers: Vec<Account>,
     custom: Vec<CustomResource>,
+    parameters: Parameters,
     kubectl_flags: Vec<String>,
     stated_version: Option<Version>,
     /// The objects as they were before a change was laid over them.
@@ -63,11 +65,26 @@ impl Side {
         self.lay(source);
     }
 
+    /// Takes away the policies' parameters that these manifests from before a change define. The change may bring them back.
+    pub fn withdraw_parameters(&mut self, previous: &Collection) {
+        for mut candidate in previous.parameters.candidates.iter().cloned() {
+            candidate.standing = Standing::Withdrawn;
+            self.parameters.candidates.push(candidate);
+        }
+    }
+
+    /// Whether a manifest writes or withdraws something that may be a policy's parameter.
+    pub(super) fn proposes_parameters(&self) -> bool {
+        let mut standings = self.parameters.candidates.iter().map(|it| it.standing);
+        standings.any(|it| matches!(it, Standing::Manifest | Standing::Withdrawn))
+    }
+
     fn flatten(&mut self, mut source: Collection) -> Layer {
         if self.kubectl_flags.is_empty() {
             self.kubectl_flags.clone_from(&source.kubectl_flags);
         }
         self.custom.append(&mut source.custom);
+        self.parameters.append(std::mem::take(&mut source.parameters));
         flatten(source, &mut self.schedulers)
     }
 
@@ -104,6 +121,7 @@ impl Side {
             // Named anew, so that one policy groups both sides.
             assign_pool(Arc::make_mut(node), policy);
         }
+        parameters::resolve(&mut cluster, &self.parameters);
         custom::claim_pods(&mut pods, &mut cluster, policy);
         owners::link(&mut pods, &owners, &cluster.workloads);
         (cluster.nodes, cluster.pods) = (Arc::new(nodes), Arc::new(pods));

@@ -49,7 +49,7 @@ impl<'a> Plan<'a> {
         match scheduler.quota_headroom(pods.shared()) {
             // A pod that a quota refuses is never created, so no autoscaler sees it.
             Some((created, refusal)) if created < pods.count => {
-                let refused = Launch { reason: refusal.0, ..Launch::default() };
+                let refused = Launch { reason: refusal.cause, ..Launch::default() };
                 self.launch_for_all(&pods.after(0, created), scheduler).and(refused)
             }
             _ => self.launch_for_all(pods, scheduler),

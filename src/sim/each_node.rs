@@ -87,5 +87,5 @@ impl Scheduler<'_> {
 
 /// No scheduler plugin has a say in it.
 fn refused(refusal: Refusal) -> Rejection {
-    Rejection::of(Plugin::named("ResourceQuota"), Reason::Refused(refusal.0))
+    Rejection::of(Plugin::named("ResourceQuota"), Reason::Refused(refusal.cause))
 }

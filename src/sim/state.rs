@@ -172,7 +172,7 @@ impl<'w> State<'w> {
         if incoming.is_created || cluster.quotas.is_empty() {
             return None;
         }
-        quota::headroom(&incoming.pod, cluster, [self.world.quota_use(), &self.quota_changes])
+        quota::headroom(incoming, cluster, [self.world.quota_use(), &self.quota_changes])
     }
 
     pub fn devices(&self) -> Ledger<'_> {

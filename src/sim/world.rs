@@ -76,7 +76,8 @@ pub(super) struct Load {
 }
 
 impl World {
-    pub fn new(cluster: Cluster, policy: &Policy) -> Self {
+    pub fn new(mut cluster: Cluster, policy: &Policy) -> Self {
+        cluster.note_backends();
         let nodes = Arc::new(NodeTable::new(cluster.nodes.clone()));
         Self::on_nodes(cluster, nodes, policy)
     }

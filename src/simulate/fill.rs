@@ -45,7 +45,7 @@ impl Simulation<'_> {
             residents: Vec::new(),
         };
         match admit(workload, world) {
-            Err(refusal) => fill.reason = refusal.0,
+            Err(refusal) => fill.reason = refusal.cause,
             Ok(admitted) => {
                 let slots: i64 = world.nodes.offered(*PODS).iter().map(|it| it.min(&10_000)).sum();
                 let mut queue = Queue::default();

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
+use crate::admit::pod::{Doubt, dry_run};
 use crate::model::profile::{Plugin, Point, Profile};
 use crate::model::well_known::DEFAULT_SCHEDULER;
 use crate::model::words::count;
 use crate::model::{
-    Caveat, Cluster, Kind, Mesh, NotJudged, ObjectId, Sym, Version, Volume, Workload, WorkloadId,
+    Caveat, Cluster, Kind, Mesh, NotJudged, ObjectId, Stakes, Sym, Version, Volume, Workload,
+    WorkloadId,
 };
 use crate::sim::{World, unsimulated};
 
@@ -23,6 +26,7 @@ pub fn about(world: &World, workloads: &[Arc<Workload>]) -> Vec<Caveat> {
     let mut caveats = cluster.caveats.clone();
     caveats.extend(cluster.scheduling.caveats(version));
     caveats.extend(of_version(version));
+    caveats.extend(of_admission(cluster, workloads));
     let mut by_profile = BTreeMap::<Sym, Vec<WorkloadId>>::new();
     let mut by_remark = BTreeMap::<(&str, String), Vec<WorkloadId>>::new();
     for workload in workloads {
@@ -54,13 +58,16 @@ pub fn about(world: &World, workloads: &[Arc<Workload>]) -> Vec<Caveat> {
     caveats.into_iter().chain(remarks).unique_by(|caveat| caveat.message.clone()).collect()
 }
 
-/// An edit of a workload is not judged if one of these caveats means that its pods were not really placed.
+/// An edit of a workload is not judged if one of these caveats means that its pods were not really admitted or placed.
 pub fn edit_not_judged(workload: &Workload, caveats: &[Caveat]) -> Option<Caveat> {
     const UNPLACED: [&str; 2] = ["other-scheduler", "resource-claims"];
-    let concerns_it =
-        |it: &&Caveat| it.workloads.is_empty() || it.workloads.binary_search(&workload.id).is_ok();
-    let caveat =
-        caveats.iter().filter(|it| UNPLACED.contains(&it.code.as_str())).find(concerns_it)?;
+    let is_about_it = |caveat: &&Caveat| {
+        let is_named = caveat.workloads.binary_search(&workload.id).is_ok();
+        let is_unplaced = UNPLACED.contains(&caveat.code.as_str());
+        (is_named && caveat.not_judged.is_some())
+            || (is_unplaced && (is_named || caveat.workloads.is_empty()))
+    };
+    let caveat = caveats.iter().find(is_about_it)?;
     let WorkloadId { namespace, kind, name } = workload.id;
     let what = match &workload.origin {
         Some(origin) => NotJudged::name(&kind, Some(ObjectId { namespace, name }), origin),
@@ -70,6 +77,42 @@ pub fn edit_not_judged(workload: &Workload, caveats: &[Caveat]) -> Option<Caveat
         NotJudged { origin: workload.origin.clone(), ..NotJudged::new(what, &caveat.message) }
             .into(),
     )
+}
+
+/// The policies that could not be evaluated, and what else admission leaves open.
+fn of_admission(cluster: &Cluster, workloads: &[Arc<Workload>]) -> Vec<Caveat> {
+    let has_doubts = |workload: &&Arc<Workload>| {
+        cluster.admission_config.expressions().next().is_some()
+            || cluster.enforced_standard(workload.id.namespace).is_some()
+    };
+    let doubts = workloads.par_iter().filter(has_doubts).flat_map_iter(|workload| {
+        let doubts = dry_run(workload, cluster).map(|admitted| admitted.doubts).unwrap_or_default();
+        doubts.into_iter().map(|doubt| (doubt, workload.id))
+    });
+    let by_doubt =
+        doubts.collect::<Vec<_>>().into_iter().sorted().dedup().chunk_by(|it| it.0.clone());
+    let mut caveats = Vec::new();
+    for (Doubt { kind, name, why }, ids) in &by_doubt {
+        let item =
+            NotJudged { stakes: Stakes::Applied, ..NotJudged::new(format!("{kind} {name}"), why) };
+        caveats.push(Caveat { workloads: ids.map(|it| it.1).collect(), ..item.into() });
+    }
+    for id in
+        cluster.admission.self_guarded.iter().filter(|id| workloads.iter().any(|it| it.id == **id))
+    {
+        let message = format!(
+            "{id} serves a webhook that its own pods must pass; if all of them go, none can come back"
+        );
+        caveats
+            .push(Caveat { workloads: vec![*id], ..Caveat::new("self-guarded-webhook", message) });
+    }
+    for (namespace, _) in &cluster.admission.exempt_from_security {
+        let message = format!(
+            "namespace {namespace} has a new pod that breaks its Pod Security level; assumed that the server exempts such pods"
+        );
+        caveats.push(Caveat::new("pod-security-exemption", message));
+    }
+    caveats
 }
 
 fn of_version(version: Version) -> Option<Caveat> {

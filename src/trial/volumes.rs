@@ -66,6 +66,13 @@ fn never_bound(name: Sym, claim: &Claim, cluster: &Cluster) -> Option<String> {
         Some(class) if !class.wait_for_first_consumer && !claim.planned => {
             Some(format!("claim {name} has been given no volume by StorageClass {wanted}"))
         }
+        Some(class) if !class.wait_for_first_consumer && !class.allowed_topologies.is_empty() => {
+            let is_allowed = |labels| class.allowed_topologies.iter().any(|it| it.matches(labels));
+            let places = class.allowed_topologies.iter().join(" or ");
+            (!cluster.nodes.iter().any(|node| is_allowed(&node.labels))).then(|| {
+                format!("StorageClass {wanted} would make the volume of claim {name} in {places}, where no node is")
+            })
+        }
         _ => None,
     }
 }

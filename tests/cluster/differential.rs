@@ -58,7 +58,7 @@ fn compare(
     tally.assert_full_agreement();
 }
 
-fn seeds() -> Option<Range<u64>> {
+pub fn seeds() -> Option<Range<u64>> {
     let text = env::var("SCHEDRIFT_TEST_SEEDS").ok()?;
     let ends =
         text.split_once("..").and_then(|(from, to)| Some(from.parse().ok()?..to.parse().ok()?));

@@ -7,6 +7,7 @@ pub mod generate;
 pub mod harness;
 pub mod oracle;
 
+mod admission;
 mod differential;
 mod dumps;
 mod examples;

@@ -6,8 +6,8 @@ use crate::model::well_known::{
     CONTROLLER_REVISION_HASH, NOT_READY, POD_TEMPLATE_HASH, UNREACHABLE, UNSCHEDULABLE,
 };
 use crate::model::{
-    Cluster, Controller, Effect, Labels, ObjectId, Operator, Pod, PodSpec, Requirement, Selector,
-    Sym, Toleration, Workload, WorkloadId, WorkloadKind,
+    Cluster, Controller, Effect, Kind, Labels, ObjectId, Operator, Pod, PodSpec, Requirement,
+    Selector, Sym, Toleration, Workload, WorkloadId, WorkloadKind,
 };
 
 /// What Argo's controller calls a Rollout's `pod-template-hash`.
@@ -76,11 +76,18 @@ pub(super) fn make_pod(workload: &Workload, cluster: &Cluster, revision: Revisio
         WorkloadKind::ReplicaSet | WorkloadKind::StatefulSet => Some(own_selector()),
         _ => selector_of(id.namespace, workload.controller, cluster),
     };
+    let mut spec = template.spec.clone();
+    if workload.inferred && id.class() != WorkloadKind::Pod {
+        forget_class_values(Arc::make_mut(&mut spec), cluster);
+    }
+    if workload.is_daemon_set() {
+        add_daemon_tolerations(Arc::make_mut(&mut spec));
+    }
     let pod = Pod {
         id: ObjectId { namespace: id.namespace, name: id.name },
         workload: id,
         controller: workload.controller,
-        spec: apart_from_other_revisions(&template.spec, &labels),
+        spec: apart_from_other_revisions(&spec, &labels),
         labels,
         volumes: template.volumes.clone(),
         node: template.node_name,
@@ -104,6 +111,16 @@ fn apart_from_other_revisions(spec: &Arc<PodSpec>, labels: &Labels) -> Arc<PodSp
         }
     }
     spec
+}
+
+/// Clears what an earlier admission copied from classes that are known, so that they are consulted again.
+fn forget_class_values(spec: &mut PodSpec, cluster: &Cluster) {
+    if cluster.coverage.holds_all(Kind::PriorityClass) {
+        (spec.priority, spec.preemption_policy) = (None, None);
+    }
+    if cluster.coverage.holds_all(Kind::RuntimeClass) {
+        spec.overhead = Default::default();
+    }
 }
 
 pub(super) fn selector_of(

@@ -1,7 +1,7 @@
 //! What mutating webhooks add to a workload's pods, recovered from the pods that exist.
 
-use super::controller::add_daemon_tolerations;
-use super::namespace;
+use super::controller::{add_daemon_tolerations, make_pod};
+use super::{Request, Revision, namespace};
 use crate::model::well_known::{NOT_READY, UNREACHABLE};
 use crate::model::{Cluster, Container, Labels, Mesh, PodSpec, Sidecar, Sym, Toleration, Workload};
 
@@ -48,6 +48,9 @@ impl Injected {
             tolerations: tolerations.cloned().collect(),
             sidecars: Vec::new(),
         };
+        for (workload, cluster) in sides {
+            injected.forget_what_policies_add(workload, cluster);
+        }
         for mesh in Mesh::ALL.into_iter().filter(|mesh| mesh.has_proxy_in(sample)) {
             let is_on = |(workload, cluster): &(&Workload, &Cluster)| {
                 let template = &workload.template;
@@ -63,13 +66,32 @@ impl Injected {
         injected
     }
 
+    /// That comes and goes with the policy.
+    fn forget_what_policies_add(&mut self, workload: &Workload, cluster: &Cluster) {
+        let nothing = Self::default();
+        if *self == nothing || cluster.admission_config.bound_mutating().next().is_none() {
+            return;
+        }
+        let pod = make_pod(workload, cluster, Revision::Next).pod;
+        let mut request = Request::new(pod, workload, cluster, &nothing);
+        // A pod that is refused still shows what the policies before that did to it.
+        let _ = request.mutate();
+        let spec = &request.pod.spec;
+        let is_unexplained = |own: &Container| spec.all_containers().all(|it| it.name != own.name);
+        self.containers.retain(is_unexplained);
+        self.init_containers.retain(is_unexplained);
+        self.tolerations.retain(|toleration| !spec.tolerations.contains(toleration));
+    }
+
+    /// Returns whether it added a container.
     pub(super) fn add_to(
         &self,
         spec: &mut PodSpec,
         labels: &Labels,
         namespace: Sym,
         cluster: &Cluster,
-    ) {
+    ) -> bool {
+        let containers = spec.all_containers().count();
         spec.containers.extend(self.containers.iter().cloned());
         spec.init_containers.splice(..0, self.init_containers.iter().cloned());
         spec.tolerations.extend(self.tolerations.iter().cloned());
@@ -83,6 +105,7 @@ impl Injected {
                 spec.init_containers.splice(..0, sidecar.init_containers.iter().cloned());
             }
         }
+        spec.all_containers().count() > containers
     }
 }
 

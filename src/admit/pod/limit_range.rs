@@ -1,23 +1,35 @@
 //! The LimitRanger admission plugin.
 
-use super::Refusal;
+use super::{Refusal, Request, Stage};
 use crate::model::{
     Cluster, Container, Limits, PodSpec, Quantity, Resources, Sym, in_namespace, requests,
 };
 
-pub(super) fn fill_defaults(spec: &mut PodSpec, namespace: Sym, cluster: &Cluster) {
-    for (_, range) in in_namespace(&cluster.limit_ranges, namespace) {
+pub(super) fn fill_defaults(request: &mut Request) -> Result<(), Refusal> {
+    let cluster = request.cluster;
+    for (_, range) in in_namespace(&cluster.limit_ranges, request.namespace()) {
+        let spec = request.spec_mut();
         for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
             container.limits = container.limits.or(&range.container.default);
             container.requests = container.requests.or(&range.container.default_request);
         }
     }
+    Ok(())
+}
+
+pub(super) fn check(request: &mut Request) -> Result<(), Refusal> {
+    enforce(&request.pod.spec, request.namespace(), request.cluster)
 }
 
 pub(super) fn enforce(spec: &PodSpec, namespace: Sym, cluster: &Cluster) -> Result<(), Refusal> {
     for (id, range) in in_namespace(&cluster.limit_ranges, namespace) {
         let refusal = |scope: &str, breach: String| {
-            Refusal(format!("LimitRange {}: {scope} {breach}", id.name))
+            let remedy = format!("change the resources of {scope}, or widen the LimitRange");
+            Refusal::new(
+                Stage::LimitRanger,
+                format!("LimitRange {}: {scope} {breach}", id.name),
+                remedy,
+            )
         };
         for container in spec.all_containers() {
             if let Some(breach) = breach(&range.container, &container.requests, &container.limits) {

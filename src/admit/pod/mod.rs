@@ -1,18 +1,32 @@
 //! From a workload to the pods that the scheduler sees: what its controller adds, then what the API server does.
+//!
+//! [`admit`] takes one pod through the list in `stages`, which has a file for each stage. It gives the [`Admitted`]
+//! pods, or the [`Refusal`] of the first stage that says no.
 
 mod controller;
+mod defaults;
 mod injected;
 mod limit_range;
 mod namespace;
-mod plugins;
+mod policy;
+mod priority;
+mod refusal;
+mod runtime_class;
+mod security;
+mod service_account;
+mod stages;
+mod validation;
+mod webhooks;
 
 use std::sync::Arc;
 
 pub use controller::Revision;
 pub use injected::Injected;
 pub use namespace::selector_of_namespace;
+pub use refusal::{Doubt, Refusal, Stage};
+use stages::Request;
 
-use super::quota;
+use super::quota::ClaimNeeds;
 use crate::model::{
     Claim, ClaimSource, Cluster, Labels, ObjectId, Pod, Selector, Sym, Volume, Workload,
     WorkloadKind, in_namespace,
@@ -26,6 +40,7 @@ pub struct Admitted {
     shared: IncomingPod,
     /// Present where replicas differ in ways that scheduling can see.
     identity: Option<Identity>,
+    pub doubts: Vec<Doubt>,
 }
 
 /// One pod on its way to the scheduler.
@@ -38,7 +53,9 @@ pub struct IncomingPod {
     pub new_claims: Vec<(ObjectId, Claim)>,
     /// The API server has it already, so no quota can refuse it.
     pub is_created: bool,
-    /// What its namespace added to its node selector. A DaemonSet's controller picks nodes without it.
+    /// What quotas on claims would charge it and the replicas after it.
+    pub claim_needs: ClaimNeeds,
+    /// What its namespace and policies added to its node selector. A DaemonSet's controller picks nodes without it.
     pub imposed_selector: Labels,
 }
 
@@ -48,11 +65,6 @@ struct Identity {
     claim_templates: Vec<(Sym, Claim)>,
     ordinal_labels: Vec<controller::OrdinalLabel>,
 }
-
-/// Why the API server would not create the pod.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Refusal(pub String);
 
 /// What admission needs to know beside the workload and the cluster.
 #[derive(Clone, Copy)]
@@ -69,34 +81,16 @@ pub fn admit(
     circumstances: Circumstances,
 ) -> Result<Admitted, Refusal> {
     let made = controller::make_pod(workload, cluster, circumstances.revision);
-    let mut pod = made.pod;
+    let mut request = Request::new(made.pod, workload, cluster, circumstances.injected);
     // A bare pod that exists is never created again.
     let is_created = workload.inferred
         && matches!(workload.id.class(), WorkloadKind::Pod | WorkloadKind::StaticPod);
-    let mut imposed_selector = Labels::default();
-    if !(workload.inferred && workload.id.class() == WorkloadKind::Pod) {
-        let namespace = pod.id.namespace;
-        let spec = Arc::make_mut(&mut pod.spec);
-        if workload.inferred {
-            plugins::forget_class_values(spec, cluster);
-        }
-        if workload.is_daemon_set() {
-            controller::add_daemon_tolerations(spec);
-        }
-        if !is_created {
-            circumstances.injected.add_to(spec, &pod.labels, namespace, cluster);
-            imposed_selector = namespace::impose_selector(spec, namespace, cluster)?;
-            let tolerations = namespace::added_tolerations(spec, namespace, cluster)?;
-            // A DaemonSet's controller makes no pod for a node that would need them.
-            if !workload.is_daemon_set() {
-                spec.tolerations.extend(tolerations);
-            }
-        }
-        plugins::run(spec, &pod.labels, namespace, cluster)?;
-    }
     if !is_created {
-        quota::require_amounts(&pod, cluster)?;
+        request.create()?;
+    } else if workload.id.class() == WorkloadKind::StaticPod {
+        request.complete()?;
     }
+    let Request { pod, imposed_selector, doubts, .. } = request;
     let mut ordinal_labels = controller::ordinal_labels(workload);
     ordinal_labels.retain(|label| {
         (circumstances.is_selected)(label.key)
@@ -109,13 +103,24 @@ pub fn admit(
             ordinal_labels,
         });
     let shared = IncomingPod {
+        claim_needs: ClaimNeeds::of(workload, cluster),
         pod: Arc::new(pod),
         controller_selector: made.selector.map(Arc::new),
         new_claims: Vec::new(),
         is_created,
         imposed_selector,
     };
-    Ok(Admitted { count: cluster.replicas_of(workload), shared, identity })
+    Ok(Admitted { count: cluster.replicas_of(workload), shared, identity, doubts })
+}
+
+/// Admits the workload's next pod by the cluster's configuration alone, without what its running pods show.
+pub fn dry_run(workload: &Workload, cluster: &Cluster) -> Result<Admitted, Refusal> {
+    let injected = Injected::default();
+    admit(
+        workload,
+        cluster,
+        Circumstances { revision: Revision::Next, injected: &injected, is_selected: &|_| false },
+    )
 }
 
 /// A Pending pod keeps the claims that were made for it, whatever became of their templates since.
@@ -157,9 +162,10 @@ impl Admitted {
             controller_selector: selector.map(Arc::new),
             new_claims: Vec::new(),
             is_created: true,
+            claim_needs: ClaimNeeds::default(),
             imposed_selector: Labels::default(),
         };
-        Self { count: 1, shared, identity: None }
+        Self { count: 1, shared, identity: None, doubts: Vec::new() }
     }
 
     /// As `existing`, still tied to its node if it was never the scheduler's to place anywhere.
@@ -220,7 +226,8 @@ impl Admitted {
             let id = pod.claim_of(&volume).filter(|id| !cluster.storage.claims.contains_key(id));
             new_claims.extend(id.map(|id| (id, Claim { planned: true, ..template.clone() })));
         }
-        IncomingPod { pod: Arc::new(pod), new_claims, ..self.shared.clone() }
+        let claim_needs = self.shared.claim_needs.after(index);
+        IncomingPod { pod: Arc::new(pod), new_claims, claim_needs, ..self.shared.clone() }
     }
 
     /// The pod that a DaemonSet's controller makes for one node.
@@ -230,12 +237,14 @@ impl Admitted {
             count: 1,
             shared: IncomingPod { pod, ..self.shared.clone() },
             identity: self.identity.clone(),
+            doubts: Vec::new(),
         }
     }
 
     /// The `count` replicas that follow the first `skipped`, as when a workload is scaled up.
     pub fn after(&self, skipped: u32, count: u32) -> Self {
         let mut later = Self { count, ..self.clone() };
+        later.shared.claim_needs = self.shared.claim_needs.after(skipped);
         if let Some(identity) = &mut later.identity {
             identity.first_ordinal = identity.first_ordinal.saturating_add(skipped);
         }

@@ -16,6 +16,9 @@ impl Proposal {
         for (_, kind, id) in self.dropped_objects() {
             if let Some(table) = kinds::table(kind) {
                 table.remove(current, id);
+                if kind == Kind::ServiceAccount {
+                    Arc::make_mut(&mut current.admission).deleted_accounts.insert(id);
+                }
                 // Otherwise its absence would only mean that it was not read.
                 if !kind.is_namespaced() {
                     current.coverage.complete.insert(kind);

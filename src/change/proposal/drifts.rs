@@ -8,7 +8,7 @@ use super::{Proposal, lines};
 use crate::change::plan::AppliedPool;
 use crate::collect::STDIN;
 use crate::drift::{Drift, Nature, Remedy, Subject, workloads};
-use crate::model::{Cluster, Kind, ObjectId, Origin, Sym, Workload};
+use crate::model::{Cluster, Field, Kind, ObjectId, Origin, Sym, Workload};
 
 impl Proposal {
     /// Adds to the drifts that comparing found, and marks those that are its own.
@@ -22,12 +22,16 @@ impl Proposal {
         let edits_template =
             |drift: &Drift| drift.workload().filter(|id| drift.edits_template_of(*id));
         let rolling: FxHashSet<_> = drifts.iter().filter_map(edits_template).collect();
+        let revised = drifts.iter().filter(|drift| drift.field == Field::Template);
+        let revised: FxHashSet<_> = revised.filter_map(Drift::workload).collect();
         for new in current.workloads.values().filter(|workload| self.holds(workload)) {
             let Some(former) = self.former(new, baseline) else { continue };
             drifts.extend(workloads::replicas(former, new));
             let is_edited_otherwise =
                 self.edited_templates.contains(&new.id) && !rolling.contains(&new.id);
-            drifts.extend(workloads::revision(former, new, is_edited_otherwise));
+            if !revised.contains(&new.id) {
+                drifts.extend(workloads::revision(former, new, is_edited_otherwise));
+            }
         }
         pools.iter().for_each(|pool| pool.fold_size_into_zones(drifts));
         let mut deletions: FxHashMap<_, _> = self

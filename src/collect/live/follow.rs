@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::answers::Answers;
 use super::http::{Api, Failure};
 use super::kubeconfig::{self, Target};
+use super::parameters::{self, References};
 use super::stream::{Event, Stream};
 use super::{Error, LISTS_AT_ONCE, Request, list_all, plugin, survey};
 use crate::collect::scheduler::{Evidence, Launch};
@@ -66,6 +67,8 @@ struct Follower<'a> {
     report: &'a dyn Fn(Update),
     /// What the lists say about the schedulers, before the survey adds to it.
     evidence: RefCell<Evidence>,
+    /// The admission policies and their bindings, which say what parameters to fetch.
+    policies: RefCell<Vec<Object>>,
 }
 
 /// Returns only if the first attempt fails, which is more likely a mistake than an outage.
@@ -119,8 +122,10 @@ impl<'a> Follower<'a> {
         {
             return Ok(Interruption::Outdated);
         }
-        let follower =
-            Self { api, request, report, evidence: RefCell::new(cluster.scheduler.clone()) };
+        let evidence = RefCell::new(cluster.scheduler.clone());
+        let policies = cluster.objects.iter().filter(|object| object.kind.configures_admission());
+        let policies = RefCell::new(policies.cloned().collect());
+        let follower = Self { api, request, report, evidence, policies };
         let streams: Vec<_> =
             lists.into_iter().map(|list| Stream::new(list, request.timeout)).collect();
         // Before anything is reported, since a role that may list and not watch would look like a quiet cluster.
@@ -196,6 +201,11 @@ impl<'a> Follower<'a> {
                 // As a list has them.
                 launches.sort_by_cached_key(|launch| (launch.kind, launch.id.to_string()));
             }
+            if object.kind.configures_admission() {
+                let mut policies = self.policies.borrow_mut();
+                policies.retain(|it| (it.kind, it.id) != (object.kind, object.id));
+                policies.extend((!is_deletion).then(|| object.clone()));
+            }
             let object = Box::new(object);
             (self.report)(if is_deletion { Update::Deleted(object) } else { Update::Put(object) });
         }
@@ -215,6 +225,7 @@ impl<'a> Follower<'a> {
             }
             if have_changed(&surveyed.answers).await?
                 || surveyed.launches != self.evidence.borrow().launches
+                || surveyed.references != self.references()
                 || surveyed.at.elapsed() > SURVEY
             {
                 let scheduler = self.evidence.borrow().clone();
@@ -231,7 +242,13 @@ impl<'a> Follower<'a> {
         self.api.answers.take();
         cluster.version = super::version(&self.api).await?;
         survey(&self.api, self.request, cluster).await?;
-        Ok(Surveyed { answers: self.api.answers.take(), launches, at: Instant::now() })
+        let references = self.references();
+        cluster.parameters = parameters::fetch(&self.api, &references).await?;
+        Ok(Surveyed { answers: self.api.answers.take(), launches, references, at: Instant::now() })
+    }
+
+    fn references(&self) -> References {
+        parameters::references(self.policies.borrow().iter())
     }
 }
 
@@ -239,5 +256,6 @@ impl<'a> Follower<'a> {
 struct Surveyed {
     answers: Answers,
     launches: Vec<Launch>,
+    references: References,
     at: Instant,
 }

@@ -8,11 +8,12 @@ use rustc_hash::FxHashSet;
 use crate::drift::pools::misplaced::misplaced;
 use crate::drift::pools::{equipment, stand_ins};
 use crate::drift::selected::Selected;
+use crate::drift::workloads::admitted::are_admitted_alike;
 use crate::drift::workloads::{is_configuration, written};
 use crate::kinds::{self, Role};
 use crate::model::{
-    Cluster, Kind, Labels, Resources, Stranding, Sym, Template, Version, Workload, WorkloadId,
-    well_known,
+    Backends, Cluster, Kind, Labels, Resources, Stranding, Sym, Template, Version, Workload,
+    WorkloadId, well_known,
 };
 use crate::policy::Policy;
 
@@ -39,11 +40,13 @@ pub(super) fn without_state(cluster: &Cluster, policy: &Policy) -> Cluster {
         cluster.limit_ranges.keys().chain(cluster.quotas.keys()).map(|id| id.namespace).collect();
     let workloads = lasting.workloads.iter().map(|(id, workload)| {
         let labels = compared_labels(workload, &selected);
-        (*id, Arc::new(configuration(workload, labels, limited.contains(&id.namespace))))
+        let outline = configuration(workload, labels, limited.contains(&id.namespace));
+        (*id, Arc::new(with_what_policies_need(outline, workload, cluster)))
     });
     let workloads: BTreeMap<_, _> = workloads.collect();
 
     let (stand_ins, machine_labels) = stand_ins::of(&lasting, &selected, policy);
+    let down = cluster.backends_down();
     let mut coverage = cluster.coverage.clone();
     coverage.machine_labels = machine_labels;
     coverage.config_only = true;
@@ -57,6 +60,9 @@ pub(super) fn without_state(cluster: &Cluster, policy: &Policy) -> Cluster {
         stranding: Arc::new(lasting_trouble(&lasting)),
         workloads: Arc::new(workloads),
         overlays: Vec::new(),
+        backends: Arc::new(Backends::stating(
+            down.into_iter().map(|(it, why)| (it, Some(why))).collect(),
+        )),
         pods: Arc::default(),
         controllers: Arc::default(),
         ..lasting
@@ -115,12 +121,23 @@ fn configuration(workload: &Workload, labels: Labels, limited: bool) -> Workload
     Workload {
         labels: Labels::default(),
         template: Template { spec: Arc::new(spec), ..template },
+        written: None,
         replicas: None,
         suspended: false,
         controller: None,
         origin: None,
         ..workload.clone()
     }
+}
+
+/// Images and the template's text change with every release. They are kept only for the rare workload that a policy
+/// refuses or moves on account of them, which would otherwise look like drift for ever.
+fn with_what_policies_need(outline: Workload, whole: &Workload, cluster: &Cluster) -> Workload {
+    let has_policies = cluster.admission_config.bound().next().is_some();
+    if !has_policies || whole.inferred || are_admitted_alike(&outline, whole, cluster) {
+        return outline;
+    }
+    Workload { template: whole.template.clone(), written: whole.written.clone(), ..outline }
 }
 
 /// The namespaces that hold configuration or carry a label that a selector reads, with only those labels.

@@ -1,5 +1,6 @@
 //! Drift in workloads: their templates before admission, and which of them exist.
 
+pub mod admitted;
 mod containers;
 pub mod fields;
 pub mod written;
@@ -158,8 +159,12 @@ impl Comparison<'_> {
             class == WorkloadKind::StaticPod || (class == WorkloadKind::Job && !is_declared(new));
         let same = (&old.template, &old.claim_templates, old.rollout)
             == (&new.template, &new.claim_templates, new.rollout);
-        if passing || same {
+        if passing {
             return Vec::new();
+        }
+        let for_admission = admitted::changes(old, new, [self.baseline, self.current]);
+        if same {
+            return for_admission;
         }
         let (old, new) =
             (&written::form(old, new, self.baseline), &written::form(new, old, self.current));
@@ -175,7 +180,11 @@ impl Comparison<'_> {
         } else {
             FormerLimits::Known
         };
-        changed.map(|field| changed_field(field, old, new, limits)).chain(labels).collect()
+        changed
+            .map(|field| changed_field(field, old, new, limits))
+            .chain(labels)
+            .chain(for_admission)
+            .collect()
     }
 
     fn changed_labels(&self, old: &Workload, new: &Workload) -> Vec<Sym> {

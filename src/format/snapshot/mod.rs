@@ -17,12 +17,15 @@ use serde::{Deserialize, Serialize};
 use super::{Header, Malformed, Piece};
 use crate::model::scheduler::Scheduling;
 use crate::model::{
-    Attachment, Caveat, Claim, ClaimSpec, Cluster, Controller, Coverage, CsiDriver, DeviceClass,
-    DeviceTaintRule, Devices, DisruptionBudget, Kind, Labels, LimitRange, NamespaceAnnotations,
-    NodeGroups, ObjectId, PersistentVolume, PodAutoscaler, PodSpec, PriorityClass, ResourceClaim,
-    ResourceQuota, ResourceSlice, RuntimeClass, Selector, Storage, StorageCapacity, StorageClass,
-    Stranded, Stranding, Sym, Version, WorkloadId, is_default,
+    AdmissionConfig, Attachment, Backend, Backends, Caveat, Claim, ClaimSpec, Cluster, Controller,
+    Coverage, CsiDriver, DeviceClass, DeviceTaintRule, Devices, DisruptionBudget, Kind, Labels,
+    LimitRange, NamespaceAnnotations, NodeGroups, ObjectId, PersistentVolume, PodAutoscaler,
+    PodSpec, PriorityClass, ResourceClaim, ResourceQuota, ResourceSlice, RuntimeClass, Selector,
+    Storage, StorageCapacity, StorageClass, Stranded, Stranding, Sym, Version, WorkloadId,
+    is_default,
 };
+
+use workloads::StoredWorkload;
 
 const API_VERSION: &str = "schedrift/v1";
 const KIND: &str = "Snapshot";
@@ -68,10 +71,16 @@ pub struct Snapshot {
     misplaced: BTreeSet<WorkloadId>,
     schedulers: Scheduling,
     pools: BTreeMap<Sym, nodes::StoredPool>,
-    workloads: BTreeMap<WorkloadId, workloads::StoredWorkload>,
+    workloads: BTreeMap<WorkloadId, StoredWorkload>,
     namespaces: Arc<BTreeMap<Sym, Labels>>,
     /// Those that steer admission. Absent in a snapshot that is older than this field.
     namespace_annotations: Option<Arc<BTreeMap<Sym, NamespaceAnnotations>>>,
+    /// The policies and webhooks for new pods. Absent in a snapshot that is older than this field.
+    admission: Option<Arc<AdmissionConfig>>,
+    /// Their names, by namespace.
+    service_accounts: BTreeMap<Sym, BTreeSet<Sym>>,
+    /// In a config-only snapshot: the webhooks' Services and the schedulers that nothing served, with the reason.
+    backends_down: BTreeMap<Backend, Option<Sym>>,
     priority_classes: Arc<BTreeMap<Sym, PriorityClass>>,
     runtime_classes: Arc<BTreeMap<Sym, RuntimeClass>>,
     storage_classes: Arc<BTreeMap<Sym, StorageClass>>,
@@ -143,6 +152,7 @@ impl Snapshot {
             config_only,
             machine_labels,
             predates_admission,
+            predates_policies,
         } = cluster.coverage.clone();
         let (pools, images) = nodes::store(&cluster.nodes, config_only);
         let (pods, shapes) = pods::store(&cluster.pods);
@@ -152,6 +162,8 @@ impl Snapshot {
                 (WorkloadId { namespace, kind, name }, selector.clone())
             },
         );
+        let words = cluster.admission_config.words();
+        let accounts = nest(&cluster.service_accounts).into_iter();
         // What pods imply is inferred again when they are read.
         let workloads =
             cluster.workloads.iter().filter(|(id, it)| !it.inferred || !pods.contains_key(id));
@@ -173,7 +185,9 @@ impl Snapshot {
             misplaced: stranding.misplaced.clone(),
             schedulers: cluster.scheduling.clone(),
             pools,
-            workloads: workloads.map(|(id, workload)| (*id, workload.as_ref().into())).collect(),
+            workloads: workloads
+                .map(|(id, workload)| (*id, StoredWorkload::of(workload, &words)))
+                .collect(),
             namespaces: cluster.namespaces.clone(),
             priority_classes: cluster.priority_classes.clone(),
             runtime_classes: cluster.runtime_classes.clone(),
@@ -182,6 +196,11 @@ impl Snapshot {
             node_groups: cluster.node_groups.clone(),
             namespace_annotations: (!predates_admission)
                 .then(|| cluster.namespace_annotations.clone()),
+            admission: (!predates_policies).then(|| cluster.admission_config.clone()),
+            service_accounts: accounts
+                .map(|(namespace, own)| (namespace, own.into_keys().collect()))
+                .collect(),
+            backends_down: cluster.backends.stated.clone(),
             resource_quotas: nest(&cluster.quotas),
             horizontal_pod_autoscalers: nest(&cluster.pod_autoscalers),
             device_classes: cluster.devices.classes.clone(),
@@ -221,6 +240,9 @@ impl Snapshot {
             });
         let workloads =
             self.workloads.into_iter().map(|(id, stored)| (id, Arc::new(stored.restore(id, file))));
+        let accounts = self.service_accounts.into_iter().flat_map(|(namespace, names)| {
+            names.into_iter().map(move |name| (ObjectId { namespace, name }, ()))
+        });
         let numbers = (0..).map(|number: u32| (Sym::default(), format!("{number:09}").into()));
         let names = self.storage_capacity_names.into_iter().chain(numbers);
         let ids = names.map(|(namespace, name)| ObjectId { namespace, name });
@@ -238,7 +260,11 @@ impl Snapshot {
                 config_only: self.config_only,
                 machine_labels: self.machine_labels,
                 predates_admission: self.namespace_annotations.is_none(),
+                predates_policies: self.admission.is_none(),
             },
+            admission_config: self.admission.unwrap_or_default(),
+            service_accounts: Arc::new(accounts.collect()),
+            backends: Arc::new(Backends::stating(self.backends_down)),
             stranding: Arc::new(Stranding {
                 is_known: self.stranded.is_some(),
                 workloads: self.stranded.unwrap_or_default(),

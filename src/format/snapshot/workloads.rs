@@ -1,5 +1,6 @@
 //! Workloads in a snapshot.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     Claim, Controller, Labels, Origin, PodSpec, Rollout, Selector, Sym, Template, Update, Volume,
-    Workload, WorkloadId, is_default,
+    Workload, WorkloadId, Written, is_default,
 };
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
@@ -35,6 +36,8 @@ pub struct StoredWorkload {
     spec: Arc<PodSpec>,
     volumes: Vec<Volume>,
     claim_templates: Vec<ClaimTemplate>,
+    /// What admission policies read of its template, as JSON.
+    written: Option<Written>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -44,8 +47,9 @@ struct ClaimTemplate {
     claim: Claim,
 }
 
-impl From<&Workload> for StoredWorkload {
-    fn from(workload: &Workload) -> Self {
+impl StoredWorkload {
+    /// `words` are those of the cluster's admission policies. Of the template's text, only what they name is kept.
+    pub fn of(workload: &Workload, words: &BTreeSet<&str>) -> Self {
         let Workload {
             id: _,
             nominated_node: _,
@@ -54,6 +58,7 @@ impl From<&Workload> for StoredWorkload {
             template_from,
             labels,
             template,
+            written,
             replicas,
             suspended,
             selector,
@@ -85,11 +90,14 @@ impl From<&Workload> for StoredWorkload {
             spec: template.spec,
             volumes: template.volumes.to_vec(),
             claim_templates: claims.collect(),
+            written: if words.is_empty() {
+                None
+            } else {
+                written.and_then(|text| text.redacted(words))
+            },
         }
     }
-}
 
-impl StoredWorkload {
     pub fn restore(self, id: WorkloadId, file: Sym) -> Workload {
         Workload {
             nominated_node: None,
@@ -103,6 +111,7 @@ impl StoredWorkload {
                 volumes: self.volumes.into(),
                 node_name: self.node_name,
             },
+            written: self.written,
             replicas: self.replicas,
             suspended: self.suspended,
             selector: self.selector,

@@ -4,9 +4,11 @@
 //! object, so that pods of one shape can share it and no raw object outlives its text.
 
 pub mod disk;
+pub mod matching;
 pub mod node_group;
 pub mod placement;
 pub mod pod_spec;
+pub mod security;
 
 use std::fmt;
 
@@ -71,6 +73,8 @@ api_structs! {
         project_node_selector: Option<Sym>,
         #[serde(rename = "scheduler.alpha.kubernetes.io/defaultTolerations")]
         default_tolerations: Option<Sym>,
+        #[serde(rename = "scheduler.alpha.kubernetes.io/tolerationsWhitelist")]
+        tolerations_whitelist: Option<Sym>,
         #[serde(rename = "linkerd.io/inject")]
         linkerd_inject: Option<Sym>,
         #[serde(rename = "sidecar.istio.io/inject")]

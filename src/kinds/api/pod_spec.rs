@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::disk::Disk;
 use super::placement::{Affinity, Spread, Toleration, tolerations};
-use super::{Blank, api_structs, non_empty, sorted};
+use super::security::{Handler, Lifecycle, SecurityContext};
+use super::{Blank, Present, api_structs, non_empty, sorted};
 use crate::kinds::claim::Claim;
 use crate::model::{
     self, HostPort, Labels, Mesh, PreemptionPolicy, Protocol, Resources, Sym, Template, well_known,
@@ -28,6 +31,15 @@ api_structs! {
         scheduler_name: Sym,
         host_network: bool,
         host_users: Option<bool>,
+        #[serde(rename = "hostPID")]
+        host_pid: Value,
+        #[serde(rename = "hostIPC")]
+        host_ipc: Value,
+        os: Named,
+        security_context: Option<Box<SecurityContext>>,
+        service_account_name: Sym,
+        /// The older name of the same field.
+        service_account: Sym,
         scheduling_gates: Vec<Named>,
         resource_claims: Vec<PodClaim>,
         active_deadline_seconds: Option<i64>,
@@ -45,6 +57,11 @@ api_structs! {
         ports: Vec<Port>,
         restart_policy: Sym,
         restart_policy_rules: Vec<RestartRule>,
+        security_context: Option<Box<SecurityContext>>,
+        liveness_probe: Handler,
+        readiness_probe: Handler,
+        startup_probe: Handler,
+        lifecycle: Lifecycle,
     }
 
     struct Requirements {
@@ -87,6 +104,20 @@ api_structs! {
         vsphere_volume: Option<Disk>,
         iscsi: Option<Disk>,
         rbd: Option<Disk>,
+        host_path: Present,
+        nfs: Present,
+        git_repo: Present,
+        glusterfs: Present,
+        flex_volume: Present,
+        cephfs: Present,
+        flocker: Present,
+        fc: Present,
+        azure_file: Present,
+        quobyte: Present,
+        photon_persistent_disk: Present,
+        #[serde(rename = "scaleIO")]
+        scale_io: Present,
+        storageos: Present,
     }
 
     struct ClaimSource {
@@ -126,6 +157,23 @@ impl PodSpec {
         Ok((Template { labels, volumes, node_name, spec: Arc::new(self.into()) }, claim_templates))
     }
 
+    fn security(&self) -> model::PodSecurity {
+        let context = self.security_context.as_deref();
+        let mut volume_types: Vec<Sym> =
+            sorted(self.volumes.iter().filter_map(Volume::restricted_type));
+        volume_types.dedup();
+        model::PodSecurity {
+            context: context.map(SecurityContext::to_model).unwrap_or_default(),
+            host_pid: self.host_pid == true,
+            host_ipc: self.host_ipc == true,
+            user_namespace: self.host_users == Some(false),
+            windows: self.os.name == "windows",
+            sysctls: sorted(context.iter().flat_map(|it| &it.sysctls).map(|it| it.name)),
+            volume_types,
+            unconfined_by_annotation: false,
+        }
+    }
+
     fn required_features(&self) -> Vec<Sym> {
         let mut rules = (self.containers.iter().chain(&self.init_containers))
             .flat_map(|container| &container.restart_policy_rules);
@@ -145,7 +193,8 @@ impl PodSpec {
 
 impl From<PodSpec> for model::PodSpec {
     fn from(raw: PodSpec) -> Self {
-        let required_features = raw.required_features();
+        let (required_features, security) = (raw.required_features(), raw.security());
+        let account = non_empty(raw.service_account_name).or(non_empty(raw.service_account));
         let affinity = raw.affinity.map(|affinity| *affinity).unwrap_or_default();
         let (node_affinity, term_order) = affinity.node_affinity.into_model();
         let names = |named: Vec<Named>| sorted(named.into_iter().map(|named| named.name));
@@ -184,12 +233,26 @@ impl From<PodSpec> for model::PodSpec {
             injection: raw.injection,
             image_volumes: sorted(images),
             required_features,
+            service_account: account.filter(|name| *name != "default"),
+            security,
         }
     }
 }
 
 impl Container {
     fn finish(self, host_network: bool) -> model::Container {
+        let Lifecycle { post_start, pre_stop } = &self.lifecycle;
+        let handlers = [
+            &self.liveness_probe,
+            &self.readiness_probe,
+            &self.startup_probe,
+            post_start,
+            pre_stop,
+        ];
+        let security = model::SecurityContext {
+            probes_host: handlers.into_iter().any(Handler::names_host),
+            ..self.security_context.as_deref().map(SecurityContext::to_model).unwrap_or_default()
+        };
         let host_ports = self.ports.into_iter().filter_map(|raw| {
             let port =
                 if raw.host_port == 0 && host_network { raw.container_port } else { raw.host_port };
@@ -207,6 +270,7 @@ impl Container {
             host_ports: sorted(host_ports),
             sidecar: false,
             resize: None,
+            security,
         }
     }
 }
@@ -221,6 +285,34 @@ impl PodClaim {
 }
 
 impl Volume {
+    /// Its type, if the restricted level of Pod Security forbids that.
+    fn restricted_type(&self) -> Option<&'static str> {
+        let types = [
+            ("hostPath", self.host_path.is_some()),
+            ("nfs", self.nfs.is_some()),
+            ("gitRepo", self.git_repo.is_some()),
+            ("glusterfs", self.glusterfs.is_some()),
+            ("flexVolume", self.flex_volume.is_some()),
+            ("cephfs", self.cephfs.is_some()),
+            ("flocker", self.flocker.is_some()),
+            ("fc", self.fc.is_some()),
+            ("azureFile", self.azure_file.is_some()),
+            ("quobyte", self.quobyte.is_some()),
+            ("photonPersistentDisk", self.photon_persistent_disk.is_some()),
+            ("scaleIO", self.scale_io.is_some()),
+            ("storageos", self.storageos.is_some()),
+            ("awsElasticBlockStore", self.aws_elastic_block_store.is_some()),
+            ("gcePersistentDisk", self.gce_persistent_disk.is_some()),
+            ("azureDisk", self.azure_disk.is_some()),
+            ("cinder", self.cinder.is_some()),
+            ("portworxVolume", self.portworx_volume.is_some()),
+            ("vsphereVolume", self.vsphere_volume.is_some()),
+            ("iscsi", self.iscsi.is_some()),
+            ("rbd", self.rbd.is_some()),
+        ];
+        types.into_iter().find(|(_, is_it)| *is_it).map(|(name, _)| name)
+    }
+
     /// Nothing for the many kinds of volume that the scheduler ignores.
     fn scheduled(&self) -> Option<model::Volume> {
         if let Some(claim) = &self.persistent_volume_claim {

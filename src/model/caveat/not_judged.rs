@@ -61,7 +61,7 @@ impl NotJudged {
         format!("{kind}{name} in {}{line}", origin.file)
     }
 
-/// It fails any run, unless `stakes` is lowered.
+    /// It fails any run, unless `stakes` is lowered.
     pub fn new(what: impl Into<String>, why: impl Into<String>) -> Self {
         Self { what: what.into(), why: why.into(), ..Self::default() }
     }

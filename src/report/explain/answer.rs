@@ -53,8 +53,9 @@ impl Answer {
         let mut answer = Self::about(subject, world, detail);
         let whole = subject.workload(world).filter(|_| subject.pod().is_none());
         answer.replicas = whole.map_or(1, |workload| workload.replica_count());
-        answer.wording.gist.clone_from(&refusal.0);
-        (answer.reason, answer.message) = (Some(refusal.0.clone()), Some(refusal.0));
+        answer.tell_refusal(&refusal);
+        answer.wording.gist.clone_from(&refusal.cause);
+        (answer.reason, answer.message) = (Some(refusal.cause.clone()), Some(refusal.cause));
         answer
     }
 
@@ -122,6 +123,11 @@ impl Detail {
 }
 
 impl Answer {
+    fn tell_refusal(&mut self, refusal: &Refusal) {
+        (self.refused_by, self.remedy) =
+            (Some(refusal.stage.to_string()), Some(refusal.remedy.clone()));
+    }
+
     fn tell_outcome(&mut self, explanation: &Explanation) {
         let (world, tally) = (explanation.scheduler.world(), &explanation.tally);
         let (pod, name) = (&explanation.incoming.pod, |node: &NodeId| world.nodes.get(*node).name);
@@ -147,7 +153,8 @@ impl Answer {
                 Verdict::Unschedulable
             }
             Outcome::Refused(refusal) => {
-                self.message = Some(refusal.0.clone());
+                self.message = Some(refusal.cause.clone());
+                self.tell_refusal(refusal);
                 Verdict::Refused
             }
             Outcome::Gated => Verdict::Gated,

@@ -59,6 +59,12 @@ pub struct Answer {
     /// When no node fits, that version's FailedScheduling text; when refused, the API server's words.
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<String>,
+    /// When refused: the stage of admission that says no, by the API server's name for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    refused_by: Option<String>,
+    /// When refused, for people: what would satisfy that stage.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remedy: Option<String>,
     replicas: u32,
     placed: u32,
     /// A workload's pods that are Pending now, as when a rollout has no room beside the old ones.

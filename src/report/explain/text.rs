@@ -51,6 +51,10 @@ fn draw(page: &mut Page, alike: Alike, report: &ExplainReport) {
         let hint = format!("For one beside the running ones: explain {namespace}/Pod/{first}");
         page.hanging(lead, 2, hint);
     }
+    if let Some((stage, remedy)) = answer.refused_by.as_ref().zip(answer.remedy.as_ref()) {
+        page.blank();
+        page.hanging(Line::of(Tone::Strong, format!("To pass {stage}: ")), 2, format!("{remedy}."));
+    }
     asked_node(page, answer);
     preemption(page, answer);
     if let Some(launch) = &answer.launch {

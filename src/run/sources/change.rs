@@ -48,6 +48,7 @@ pub(super) fn sides(
     if baseline.is_none() && compares {
         baseline = Some(current.clone());
     }
+    previous.iter().for_each(|source| current.withdraw_parameters(source));
     if let Some(baseline) = &mut baseline {
         previous.into_iter().for_each(|source| baseline.lay(source));
     }

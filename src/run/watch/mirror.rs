@@ -95,7 +95,9 @@ impl Mirror {
     pub fn surveyed(&mut self, found: Collection, at: Instant) -> Option<Urgency> {
         let cluster = &mut self.cluster;
         let before = (cluster.version, cluster.coverage.clone());
-        let mut has_changed = cluster.scheduler != found.scheduler;
+        let mut has_changed =
+            cluster.scheduler != found.scheduler || cluster.parameters != found.parameters;
+        cluster.parameters = found.parameters;
         (cluster.version, cluster.scheduler) = (found.version, found.scheduler);
         let mut gone = Vec::new();
         for kind in Kind::ALL.into_iter().filter(|kind| !Kind::listed().any(|it| it == *kind)) {

@@ -3,7 +3,9 @@
 mod admission;
 mod budgets;
 mod devices;
+mod policies;
 mod quota;
+mod security;
 mod shared_devices;
 
 use serde_json::{Value, json};

@@ -3,6 +3,7 @@
 //! Only what the real scheduler decides by chance is avoided: pods never share a start time, an
 //! image has one size, and no two volumes are equally good for a claim.
 
+pub mod admission;
 mod config;
 mod devices;
 mod dice;

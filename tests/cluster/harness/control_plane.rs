@@ -28,6 +28,7 @@ pub struct ControlPlane {
     pub programs: PathBuf,
     /// The value of `--feature-gates`.
     pub gates: String,
+    server_flags: Vec<&'static str>,
     port: u16,
     etcd: String,
     tokens: [String; 2],
@@ -36,6 +37,11 @@ pub struct ControlPlane {
     folder: TempDir,
 }
 
+/// Each of these starts something that only a controller would finish.
+const PLUGINS_THAT_WAIT: &str =
+    "--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition";
+const ALL_APIS: &str = "--runtime-config=api/all=true";
+
 impl ControlPlane {
     /// An empty cluster of the version in `SCHEDRIFT_TEST_KUBERNETES`, or 1.34.
     pub fn start() -> Self {
@@ -43,17 +49,29 @@ impl ControlPlane {
     }
 
     pub fn start_version(minor: &str) -> Self {
-        Self::start_with_gates(minor, &[])
+        Self::start_with(minor, &[], &[PLUGINS_THAT_WAIT])
     }
 
-    /// With these feature gates on, in the API server and the scheduler, and with every API that they bring.
+    /// With these feature gates on, in the API server and the scheduler, and with the APIs that they bring.
     pub fn start_with_gates(minor: &str, gates: &[&str]) -> Self {
+        Self::start_with(minor, gates, &[PLUGINS_THAT_WAIT, ALL_APIS])
+    }
+
+    /// With mutating policies, and with each admission plugin that can refuse or move a pod.
+    pub fn start_with_admission() -> Self {
+        let on = "--enable-admission-plugins=PodNodeSelector,PodTolerationRestriction";
+        let off = "--disable-admission-plugins=StorageObjectInUseProtection,TaintNodesByCondition";
+        Self::start_with("1.34", &["MutatingAdmissionPolicy"], &[on, off, ALL_APIS])
+    }
+
+    fn start_with(minor: &str, gates: &[&str], server_flags: &[&'static str]) -> Self {
         let tokens = [(); 2].map(|()| format!("{:032x}", fastrand::u128(..)));
         let port = free_port();
         let mut plane = Self {
             api: Api::on_loopback(port, &tokens[User::Admin as usize]),
             version: String::new(),
             gates: gates.iter().map(|gate| format!("{gate}=true")).collect::<Vec<_>>().join(","),
+            server_flags: server_flags.to_vec(),
             programs: install(minor),
             port,
             etcd: String::new(),
@@ -95,7 +113,7 @@ impl ControlPlane {
         let users = format!("{admin},admin,admin,system:masters\n{limited},limited,limited\n");
         // The server makes this key for TLS before it reads it, so it can sign tokens as well.
         let key = self.path("tls/apiserver.key");
-        let flags = [
+        let mut flags = vec![
             format!("--etcd-servers={}", self.etcd),
             format!("--secure-port={}", self.port),
             format!("--cert-dir={}", self.path("tls").display()),
@@ -110,10 +128,8 @@ impl ControlPlane {
             "--authorization-mode=RBAC".into(),
             "--allow-privileged".into(),
             format!("--feature-gates={}", self.gates),
-            format!("--runtime-config=api/all={}", !self.gates.is_empty()).replace("api/all=false", ""),
-            // Each of these starts something that only a controller would finish.
-            "--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition".into(),
         ];
+        flags.extend(self.server_flags.iter().map(|flag| flag.to_string()));
         let program = self.programs.join("kube-apiserver");
         self.servers.push(Process::start(&program, &flags, self.path("kube-apiserver.log")));
         for path in ["/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"] {

@@ -36,6 +36,7 @@ impl ControlPlane {
             format!("--authorization-kubeconfig={}", kubeconfig.display()),
             "--authentication-skip-lookup".into(),
             "--bind-address=127.0.0.1".into(),
+            format!("--feature-gates={}", self.gates),
             "-v=3".into(),
         ];
         all_flags.extend(flags.iter().map(|flag| flag.to_string()));

@@ -82,6 +82,15 @@ impl<'w> Binding<'w> {
                 (None, None)
                     if !cluster.coverage.holds_all(Kind::StorageClass)
                         && claim.class != Some(Sym::default()) => {}
+                // Its volume is made at once, wherever the class allows and whether or not a node is there.
+                (None, Some(class)) if claim.planned && !class.allowed_topologies.is_empty() => {
+                    let mut reach = world.nodes.none();
+                    class
+                        .allowed_topologies
+                        .iter()
+                        .for_each(|it| reach.union_with(&world.nodes.selected_by(it)));
+                    binding.bound.push((mount.id.name, Some(reach)));
+                }
                 // The volume controller binds a new claim at once, if it has anything to bind it to.
                 (None, class)
                     if claim.planned && (class.is_some() || !offers(mount, state).is_empty()) => {}
