@@ -1,4 +1,4 @@
-# What an edit to an object means, if its kind is neither read nor a custom workload. docs/changes.md has the order in which
+# What an edit to an object means, if its kind is neither read nor a custom workload. docs/edits.md has the order in which
 # these lists are asked. A policy adds to `irrelevantKinds`.
 #
 # An entry is a glob of KIND, which stands for that kind in every API group, or of KIND.GROUP.

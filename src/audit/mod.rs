@@ -60,8 +60,9 @@ pub fn run(scenario: &Scenario, policy: &Policy, progress: &(dyn Fn() + Sync)) -
             caveats.extend(caveats::edit_not_judged(workload, &caveats));
         }
     }
-    let audit =
+    let mut audit =
         Audit { caveats, findings: expectations::unmatched(policy, scenario), ..Audit::default() };
+    audit.findings.extend(rules::in_gaps(scenario, &judgements));
     conclude(audit, judgements, &scenario.drifts, reach.together.many_rivals())
 }
 

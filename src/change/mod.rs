@@ -21,7 +21,7 @@ use itertools::Itertools;
 use crate::drift::{self, Drift, Nature, Remedy, workloads};
 use crate::model::{Cluster, Field, Node, Pod, ScalingGroup, Sym, WorkloadId, WorkloadKind};
 use crate::policy::Policy;
-use plan::AppliedPool;
+use plan::{AppliedPool, Gap};
 pub use proposal::{Proposal, Running};
 pub use scenario::{Comparison, Scenario};
 pub use target::Target;
@@ -71,6 +71,7 @@ pub struct Edited {
     /// The pools that its plans edited, and the nodes of those that they make anew.
     pools: Vec<AppliedPool>,
     replaced: Vec<Sym>,
+    gaps: Vec<Gap>,
     /// Nothing happens but that pools are added, so no workload can come to need them.
     only_adds_pools: bool,
     /// The autoscaler's groups that only a plan shows, as they were.
@@ -115,6 +116,7 @@ impl Edited {
             proposal: None,
             pools: Vec::new(),
             replaced: Vec::new(),
+            gaps: Vec::new(),
             only_adds_pools: false,
             declared: BTreeMap::new(),
         }

@@ -50,7 +50,7 @@ impl Edited {
     }
 
     /// A pool that is removed does not grow back.
-    fn stop_autoscaling(&mut self, pool: Sym) {
+    pub(super) fn stop_autoscaling(&mut self, pool: Sym) {
         let resizing = self.cluster.groups_of(pool);
         let groups = Arc::make_mut(&mut self.cluster.node_groups);
         groups.node_pools.remove(&pool);

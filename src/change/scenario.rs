@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::remade::pods_that_must_leave;
-use super::{Displaced, Edited, Evictions, Proposal};
+use super::{Displaced, Edited, Evictions, Gap, Proposal};
 use crate::drift::{self, Drift, Nature, words};
 use crate::model::{Cluster, Node, Sym, UndoState, Workload, WorkloadId, WorkloadKind};
 use crate::policy::Policy;
@@ -27,6 +27,8 @@ pub struct Scenario {
     pub displaced: Vec<Displaced>,
     pub leaving: Vec<Displaced>,
     pub evictions: Evictions,
+    /// The pools whose absence, while a plan makes them anew, leaves some workload without a pod.
+    pub gaps: Vec<Gap>,
     /// The workloads that a flag gave a replica count.
     pub scaled: Vec<WorkloadId>,
     /// What each edit did, such as `drained 3 nodes (zone=a)`.
@@ -78,6 +80,7 @@ impl Scenario {
             is_proposal,
             leaving,
             replaced_nodes,
+            gaps: edited.gaps,
             displaced: edited.displaced,
             scaled: edited.scaled,
             steps: edited.steps,

@@ -8,6 +8,7 @@ pub mod noise;
 mod parse;
 mod pool_labels;
 mod relevance;
+mod resource_types;
 mod rule;
 mod schema;
 mod workload_kinds;
@@ -28,6 +29,7 @@ pub use glob::Glob;
 pub use load::load;
 pub use pool_labels::PoolLabel;
 pub use relevance::{Listed, Relevance};
+pub use resource_types::{AttributeClass, Attributes, TypeClass};
 pub use rule::{FailOn, Rule, Severity};
 pub use workload_kinds::{Apart, ContainerRule, CustomKind, Parent, PodEdit, PodGroup};
 

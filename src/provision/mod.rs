@@ -47,6 +47,7 @@ use daemons::Daemon;
 use group::NodeGroup;
 use karpenter::node_pools;
 pub use karpenter::replaced::as_replaced;
+pub use karpenter::sizing::sized;
 pub use new_node::{NewNode, NodeBuilder, restored_node};
 pub use plan::Plan;
 

@@ -29,6 +29,8 @@ use crate::trial::landing::ReplicaPlacements;
 use crate::trial::outcomes::Outcomes;
 use crate::trial::{Trial, elastic};
 
+pub use unschedulable::in_gaps;
+
 pub struct Check {
     pub rule: Rule,
     pub basis: Basis,

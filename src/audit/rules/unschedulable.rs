@@ -1,7 +1,10 @@
 //! `unschedulable`: fewer replicas are placed, no node is eligible, or the pods never reach a scheduler.
 
 use super::{Basis, Check, Harm, Luck, rolls_out, safe_until_restart};
-use crate::audit::Rule;
+use crate::audit::judge::Judgement;
+use crate::audit::{Finding, Rule};
+use crate::change::Scenario;
+use crate::model::Origin;
 use crate::provision::Launch;
 use crate::sim::{NodeId, Reason};
 use crate::trial::elastic;
@@ -43,6 +46,29 @@ fn measure(trial: &Trial, luck: Luck) -> Harm {
             Harm::of(on_restart.max(short_as_applied(trial)))
         }
     }
+}
+
+/// The workloads that fit in the end, and have nowhere to go while a plan makes their pool anew.
+pub fn in_gaps(scenario: &Scenario, judgements: &[Judgement]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for gap in &scenario.gaps {
+        let is_told = |id| {
+            let mut all = judgements.iter().flat_map(|judgement| &judgement.findings);
+            all.any(|finding| finding.rule == Rule::Unschedulable && finding.workload == Some(id))
+        };
+        for workload in
+            scenario.subjects.iter().filter(|it| gap.dark.contains(&it.id) && !is_told(it.id))
+        {
+            let message = format!(
+                "has no pod from when {} is destroyed until it is made again; set create_before_destroy",
+                gap.address
+            );
+            let origin = Some(Origin { file: gap.file, line: None });
+            findings
+                .push(Finding { origin, ..Finding::about(workload, Rule::Unschedulable, message) });
+        }
+    }
+    findings
 }
 
 /// The pods that get no node as a change is applied. A rollout that stalls has its own rule.

@@ -75,7 +75,8 @@ fn proof(clues: &ClusterClues, cluster: &Cluster) -> Option<bool> {
     let region = nodes().find_map(|node| node.labels.get(*REGION));
     let is_elsewhere = |place: &String| region.is_some_and(|region| !place.starts_with(&*region));
     // A cluster's id is not known before it is made.
-    if clues.name.expose().is_empty()
+    if clues.is_new
+        || clues.name.expose().is_empty()
         || clues.location.as_ref().is_some_and(is_elsewhere)
         || !nodes().any(|node| is_of(clues.provider, node))
     {

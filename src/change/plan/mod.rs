@@ -3,7 +3,9 @@
 
 mod cluster;
 mod machine;
+mod meanwhile;
 mod size;
+mod type_names;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -17,7 +19,8 @@ use crate::model::{Caveat, Cluster, Field, Node, NotJudged, Origin, Sym, Taint};
 use crate::normalize::{assign_pool, list_pools};
 use crate::policy::Policy;
 use crate::policy::noise::LabelClass;
-use cluster::Owner;
+pub(super) use cluster::{Owner, owners};
+pub use meanwhile::Gap;
 
 /// A pool of a plan that was edited, for the drifts that come of it.
 pub struct AppliedPool {
@@ -92,6 +95,7 @@ impl Edited {
             {
                 "updated"
             }
+            (Some(_), None) if old.is_empty() && pool.is_leftover => return,
             (Some(_), None) if old.is_empty() && is_known_group => "destroyed",
             (Some(_), _) if old.is_empty() => {
                 return self.skip(pool, "the pool has no node here to show what the edit does");
@@ -101,10 +105,19 @@ impl Edited {
                 "destroyed"
             }
             (None, Some(after)) => {
+                if let Some(why) = &pool.unmodelled {
+                    self.doubt_new_pool(pool, why);
+                }
                 self.create_pool(pool, after, policy);
                 "created"
             }
             (Some(before), Some(after)) => {
+                if pool.has_gap {
+                    self.note_gap(&old, pool.address, file, policy);
+                }
+                if pool.replaces_nodes && after.zones.len() > old.len() {
+                    self.note_choice_of_zones(&old, pool.address);
+                }
                 self.edit_nodes(&old, pool, before, after, policy);
                 self.resize_pool(pool, before, after, policy);
                 if pool.replaces_nodes { "replaced the nodes of" } else { "updated" }
@@ -127,12 +140,6 @@ impl Edited {
 
     fn note_limits(&mut self, pool: &PlannedPool) {
         let address = pool.address;
-        if pool.has_gap {
-            let message = format!(
-                "{address} is destroyed before it is made again; only the end state was judged"
-            );
-            self.cluster.caveats.push(Caveat::new("pool-gap", message));
-        }
         if !pool.left_to_provider.is_empty() {
             let attributes = pool.left_to_provider.join(", ");
             let taken = if pool.before.is_some() { "unchanged" } else { "the provider's defaults" };
@@ -162,13 +169,23 @@ impl Edited {
         }
     }
 
+    /// What is not known of a new pool fails the audit only if some workload may come to need the pool.
+    fn doubt_new_pool(&mut self, pool: &PlannedPool, why: &str) {
+        if self.only_adds_pools {
+            let message = format!("{}: {why}; no workload needs it yet", pool.address);
+            self.cluster.caveats.push(Caveat::new("unknown-room", message));
+        } else {
+            self.skip(pool, why);
+        }
+    }
+
     fn skip(&mut self, pool: &PlannedPool, why: &str) {
         self.cluster.caveats.push(NotJudged::new(pool.address.as_str(), why).into());
     }
 }
 
 /// The indexes of the nodes in the provider's pool of this name.
-fn members(provider: Provider, name: Sym, cluster: &Cluster) -> Vec<usize> {
+pub(super) fn members(provider: Provider, name: Sym, cluster: &Cluster) -> Vec<usize> {
     let keys = [provider.pool_label(), Sym::new("agentpool")];
     let keys = &keys[..if provider == Provider::Aks { 2 } else { 1 }];
     let is_member = |node: &Arc<Node>| keys.iter().any(|key| node.labels.get(*key) == Some(name));
@@ -182,8 +199,8 @@ fn differ_in_bounds_only(before: &PoolSettings, after: &PoolSettings) -> bool {
 /// A resource that is renamed without a move is one that goes and one that comes, for the same pool.
 fn pair_by_name(pools: Vec<PlannedPool>) -> Vec<PlannedPool> {
     let (mut destroyed, mut rest): (Vec<_>, Vec<_>) =
-        pools.into_iter().partition(|it| it.after.is_none());
-    for created in rest.iter_mut().filter(|pool| pool.before.is_none()) {
+        pools.into_iter().partition(|it| it.before.is_some() && it.after.is_none());
+    for created in rest.iter_mut().filter(|pool| pool.before.is_none() && pool.after.is_some()) {
         let name = created.after.as_ref().map(|settings| settings.name);
         if let Some(index) =
             destroyed.iter().position(|it| it.before.as_ref().map(|it| it.name) == name)

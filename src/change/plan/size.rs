@@ -64,7 +64,7 @@ impl Edited {
     ) {
         let largest =
             || self.unedited.nodes.iter().max_by_key(|it| it.allocatable.get(*CPU)).map(|it| &**it);
-        let known = self.node_of_type(&settings.machine_types).map(|(_, node)| node);
+        let known = self.node_of_type(&settings.machine_types);
         let Some(mut model) = known.or_else(largest).cloned() else { return };
         let former_pool =
             model.labels.get(pool.cluster.provider.pool_label()).unwrap_or(model.pool.name);

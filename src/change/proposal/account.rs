@@ -28,6 +28,10 @@ impl Proposal {
             if told_already.contains(&what) {
                 continue;
             }
+            if (edit.manifest.key.group.as_str(), kind.as_str()) == ("eksctl.io", "ClusterConfig") {
+                self.add_cluster_config(edit, &what, cluster, policy);
+                continue;
+            }
             let class = if is_modelled(&edit.manifest, policy) {
                 cluster.caveats.extend(self.ignored_fields(edit, &what));
                 self.refusal(edit, cluster).map_or(Ok(EditClass::Judged), Err)
@@ -39,6 +43,7 @@ impl Proposal {
                 Err(why) => cluster.caveats.push(self.not_judged(&edit.manifest, why).into()),
             }
         }
+        self.account_for_plans(cluster, policy);
         Self::give_turns(&applied.turns, cluster);
     }
 

@@ -8,6 +8,7 @@ mod apply;
 mod deletions;
 mod drifts;
 mod lines;
+mod plans;
 mod refusals;
 
 use std::collections::BTreeMap;
@@ -120,7 +121,8 @@ impl Proposal {
         let mut pools = self.plans.iter().flat_map(|plan| &plan.pools);
         self.manifests.is_empty()
             && self.dropped.is_empty()
-            && pools.all(|pool| pool.before.is_none() || !pool.is_changed())
+            && pools
+                .all(|pool| (pool.before.is_none() && pool.after.is_some()) || !pool.is_changed())
     }
 
     /// Whether one of its manifests makes this workload.

@@ -9,28 +9,14 @@ use super::{ClusterClues, Count, Plan, PoolSettings, Provider};
 use crate::model::Sym;
 
 const SCHEMA: Schema = Schema {
+    resource_type: "azurerm_kubernetes_cluster_node_pool",
     name: "name",
     name_prefix: "name_prefix",
     labels: "node_labels",
     taints: "node_taints",
-    others: &["node_count", "min_count", "max_count", "zones", "vm_size", "max_pods", "priority"],
-    computed: &["node_count", "max_pods", "node_labels", "node_taints"],
-    renewing: &[
-        "orchestrator_version",
-        "vm_size",
-        "zones",
-        "max_pods",
-        "os_disk_size_gb",
-        "os_disk_type",
-        "vnet_subnet_id",
-        "pod_subnet_id",
-        "kubelet_config",
-        "only_critical_addons_enabled",
-    ],
-    opaque: &["gpu_instance"],
 };
 
-pub fn add_pool(resource: &Resource, known: &[Known], plan: &mut Plan) {
+pub fn add_pool(resource: &Resource, all: &[Resource], known: &[Known], plan: &mut Plan) {
     let id = text(resource.identity().expose(), "kubernetes_cluster_id").unwrap_or_default();
     let after = |word: &str| {
         let mut parts = id.split('/').skip_while(|part| !part.eq_ignore_ascii_case(word));
@@ -48,7 +34,7 @@ pub fn add_pool(resource: &Resource, known: &[Known], plan: &mut Plan) {
             after("managedClusters"),
         )
     };
-    SCHEMA.add(resource, cluster, &|values| settings(values, "user"), plan);
+    SCHEMA.add(resource, cluster, &|values| settings(values, "user"), all, plan);
 }
 
 pub fn add_cluster(resource: &Resource, plan: &mut Plan) {
@@ -63,12 +49,13 @@ pub fn add_cluster(resource: &Resource, plan: &mut Plan) {
             text(values, "name").unwrap_or_default(),
         )
     };
+    plan.add_cluster(resource, resource.kind, cluster.clone());
     let mut pool =
         resource.within("default_node_pool", &|side| side["default_node_pool"][0].clone());
     if pool.action == Action::Update && pool.is_unchanged() && pool.unknown.is_empty() {
         pool.action = Action::Keep;
     }
-    SCHEMA.add(&pool, cluster, &|values| settings(values, "system"), plan);
+    SCHEMA.add(&pool, cluster, &|values| settings(values, "system"), &[], plan);
 }
 
 fn settings(values: &Value, usual_mode: &str) -> PoolSettings {
@@ -84,6 +71,10 @@ fn settings(values: &Value, usual_mode: &str) -> PoolSettings {
         zones: texts(values, "zones").map(Sym::new).collect(),
         machine_types: machine.map(Sym::new).into_iter().collect(),
         max_pods: number(values, "max_pods").filter(|pods| *pods > 0),
+        // A tenth is the eviction threshold.
+        scratch: number(values, "os_disk_size_gb")
+            .filter(|size| *size > 0)
+            .map(|size| u64::from(size) * 1024 * 9 / 10),
         ..PoolSettings::common(values, &SCHEMA)
     };
     let mode = text(values, "mode").unwrap_or(usual_mode).to_lowercase();
@@ -92,7 +83,16 @@ fn settings(values: &Value, usual_mode: &str) -> PoolSettings {
         settings.platform(is_arm(machine), values["os_type"] == "Windows");
     }
     if let Some(sku) = text(values, "os_sku") {
-        settings.label("kubernetes.azure.com/os-sku", sku);
+        // For Linux the label holds the family alone, whichever release is pinned.
+        let family =
+            if sku.starts_with("Windows") { sku } else { sku.trim_end_matches(char::is_numeric) };
+        settings.label("kubernetes.azure.com/os-sku", family);
+    }
+    if let Some(disk) = text(values, "os_disk_type") {
+        settings.label("kubernetes.azure.com/storageprofile", &disk.to_lowercase());
+    }
+    if values["fips_enabled"] == true {
+        settings.label("kubernetes.azure.com/fips_enabled", "true");
     }
     if values["priority"] == "Spot" {
         settings.label("kubernetes.azure.com/scalesetpriority", "spot");

@@ -4,14 +4,19 @@
 //! attributes that decide scheduling leave this module, and no error quotes a value.
 
 mod aks;
+mod attributes;
 mod eks;
+pub mod eksctl;
 mod gke;
+mod launch_template;
 mod objects;
+mod others;
 mod pool;
 mod resource;
 mod sensitive;
 mod stand_ins;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 pub use pool::{ClusterClues, Count, PlannedPool, PoolSettings, Provider};
@@ -19,44 +24,12 @@ use resource::{Action, Resource};
 pub use sensitive::MASK;
 
 use crate::format::{Header, Malformed, Piece};
-use crate::model::{Caveat, NotJudged, Sym};
+use crate::model::{Caveat, EditClass, NotJudged, Sym};
+use crate::policy::Attributes;
+use attributes::Edits;
 pub use objects::PlannedObject;
 
 const SHOW: &str = "terraform plan -out plan.out && terraform show -json plan.out";
-
-/// Resources that make nodes or pods in ways that a plan does not show.
-const OPAQUE: [(&str, &str); 5] = [
-    ("aws_launch_template", "it can change the type, labels and taints of nodes"),
-    ("aws_autoscaling_group", "it can change nodes that belong to no managed node group"),
-    ("aws_eks_fargate_profile", "it decides which pods get a Fargate node"),
-    ("helm_release", "a plan holds no rendered chart; give the output of `helm template`"),
-    ("azurerm_kubernetes_flux_configuration", "a plan does not hold what Flux will apply"),
-];
-
-/// The Kubernetes provider's own resources that affect scheduling, after `kubernetes_` and without a version.
-const TYPED: [&str; 21] = [
-    "deployment",
-    "stateful_set",
-    "daemonset",
-    "daemon_set",
-    "replication_controller",
-    "job",
-    "cron_job",
-    "pod",
-    "priority_class",
-    "runtime_class",
-    "storage_class",
-    "limit_range",
-    "resource_quota",
-    "pod_disruption_budget",
-    "horizontal_pod_autoscaler",
-    "persistent_volume",
-    "persistent_volume_claim",
-    "namespace",
-    "node_taint",
-    "labels",
-    "annotations",
-];
 
 #[derive(Clone, Default)]
 pub struct Plan {
@@ -64,7 +37,32 @@ pub struct Plan {
     /// Unchanged ones too, since they tell whose cluster this is. `pools_in` gives them with their sensitive labels.
     pub pools: Vec<PlannedPool>,
     pub objects: Vec<PlannedObject>,
+    /// Each edited resource but those of `objects`, once.
+    pub edits: Vec<PlannedEdit>,
     pub caveats: Vec<Caveat>,
+    /// The addresses of the launch templates that node groups name.
+    used_templates: Vec<Sym>,
+    /// The clusters that it creates.
+    new_clusters: Vec<ClusterClues>,
+}
+
+/// A resource's entry in the ledger.
+#[derive(Clone)]
+pub struct PlannedEdit {
+    pub address: Sym,
+    pub kind: Sym,
+    pub standing: Standing,
+}
+
+/// The class of an edit, as far as the plan alone tells. Each text says why it is not judged.
+#[derive(Clone)]
+pub enum Standing {
+    Entered(EditClass),
+    NotJudged(String),
+    /// Irrelevant if every node belongs to a pool of the same plan.
+    UnlessNodesAreInItsPools(String),
+    /// Irrelevant if every node belongs to a pool that the cloud manages.
+    UnlessNodesAreManaged(String),
 }
 
 /// The plan that a document without a `kind` is, if it is one. Terraform's other outputs are errors.
@@ -125,18 +123,29 @@ fn read(json: &Value, file: Sym) -> Result<Plan, String> {
         plan.caveats.push(Caveat::new("partial-plan", message));
     }
     let known = resource::known_values(json, &resources);
-    for resource in &resources {
+    // Groups come first, since a launch template is judged with the group that uses it.
+    for resource in resources.iter().sorted_by_key(|it| it.kind == launch_template::TYPE) {
+        let (all, plan) = (&resources[..], &mut plan);
         match resource.kind {
-            "aws_eks_node_group" => eks::add(resource, &known, &mut plan),
-            "google_container_node_pool" => gke::add_pool(resource, &known, &mut plan),
-            "google_container_cluster" => gke::add_cluster(resource, &resources, &mut plan),
-            "azurerm_kubernetes_cluster_node_pool" => aks::add_pool(resource, &known, &mut plan),
-            "azurerm_kubernetes_cluster" => aks::add_cluster(resource, &mut plan),
+            "aws_eks_node_group" => eks::add_group(resource, all, &known, plan),
+            "google_container_node_pool" => gke::add_pool(resource, all, &known, plan),
+            "azurerm_kubernetes_cluster_node_pool" => aks::add_pool(resource, all, &known, plan),
+            _ if resource.is_leftover => {}
+            "aws_eks_cluster" => eks::add_cluster(resource, plan),
+            "google_container_cluster" => gke::add_cluster(resource, all, plan),
+            "azurerm_kubernetes_cluster" => aks::add_cluster(resource, plan),
             _ if resource.action == Action::Keep => {}
-            "kubernetes_manifest" | "kubectl_manifest" => objects::add(resource, &mut plan),
-            _ => plan.skip_if_opaque(resource),
+            _ if plan.used_templates.contains(&resource.address.into()) => {
+                plan.enter(resource, false)
+            }
+            "aws_eks_addon" | "aws_eks_fargate_profile" => eks::add_extension(resource, plan),
+            _ => match objects::attribute_with_manifest(resource) {
+                Some(attribute) => objects::add(resource, attribute, plan),
+                None => others::add(resource, all, plan),
+            },
         }
     }
+    plan.mark_new_clusters();
     Ok(plan)
 }
 
@@ -145,24 +154,63 @@ impl Plan {
         self.caveats.push(NotJudged::new(what, why).into());
     }
 
-    fn skip_if_opaque(&mut self, resource: &Resource) {
-        if resource.changes_only(&["tags", "tags_all", "tag", "tag_specifications", "description"])
-        {
-            return;
+    /// Enters a resource whose attributes are read. A cluster shares its entry with the pools inside it.
+    fn enter(&mut self, resource: &Resource, is_judged: bool) {
+        let standing =
+            Standing::Entered(if is_judged { EditClass::Judged } else { EditClass::Irrelevant });
+        match self.edits.iter_mut().find(|edit| edit.address == resource.address) {
+            _ if resource.action == Action::Keep => {}
+            None => self.edits.push(PlannedEdit::of(resource, standing)),
+            Some(edit) if is_judged => edit.standing = standing,
+            Some(_) => {}
         }
-        // A new one does nothing until a node group names it, which that group's own entry shows.
-        if resource.kind == "aws_launch_template" && resource.action == Action::Create {
-            return;
+    }
+
+    /// Adds something other than a pool that belongs to a cluster. Its gaps count only if that is the audited one.
+    fn add_concern(
+        &mut self,
+        resource: &Resource,
+        cluster: ClusterClues,
+        gaps: Vec<String>,
+        is_judged: bool,
+    ) {
+        self.enter(resource, is_judged);
+        if !gaps.is_empty() {
+            self.pools.push(PlannedPool { gaps, ..PlannedPool::new(resource, cluster) });
         }
-        let typed = resource.kind.strip_prefix("kubernetes_").unwrap_or_default();
-        let typed = typed.trim_end_matches("_v1").trim_end_matches("_v2");
-        let is_new_namespace = typed == "namespace" && resource.action == Action::Create;
-        if let Some((_, why)) = OPAQUE.iter().find(|(kind, _)| *kind == resource.kind) {
-            self.skip(resource.address, why);
-        } else if TYPED.contains(&typed) && !is_new_namespace {
-            let why =
-                "only kubernetes_manifest and kubectl_manifest hold an object as it is applied";
-            self.skip(resource.address, why);
+    }
+
+    /// Accounts for a cluster's own attributes. `resource_type` names their lists in policies/terraform.yaml.
+    fn add_cluster(&mut self, resource: &Resource, resource_type: &str, cluster: ClusterClues) {
+        let edits = Edits::of(resource, Attributes::of(resource_type), &[]);
+        let gaps = match resource.action {
+            Action::Create => {
+                self.new_clusters.push(cluster);
+                return self.enter(resource, false);
+            }
+            Action::Delete => vec!["the change destroys the whole cluster".to_owned()],
+            Action::Replace | Action::ReplaceWithGap => {
+                vec!["the change replaces the whole cluster".to_owned()]
+            }
+            Action::Update | Action::Keep => edits.gaps(resource),
+        };
+        self.add_concern(resource, cluster, gaps, !edits.is_empty());
+    }
+
+    /// A pool that is created in a cluster that is created too cannot be one of the audited cluster.
+    fn mark_new_clusters(&mut self) {
+        for pool in self.pools.iter_mut().filter(|pool| pool.before.is_none()) {
+            let own = &mut pool.cluster;
+            let is_its = |new: &ClusterClues| {
+                new.provider == own.provider && new.name.expose() == own.name.expose()
+            };
+            own.is_new = self.new_clusters.iter().any(is_its);
         }
+    }
+}
+
+impl PlannedEdit {
+    fn of(resource: &Resource, standing: Standing) -> Self {
+        Self { address: resource.address.into(), kind: resource.kind.into(), standing }
     }
 }

@@ -8,6 +8,7 @@ use super::sensitive::is_mask;
 use crate::collect::{Collection, read_bytes};
 use crate::format;
 use crate::model::Sym;
+use crate::policy::{Attributes, TypeClass};
 
 /// Nothing that is kept of an object lies under these keys, so they may be unknown.
 const UNREAD: [&str; 8] =
@@ -23,12 +24,31 @@ pub struct PlannedObject {
     pub after: Collection,
 }
 
-pub fn add(resource: &Resource, plan: &mut Plan) {
+/// The attribute in which a resource holds a Kubernetes object. Any type that is on no list may, as a string.
+pub fn attribute_with_manifest<'r>(resource: &'r Resource) -> Option<&'r str> {
+    match resource.kind {
+        "kubernetes_manifest" => return Some("manifest"),
+        "kubectl_manifest" => return Some("yaml_body_parsed"),
+        kind if TypeClass::of(kind) != TypeClass::Unknown || Attributes::of(kind).why.is_some() => {
+            return None;
+        }
+        _ => {}
+    }
+    let is_manifest = |value: &Value| {
+        let parsed = value
+            .as_str()
+            .filter(|text| text.contains("apiVersion"))
+            .and_then(|text| format::value(text).ok());
+        parsed.is_some_and(|it| it["apiVersion"].is_string() && it["kind"].is_string())
+    };
+    let attributes = resource.clear.expose().iter().filter_map(Value::as_object).flatten();
+    attributes.filter(|(_, value)| is_manifest(value)).map(|(name, _)| name.as_str()).next()
+}
+
+pub fn add(resource: &Resource, attribute: &str, plan: &mut Plan) {
     if resource.action == Action::Delete && resource.before["apply_only"] == true {
         return;
     }
-    let attribute =
-        if resource.kind == "kubectl_manifest" { "yaml_body_parsed" } else { "manifest" };
     let read = |values: &Value| read(values, attribute, resource.address);
     let [clear_before, clear_after] = resource.clear.expose();
     let (before, after) = match (read(clear_before), read(clear_after)) {

@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use itertools::Itertools;
 use serde_json::Value;
 
 use super::Plan;
+use super::attributes::Edits;
 use super::resource::{Action, Resource, at, list, text};
 use super::sensitive::{MASK, Secret, is_mask};
+use crate::format::lies_under;
 use crate::model::{Effect, Sym, Taint};
+use crate::policy::Attributes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Provider {
@@ -17,6 +19,7 @@ pub enum Provider {
     Aks,
 }
 
+/// With neither side, it is something else of its cluster that has gaps, such as a launch template.
 #[derive(Clone, Debug)]
 pub struct PlannedPool {
     pub address: Sym,
@@ -36,7 +39,11 @@ pub struct PlannedPool {
     /// Why a part of its change cannot be judged.
     pub gaps: Vec<String>,
     /// The attributes that the provider fills in when it makes the pool.
-    pub left_to_provider: Vec<&'static str>,
+    pub left_to_provider: Vec<String>,
+    /// What a new pool sets, and is not simulated. That matters once pods may be sent there.
+    pub unmodelled: Option<String>,
+    /// It is destroyed, and may well have no nodes left.
+    pub is_leftover: bool,
 }
 
 /// What tells the pool's cluster from others.
@@ -54,6 +61,8 @@ pub struct ClusterClues {
     pub node_stems: Vec<String>,
     /// The resource group of the nodes, for AKS.
     pub node_group: Option<String>,
+    /// The same plan creates it.
+    pub is_new: bool,
 }
 
 /// What Terraform knows of a pool. Its nodes have more labels and taints than these.
@@ -71,8 +80,14 @@ pub struct PoolSettings {
     /// Empty where the plan does not say. AKS's lack their region.
     pub zones: BTreeSet<Sym>,
     pub machine_types: Vec<Sym>,
+    /// The cloud picks among the types. Otherwise it launches the first.
+    pub launches_any_type: bool,
     pub max_pods: Option<u32>,
     pub gpus: Option<u32>,
+    /// The start of the names of the resources for which its image has a driver.
+    pub driver: Option<&'static str>,
+    /// About how many MiB of its disks are left for pods.
+    pub scratch: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,18 +98,12 @@ pub enum Count {
 
 /// Where a provider keeps what. Attributes are dotted paths.
 pub(super) struct Schema {
+    /// The name of its lists in policies/terraform.yaml.
+    pub resource_type: &'static str,
     pub name: &'static str,
     pub name_prefix: &'static str,
     pub labels: &'static str,
     pub taints: &'static str,
-    /// Every other attribute that is read.
-    pub others: &'static [&'static str],
-    /// Those of all these that the provider fills in when it makes a pool.
-    pub computed: &'static [&'static str],
-    /// An update of one of these replaces the nodes.
-    pub renewing: &'static [&'static str],
-    /// They can change a node in ways that the plan does not show.
-    pub opaque: &'static [&'static str],
 }
 
 impl Provider {
@@ -132,11 +141,30 @@ impl ClusterClues {
             location: None,
             node_stems: Vec::new(),
             node_group: None,
+            is_new: false,
         }
     }
 }
 
 impl PlannedPool {
+    /// With no settings yet.
+    pub(super) fn new(resource: &Resource, cluster: ClusterClues) -> Self {
+        Self {
+            address: resource.address.into(),
+            cluster,
+            before: None,
+            after: None,
+            replaces_nodes: false,
+            has_gap: false,
+            sensitive_keys: BTreeSet::new(),
+            clear: None,
+            gaps: Vec::new(),
+            left_to_provider: Vec::new(),
+            unmodelled: None,
+            is_leftover: resource.is_leftover,
+        }
+    }
+
     pub fn is_changed(&self) -> bool {
         let clear = self.clear.as_ref().map(Secret::expose);
         self.before != self.after
@@ -147,6 +175,12 @@ impl PlannedPool {
 }
 
 impl PoolSettings {
+    /// The machine types that its new nodes may have.
+    pub fn launched_types(&self) -> &[Sym] {
+        let types = &self.machine_types[..];
+        if self.launches_any_type { types } else { types.get(..1).unwrap_or_default() }
+    }
+
     /// The name, and the labels and taints as they are written.
     pub(super) fn common(values: &Value, schema: &Schema) -> Self {
         let labels = at(values, schema.labels).as_object().into_iter().flatten();
@@ -206,30 +240,29 @@ impl Schema {
         resource: &Resource,
         cluster: ClusterClues,
         settings: &dyn Fn(&Value) -> PoolSettings,
+        all: &[Resource],
         plan: &mut Plan,
     ) {
+        let attributes = Attributes::of(self.resource_type);
+        let edits = Edits::of(resource, attributes, all);
+        plan.enter(resource, resource.action != Action::Update || !edits.is_empty());
         let clear = resource.clear.expose().each_ref();
         let mut clear = clear.map(|side| (!side.is_null()).then(|| settings(side)));
         let before = clear[0].is_some().then(|| settings(&resource.before));
         let after = clear[1].is_some().then(|| settings(&resource.after));
+        let is_renewed = || attributes.renewing.iter().any(|it| resource.changes(it));
         let mut pool = PlannedPool {
-            address: resource.address.into(),
-            cluster,
             before,
             after,
             replaces_nodes: resource.is_replaced()
-                || (resource.action == Action::Update
-                    && self.renewing.iter().any(|it| resource.changes(it))),
+                || (resource.action == Action::Update && is_renewed()),
             has_gap: resource.action == Action::ReplaceWithGap,
-            sensitive_keys: BTreeSet::new(),
-            clear: None,
-            gaps: Vec::new(),
-            left_to_provider: Vec::new(),
+            ..PlannedPool::new(resource, cluster)
         };
         let has_secrets = [&pool.before, &pool.after] != clear.each_ref();
         if !matches!(resource.action, Action::Keep | Action::Delete) {
             let hidden_change = self.hidden_change(resource, &pool, &clear);
-            self.note_unknown(resource, &mut pool);
+            self.note_gaps(resource, edits, &mut pool);
             if let Some(what) = hidden_change {
                 pool.gaps.push(format!("{what} is sensitive, so the pool is taken as unchanged"));
                 pool.after.clone_from(&pool.before);
@@ -240,24 +273,15 @@ impl Schema {
         plan.pools.push(pool);
     }
 
-    fn note_unknown(&self, resource: &Resource, pool: &mut PlannedPool) {
-        let is_made = resource.action != Action::Update;
-        let read = [self.labels, self.taints].into_iter().chain(self.others.iter().copied());
-        let (computed, unknown): (Vec<_>, Vec<_>) = read
-            .filter(|attribute| resource.is_unknown(attribute))
-            .partition(|attribute| is_made && self.computed.contains(attribute));
-        pool.left_to_provider = computed;
-        if !unknown.is_empty() {
-            let attributes = unknown.iter().join(", ");
-            pool.gaps.push(format!("{attributes}: not known until apply, so taken as unchanged"));
+    fn note_gaps(&self, resource: &Resource, mut edits: Edits, pool: &mut PlannedPool) {
+        pool.gaps.extend(edits.unknown_gap());
+        if pool.before.is_some() {
+            pool.gaps.extend(edits.unmodelled_gap());
+        } else {
+            pool.unmodelled = edits.unmodelled_gap();
         }
-        let mut opaque = self
-            .opaque
-            .iter()
-            .filter(|it| resource.changes(it) || (!is_made && resource.is_unknown(it)));
-        if let Some(attribute) = opaque.next() {
-            pool.gaps.push(format!("the plan does not show what {attribute} does to its nodes"));
-        }
+        edits.left_to_provider.retain(|path| path != self.name);
+        pool.left_to_provider = edits.left_to_provider;
         if let Some(after) = pool.after.as_mut().filter(|_| resource.is_unknown(self.name)) {
             // A generated name holds a timestamp, so it is surely a new one.
             let prefix = text(&resource.after, self.name_prefix);
@@ -272,7 +296,10 @@ impl Schema {
         masked: &PlannedPool,
         clear: &[Option<PoolSettings>; 2],
     ) -> Option<&'static str> {
-        let mut read = [self.name].into_iter().chain(self.others.iter().copied());
+        let has_stand_ins =
+            |path: &str| lies_under(path, self.labels) || lies_under(path, self.taints);
+        let mut read =
+            Attributes::of(self.resource_type).judged.iter().filter(|it| !has_stand_ins(it));
         let named = read.find(|it| resource.is_sensitive(it) && resource.changes(it));
         let rest = |side: &Option<PoolSettings>| {
             let (labels, taints) = Default::default();

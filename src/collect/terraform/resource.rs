@@ -21,6 +21,8 @@ pub struct Resource<'a> {
     pub address: &'a str,
     pub kind: &'a str,
     pub action: Action,
+    /// It may well have no nodes left, as the deposed half of an earlier replacement.
+    pub is_leftover: bool,
     /// What is sensitive is a mask, here and in `after`.
     pub before: Value,
     /// What is unknown until apply has the value that it had before.
@@ -37,9 +39,9 @@ pub struct Resource<'a> {
 pub type Known<'a> = (&'a str, &'a Value);
 
 impl<'a> Resource<'a> {
-    /// None for what changes nothing that exists: a data source, or the leftover of an earlier replacement.
+    /// None for what changes nothing that exists: a data source, or an ephemeral resource.
     pub fn of(entry: &'a Value) -> Result<Option<Self>, &'static str> {
-        if entry["mode"] == "data" || !entry["deposed"].is_null() {
+        if entry["mode"] == "data" || entry["mode"] == "ephemeral" {
             return Ok(None);
         }
         let change = &entry["change"];
@@ -78,12 +80,50 @@ impl<'a> Resource<'a> {
             address: entry["address"].as_str().ok_or("it has no address")?,
             kind: entry["type"].as_str().ok_or("it has no type")?,
             action,
+            is_leftover: !entry["deposed"].is_null(),
             before,
             after,
             unknown,
             sensitive,
             clear,
         }))
+    }
+
+    /// One that is in no plan, from its values before and after. Either may be null.
+    pub fn between(address: &'a str, kind: &'a str, before: Value, after: Value) -> Self {
+        let action = match (&before, &after) {
+            _ if before == after => Action::Keep,
+            (Value::Null, _) => Action::Create,
+            (_, Value::Null) => Action::Delete,
+            _ => Action::Update,
+        };
+        let clear = Secret::new([before.clone(), after.clone()]);
+        let (unknown, sensitive) = Default::default();
+        Self { address, kind, action, is_leftover: false, before, after, unknown, sensitive, clear }
+    }
+
+    /// This resource as the successor of another, or of itself.
+    pub fn since(&self, former: &Self) -> Self {
+        let clear = [former.clear.expose()[0].clone(), self.clear.expose()[1].clone()];
+        Self {
+            action: if former.address == self.address { self.action } else { Action::Replace },
+            before: former.before.clone(),
+            sensitive: [&former.sensitive[..], &self.sensitive].concat(),
+            clear: Secret::new(clear),
+            ..self.clone()
+        }
+    }
+
+    /// Gives an attribute these values before and after, where there is one.
+    pub fn set(&mut self, attribute: &str, values: [Option<Value>; 2]) {
+        let mut clear = self.clear.expose().clone();
+        let sides = [&mut self.before, &mut self.after].into_iter().zip(&mut clear);
+        for ((masked, clear), value) in sides.zip(values) {
+            if let Some(value) = value.filter(|_| masked.is_object()) {
+                (masked[attribute], clear[attribute]) = (value.clone(), value);
+            }
+        }
+        self.clear = Secret::new(clear);
     }
 
     /// The same resource with other values, which `part` makes of each side's.
@@ -145,18 +185,6 @@ impl<'a> Resource<'a> {
     pub fn changes(&self, attribute: &str) -> bool {
         let [before, after] = self.clear.expose().each_ref().map(|side| at(side, attribute));
         before != after && !(is_unset(before) && is_unset(after))
-    }
-
-    /// Whether it is an update of these attributes alone.
-    pub fn changes_only(&self, attributes: &[&str]) -> bool {
-        let keys = self.clear.expose().iter().filter_map(Value::as_object);
-        let mut others =
-            keys.flat_map(|it| it.keys()).filter(|it| !attributes.contains(&it.as_str()));
-        let is_counter =
-            |path: &String| path.ends_with("_version") || attributes.contains(&path.as_str());
-        self.action == Action::Update
-            && self.unknown.iter().all(is_counter)
-            && others.all(|key| !self.changes(key))
     }
 
     /// An attribute that may be printed.
@@ -228,11 +256,10 @@ fn overlaps(path: &str, other: &str) -> bool {
 
 /// Whether one path is the other, or lies inside it. The empty path is the whole resource.
 fn lies_within(inner: &str, outer: &str) -> bool {
-    let rest = inner.strip_prefix(outer);
-    outer.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    outer.is_empty() || crate::format::lies_under(inner, outer)
 }
 
-fn is_unset(value: &Value) -> bool {
+pub fn is_unset(value: &Value) -> bool {
     match value {
         Value::Null => true,
         Value::Bool(flag) => !flag,

@@ -3,7 +3,7 @@
 
 pub mod node_pools;
 pub mod replaced;
-mod sizing;
+pub mod sizing;
 
 use itertools::Itertools;
 

@@ -2,8 +2,10 @@
 
 mod applying;
 mod custom;
+mod leaves;
 mod ledger;
 mod manifests;
+mod modules;
 mod operators;
 mod plans;
 mod playing;
@@ -53,6 +55,22 @@ impl Dump {
     /// Every node has 4 CPUs.
     fn shop() -> Self {
         Self::shop_with(EKS_POOL, |pool, zone| format!("{pool}-{zone}"))
+    }
+
+    fn on_gke() -> Self {
+        Self::shop_with("cloud.google.com/gke-nodepool", |pool, zone| {
+            format!("gke-prod-{pool}-abc{zone}-xyz")
+        })
+    }
+
+    fn on_aks() -> Self {
+        let mut dump = Self::shop_with("kubernetes.azure.com/agentpool", |pool, zone| {
+            format!("aks-{pool}-{zone}")
+        });
+        for node in dump.0.iter_mut().filter(|it| it["kind"] == "Node") {
+            node["metadata"]["labels"]["kubernetes.azure.com/cluster"] = json!("MC_shop_prod_west");
+        }
+        dump
     }
 
     fn shop_with(pool_label: &str, name: fn(&str, &str) -> String) -> Self {

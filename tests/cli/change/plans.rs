@@ -5,22 +5,22 @@ use serde_json::{Value, json};
 use super::{Dump, NONE, deployment, failures, on_apps, pod_spec, yaml};
 use crate::support::{Run, Sandbox};
 
-const EKS: &str = "aws_eks_node_group";
-const GKE: &str = "google_container_node_pool";
+pub(super) const EKS: &str = "aws_eks_node_group";
+pub(super) const GKE: &str = "google_container_node_pool";
 const AKS: &str = "azurerm_kubernetes_cluster_node_pool";
 
-const EKS_APPS: &str =
+pub(super) const EKS_APPS: &str =
     "{cluster_name: prod, node_group_name: apps, labels: {role: apps}, instance_types: [four],
     scaling_config: [{desired_size: 3, min_size: 1, max_size: 6}]}";
-const EKS_DB: &str = "{cluster_name: prod, node_group_name: db, labels: {disk: ssd}, instance_types: [four],
+pub(super) const EKS_DB: &str = "{cluster_name: prod, node_group_name: db, labels: {disk: ssd}, instance_types: [four],
     taint: [{key: dedicated, value: db, effect: NO_SCHEDULE}], scaling_config: [{desired_size: 1, max_size: 1}]}";
-const GKE_APPS: &str = "{cluster: prod, location: west, name: apps, node_count: 1,
+pub(super) const GKE_APPS: &str = "{cluster: prod, location: west, name: apps, node_count: 1,
     node_locations: [west-1, west-2, west-3], node_config: [{labels: {role: apps}, machine_type: four}]}";
 const AKS_DB: &str = "{kubernetes_cluster_id: /subscriptions/s/resourceGroups/shop/providers/p/managedClusters/prod,
     name: db, node_count: 1, vm_size: four, node_labels: {disk: ssd}, node_taints: ['dedicated=db:NoSchedule']}";
 
 /// A resource whose `after` is `before` with these attributes replaced.
-fn resource(kind: &str, actions: &str, before: &str, edits: &str) -> Value {
+pub(super) fn resource(kind: &str, actions: &str, before: &str, edits: &str) -> Value {
     let (mut before, mut after) = (yaml(before), yaml(before));
     after.as_object_mut().unwrap().append(yaml(edits).as_object_mut().unwrap());
     match actions {
@@ -35,7 +35,7 @@ fn resource(kind: &str, actions: &str, before: &str, edits: &str) -> Value {
     })
 }
 
-fn audit(sandbox: &Sandbox, resources: &[Value]) -> Run {
+pub(super) fn audit(sandbox: &Sandbox, resources: &[Value]) -> Run {
     let plan =
         json!({"format_version": "1.2", "planned_values": {}, "resource_changes": resources});
     sandbox.write("plan.json", plan.to_string());
@@ -43,25 +43,16 @@ fn audit(sandbox: &Sandbox, resources: &[Value]) -> Run {
 }
 
 fn gke() -> Sandbox {
-    Dump::shop_with("cloud.google.com/gke-nodepool", |pool, zone| {
-        format!("gke-prod-{pool}-abc{zone}-xyz")
-    })
-    .sandbox()
+    Dump::on_gke().sandbox()
 }
 
 fn aks() -> Sandbox {
-    let mut dump = Dump::shop_with("kubernetes.azure.com/agentpool", |pool, zone| {
-        format!("aks-{pool}-{zone}")
-    });
-    for node in dump.0.iter_mut().filter(|it| it["kind"] == "Node") {
-        node["metadata"]["labels"]["kubernetes.azure.com/cluster"] = json!("MC_shop_prod_west");
-    }
-    dump.sandbox()
+    Dump::on_aks().sandbox()
 }
 
 /// The workloads that cannot be placed, and the drifts that are blamed.
 #[track_caller]
-fn harm(run: &Run) -> String {
+pub(super) fn harm(run: &Run) -> String {
     let failures = failures(run);
     let down = failures.iter().filter_map(|it| it.strip_prefix("unschedulable "));
     let mut words: Vec<_> = down.flat_map(|it| it.split(' ')).filter(|it| *it != "<-").collect();
