@@ -9,6 +9,7 @@ use super::{Emphasis, Finding, Rule, count, named};
 use crate::change::Scenario;
 use crate::model::{Cluster, WorkloadId};
 use crate::policy::{Expectation, Glob, Policy, PoolExpectation, WorkloadExpectation};
+use crate::sim::NodeId;
 use crate::trial::landing::by_pool;
 use crate::trial::obstacle::{self, because};
 use crate::trial::{Trial, Trials, elastic};
@@ -132,15 +133,35 @@ fn of_pool(expected: &PoolExpectation, now: &Trial) -> Option<Breach> {
     (!pools.is_empty()).then(|| Breach::new(Demand::Pools, pools.len(), message, now))
 }
 
+/// The node of each pod that has run for longer than the grace. None for a workload whose pods are about to move.
+fn settled_nodes(trial: &Trial) -> Vec<NodeId> {
+    let (worlds, workload) = (trial.case.worlds, trial.case.workload);
+    if workload.given || trial.case.reach.together.has_moved(workload.id, &trial.undone) {
+        return Vec::new();
+    }
+    let settled = worlds
+        .running(workload.id)
+        .filter(|(_, pod, _)| worlds.current.cluster.stranding.is_settled(pod));
+    settled.map(|(.., node)| node).collect()
+}
+
 fn of_workload(expected: &WorkloadExpectation, now: &Trial) -> Vec<Breach> {
     let (nodes, eligible) = (&now.world.nodes, now.eligible());
     if now.admitted().is_none() || (!expected.covers_all && !elastic::has_somewhere_to_go(now)) {
         let message = "cannot land anywhere, so it meets no expectation".to_owned();
         return vec![Breach::new(Demand::Anywhere, 1, message, now)];
     }
-    let mut breaches = Vec::new();
+    let (mut breaches, settled) = (Vec::new(), settled_nodes(now));
     let mut unexpected_pools =
         if expected.pools.is_empty() { Vec::new() } else { elastic::pools_within_reach(now) };
+    unexpected_pools.extend(
+        settled
+            .iter()
+            .map(|node| nodes.get(*node).pool.name)
+            .filter(|_| !expected.pools.is_empty()),
+    );
+    unexpected_pools.sort();
+    unexpected_pools.dedup();
     unexpected_pools.retain(|pool| !Glob::any(&expected.pools, pool));
     if !unexpected_pools.is_empty() {
         let (pools, only) = (named("pool", &unexpected_pools), expected.pools.iter().join(", "));
@@ -153,8 +174,12 @@ fn of_workload(expected: &WorkloadExpectation, now: &Trial) -> Vec<Breach> {
         } else {
             nodes.zones.domains_among(eligible).count()
         };
+        let real_zones = settled.iter().filter_map(|node| nodes.get(*node).zone()).unique().count();
+        let is_whole = !settled.is_empty() && settled.len() >= now.wanted() as usize;
+        let (verb, zones) =
+            if zones >= least && is_whole { ("runs", real_zones) } else { ("lands", zones) };
         if zones < least {
-            let message = format!("lands in {}; expected at least {least}", count(zones, "zone"));
+            let message = format!("{verb} in {}; expected at least {least}", count(zones, "zone"));
             breaches.push(Breach::new(Demand::Zones, least - zones, message, now));
         }
     }

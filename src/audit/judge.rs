@@ -48,6 +48,9 @@ pub fn judge<'a>(trials: &'a Trials<'a>, after: &'a Trial<'a>, ranking: &Ranking
     if judge.judgement.findings.is_empty() {
         judge.check_standing(MISPLACED, &before, Vec::new);
     }
+    if judge.judgement.findings.is_empty() {
+        judge.judgement.findings.extend(super::rules::crowded_since_baseline(case));
+    }
 
     let now = landing::summary(after);
     let is_reached = !candidates.is_empty() || case.reach.loading(case).next().is_some();
@@ -83,9 +86,10 @@ impl<'a> Judge<'_, 'a> {
         let outage = Outage::of(self.trials.case);
         let unschedulable = self.unschedulable(before, candidates, outage.as_ref());
         let finding = match (unschedulable, outage) {
-            (Some(finding), Some(outage)) => {
-                Finding { message: format!("{}; {}", outage.effect(), finding.message), ..finding }
-            }
+            (Some(finding), Some(outage)) => Finding {
+                message: format!("{}; {}", outage.down.effect(), finding.message),
+                ..finding
+            },
             (Some(finding), None) => finding,
             (None, Some(outage)) => outage.finding(self.trials, self.after),
             (None, None) => return false,

@@ -59,6 +59,7 @@ fn rules(args: &Args, policy: &Policy) -> Vec<Value> {
         rules.push(rule(&group, &plurals.sorted().collect_vec(), verbs));
     }
     rules.push(rule(AKS_GROUP, &[AKS_RESOURCE.into()], &["list"]));
+    rules.push(rule("", &["events".into()], &["list"]));
     let mut config_maps = rule("", &["configmaps".into()], &["get"]);
     if !args.config_maps.is_empty() {
         config_maps["resourceNames"] =

@@ -4,7 +4,7 @@ use super::parameters::{Parameters, Standing};
 use super::scheduler::Evidence;
 use super::terraform::Plan;
 use super::{CustomResource, Manifest, free_id, has_generated_name};
-use crate::kinds::{Body, Object, Presence, Store};
+use crate::kinds::{Body, Event, Object, Presence, Store};
 use crate::model::{Caveat, Cluster, Coverage, Kind, NotJudged, ObjectId, Sym, Version};
 
 #[derive(Clone, Default)]
@@ -25,6 +25,7 @@ pub struct Collection {
     /// The objects of the kinds that are not read, with those of `custom`.
     pub unread: Vec<Manifest>,
     pub parameters: Parameters,
+    pub events: Vec<Event>,
     pub plans: Vec<Plan>,
     pub snapshots: Vec<Cluster>,
     /// For stderr.
@@ -88,6 +89,7 @@ impl Collection {
         self.custom.extend(later.custom);
         self.unread.extend(later.unread);
         self.parameters.append(later.parameters);
+        self.events.extend(later.events);
         self.plans.extend(later.plans);
         self.snapshots.extend(later.snapshots);
         self.warnings.extend(later.warnings);

@@ -6,6 +6,7 @@ mod configz;
 mod credentials;
 mod custom;
 mod discover;
+mod events;
 mod failure;
 mod follow;
 mod http;
@@ -131,6 +132,7 @@ async fn list_all(api: &Api, request: &Request<'_>) -> Result<(Collection, Vec<L
     parts.into_iter().for_each(|(_, objects)| whole.append(objects));
     if !request.schedulers_only {
         custom::list(&lister, request.custom_kinds, &mut whole).await?;
+        events::read(api, &mut whole).await;
     }
     let refusal = whole.coverage.unreadable.get(&Kind::Pod);
     whole.scheduler.hindrance = refusal.map(|cause| format!("listing pods gave {cause}"));

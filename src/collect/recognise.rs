@@ -53,6 +53,7 @@ pub enum Found {
     Unread(Manifest),
     /// What an admission policy may take as a parameter, beside whatever else is found of it.
     Parameter(Candidate),
+    Event(kinds::Event),
     Plan(Box<Plan>),
     /// A Kubernetes object that does not affect scheduling.
     Unrelated,
@@ -123,6 +124,9 @@ pub fn recognise(piece: Piece, source: &Source, found: &mut Vec<Found>) -> Resul
             found.push(Found::Plan(Box::new(plan)));
             return Ok(());
         }
+    }
+    if header.kind == "Event" {
+        found.extend(kinds::Event::read(&piece).map(Found::Event));
     }
     found.extend(CustomResource::of(&piece, &header, source).map(Found::Custom));
     found.extend(Manifest::unread(&piece, &header, source).map(Found::Unread));

@@ -150,6 +150,7 @@ impl Sink<'_> {
                 return Ok(());
             }
             Found::Parameter(candidate) => self.into.parameters.candidates.push(candidate),
+            Found::Event(event) => self.into.events.push(event),
             Found::Plan(plan) => self.into.plans.push(*plan),
             Found::Unrelated => {}
             Found::NotJudged(item) => self.into.caveats.push(item.into()),

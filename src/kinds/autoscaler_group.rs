@@ -106,6 +106,7 @@ pub fn groups_in_status(text: &str, origin: &Origin) -> Result<Vec<Object>, Stri
             dumped: true,
             controller: None,
             newest_time: None,
+            created: None,
             trouble: None,
             managed: None,
             piece: None,

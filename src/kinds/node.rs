@@ -5,8 +5,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::Body;
+use super::Trouble;
 use super::api::{Condition, Metadata, Time, api_structs, newest_time, sorted};
-use super::object::{Raw, Remarks, Trouble};
+use super::object::{Raw, Remarks};
 use crate::model::{self, Effect, Resources, Sym};
 
 api_structs! {
@@ -77,7 +78,7 @@ impl Raw for Node {
         Ok((metadata, Body::Node { node: Arc::new(node), kubelet }))
     }
 
-    fn remarks(&self) -> Remarks {
+    fn remarks(&self, _: model::Kind) -> Remarks {
         let taints = self.spec.taints.iter();
         let ages: Vec<_> = taints.filter_map(|it| Some((it.key, self.tainted_at(it)?.0))).collect();
         Remarks {

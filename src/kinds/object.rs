@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::api::{Metadata, Present, api_structs};
-use super::{Handling, Held, Role, handling, table};
+use super::{Handling, Held, Role, Trouble, handling, table};
 use crate::format::{Malformed, Piece};
 use crate::model::{
     Claim, Controller, Health, Kind, Labels, Managed, Node, ObjectId, Origin, Phase, Sym, Template,
@@ -22,21 +22,13 @@ pub struct Object {
     pub origin: Origin,
     /// The newest time that it shows to have passed, in seconds since the epoch.
     pub newest_time: Option<i64>,
+    pub created: Option<i64>,
     pub trouble: Option<Box<Trouble>>,
     /// As it is written: of a manifest, and of a dumped object that a manifest may be applied to.
     pub piece: Option<Arc<Piece>>,
     /// Who wrote its fields, and when.
     pub managed: Option<Arc<Managed>>,
     pub body: Body,
-}
-
-/// What a status says is wrong, with the time in seconds since the epoch at which it began.
-#[derive(Clone, PartialEq)]
-pub enum Trouble {
-    /// A controller cannot create pods.
-    ReplicaFailure { since: i64, message: Sym },
-    /// By key, for the taints of a node whose age is known.
-    Tainted(Vec<(Sym, i64)>),
 }
 
 /// What the reader learns beside an object's metadata and body.
@@ -121,13 +113,13 @@ impl Body {
     }
 }
 
-pub(super) type Parse = fn(&Piece) -> Result<(Metadata, Body, Remarks), Malformed>;
+pub(super) type Parse = fn(Kind, &Piece) -> Result<(Metadata, Body, Remarks), Malformed>;
 
 /// An object of a kind that has code of its own, as parsed.
 pub(super) trait Raw: DeserializeOwned {
     fn into_body(self) -> Result<(Metadata, Body), String>;
 
-    fn remarks(&self) -> Remarks {
+    fn remarks(&self, _kind: Kind) -> Remarks {
         Remarks::default()
     }
 }
@@ -140,7 +132,7 @@ pub fn read(
     default_namespace: Sym,
 ) -> Result<(Object, bool), Malformed> {
     let (metadata, mut body, remarks) = match handling(kind) {
-        Handling::Own(parse) => parse(piece)?,
+        Handling::Own(parse) => parse(kind, piece)?,
         Handling::Table(table) => {
             let (metadata, model) = table.parse(piece)?;
             (metadata, Body::Stored(model), Remarks::default())
@@ -155,13 +147,15 @@ pub fn read(
     }
     let namespace = if kind.is_namespaced() { namespace } else { Sym::default() };
     super::written::keep(&mut body, kind, metadata.controller(), piece);
+    let created = metadata.creation_timestamp.map(|time| time.0);
     let object = Object {
         kind,
         id: ObjectId { namespace, name },
         dumped: !metadata.uid.is_empty(),
         controller: metadata.controller(),
         origin: Origin { file, line: piece.line.try_into().ok() },
-        newest_time: remarks.newest_condition.max(metadata.creation_timestamp.map(|time| time.0)),
+        newest_time: remarks.newest_condition.max(created),
+        created,
         managed: super::managed_fields::read(kind, piece, &metadata, remarks.trouble.as_ref()),
         trouble: remarks.trouble.map(Box::new),
         piece: may_be_applied(kind, &metadata, &body).then(|| Arc::new(piece.without_caches())),
@@ -206,9 +200,12 @@ pub fn kind_by_shape(piece: &Piece) -> Option<Kind> {
     spec.containers.map(|_| Kind::Pod).or(is_node.then_some(Kind::Node))
 }
 
-pub(super) fn parse<T: Raw>(piece: &Piece) -> Result<(Metadata, Body, Remarks), Malformed> {
+pub(super) fn parse<T: Raw>(
+    kind: Kind,
+    piece: &Piece,
+) -> Result<(Metadata, Body, Remarks), Malformed> {
     let raw: T = piece.parse()?;
-    let remarks = raw.remarks();
+    let remarks = raw.remarks(kind);
     let (metadata, body) = raw.into_body().map_err(|cause| Malformed::at(piece.line, cause))?;
     Ok((metadata, body, remarks))
 }

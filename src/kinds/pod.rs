@@ -1,5 +1,7 @@
 //! Pods, with what their status adds to their spec.
 
+mod trouble;
+
 use std::sync::Arc;
 
 use super::api::pod_spec::{PodSpec, Requirements};
@@ -17,6 +19,8 @@ api_structs! {
 
     struct Status {
         phase: Sym,
+        reason: String,
+        message: String,
         start_time: Option<Time>,
         nominated_node_name: Sym,
         conditions: Vec<Condition>,
@@ -28,6 +32,8 @@ api_structs! {
 
     struct ContainerStatus {
         name: Sym,
+        state: trouble::State,
+        last_state: trouble::State,
         resources: Option<Requirements>,
         allocated_resources: Resources,
     }
@@ -78,11 +84,14 @@ impl Raw for Pod {
         Ok((metadata, Body::Pod(body)))
     }
 
-    fn remarks(&self) -> Remarks {
+    fn remarks(&self, _: model::Kind) -> Remarks {
         Remarks {
             runs_scheduler: !self.status.is_finished() && self.spec.runs_scheduler(),
             newest_condition: newest_time(&self.status.conditions),
-            trouble: None,
+            trouble: self
+                .status
+                .trouble(self.metadata.creation_timestamp)
+                .filter(|_| !self.spec.node_name.is_empty()),
         }
     }
 }
@@ -112,6 +121,8 @@ impl Status {
     fn health(&self) -> Health {
         match self.condition("Ready") {
             _ if self.phase == "Pending" => Health::Pending,
+            _ if self.phase == "Succeeded" => Health::Ready,
+            _ if self.phase == "Failed" => Health::NotReady,
             Some(ready) if ready.status != "True" => Health::NotReady,
             _ => Health::Ready,
         }

@@ -1,15 +1,18 @@
 //! The controllers that make pods from a template.
 
+mod status;
+
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Body;
 use super::api::placement::LabelSelector;
 use super::api::pod_spec::PodSpec;
-use super::api::{Annotations, Blank, Condition, Metadata, api_structs, newest_time};
+use super::api::{Annotations, Blank, Condition, Metadata, api_structs};
 use super::claim::Claim;
-use super::object::{Raw, Remarks, Trouble};
-use crate::model::{Labels, Rollout, Selector, Share, Sym, Update, Workload};
+use super::object::{Raw, Remarks};
+use crate::model::{Kind, Labels, Rollout, Selector, Share, Sym, Update, Workload};
+use status::Status;
 
 api_structs! {
     struct Template {
@@ -42,13 +45,12 @@ api_structs! {
         strategy: Strategy,
         update_strategy: UpdateStrategy,
         paused: bool,
+        pod_management_policy: Sym,
+        min_ready_seconds: i64,
         volume_claim_templates: Vec<Claim>,
         ordinals: Ordinals,
     }
 
-    struct Status {
-        conditions: Vec<Condition>,
-    }
 
     struct Ordinals {
         start: u32,
@@ -155,20 +157,6 @@ impl SetSpec {
     }
 }
 
-impl Status {
-    fn remarks(&self) -> Remarks {
-        let mut conditions = self.conditions.iter();
-        let failure = conditions.find(|it| it.r#type == "ReplicaFailure" && it.status == "True");
-        let trouble = failure.and_then(|failure| {
-            // What comes before names a pod that was never made.
-            let cause = failure.message.split_once(" is forbidden: ").map(|(_, cause)| cause);
-            let message = cause.unwrap_or(&failure.message).into();
-            Some(Trouble::ReplicaFailure { since: failure.last_transition_time?.0, message })
-        });
-        Remarks { runs_scheduler: false, newest_condition: newest_time(&self.conditions), trouble }
-    }
-}
-
 impl Strategy {
     fn rollout(&self) -> Result<Option<Rollout>, String> {
         if self.r#type.0 == Some(StrategyType::Recreate) {
@@ -235,11 +223,8 @@ impl Raw for Deployment {
         Ok(finish(self.metadata, Workload { rollout, ..self.spec.into_workload()? }))
     }
 
-    fn remarks(&self) -> Remarks {
-        Remarks {
-            runs_scheduler: self.spec.template.spec.runs_scheduler(),
-            ..self.status.remarks()
-        }
+    fn remarks(&self, kind: Kind) -> Remarks {
+        self.status.remarks_of(kind, &self.metadata, &self.spec)
     }
 }
 
@@ -248,11 +233,8 @@ impl Raw for Set {
         Ok(finish(self.metadata, self.spec.into_workload()?))
     }
 
-    fn remarks(&self) -> Remarks {
-        Remarks {
-            runs_scheduler: self.spec.template.spec.runs_scheduler(),
-            ..self.status.remarks()
-        }
+    fn remarks(&self, kind: Kind) -> Remarks {
+        self.status.remarks_of(kind, &self.metadata, &self.spec)
     }
 }
 
@@ -265,7 +247,7 @@ impl Raw for ReplicationController {
         Ok(finish(self.metadata, Workload { selector, ..workload }))
     }
 
-    fn remarks(&self) -> Remarks {
+    fn remarks(&self, _: Kind) -> Remarks {
         self.status.remarks()
     }
 }

@@ -45,12 +45,10 @@ impl Layer {
         if let Some(managed) = object.managed.take() {
             Arc::make_mut(&mut self.cluster.managed).insert((object.kind, object.id), managed);
         }
-        let Object { kind, id, dumped, controller, origin, newest_time, trouble, body, .. } =
-            object;
+        self.clock.note(&object);
+        let Object { kind, id, dumped, controller, origin, body, .. } = object;
         let workload =
             WorkloadId { namespace: id.namespace, kind: kind.name().into(), name: id.name };
-        self.clock.now = self.clock.now.max(newest_time);
-        self.clock.troubles.extend(trouble.map(|trouble| (workload, *trouble)));
         let origin = (!dumped).then_some(origin);
         let cluster = &mut self.cluster;
         match body {

@@ -86,6 +86,7 @@ pub fn pair(
     rayon::join(|| link::link(&mut baseline), || link::link(&mut current));
     list_pools(&mut baseline, &current.nodes);
     list_pools(&mut current, &baseline.nodes);
+    stranded::compare_platforms(&baseline, &mut current);
     group_names::follow_renamed_groups(&mut baseline, &current);
     current.admission = Arc::new(admission::learn(&[&baseline, &current]));
     baseline.admission = current.admission.clone();

@@ -67,11 +67,10 @@ fn lay_clock(base: &mut Layer, later: &mut Layer) {
         }
         None => false,
     };
-    base.clock.troubles.retain(|id, _| !is_told_again(id));
-    base.clock.troubles.append(&mut later.clock.troubles);
     if coverage.holds_all(Kind::Pod) || coverage.holds_all(Kind::Node) {
         base.clock.now = base.clock.now.max(later.clock.now);
     }
+    base.clock.lay(std::mem::take(&mut later.clock), &later.pods, is_told_again);
     if later.cluster.stranding.is_known {
         base.cluster.stranding = later.cluster.stranding.clone();
     }

@@ -127,7 +127,7 @@ impl Side {
         (cluster.nodes, cluster.pods) = (Arc::new(nodes), Arc::new(pods));
         infer::missing_owners(&mut cluster);
         custom::add_workloads(&mut cluster, &self.custom, policy)?;
-        stranded::mark(&mut cluster, &clock, &owners, policy);
+        stranded::mark(&mut cluster, clock, &owners, policy);
         for namespace in cluster.workloads.keys().map(|id| id.namespace).dedup().collect_vec() {
             imply_namespace(&mut cluster, namespace);
         }
@@ -148,6 +148,7 @@ fn flatten(source: Collection, schedulers: &mut Vec<Account>) -> Layer {
     }
     let mut objects = Layer::of_objects(source.objects);
     objects.clock.now = objects.clock.now.max(source.read_at);
+    objects.clock.events = source.events;
     let cluster = &mut objects.cluster;
     (cluster.version, cluster.coverage, cluster.caveats) =
         (source.version, source.coverage, source.caveats);

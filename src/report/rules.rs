@@ -62,7 +62,7 @@ pub fn about(rule: Rule) -> About {
         ],
         Rule::Stranded => [
             "A workload is down now",
-            "Its pods have waited for a node, or have been refused, for longer than the policy's pendingGrace. This is read from status and needs no drift. It is a note without a baseline, when the baseline had it too, and for pods that are meant to wait.",
+            "For longer than the policy's pendingGrace it has had fewer started pods than it wants. This is read from status and needs no drift. It is a note without a baseline, when the baseline had it too, and for pods that are meant to wait.",
             "A node group is halved, and two of four replicas have been Pending for an hour.",
             "Undo the cause that is named. Without one, `schedrift explain --pending` says what would make the pods fit.",
         ],

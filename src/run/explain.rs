@@ -17,11 +17,12 @@ use crate::format::closest;
 use crate::model::{Caveat, Cluster, Kind, Workload, WorkloadId};
 use crate::policy::Policy;
 use crate::provision::{Outlook, Provisioner};
-use crate::report::explain::{Answer, Detail, ExplainReport, Item, Launch};
+use crate::report::explain::{Answer, Detail, DownWorkload, ExplainReport, Item, Launch};
 use crate::report::{Change, Document, Side};
 use crate::sim::{NodeId, World};
 use crate::trial::blame::blame;
 use crate::trial::candidates::CandidateDrifts;
+use crate::trial::down::Down;
 use crate::trial::together::Together;
 use crate::trial::worlds::Worlds;
 use crate::trial::{Case, Trials, caveats};
@@ -50,6 +51,7 @@ pub struct Questions<'a> {
     steps: Vec<String>,
     /// Other workloads of the change wait for new nodes, which the subjects' answers do not count.
     shares_launches: bool,
+    is_about_pending: bool,
     world: World,
     asked: Vec<Asked>,
     detail: Detail,
@@ -103,6 +105,7 @@ pub fn prepare<'a>(
         scenario,
         steps: edited.steps,
         shares_launches,
+        is_about_pending: request.pending,
         world,
         asked,
         detail,
@@ -156,8 +159,12 @@ pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport>
     let blamed = scenario.drifts.iter().filter(|drift| blamed.contains_key(&drift.id()));
     let mut caveats = caveats_of(asked, &items, searched, world);
     caveats.extend(questions.unshared_launches());
+    let down = questions.down();
+    let is_any_down = questions.is_about_pending && down.iter().any(|it| !it.meant_to_wait);
     let report = ExplainReport {
-        passed: items.iter().all(|item| item.answer.passes())
+        down,
+        passed: !is_any_down
+            && items.iter().all(|item| item.answer.passes())
             && !gate::is_blind(&caveats, Question::Placement),
         cluster: Side::of(&world.cluster),
         baseline: loaded.baseline.as_ref().map(Side::of),
@@ -189,6 +196,30 @@ impl Questions<'_> {
         let mut answer = Answer::of(subject, &explanation, &funnel, fixes, self.detail);
         answer.launch = launch.map(|launch| Launch::of(&launch, self.is_overdue(subject)));
         answer
+    }
+
+    /// Of the cluster as it is. An edit may be the very cure.
+    fn down(&self) -> Vec<DownWorkload> {
+        let (world, selection) = (&self.world, self.loaded.selection());
+        if !self.detail.is_real || selection.has_files() {
+            return Vec::new();
+        }
+        let is_asked_about = |workload: &&Arc<Workload>| {
+            let mut named = self.asked.iter().filter_map(|(subject, _)| subject.workload(world));
+            if self.is_about_pending {
+                selection.admits_workload(workload)
+            } else {
+                named.any(|it| it.id == workload.id)
+            }
+        };
+        let stranded = world
+            .cluster
+            .stranding
+            .workloads
+            .keys()
+            .filter_map(|id| world.cluster.workloads.get(id));
+        let down = stranded.filter(is_asked_about).filter_map(|workload| Down::of(workload, world));
+        down.map(|down| DownWorkload::of(&down)).collect()
     }
 
     fn unshared_launches(&self) -> Option<Caveat> {

@@ -28,6 +28,8 @@ pub struct CandidateDrifts {
     added_daemon_sets: Vec<usize>,
     /// Nodes offer less than they did, or some DaemonSet takes more.
     squeezes_daemon_sets: bool,
+    /// What Karpenter may launch has changed.
+    pub redefines_nodes: bool,
     pub neighbours: Neighbours,
     pub together: Together,
     /// Node labels that matter to a pod whatever it says itself.
@@ -80,6 +82,7 @@ impl CandidateDrifts {
                             && (drift.is_added_workload() || drift.is_requests()))
                 },
             ),
+            redefines_nodes: worlds.drifts.iter().any(Drift::defines_nodes),
             neighbours: Neighbours::new(worlds),
             together: Together::new(worlds),
             unheard_of: unheard_of_schedulers(worlds),
@@ -95,7 +98,9 @@ impl CandidateDrifts {
     /// Whether a scheduler that is none of the world's profiles might answer to this name.
     pub fn may_be_served_elsewhere(&self, name: Sym, world: &World) -> bool {
         let may_be_hidden = !world.profiles.is_complete() && !self.unheard_of.contains(&name);
-        !self.profiles.contains(&name) && (self.foreign.contains(&name) || may_be_hidden)
+        !self.profiles.contains(&name)
+            && !world.profiles.is_down(name)
+            && (self.foreign.contains(&name) || may_be_hidden)
     }
 
     /// The drifts, among those undone in `before`, that can tell the two trials apart on empty nodes.

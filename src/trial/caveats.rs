@@ -12,7 +12,7 @@ use crate::model::well_known::DEFAULT_SCHEDULER;
 use crate::model::words::count;
 use crate::model::{
     Caveat, Cluster, Kind, Mesh, NotJudged, ObjectId, Stakes, Sym, Version, Volume, Workload,
-    WorkloadId,
+    WorkloadId, is_safe_sysctl,
 };
 use crate::sim::{World, unsimulated};
 
@@ -237,6 +237,7 @@ fn of_workload(workload: &Workload, world: &World) -> impl Iterator<Item = (&'st
             "assumed that it serves any node",
         ),
         of_claims(workload, world).map(|message| ("resource-claims", message)),
+        of_sysctls(workload, cluster).map(|message| ("unsafe-sysctl", message)),
         of_sidecars(workload, cluster).map(|message| ("unknown-sidecar", message)),
     ];
     remarks.into_iter().flatten()
@@ -253,6 +254,21 @@ fn of_claims(workload: &Workload, world: &World) -> Option<String> {
         return Some(message.to_owned());
     }
     unsimulated(spec, workload.id.namespace, world)
+}
+
+/// Only a pod that runs with such a sysctl shows that kubelets were told to allow it.
+fn of_sysctls(workload: &Workload, cluster: &Cluster) -> Option<String> {
+    let is_unproven = |name: &&Sym| {
+        !is_safe_sysctl(name, cluster.effective_version().minor)
+            && !cluster
+                .pods
+                .iter()
+                .any(|pod| pod.has_started() && pod.spec.security.sysctls.contains(name))
+    };
+    let name = workload.template.spec.security.sysctls.iter().find(is_unproven)?;
+    Some(format!(
+        "kubelets reject the sysctl {name} unless they are told to allow it, and no running pod has it"
+    ))
 }
 
 fn of_sidecars(workload: &Workload, cluster: &Cluster) -> Option<String> {

@@ -57,7 +57,7 @@ pub fn could_grow_instead_of_preempting(trial: &Trial) -> bool {
 }
 
 /// Whether a node with these labels could be launched for its first pod.
-fn could_launch_with(trial: &Trial, labels: &[(Sym, Sym)]) -> bool {
+pub fn could_launch_with(trial: &Trial, labels: &[(Sym, Sym)]) -> bool {
     let Some(admitted) = trial.admitted() else { return false };
     let selector = &admitted.pod().spec.node_selector;
     if labels.iter().any(|(key, value)| selector.get(*key).is_some_and(|own| own != *value)) {

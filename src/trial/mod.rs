@@ -18,6 +18,7 @@ pub mod causes;
 pub mod caveats;
 pub mod crowding;
 pub mod demand;
+pub mod down;
 pub mod elastic;
 mod inputs;
 pub mod landing;

@@ -177,3 +177,11 @@ fn unmet_selection(pod: &Pod, node: &Node) -> String {
 pub fn because(effect: String, reason: Option<String>) -> String {
     reason.map_or_else(|| effect.clone(), |reason| format!("{effect}; {reason}"))
 }
+
+/// Why no scheduler takes a pod with this `schedulerName`.
+pub fn unserved(name: crate::model::Sym, world: &crate::sim::World) -> String {
+    match world.cluster.backends.why_down(crate::model::Backend::Scheduler(name)) {
+        Some(why) => format!("scheduler {name} does not run: {why}"),
+        None => format!("no scheduler has the profile {name}"),
+    }
+}

@@ -1,8 +1,11 @@
 //! `concentrated`: the replicas land in fewer zones, or on at most half as many nodes.
 
-use super::{Basis, Check, expected_if_bound_to_move, moves};
-use crate::audit::{Rule, count};
-use crate::trial::Trial;
+use itertools::Itertools;
+
+use super::{Basis, Check, expected_if_bound_to_move, moves, restarts};
+use crate::audit::{Emphasis, Finding, Rule, count};
+use crate::model::{Pod, WhenUnsatisfiable};
+use crate::trial::{Case, Trial};
 
 pub const CHECK: Check = Check {
     emphasis: expected_if_bound_to_move,
@@ -30,4 +33,36 @@ fn message(before: &Trial, after: &Trial) -> String {
         extent(before),
         extent(after)
     )
+}
+
+/// A note where the pods that really run have moved closer together, though a restart may spread them again.
+pub fn crowded_since_baseline(case: &Case) -> Option<Finding> {
+    let (worlds, workload) = (case.worlds, case.workload);
+    let (baseline, current) = (worlds.baseline?, &worlds.current.cluster);
+    if worlds.scenario.is_proposal || workload.is_daemon_set() || !restarts(workload) {
+        return None;
+    }
+    let then =
+        baseline.pods_as_read(workload.id).iter().filter(|pod| pod.has_started()).collect_vec();
+    let now = worlds.running(workload.id).map(|(_, pod, _)| pod);
+    let now = now.filter(|pod| current.stranding.is_settled(pod)).collect_vec();
+    if now.len() < then.len() || then.len() < 2 {
+        return None;
+    }
+    let nodes = |pods: &[&Pod]| pods.iter().map(|pod| pod.node).sorted_unstable().dedup().count();
+    let (nodes_then, nodes_now) = (nodes(&then), nodes(&now));
+    let mut spread = workload.template.spec.spread.iter();
+    let must_spread = spread.any(|it| it.when_unsatisfiable == WhenUnsatisfiable::DoNotSchedule);
+    if 2 * nodes_now > nodes_then && !(must_spread && nodes_now < nodes_then) {
+        return None;
+    }
+    let message = format!(
+        "its {} run on {}; at the baseline they ran on {nodes_then}",
+        count(now.len(), "pod"),
+        count(nodes_now, "node")
+    );
+    Some(Finding {
+        emphasis: Emphasis::Expected,
+        ..Finding::about(workload, Rule::Concentrated, message)
+    })
 }

@@ -9,6 +9,7 @@ mod evicted;
 mod launch_unknown;
 mod misplaced;
 mod narrowed;
+mod new_platform;
 pub mod no_room;
 mod preempts;
 pub mod priority_inverted;
@@ -22,13 +23,14 @@ mod widened;
 
 use crate::audit::Emphasis;
 use crate::drift::Drift;
-use crate::model::{UndoState, WorkloadKind};
+use crate::model::{UndoState, Workload, WorkloadKind};
 use crate::policy::Rule;
 use crate::trial::candidates::Basis;
 use crate::trial::landing::ReplicaPlacements;
 use crate::trial::outcomes::Outcomes;
 use crate::trial::{Trial, elastic};
 
+pub use concentrated::crowded_since_baseline;
 pub use unschedulable::in_gaps;
 
 pub struct Check {
@@ -122,7 +124,7 @@ pub const UNSCHEDULABLE: &Check = &unschedulable::CHECK;
 /// Nothing hides it.
 pub const EVICTED: &Check = &evicted::CHECK;
 /// Hidden by `unschedulable`.
-pub const PLACEMENT: [&Check; 8] = [
+pub const PLACEMENT: [&Check; 9] = [
     &launch_unknown::CHECK,
     &runtime_unknown::CHECK,
     &rollout_blocked::CHECK,
@@ -130,6 +132,7 @@ pub const PLACEMENT: [&Check; 8] = [
     &preempts::CHECK,
     &narrowed::CHECK,
     &widened::CHECK,
+    &new_platform::CHECK,
     &selector_dead::CHECK,
 ];
 /// Hidden by any other.
@@ -153,12 +156,18 @@ fn moves(
     let comparable = |before: &ReplicaPlacements, after: &ReplicaPlacements| {
         before.placed() == after.placed() && after.placed() > 0
     };
-    before.is_placed()
+    restarts(after.case.workload)
+        && before.is_placed()
         && after.is_placed()
         && elastic::retiring(before, after).is_clear()
         && under_all_ties(before.real_outcomes(), after.real_outcomes(), |a, b| {
             comparable(a, b) && holds(a, b)
         })
+}
+
+/// A Job's pods end, and nothing brings a bare pod back, so neither ever moves.
+fn restarts(workload: &Workload) -> bool {
+    !matches!(workload.id.class(), WorkloadKind::Job | WorkloadKind::Pod)
 }
 
 fn about_running_pods(after: &Trial, one: &str, many: &str) -> Option<String> {

@@ -21,7 +21,7 @@ fn measure(trial: &Trial, luck: Luck) -> Harm {
 fn message(now: &Trial) -> Option<String> {
     match &now.schedulability {
         Schedulability::Refused(refusal) => Some(format!("new pods are refused: {refusal}")),
-        Schedulability::Unserved(name) => Some(format!("no scheduler has the profile {name}")),
+        Schedulability::Unserved(name) => Some(obstacle::unserved(*name, &now.world)),
         Schedulability::Served(admitted) if now.is_daemon_set() => {
             let fit = now.daemon_fit();
             let reasons = fit

@@ -147,10 +147,28 @@ impl Ranking {
             .filter(|((their_then, their_now), _)| *their_then <= then && *their_now > now);
         let eligible = &after.eligibility()?.nodes;
         let peers = overtaking
-            .flat_map(|(_, peers)| peers)
-            .filter(|peers| !peers.eligible.is_disjoint(eligible))
+            .flat_map(|((_, their_now), peers)| peers.iter().map(move |peers| (*their_now, peers)))
+            .filter(|(_, peers)| !peers.eligible.is_disjoint(eligible))
+            .filter(|(theirs, peers)| {
+                *theirs <= then || !self.only_join_a_class(peers, *theirs, eligible)
+            })
+            .map(|(_, peers)| peers)
             .collect_vec();
         (!peers.is_empty()).then_some(Rivals { peers, class_drifts: &self.class_drifts })
+    }
+
+    /// Whether they move to an unchanged class, whose members had this priority already on the nodes that they share
+    /// with the victim.
+    fn only_join_a_class(&self, peers: &Peers, priority: i32, victims_nodes: &NodeSet) -> bool {
+        let class = |peers: &Peers| peers.members[0].template.spec.priority_class_name;
+        let mut shared = &peers.eligible & victims_nodes;
+        let unchanged = self.by_change.get(&(priority, priority)).into_iter().flatten();
+        for members in
+            unchanged.filter(|members| members.drifts.is_empty() && class(members) == class(peers))
+        {
+            shared.difference_with(&members.eligible);
+        }
+        !peers.drifts.is_empty() && shared.is_clear()
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::{Basis, Check, Harm, Luck, rolls_out, safe_until_restart};
 use crate::audit::judge::Judgement;
-use crate::audit::{Finding, Rule};
+use crate::audit::{Emphasis, Finding, Rule};
 use crate::change::Scenario;
+use crate::drift::Drift;
 use crate::model::Origin;
 use crate::provision::Launch;
 use crate::sim::{NodeId, Reason};
@@ -15,6 +16,7 @@ use crate::trial::{Schedulability, Trial};
 pub const CHECK: Check = Check {
     running_pods: safe_until_restart,
     rolled_out,
+    emphasis,
     ..Check::new(Rule::Unschedulable, Basis::Room, holds, message)
 };
 
@@ -28,6 +30,12 @@ fn holds(before: &Trial, after: &Trial) -> bool {
         return false;
     }
     Harm::grew(measure, before, after) || daemon_set_lost_nodes(before, after)
+}
+
+/// A pod of negative priority is there to give way, so it is no alarm that one finds no room.
+fn emphasis(after: &Trial, _: &[&Drift]) -> Emphasis {
+    let gives_way = after.pod().is_some_and(|pod| pod.priority() < 0);
+    Emphasis::expected_if(gives_way && !after.is_daemon_set() && !after.eligible().is_clear())
 }
 
 fn measure(trial: &Trial, luck: Luck) -> Harm {
@@ -113,7 +121,7 @@ fn message(before: &Trial, after: &Trial) -> String {
     lost.difference_with(after.eligible());
     match &after.schedulability {
         Schedulability::Refused(refusal) => format!("new pods are refused: {refusal}"),
-        Schedulability::Unserved(name) => format!("no scheduler has the profile {name}"),
+        Schedulability::Unserved(name) => obstacle::unserved(*name, &after.world),
         _ if fits_only_on_restart(before, after) => {
             let (short, wanted) = (after.played().short, after.played().wanted);
             because(

@@ -47,6 +47,7 @@ api_structs! {
         labels: Labels,
         annotations: Annotations,
         owner_references: Vec<OwnerReference>,
+        generation: i64,
         creation_timestamp: Option<Time>,
         deletion_timestamp: Present,
     }

@@ -1,6 +1,7 @@
 //! What `explain` prints.
 
 mod answer;
+mod down;
 pub(super) mod funnel;
 mod launch;
 mod overview;
@@ -16,6 +17,7 @@ use serde::Serialize;
 use super::{Change, Report, Side};
 use crate::model::{Sym, WorkloadId};
 pub use answer::Detail;
+pub use down::DownWorkload;
 pub use launch::Launch;
 pub use text::text;
 
@@ -33,6 +35,8 @@ pub struct ExplainReport {
     /// The changes that items name as `causes`.
     pub drift: Vec<Change>,
     pub items: Vec<Item>,
+    /// Those of the workloads asked about that are down now. With --pending, one that is not meant to wait fails.
+    pub down: Vec<DownWorkload>,
 }
 
 impl Report for ExplainReport {

@@ -14,11 +14,18 @@ pub fn text(document: &Document<ExplainReport>, view: View) -> String {
     let same = |a: &Item, b: &Item| std::sync::Arc::ptr_eq(&a.answer, &b.answer);
     let answers = report.items.chunk_by(same).collect_vec();
     let mut page = Page::new(view);
-    if answers.len() != 1 {
+    let outage = super::down::headline(report);
+    if let Some(headline) = &outage {
+        banner(&mut page, Line::of(Tone::Error, "DOWN"), headline, report);
+        super::down::draw(&mut page, report);
+    } else if answers.len() != 1 {
         overview::draw(&mut page, report);
     }
-    if answers.len() == 1 || view.verbose {
+    if (answers.len() == 1 && outage.is_none()) || view.verbose {
         answers.iter().for_each(|alike| draw(&mut page, alike, report));
+    }
+    if outage.is_none() {
+        super::down::draw(&mut page, report);
     }
     page.blank();
     page.not_judged(&document.not_judged);

@@ -51,7 +51,7 @@ impl Selection {
             && self.selector.as_ref().is_none_or(|selector| selector.matches(labels))
     }
 
-    pub(super) fn admits_workload(&self, workload: &Workload) -> bool {
+    pub fn admits_workload(&self, workload: &Workload) -> bool {
         self.admits(workload.id.namespace, &workload.labels.or(&workload.template.labels))
     }
 

@@ -14,7 +14,7 @@ use super::what_if::WhatIf;
 use super::{Error, audit};
 use crate::audit::divergence::Record;
 use crate::collect::live::Update;
-use crate::kinds::{Body, Store, Trouble};
+use crate::kinds::{Body, Store};
 use crate::model::Sym;
 use crate::policy::Policy;
 use crate::report::audit::AuditDocument;
@@ -183,12 +183,11 @@ fn until_time_matters(objects: &Store, policy: &Policy, audited_at: i64) -> Dura
     const DAY: i64 = 24 * 3600;
     let mut starts = Vec::new();
     for object in objects.iter() {
-        match (&object.body, object.trouble.as_deref()) {
-            (Body::Pod(pod), _) if pod.template.node_name.is_none() => {
-                starts.extend(pod.start_time)
-            }
-            (_, Some(Trouble::ReplicaFailure { since, .. })) => starts.push(*since),
-            (_, Some(Trouble::Tainted(ages))) => starts.extend(ages.iter().map(|(_, since)| since)),
+        starts.extend(object.trouble.iter().flat_map(|trouble| trouble.starts()));
+        match &object.body {
+            Body::Pod(pod) if pod.template.node_name.is_none() => starts.extend(pod.start_time),
+            // Their age decides whether a pod is missing.
+            Body::Node { .. } | Body::Workload(_) => starts.extend(object.created),
             _ => {}
         }
     }

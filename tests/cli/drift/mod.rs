@@ -3,6 +3,7 @@
 mod baselines;
 mod check;
 mod churn;
+mod down;
 mod dump;
 mod fleet;
 mod identity;
