@@ -14,6 +14,7 @@ mod model;
 mod normalize;
 mod policy;
 mod provision;
+mod render;
 mod report;
 mod run;
 mod settle;

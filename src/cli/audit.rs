@@ -19,7 +19,7 @@ use crate::run::what_if::WhatIf;
 Examples:
   schedrift audit --baseline baseline.yaml                    # the cluster against its baseline
   schedrift audit --baseline live:staging --from live:prod    # one cluster against another
-  helm template . | schedrift audit --change -                # a change, unmerged
+  schedrift audit --base origin/main                          # this branch, unmerged
   terraform show -json plan.out | schedrift audit --change -  # a plan, unapplied
   schedrift audit --set pool/db:taint/dedicated=db:NoSchedule # a change, untried
   schedrift audit --fleet                                     # every cluster in the policy

@@ -79,6 +79,13 @@ impl Connection {
         Ok(collection)
     }
 
+    pub fn read_syncers(
+        &self,
+        context: Option<&str>,
+    ) -> Result<Vec<serde_json::Value>, live::Error> {
+        live::read_syncers(&self.request(context, None, &|_| ()))
+    }
+
     /// The namespace that kubectl would use without `-n`, if the context names one.
     pub fn default_namespace(&self, context: Option<&str>) -> Option<Sym> {
         live::default_namespace(&self.access(context))

@@ -23,7 +23,7 @@ Examples:
 Exit 1 if one cannot be placed.")]
 pub struct Args {
     /// Pods or workloads in the cluster, such as deploy/web, shop/StatefulSet/db or a pod's name
-    #[arg(value_name = "TYPE/NAME", required_unless_present_any = ["files", "pending", "change"])]
+    #[arg(value_name = "TYPE/NAME", required_unless_present_any = ["files", "pending", "change", "base"])]
     #[arg(conflicts_with_all = ["files", "pending"])]
     names: Vec<String>,
     /// Every Pending pod, beside what the real scheduler said

@@ -93,6 +93,10 @@ impl Host for Quiet<'_> {
         Ok(self.connection.read(context, namespace)?)
     }
 
+    fn read_syncers(&self, context: Option<&str>) -> Result<Vec<serde_json::Value>, Error> {
+        Ok(self.connection.read_syncers(context)?)
+    }
+
     fn context_namespace(&self, context: Option<&str>) -> Option<Sym> {
         self.connection.default_namespace(context)
     }

@@ -155,3 +155,17 @@ fn width(is_terminal: bool) -> usize {
     let measured = || Some(terminal_size::terminal_size().filter(|_| is_terminal)?.0.0.into());
     stated.filter(|&columns| columns > 0).or_else(measured).unwrap_or(View::PLAIN.width).max(40)
 }
+
+/// Counts and names work whose amount is not known beforehand. Like a bar, it is drawn only on a terminal.
+pub fn spinner(doing: &'static str) -> impl Fn(&str) + Sync {
+    let style = ProgressStyle::with_template("{prefix} {pos} {wide_msg}")
+        .unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let bar = ProgressBar::no_length()
+        .with_style(style)
+        .with_prefix(doing)
+        .with_finish(ProgressFinish::AndClear);
+    move |name| {
+        bar.set_message(name.escape_debug().to_string());
+        bar.inc(1);
+    }
+}

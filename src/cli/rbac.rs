@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{Context, Error, Exit};
-use crate::collect::live::{AKS_GROUP, AKS_RESOURCE, resource};
+use crate::collect::live::{AKS_GROUP, AKS_RESOURCE, SYNCERS, resource};
 use crate::kinds::STATUS_NAME;
 use crate::model::Kind;
 use crate::policy::{CustomKind, Policy};
@@ -32,6 +32,9 @@ pub struct Args {
     /// Also allow what the watch command needs
     #[arg(long)]
     watch: bool,
+    /// Also allow Flux's and Argo CD's objects, from which --base learns what the cluster syncs
+    #[arg(long)]
+    gitops: bool,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
@@ -66,6 +69,13 @@ fn rules(args: &Args, policy: &Policy) -> Vec<Value> {
             args.config_maps.iter().map(String::as_str).chain([STATUS_NAME]).unique().collect();
     }
     rules.push(config_maps);
+    for (group, resources) in SYNCERS.into_iter().filter(|_| args.gitops) {
+        rules.push(rule(
+            group,
+            &resources.iter().map(|it| it.to_string()).collect_vec(),
+            &["list"],
+        ));
+    }
     if args.logs {
         rules.push(rule("", &["pods/log".into()], &["get"]));
     }

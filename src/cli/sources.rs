@@ -56,27 +56,50 @@ pub struct Baseline {
 /// A change that is not applied yet.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Sources")]
+#[command(group = clap::ArgGroup::new("to_judge").args(["base", "change"]).multiple(true))]
 pub struct Change {
-    /// Judge this change to the cluster: manifests, or a plan from `terraform show -json`; a file, a folder, or - for
-    /// standard input; repeatable
+    /// Judge what this checkout changes since its merge base with a git ref, such as origin/main
+    #[arg(long, value_name = "REF", conflicts_with = "previous")]
+    base: Option<String>,
+    /// Judge this change to the cluster: manifests, a chart, a kustomization, Flux or Argo CD objects, or a plan from
+    /// `terraform show -json`; a file, a folder, or - for standard input; repeatable
     #[arg(long, value_name = "SRC", value_parser = Source::local, value_hint = ValueHint::AnyPath)]
     change: Vec<Source>,
     /// The same manifests before the change; what only they hold is deleted; repeatable
     #[arg(long, value_name = "SRC", value_parser = Source::local, value_hint = ValueHint::AnyPath)]
     #[arg(requires = "change")]
     previous: Vec<Source>,
+    /// Render each side with this shell command, which runs in its root and prints the manifests
+    #[arg(long, value_name = "COMMAND", requires = "to_judge")]
+    render: Option<String>,
+    /// Let charts and bases be fetched from this host too, besides those that the previous side uses; repeatable
+    #[arg(long, value_name = "HOST", requires = "to_judge")]
+    fetch_from: Vec<String>,
+    /// What Argo CD or Flux calls this cluster, if it deploys to several [default: the context's name, or in-cluster]
+    #[arg(long, value_name = "NAME", requires = "to_judge")]
+    destination: Option<String>,
+    /// How many seconds one run of git, helm, kustomize or --render may take
+    #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    render_timeout: u64,
 }
 
 impl Change {
     pub fn is_given(&self) -> bool {
-        !self.change.is_empty()
+        !self.change.is_empty() || self.base.is_some()
     }
 
     pub fn request(&self) -> ChangeRequest {
         ChangeRequest {
             sources: self.change.clone(),
             previous: self.previous.clone(),
-            ..ChangeRequest::default()
+            rendering: crate::render::Options {
+                base: self.base.clone(),
+                command: self.render.clone(),
+                fetch_from: self.fetch_from.clone(),
+                destination: self.destination.clone(),
+                limit: std::time::Duration::from_secs(self.render_timeout),
+            },
+            judges_overlays: false,
         }
     }
 }
@@ -159,6 +182,14 @@ impl Host for Terminal<'_> {
         namespace: Option<Sym>,
     ) -> Result<Collection, Error> {
         Ok(self.connection.read(context, namespace)?)
+    }
+
+    fn rendering(&self) -> Box<dyn Fn(&str) + Sync> {
+        Box::new(super::output::spinner("rendering"))
+    }
+
+    fn read_syncers(&self, context: Option<&str>) -> Result<Vec<serde_json::Value>, Error> {
+        Ok(self.connection.read_syncers(context)?)
     }
 
     fn context_namespace(&self, context: Option<&str>) -> Option<Sym> {

@@ -24,6 +24,8 @@ pub struct Collection {
     pub custom: Vec<CustomResource>,
     /// The objects of the kinds that are not read, with those of `custom`.
     pub unread: Vec<Manifest>,
+    /// The API versions that a server has, as `GROUP/VERSION`.
+    pub api_versions: Vec<String>,
     pub parameters: Parameters,
     pub events: Vec<Event>,
     pub plans: Vec<Plan>,

@@ -40,7 +40,7 @@ impl CustomResource {
             id: metadata.id_in(source.default_namespace),
             dumped: !metadata.uid.is_empty(),
             controller: metadata.controller(),
-            origin: Origin { file: source.file, line: piece.line.try_into().ok() },
+            origin: Origin::new(source.file, piece.line.try_into().ok()),
             piece: Arc::new(piece.clone()),
         })
     }

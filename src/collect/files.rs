@@ -33,13 +33,18 @@ fn read_folder(folder: &Path, default_namespace: Sym) -> Result<Collection, Erro
     let mut unjudged = gitops::set_aside(folder, &mut files);
     let mut is_kubernetes = !unjudged.is_empty();
     let (mut collection, mut snapshot_files) = (Collection::default(), Vec::new());
-    for file in files.iter().filter(|file| has_data_ending(file) || starts_like_an_object(file)) {
+    for file in files
+        .iter()
+        .filter(|file| has_data_ending(file) || starts_like_an_object(file, File::open(file)))
+    {
         match read_in_folder(file, default_namespace, &mut collection) {
             Ok(summary) => is_kubernetes |= summary.is_kubernetes,
-            Err(error) => match strays::unreadable(file, error) {
-                Ok(item) => unjudged.push(item),
-                Err(error) => errors.push(error),
-            },
+            Err(error) => {
+                match strays::unreadable(file, format::read_text(file).ok().as_deref(), error) {
+                    Ok(item) => unjudged.push(item),
+                    Err(error) => errors.push(error),
+                }
+            }
         }
         snapshot_files.resize(collection.snapshots.len(), file);
     }
@@ -132,7 +137,7 @@ pub fn read_page(kind: Kind, page: &[u8], into: &mut Collection) -> Result<Optio
     Ok(summary.next_page)
 }
 
-fn finish(
+pub(super) fn finish(
     mut collection: Collection,
     name: &str,
     is_kubernetes: bool,
@@ -156,7 +161,7 @@ fn only_namespace(collection: &Collection) -> Option<BTreeSet<Sym>> {
     (!lists_namespaces && namespaces.all(|other| other == first)).then(|| [first].into())
 }
 
-fn has_data_ending(path: &Path) -> bool {
+pub(super) fn has_data_ending(path: &Path) -> bool {
     matches!(ending(path).as_str(), "yaml" | "yml" | "json")
 }
 
@@ -167,16 +172,15 @@ fn ending(path: &Path) -> String {
 }
 
 /// Tells a dump under another name from the logs and notes that lie beside it.
-fn starts_like_an_object(path: &Path) -> bool {
+pub(super) fn starts_like_an_object(path: &Path, content: io::Result<impl Read + Send>) -> bool {
     const NEVER: [&str; 8] = ["md", "log", "tpl", "j2", "bak", "orig", "rej", "sample"];
     const FIRST_KEYS: [&str; 5] = ["apiVersion", "kind", "items", "metadata", "componentconfig"];
     if NEVER.contains(&ending(path).as_str()) || path.to_string_lossy().ends_with('~') {
         return false;
     }
     let mut start = Vec::new();
-    let read = File::open(path)
-        .and_then(format::decode)
-        .map(|input| input.take(8192).read_to_end(&mut start));
+    let read =
+        content.and_then(format::decode).map(|input| input.take(8192).read_to_end(&mut start));
     let start = String::from_utf8_lossy(&start);
     let lines = start.lines().map(|line| line.trim_start_matches([' ', '\t', '-', '{', '[', '"']));
     let first = lines.map(str::trim_end).find(|line| !line.is_empty() && !line.starts_with('#'));
@@ -187,7 +191,5 @@ fn starts_like_an_object(path: &Path) -> bool {
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Error {
-    let cause = error.to_string();
-    let cause = cause.split(" (os error").next().unwrap_or_default();
-    Error::new(&path.display().to_string(), &format!("cannot be read: {}", cause.to_lowercase()))
+    Error::new(&path.display().to_string(), &format::cause_of_io(error))
 }

@@ -31,18 +31,9 @@ pub fn set_aside(folder: &Path, files: &mut Vec<PathBuf>) -> Vec<NotJudged> {
             unjudged.push(unrendered("the Helm chart", chart, "helm template"));
         }
     }
-    for file in files.iter().filter(|file| defines_node_pool(file)) {
-        let why = "it defines a node pool; give the plan, as `terraform show -json` prints it";
-        unjudged.push(about("the Terraform file", file, why.to_owned()));
-    }
-    for file in files.iter().filter(|file| file.extension().is_some_and(|it| it == "jsonnet")) {
-        let why = "it must be rendered first; give the output of `jsonnet` or `tk show`";
-        unjudged.push(about("the Jsonnet file", file, why.to_owned()));
-    }
-    for file in files.iter().filter(|file| file.ends_with("helmfile.yaml")) {
-        let why = "it must be rendered first; give the output of `helmfile template`";
-        unjudged.push(about("the file", file, why.to_owned()));
-    }
+    unjudged.extend(
+        files.iter().filter_map(|file| of_another_tool(file, || format::read_text(file).ok())),
+    );
     let (mut patches, mut reaches_out) = (BTreeSet::new(), false);
     for file in files.iter().filter(|file| is_kustomization(file)) {
         let kustomization = read(file);
@@ -73,6 +64,11 @@ pub fn alone(file: &Path) -> Option<NotJudged> {
     if is_kustomization(file) {
         return Some(unrendered("the kustomization", file, "kubectl kustomize"));
     }
+    as_patch(file)
+}
+
+/// A file that a kustomization nearby lists as a patch.
+pub fn as_patch(file: &Path) -> Option<NotJudged> {
     let real = fs::canonicalize(file).ok()?;
     let nearby = real.ancestors().skip(1).take(3);
     let mut candidates = nearby.flat_map(|folder| KUSTOMIZATIONS.map(|name| folder.join(name)));
@@ -89,15 +85,34 @@ fn is_kustomization(file: &Path) -> bool {
         && !format::read_text(file).is_ok_and(is_for_flux)
 }
 
-fn defines_node_pool(file: &Path) -> bool {
+/// A file that may define nodes or pods in a language which is not rendered here.
+pub fn of_another_tool(file: &Path, text: impl Fn() -> Option<String>) -> Option<NotJudged> {
     const POOLS: [&str; 4] = [
         "aws_eks_node_group",
         "eks_managed_node_groups",
         "google_container_node_pool",
         "azurerm_kubernetes_cluster",
     ];
-    file.extension().is_some_and(|ending| ending == "tf" || ending == "tofu")
-        && format::read_text(file).is_ok_and(|text| POOLS.iter().any(|pool| text.contains(pool)))
+    let (what, why) = match file.extension()?.to_str()? {
+        "tf" | "tofu"
+            if text().is_some_and(|text| POOLS.iter().any(|pool| text.contains(pool))) =>
+        {
+            (
+                "the Terraform file",
+                "it defines a node pool; give the plan, as `terraform show -json` prints it",
+            )
+        }
+        "jsonnet" | "libsonnet" => (
+            "the Jsonnet file",
+            "it must be rendered first; give the output of `jsonnet` or `tk show`, or use --render",
+        ),
+        _ if file.file_name()?.to_str()?.starts_with("helmfile.") => (
+            "the file",
+            "it must be rendered first; give the output of `helmfile template`, or use --render",
+        ),
+        _ => return None,
+    };
+    Some(about(what, file, why.to_owned()))
 }
 
 fn is_part_of_chart(file: &Path, chart: &Path) -> bool {
@@ -159,7 +174,7 @@ fn about(what: &str, file: &Path, why: String) -> NotJudged {
     let file = file.display().to_string();
     NotJudged {
         stakes: Stakes::Written,
-        origin: Some(Origin { file: file.as_str().into(), line: None }),
+        origin: Some(Origin::new(file.as_str().into(), None)),
         ..NotJudged::new(format!("{what} {file}"), why)
     }
 }

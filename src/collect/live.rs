@@ -17,6 +17,7 @@ mod plugin;
 mod proxy;
 mod session;
 mod stream;
+mod syncers;
 mod tls;
 
 use std::cell::RefCell;
@@ -28,6 +29,7 @@ use futures_util::{StreamExt, TryFutureExt, TryStreamExt};
 use http::Api;
 pub use kubeconfig::{Access, current_context, default_namespace};
 use list::{List, Lister};
+pub use syncers::SYNCERS;
 
 use super::Collection;
 use crate::model::{Kind, Sym, Version};
@@ -76,11 +78,22 @@ pub enum Error {
 }
 
 pub fn read(request: &Request) -> Result<Collection, Error> {
+    finish(read_all(request))
+}
+
+/// The cluster's Flux and Argo CD objects.
+pub fn read_syncers(request: &Request) -> Result<Vec<serde_json::Value>, Error> {
+    finish(async {
+        syncers::list(&Api::new(kubeconfig::load(&request.access)?, request.timeout)?).await
+    })
+}
+
+fn finish<T>(reading: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let collection = runtime.block_on(read_all(request));
+    let read = runtime.block_on(reading);
     // A name lookup that is still stuck must not hold up the exit.
     runtime.shutdown_background();
-    collection
+    read
 }
 
 /// A kind's name in URLs and RBAC rules.

@@ -57,7 +57,7 @@ impl Manifest {
                 id,
             },
             read_as: None,
-            origin: Origin { file: source.file, line: piece.line.try_into().ok() },
+            origin: Origin::new(source.file, piece.line.try_into().ok()),
             piece: Arc::new(piece.without_caches()),
         })
     }

@@ -13,6 +13,7 @@ mod odd;
 pub mod parameters;
 mod process;
 mod recognise;
+mod rendered;
 pub mod scheduler;
 pub mod spelling;
 mod strays;
@@ -28,7 +29,9 @@ pub use catalogue::read_catalogue;
 pub use collection::Collection;
 pub use custom::CustomResource;
 pub use files::{first_file, read_bytes, read_page, read_path};
+pub use gitops::as_patch;
 pub use manifest::{Manifest, ManifestKey, free_id, has_generated_name};
+pub use rendered::read_rendered;
 
 use crate::format::Malformed;
 

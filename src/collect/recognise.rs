@@ -331,7 +331,7 @@ pub fn autoscaler_status(piece: &Piece, source: &Source) -> Result<Vec<Found>, M
         return Ok(Vec::new());
     };
     let Some(Some(status)) = data.get("status") else { return Ok(Vec::new()) };
-    let origin = Origin { file: source.file, line: piece.line.try_into().ok() };
+    let origin = Origin::new(source.file, piece.line.try_into().ok());
     let cause = match kinds::groups_in_status(status, &origin) {
         Ok(groups) => return Ok(groups.into_iter().map(Found::Object).collect()),
         Err(cause) => cause,

@@ -26,12 +26,12 @@ enum Bearing {
 }
 
 /// The error stands if the file has, or should have had, anything that scheduling reads.
-pub fn unreadable(file: &Path, error: Error) -> Result<NotJudged, Error> {
+pub fn unreadable(file: &Path, text: Option<&str>, error: Error) -> Result<NotJudged, Error> {
     let by_name = bearing_of_name(file);
-    let bearing = match format::read_text(file) {
-        Ok(text) => bearing(&text, by_name),
-        Err(_) if by_name == Bearing::None => Bearing::None,
-        Err(_) => Bearing::Scheduling,
+    let bearing = match text {
+        Some(text) => bearing(text, by_name),
+        None if by_name == Bearing::None => Bearing::None,
+        None => Bearing::Scheduling,
     };
     let (stakes, aside) = match bearing {
         Bearing::Scheduling => return Err(error),
@@ -41,7 +41,7 @@ pub fn unreadable(file: &Path, error: Error) -> Result<NotJudged, Error> {
     let line = error.problem.line.and_then(|line| line.try_into().ok());
     let place = line.map(|line| format!(":{line}")).unwrap_or_default();
     let what = format!("{}{place}{aside}", error.file);
-    let origin = Some(Origin { file: error.file.as_str().into(), line });
+    let origin = Some(Origin::new(error.file.as_str().into(), line));
     Ok(NotJudged { stakes, origin, ..NotJudged::new(what, error.problem.problem()) })
 }
 

@@ -35,15 +35,7 @@ struct Sink<'a> {
 
 pub fn read(input: Input, source: &Source, into: &mut Collection) -> Result<Summary, Error> {
     let mut splitter = Splitter::new(input);
-    let mut store = Sink {
-        source,
-        into,
-        summary: Summary::default(),
-        kindless: Vec::new(),
-        stray: None,
-        values: None,
-        list_is_empty: true,
-    };
+    let mut store = Sink::new(source, into);
     let (mut pieces, mut broken) = cut(&mut splitter);
     let mut parsed = Vec::new();
     while !pieces.is_empty() {
@@ -63,6 +55,13 @@ pub fn read(input: Input, source: &Source, into: &mut Collection) -> Result<Summ
     let without_kind = if store.summary.is_kubernetes { store.stray } else { store.values };
     store.into.caveats.extend(without_kind.map(Into::into));
     broken.map_or(Ok(store.summary), |problem| Err(source.error(problem)))
+}
+
+/// Reads one document that has been cut out already.
+pub fn read_piece(piece: Piece, source: &Source, into: &mut Collection) -> Result<Summary, Error> {
+    let mut store = Sink::new(source, into);
+    store.add_all(parse(vec![piece], source))?;
+    Ok(store.summary)
 }
 
 fn cut(splitter: &mut Splitter) -> (Vec<Piece>, Option<Malformed>) {
@@ -89,7 +88,12 @@ fn parse(pieces: Vec<Piece>, source: &Source) -> Vec<Parsed> {
     pieces.into_par_iter().map(parse_one).collect()
 }
 
-impl Sink<'_> {
+impl<'a> Sink<'a> {
+    fn new(source: &'a Source, into: &'a mut Collection) -> Self {
+        let (summary, kindless) = Default::default();
+        Self { source, into, summary, kindless, stray: None, values: None, list_is_empty: true }
+    }
+
     fn add_all(&mut self, parsed: Vec<Parsed>) -> Result<(), Error> {
         parsed.into_iter().try_for_each(|found| found?.into_iter().try_for_each(|f| self.add(f)))
     }

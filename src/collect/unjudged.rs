@@ -101,7 +101,7 @@ pub fn chart_values(piece: &Piece, file: Sym) -> Option<NotJudged> {
 
 /// Names the object, and where it stands.
 pub fn about(piece: &Piece, kind: &str, file: Sym, why: String) -> NotJudged {
-    let origin = Origin { file, line: piece.line.try_into().ok() };
+    let origin = Origin::new(file, piece.line.try_into().ok());
     let what = what(piece, kind, &origin);
     let content = piece.parse::<Value>().map_or_else(|_| piece.text.clone(), |it| it.to_string());
     NotJudged {

@@ -151,5 +151,5 @@ impl Difference {
 fn origin(place: &str) -> Option<Origin> {
     let numbered = place.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)));
     let (file, line) = numbered.map_or((place, None), |(file, line)| (file, Some(line)));
-    (!file.is_empty()).then(|| Origin { file: file.into(), line })
+    (!file.is_empty()).then(|| Origin::new(file.into(), line))
 }

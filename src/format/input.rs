@@ -94,3 +94,12 @@ impl Read for Unpacked<'_> {
         Ok(count)
     }
 }
+
+/// Such as `cannot be read: no such file or directory`.
+pub fn cause_of_io(error: &std::io::Error) -> String {
+    let cause = error.to_string();
+    format!(
+        "cannot be read: {}",
+        cause.split(" (os error").next().unwrap_or_default().to_lowercase()
+    )
+}

@@ -21,11 +21,16 @@ pub(super) type Attempt<'a> = &'a mut dyn FnMut(&str) -> serde_json::Result<()>;
 
 /// Reads one document, JSON or YAML as its content says. A repeated YAML key is an error.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Malformed> {
-    typed(|attempt| from_text(text, attempt))
+    typed(|attempt| from_text(text, true, attempt))
 }
 
 pub fn value(text: &str) -> Result<serde_json::Value, Malformed> {
     parse(text)
+}
+
+/// As `value`, where the last of a repeated key counts, as it does for Helm and kustomize.
+pub fn lenient_value(text: &str) -> Result<serde_json::Value, Malformed> {
+    typed(|attempt| from_text(text, false, attempt))
 }
 
 /// The value of the attempt that succeeded.
@@ -37,12 +42,12 @@ pub(super) fn typed<T: DeserializeOwned>(
     Ok(value.expect("reading succeeds only when an attempt has"))
 }
 
-fn from_text(text: &str, attempt: Attempt) -> Result<(), Malformed> {
+fn from_text(text: &str, is_strict: bool, attempt: Attempt) -> Result<(), Malformed> {
     let text = text.trim_start_matches('\u{feff}');
     if Syntax::of(text.as_bytes()) == Syntax::Json {
         return from_json(text, attempt);
     }
-    let tree = yaml::load(text, &|line| line, true).map_err(|broken| broken.error)?;
+    let tree = yaml::load(text, &|line| line, is_strict).map_err(|broken| broken.error)?;
     from_tree(tree, attempt)
 }
 

@@ -153,7 +153,7 @@ pub fn read(
         id: ObjectId { namespace, name },
         dumped: !metadata.uid.is_empty(),
         controller: metadata.controller(),
-        origin: Origin { file, line: piece.line.try_into().ok() },
+        origin: Origin::new(file, piece.line.try_into().ok()),
         newest_time: remarks.newest_condition.max(created),
         created,
         managed: super::managed_fields::read(kind, piece, &metadata, remarks.trouble.as_ref()),

@@ -110,6 +110,16 @@ pub enum Share {
 pub struct Origin {
     pub file: Sym,
     pub line: Option<u32>,
+    /// Tells apart the manifests of a change, of which one line may give rise to many.
+    #[serde_with(skip_apply)]
+    #[serde(skip)]
+    pub rendered: Option<u32>,
+}
+
+impl Origin {
+    pub fn new(file: Sym, line: Option<u32>) -> Self {
+        Self { file, line, rendered: None }
+    }
 }
 
 /// The kinds whose controllers treat pods differently.

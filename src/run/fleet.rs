@@ -68,10 +68,11 @@ fn request(name: &str, cluster: &FleetCluster, shared: &Request) -> Result<Reque
     if request.current.sources.is_empty() {
         request.current.sources.push(Source::Live(Some(name.to_owned())));
     }
-    match request.change.as_mut().filter(|it| it.base.is_some() || !it.sources.is_empty()) {
+    match request.change.as_mut().filter(|it| it.rendering.base.is_some() || !it.sources.is_empty())
+    {
         // A change is judged against the cluster as it is. Drift from its baseline is not the change's doing.
         Some(change) => {
-            if change.base.is_some() && !cluster.path.all().is_empty() {
+            if change.rendering.base.is_some() && !cluster.path.all().is_empty() {
                 let folder = |path: &String| Source::Path(cluster.folder.join(path));
                 change.sources = cluster.path.all().iter().map(folder).collect();
             }

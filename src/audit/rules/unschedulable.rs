@@ -71,7 +71,7 @@ pub fn in_gaps(scenario: &Scenario, judgements: &[Judgement]) -> Vec<Finding> {
                 "has no pod from when {} is destroyed until it is made again; set create_before_destroy",
                 gap.address
             );
-            let origin = Some(Origin { file: gap.file, line: None });
+            let origin = Some(Origin::new(gap.file, None));
             findings
                 .push(Finding { origin, ..Finding::about(workload, Rule::Unschedulable, message) });
         }

@@ -270,7 +270,7 @@ impl AppliedPool {
 
     pub fn mark(&self, drift: &mut Drift) {
         drift.remedy = Remedy { advice: format!("fix in {}", self.address), ..Remedy::default() };
-        drift.origin = Some(Origin { file: self.file, line: None });
+        drift.origin = Some(Origin::new(self.file, None));
         if let Field::Label(key) | Field::Taint(key) = drift.field
             && self.sensitive_keys.contains(&key)
         {

@@ -48,8 +48,7 @@ impl Proposal {
             } else if let Some(origin) = self.manifest_of(drift, current) {
                 let text = self.manifests.get(origin).and_then(Option::as_deref);
                 let offset = text.map_or(0, |text| lines::of_edit(drift, text));
-                let line = origin.line.map(|first| first + offset as u32);
-                self.mark(drift, Some(Origin { line, ..*origin }), fix_it);
+                self.mark(drift, Some(self.source_map.locate(origin, offset)), fix_it);
             }
         }
         for mut deletion in deletions.into_values() {

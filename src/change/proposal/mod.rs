@@ -39,6 +39,8 @@ pub struct Proposal {
     /// The workloads in whose template it edits anything, also what scheduling does not read.
     edited_templates: FxHashSet<WorkloadId>,
     pub ledger: Ledger,
+    /// Leads from a line of a rendered manifest to the line that was edited.
+    pub source_map: crate::render::SourceMap,
 }
 
 impl Proposal {
@@ -150,7 +152,7 @@ impl Proposal {
     /// Where a reader finds a manifest: an object of a plan has no line, and is found by its address.
     pub fn place_of(&self, origin: &Origin) -> (Origin, Option<Sym>) {
         match self.addresses.get(&origin.file) {
-            Some(file) => (Origin { file: *file, line: None }, Some(origin.file)),
+            Some(file) => (Origin::new(*file, None), Some(origin.file)),
             None => (origin.clone(), None),
         }
     }

@@ -21,6 +21,13 @@ pub(super) async fn list(
         Err(failure) if failure.is_refusal() => return Ok(()),
         Err(failure) => return Err(api.error("list the API groups", failure)),
     };
+    let versions = served["groups"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|it| it["versions"].as_array());
+    into.api_versions
+        .extend(versions.flatten().filter_map(|it| Some(it["groupVersion"].as_str()?.to_owned())));
     let mut refused = Vec::new();
     for kind in kinds {
         let mut groups = served["groups"].as_array().into_iter().flatten();

@@ -127,7 +127,7 @@ impl StoredWorkload {
             update: self.update,
             inferred: self.inferred,
             turn: Default::default(),
-            origin: self.declared.then_some(Origin { file, line: None }),
+            origin: self.declared.then_some(Origin::new(file, None)),
         }
     }
 }

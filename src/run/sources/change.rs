@@ -1,11 +1,13 @@
 //! Lays a proposed change over the cluster, and keeps the cluster as it was for a baseline.
 
 use super::read::Reader;
-use super::{Request, Source};
+use super::{Host, Request, Source, rendering};
 use crate::change::{Proposal, Running};
 use crate::collect::Collection;
 use crate::model::{SourceRole, give_role};
 use crate::normalize::Side;
+use crate::policy::Policy;
+use crate::render;
 use crate::run::Error;
 
 /// For the commands that can judge a change.
@@ -14,9 +16,7 @@ pub struct ChangeRequest {
     pub sources: Vec<Source>,
     /// The same manifests before the change.
     pub previous: Vec<Source>,
-    /// A git ref. The previous side is then the checkout at its merge base, and `sources` are the
-    /// folders that the cluster syncs.
-    pub base: Option<String>,
+    pub rendering: render::Options,
     /// Loose manifests among the later sources are compared with the earlier ones, if there is no baseline.
     pub judges_overlays: bool,
 }
@@ -25,6 +25,8 @@ pub struct ChangeRequest {
 pub(super) fn sides(
     request: &Request,
     reader: &mut Reader,
+    policy: &Policy,
+    host: &dyn Host,
 ) -> Result<(Option<Side>, Side, Option<Proposal>), Error> {
     let mut sources = reader.take_all(&request.current.sources);
     let mut baseline = request.baseline.as_ref().map(|side| reader.side(side)).transpose()?;
@@ -32,10 +34,21 @@ pub(super) fn sides(
         return Ok((baseline, reader.side_of(sources, &request.current)?, None));
     };
     let mut changes = take_overlays(&mut sources);
-    changes.extend(as_manifests(reader.take_all(&change.sources), "--change")?);
-    let running = if changes.is_empty() { Running::default() } else { Running::of(&sources) };
+    let is_changed = !changes.is_empty() || reader.checkouts.is_some();
+    let running = if is_changed { Running::of(&sources) } else { Running::default() };
+    let mut target = reader
+        .checkouts
+        .as_ref()
+        .map(|it| rendering::target(it, &sources, request, host))
+        .transpose()?;
     let mut current = reader.side_of(sources, &request.current)?;
-    let mut previous = as_manifests(reader.take_all(&change.previous), "--previous")?;
+    let mut rendered = rendering::Read::default();
+    if let Some((checkouts, target)) = reader.checkouts.as_ref().zip(target.as_mut()) {
+        target.version = current.version();
+        rendered = rendering::read(checkouts, change, target, policy, host)?;
+    }
+    changes.extend(as_manifests(rendered.change, "--change")?);
+    let mut previous = as_manifests(rendered.previous, "--previous")?;
     if changes.is_empty() {
         return Ok((baseline, current, None));
     }
@@ -43,8 +56,9 @@ pub(super) fn sides(
     for source in &mut changes {
         give_role(&mut source.caveats, SourceRole::Change);
     }
-    let proposal = Proposal::new(&mut changes, &mut previous, &running, current.workloads());
-    let compares = change.judges_overlays || !change.sources.is_empty() || !previous.is_empty();
+    let mut proposal = Proposal::new(&mut changes, &mut previous, &running, current.workloads());
+    proposal.source_map = rendered.source_map;
+    let compares = change.judges_overlays || target.is_some();
     if baseline.is_none() && compares {
         baseline = Some(current.clone());
     }

@@ -3,6 +3,7 @@
 mod change;
 mod not_judged;
 mod read;
+mod rendering;
 mod selection;
 
 use std::path::PathBuf;
@@ -48,6 +49,14 @@ pub trait Host {
     /// `namespace` is where to list a kind that may not be listed everywhere.
     fn read_live(&self, context: Option<&str>, namespace: Option<Sym>)
     -> Result<Collection, Error>;
+    /// The cluster's Flux and Argo CD objects.
+    fn read_syncers(&self, _context: Option<&str>) -> Result<Vec<serde_json::Value>, Error> {
+        Ok(Vec::new())
+    }
+    /// What to tell the name of each thing that is rendered.
+    fn rendering(&self) -> Box<dyn Fn(&str) + Sync> {
+        Box::new(|_| ())
+    }
     /// The namespace that the context names.
     fn context_namespace(&self, context: Option<&str>) -> Option<Sym>;
     fn warn(&self, warnings: &[String]);
@@ -81,11 +90,10 @@ pub fn read(request: &Request, host: &dyn Host) -> Result<Reader, Error> {
         read::require_apart(&baseline.sources, &current.sources)?;
     }
     let wanted = baseline.iter().chain([current]).flat_map(|side| &side.sources);
-    let wanted =
-        wanted.chain(request.change.iter().flat_map(|it| it.sources.iter().chain(&it.previous)));
+    let checkouts = request.change.as_ref().map(rendering::open).transpose()?.flatten();
     let read_live = |context: Option<&str>| host.read_live(context, selection.namespace);
     let mut reader = Reader::open(wanted.chain(&selection.files), namespace, read_live)?;
-    reader.catalogue = catalogue.map(Arc::new);
+    (reader.catalogue, reader.checkouts) = (catalogue.map(Arc::new), checkouts.map(Arc::new));
     host.warn(&reader.take_warnings());
     Ok(reader)
 }
@@ -98,7 +106,7 @@ pub fn assemble(
 ) -> Result<Loaded, Error> {
     let Request { current, selection, default_namespace, .. } = request;
     reader.add_made_objects(policy)?;
-    let (before, now, mut proposal) = change::sides(request, &mut reader)?;
+    let (before, now, mut proposal) = change::sides(request, &mut reader, policy, host)?;
     let mut loaded = Loaded::of(before, now, policy)?;
     loaded.has_baseline = request.baseline.is_some();
     if let Some(proposal) = &mut proposal {

@@ -29,6 +29,8 @@ pub struct Reader {
     read: Vec<Read>,
     default_namespace: Sym,
     pub(super) catalogue: Option<Arc<Catalogue>>,
+    /// The files of a change, which are rendered once the cluster is known.
+    pub(super) checkouts: Option<Arc<crate::render::Checkouts>>,
 }
 
 #[derive(Clone)]
@@ -63,7 +65,7 @@ impl Reader {
             let uses = wanted.clone().filter(|other| *other == source).count();
             read.push(Read { source: source.clone(), uses, collection });
         }
-        Ok(Self { read, default_namespace, catalogue: None })
+        Ok(Self { read, default_namespace, catalogue: None, checkouts: None })
     }
 
     /// A copy in which one source holds something else.
