@@ -42,6 +42,7 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('install-plugin', 'install-plugin', [CompletionResultType]::ParameterValue, 'Make `kubectl schedrift` work, with completion')
             [CompletionResult]::new('schema', 'schema', [CompletionResultType]::ParameterValue, 'Print the JSON Schema of a report, a snapshot or a policy')
             [CompletionResult]::new('rbac', 'rbac', [CompletionResultType]::ParameterValue, 'Print the ClusterRole that reading a live cluster needs')
+            [CompletionResult]::new('dump-script', 'dump-script', [CompletionResultType]::ParameterValue, 'Print a shell script that dumps all that an audit reads, with kubectl alone')
             [CompletionResult]::new('help', 'help', [CompletionResultType]::ParameterValue, 'Print this message or the help of the given subcommand(s)')
             break
         }
@@ -64,8 +65,13 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Read the cluster as a member of this group; repeatable')
             [CompletionResult]::new('--request-timeout', '--request-timeout', [CompletionResultType]::ParameterName, 'How long one request may take, such as 10s or 2m; 0 waits without end')
             [CompletionResult]::new('--configz', '--configz', [CompletionResultType]::ParameterName, 'Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to pod/NAME in kube-system or pod/NAMESPACE/NAME')
-            [CompletionResult]::new('--change', '--change', [CompletionResultType]::ParameterName, 'Judge this change to the cluster: manifests, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable')
+            [CompletionResult]::new('--base', '--base', [CompletionResultType]::ParameterName, 'Judge what this checkout changes since its merge base with a git ref, such as origin/main')
+            [CompletionResult]::new('--change', '--change', [CompletionResultType]::ParameterName, 'Judge this change to the cluster: manifests, a chart, a kustomization, Flux or Argo CD objects, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable')
             [CompletionResult]::new('--previous', '--previous', [CompletionResultType]::ParameterName, 'The same manifests before the change; what only they hold is deleted; repeatable')
+            [CompletionResult]::new('--render', '--render', [CompletionResultType]::ParameterName, 'Render each side with this shell command, which runs in its root and prints the manifests')
+            [CompletionResult]::new('--fetch-from', '--fetch-from', [CompletionResultType]::ParameterName, 'Let charts and bases be fetched from this host too, besides those that the previous side uses; repeatable')
+            [CompletionResult]::new('--destination', '--destination', [CompletionResultType]::ParameterName, 'What Argo CD or Flux calls this cluster, if it deploys to several [default: the context''s name, or in-cluster]')
+            [CompletionResult]::new('--render-timeout', '--render-timeout', [CompletionResultType]::ParameterName, 'How many seconds one run of git, helm, kustomize or --render may take')
             [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'Judge the workloads in this file or folder, or - for standard input; repeatable')
             [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'Judge the workloads in this file or folder, or - for standard input; repeatable')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'Only workloads in this namespace')
@@ -182,8 +188,13 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Read the cluster as a member of this group; repeatable')
             [CompletionResult]::new('--request-timeout', '--request-timeout', [CompletionResultType]::ParameterName, 'How long one request may take, such as 10s or 2m; 0 waits without end')
             [CompletionResult]::new('--configz', '--configz', [CompletionResultType]::ParameterName, 'Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to pod/NAME in kube-system or pod/NAMESPACE/NAME')
-            [CompletionResult]::new('--change', '--change', [CompletionResultType]::ParameterName, 'Judge this change to the cluster: manifests, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable')
+            [CompletionResult]::new('--base', '--base', [CompletionResultType]::ParameterName, 'Judge what this checkout changes since its merge base with a git ref, such as origin/main')
+            [CompletionResult]::new('--change', '--change', [CompletionResultType]::ParameterName, 'Judge this change to the cluster: manifests, a chart, a kustomization, Flux or Argo CD objects, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable')
             [CompletionResult]::new('--previous', '--previous', [CompletionResultType]::ParameterName, 'The same manifests before the change; what only they hold is deleted; repeatable')
+            [CompletionResult]::new('--render', '--render', [CompletionResultType]::ParameterName, 'Render each side with this shell command, which runs in its root and prints the manifests')
+            [CompletionResult]::new('--fetch-from', '--fetch-from', [CompletionResultType]::ParameterName, 'Let charts and bases be fetched from this host too, besides those that the previous side uses; repeatable')
+            [CompletionResult]::new('--destination', '--destination', [CompletionResultType]::ParameterName, 'What Argo CD or Flux calls this cluster, if it deploys to several [default: the context''s name, or in-cluster]')
+            [CompletionResult]::new('--render-timeout', '--render-timeout', [CompletionResultType]::ParameterName, 'How many seconds one run of git, helm, kustomize or --render may take')
             [CompletionResult]::new('--baseline', '--baseline', [CompletionResultType]::ParameterName, 'The cluster to compare with, in any form that --from takes; repeatable')
             [CompletionResult]::new('--baseline-scheduler-config', '--baseline-scheduler-config', [CompletionResultType]::ParameterName, 'The baseline''s KubeSchedulerConfiguration')
             [CompletionResult]::new('--baseline-kubernetes-version', '--baseline-kubernetes-version', [CompletionResultType]::ParameterName, 'The baseline''s Kubernetes version')
@@ -210,7 +221,7 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The report''s format')
             [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The report''s format')
             [CompletionResult]::new('--roll', '--roll', [CompletionResultType]::ParameterName, 'Replace these nodes as an upgrade does, a few at a time: node/NAME, pool/NAME, zone=ZONE or a label selector')
-            [CompletionResult]::new('--surge', '--surge', [CompletionResultType]::ParameterName, 'How many new nodes each step of --roll adds before it drains as many')
+            [CompletionResult]::new('--surge', '--surge', [CompletionResultType]::ParameterName, 'How many new nodes each step of --roll adds before it drains as many; with 0, each comes after its drain')
             [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'Judge the workloads in this file or folder, or - for standard input; repeatable')
             [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'Judge the workloads in this file or folder, or - for standard input; repeatable')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'Only workloads in this namespace')
@@ -228,8 +239,13 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Read the cluster as a member of this group; repeatable')
             [CompletionResult]::new('--request-timeout', '--request-timeout', [CompletionResultType]::ParameterName, 'How long one request may take, such as 10s or 2m; 0 waits without end')
             [CompletionResult]::new('--configz', '--configz', [CompletionResultType]::ParameterName, 'Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to pod/NAME in kube-system or pod/NAMESPACE/NAME')
-            [CompletionResult]::new('--change', '--change', [CompletionResultType]::ParameterName, 'Judge this change to the cluster: manifests, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable')
+            [CompletionResult]::new('--base', '--base', [CompletionResultType]::ParameterName, 'Judge what this checkout changes since its merge base with a git ref, such as origin/main')
+            [CompletionResult]::new('--change', '--change', [CompletionResultType]::ParameterName, 'Judge this change to the cluster: manifests, a chart, a kustomization, Flux or Argo CD objects, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable')
             [CompletionResult]::new('--previous', '--previous', [CompletionResultType]::ParameterName, 'The same manifests before the change; what only they hold is deleted; repeatable')
+            [CompletionResult]::new('--render', '--render', [CompletionResultType]::ParameterName, 'Render each side with this shell command, which runs in its root and prints the manifests')
+            [CompletionResult]::new('--fetch-from', '--fetch-from', [CompletionResultType]::ParameterName, 'Let charts and bases be fetched from this host too, besides those that the previous side uses; repeatable')
+            [CompletionResult]::new('--destination', '--destination', [CompletionResultType]::ParameterName, 'What Argo CD or Flux calls this cluster, if it deploys to several [default: the context''s name, or in-cluster]')
+            [CompletionResult]::new('--render-timeout', '--render-timeout', [CompletionResultType]::ParameterName, 'How many seconds one run of git, helm, kustomize or --render may take')
             [CompletionResult]::new('--drain', '--drain', [CompletionResultType]::ParameterName, 'Cordon nodes and evict their pods: node/NAME, pool/NAME, zone=ZONE or a label selector')
             [CompletionResult]::new('--remove', '--remove', [CompletionResultType]::ParameterName, 'Take nodes out of the cluster')
             [CompletionResult]::new('--scale', '--scale', [CompletionResultType]::ParameterName, 'Give a workload this many replicas')
@@ -360,6 +376,16 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('--logs', '--logs', [CompletionResultType]::ParameterName, 'Also allow pods'' logs, where a scheduler prints its configuration at start-up')
             [CompletionResult]::new('--configz', '--configz', [CompletionResultType]::ParameterName, 'Also allow what --configz needs: the scheduler''s page, and port-forwards')
             [CompletionResult]::new('--watch', '--watch', [CompletionResultType]::ParameterName, 'Also allow what the watch command needs')
+            [CompletionResult]::new('--gitops', '--gitops', [CompletionResultType]::ParameterName, 'Also allow Flux''s and Argo CD''s objects, from which --base learns what the cluster syncs')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show everything, rather than what fits a screen')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show everything, rather than what fits a screen')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'schedrift;dump-script' {
+            [CompletionResult]::new('--policy', '--policy', [CompletionResultType]::ParameterName, 'A policy file, or default, strict or lenient [default: .schedrift.yaml, if there is one]')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; auto means on a terminal, unless NO_COLOR is set')
             [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show everything, rather than what fits a screen')
             [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show everything, rather than what fits a screen')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
@@ -380,6 +406,7 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('install-plugin', 'install-plugin', [CompletionResultType]::ParameterValue, 'Make `kubectl schedrift` work, with completion')
             [CompletionResult]::new('schema', 'schema', [CompletionResultType]::ParameterValue, 'Print the JSON Schema of a report, a snapshot or a policy')
             [CompletionResult]::new('rbac', 'rbac', [CompletionResultType]::ParameterValue, 'Print the ClusterRole that reading a live cluster needs')
+            [CompletionResult]::new('dump-script', 'dump-script', [CompletionResultType]::ParameterValue, 'Print a shell script that dumps all that an audit reads, with kubectl alone')
             [CompletionResult]::new('help', 'help', [CompletionResultType]::ParameterValue, 'Print this message or the help of the given subcommand(s)')
             break
         }
@@ -420,6 +447,9 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             break
         }
         'schedrift;help;rbac' {
+            break
+        }
+        'schedrift;help;dump-script' {
             break
         }
         'schedrift;help;help' {

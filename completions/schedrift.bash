@@ -31,6 +31,9 @@ _schedrift() {
             schedrift,diff)
                 cmd="schedrift__subcmd__diff"
                 ;;
+            schedrift,dump-script)
+                cmd="schedrift__subcmd__dump__subcmd__script"
+                ;;
             schedrift,explain)
                 cmd="schedrift__subcmd__explain"
                 ;;
@@ -73,6 +76,9 @@ _schedrift() {
             schedrift__subcmd__help,diff)
                 cmd="schedrift__subcmd__help__subcmd__diff"
                 ;;
+            schedrift__subcmd__help,dump-script)
+                cmd="schedrift__subcmd__help__subcmd__dump__subcmd__script"
+                ;;
             schedrift__subcmd__help,explain)
                 cmd="schedrift__subcmd__help__subcmd__explain"
                 ;;
@@ -107,7 +113,7 @@ _schedrift() {
 
     case "${cmd}" in
         schedrift)
-            opts="-v -h -V --policy --color --verbose --help --version audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help"
+            opts="-v -h -V --policy --color --verbose --help --version audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -140,7 +146,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__audit)
-            opts="-o -f -n -A -l -v -h --fail-on --output --report --baseline --baseline-scheduler-config --baseline-kubernetes-version --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --change --previous --filename --namespace --all-namespaces --selector --only --ignore --drain --remove --scale --set --unset --add-pool --fill --fleet --fleet-jobs --fleet-timeout --policy --color --verbose --help"
+            opts="-o -f -n -A -l -v -h --fail-on --output --report --baseline --baseline-scheduler-config --baseline-kubernetes-version --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --base --change --previous --render --fetch-from --destination --render-timeout --filename --namespace --all-namespaces --selector --only --ignore --drain --remove --scale --set --unset --add-pool --fill --fleet --fleet-jobs --fleet-timeout --policy --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -262,11 +268,31 @@ _schedrift() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --base)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --change)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --previous)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --render)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --fetch-from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --destination)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --render-timeout)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -727,8 +753,41 @@ _schedrift() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        schedrift__subcmd__dump__subcmd__script)
+            opts="-v -h --policy --color --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --policy)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         schedrift__subcmd__explain)
-            opts="-o -f -n -A -l -v -h --pending --node --output --filename --namespace --all-namespaces --selector --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --change --previous --baseline --baseline-scheduler-config --baseline-kubernetes-version --drain --remove --scale --set --unset --add-pool --fill --policy --color --verbose --help"
+            opts="-o -f -n -A -l -v -h --pending --node --output --filename --namespace --all-namespaces --selector --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --base --change --previous --render --fetch-from --destination --render-timeout --baseline --baseline-scheduler-config --baseline-kubernetes-version --drain --remove --scale --set --unset --add-pool --fill --policy --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -847,11 +906,31 @@ _schedrift() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --base)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --change)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --previous)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --render)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --fetch-from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --destination)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --render-timeout)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -933,7 +1012,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__help)
-            opts="audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help"
+            opts="audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1003,6 +1082,20 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__help__subcmd__diff)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        schedrift__subcmd__help__subcmd__dump__subcmd__script)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1183,7 +1276,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__rbac)
-            opts="-v -h --name --config-map --logs --configz --watch --policy --color --verbose --help"
+            opts="-v -h --name --config-map --logs --configz --watch --gitops --policy --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1298,7 +1391,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__simulate)
-            opts="-o -f -n -A -l -v -h --output --roll --surge --filename --namespace --all-namespaces --selector --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --change --previous --drain --remove --scale --set --unset --add-pool --fill --policy --color --verbose --help"
+            opts="-o -f -n -A -l -v -h --output --roll --surge --filename --namespace --all-namespaces --selector --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --base --change --previous --render --fetch-from --destination --render-timeout --drain --remove --scale --set --unset --add-pool --fill --policy --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1421,11 +1514,31 @@ _schedrift() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --base)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --change)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --previous)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --render)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --fetch-from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --destination)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --render-timeout)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

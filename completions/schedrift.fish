@@ -44,6 +44,7 @@ complete -c schedrift -n "__fish_schedrift_needs_command" -f -a "completions" -d
 complete -c schedrift -n "__fish_schedrift_needs_command" -f -a "install-plugin" -d 'Make `kubectl schedrift` work, with completion'
 complete -c schedrift -n "__fish_schedrift_needs_command" -f -a "schema" -d 'Print the JSON Schema of a report, a snapshot or a policy'
 complete -c schedrift -n "__fish_schedrift_needs_command" -f -a "rbac" -d 'Print the ClusterRole that reading a live cluster needs'
+complete -c schedrift -n "__fish_schedrift_needs_command" -f -a "dump-script" -d 'Print a shell script that dumps all that an audit reads, with kubectl alone'
 complete -c schedrift -n "__fish_schedrift_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l fail-on -d 'The least severity that fails the audit [default: the policy\'s, or warning]' -r -f -a "note\t''
 warning\t''
@@ -72,8 +73,13 @@ complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l as -d 'Rea
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l as-group -d 'Read the cluster as a member of this group; repeatable' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l request-timeout -d 'How long one request may take, such as 10s or 2m; 0 waits without end' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l configz -d 'Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to pod/NAME in kube-system or pod/NAMESPACE/NAME' -r
-complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l change -d 'Judge this change to the cluster: manifests, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l base -d 'Judge what this checkout changes since its merge base with a git ref, such as origin/main' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l change -d 'Judge this change to the cluster: manifests, a chart, a kustomization, Flux or Argo CD objects, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l previous -d 'The same manifests before the change; what only they hold is deleted; repeatable' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l render -d 'Render each side with this shell command, which runs in its root and prints the manifests' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l fetch-from -d 'Let charts and bases be fetched from this host too, besides those that the previous side uses; repeatable' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l destination -d 'What Argo CD or Flux calls this cluster, if it deploys to several [default: the context\'s name, or in-cluster]' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l render-timeout -d 'How many seconds one run of git, helm, kustomize or --render may take' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -s f -l filename -d 'Judge the workloads in this file or folder, or - for standard input; repeatable' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -s n -l namespace -d 'Only workloads in this namespace' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -s l -l selector -d 'Only workloads with these labels, on themselves or on their pods' -r
@@ -176,8 +182,13 @@ complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l as -d 'R
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l as-group -d 'Read the cluster as a member of this group; repeatable' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l request-timeout -d 'How long one request may take, such as 10s or 2m; 0 waits without end' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l configz -d 'Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to pod/NAME in kube-system or pod/NAMESPACE/NAME' -r
-complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l change -d 'Judge this change to the cluster: manifests, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l base -d 'Judge what this checkout changes since its merge base with a git ref, such as origin/main' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l change -d 'Judge this change to the cluster: manifests, a chart, a kustomization, Flux or Argo CD objects, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l previous -d 'The same manifests before the change; what only they hold is deleted; repeatable' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l render -d 'Render each side with this shell command, which runs in its root and prints the manifests' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l fetch-from -d 'Let charts and bases be fetched from this host too, besides those that the previous side uses; repeatable' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l destination -d 'What Argo CD or Flux calls this cluster, if it deploys to several [default: the context\'s name, or in-cluster]' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l render-timeout -d 'How many seconds one run of git, helm, kustomize or --render may take' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l baseline -d 'The cluster to compare with, in any form that --from takes; repeatable' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l baseline-scheduler-config -d 'The baseline\'s KubeSchedulerConfiguration' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand explain" -l baseline-kubernetes-version -d 'The baseline\'s Kubernetes version' -r
@@ -201,7 +212,7 @@ complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -s o -l ou
 json\t''
 yaml\t''"
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l roll -d 'Replace these nodes as an upgrade does, a few at a time: node/NAME, pool/NAME, zone=ZONE or a label selector' -r
-complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l surge -d 'How many new nodes each step of --roll adds before it drains as many' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l surge -d 'How many new nodes each step of --roll adds before it drains as many; with 0, each comes after its drain' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -s f -l filename -d 'Judge the workloads in this file or folder, or - for standard input; repeatable' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -s n -l namespace -d 'Only workloads in this namespace' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -s l -l selector -d 'Only workloads with these labels, on themselves or on their pods' -r
@@ -216,8 +227,13 @@ complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l as -d '
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l as-group -d 'Read the cluster as a member of this group; repeatable' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l request-timeout -d 'How long one request may take, such as 10s or 2m; 0 waits without end' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l configz -d 'Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to pod/NAME in kube-system or pod/NAMESPACE/NAME' -r
-complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l change -d 'Judge this change to the cluster: manifests, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l base -d 'Judge what this checkout changes since its merge base with a git ref, such as origin/main' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l change -d 'Judge this change to the cluster: manifests, a chart, a kustomization, Flux or Argo CD objects, or a plan from `terraform show -json`; a file, a folder, or - for standard input; repeatable' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l previous -d 'The same manifests before the change; what only they hold is deleted; repeatable' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l render -d 'Render each side with this shell command, which runs in its root and prints the manifests' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l fetch-from -d 'Let charts and bases be fetched from this host too, besides those that the previous side uses; repeatable' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l destination -d 'What Argo CD or Flux calls this cluster, if it deploys to several [default: the context\'s name, or in-cluster]' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l render-timeout -d 'How many seconds one run of git, helm, kustomize or --render may take' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l drain -d 'Cordon nodes and evict their pods: node/NAME, pool/NAME, zone=ZONE or a label selector' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l remove -d 'Take nodes out of the cluster' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l scale -d 'Give a workload this many replicas' -r
@@ -333,19 +349,27 @@ never\t''"
 complete -c schedrift -n "__fish_schedrift_using_subcommand rbac" -l logs -d 'Also allow pods\' logs, where a scheduler prints its configuration at start-up'
 complete -c schedrift -n "__fish_schedrift_using_subcommand rbac" -l configz -d 'Also allow what --configz needs: the scheduler\'s page, and port-forwards'
 complete -c schedrift -n "__fish_schedrift_using_subcommand rbac" -l watch -d 'Also allow what the watch command needs'
+complete -c schedrift -n "__fish_schedrift_using_subcommand rbac" -l gitops -d 'Also allow Flux\'s and Argo CD\'s objects, from which --base learns what the cluster syncs'
 complete -c schedrift -n "__fish_schedrift_using_subcommand rbac" -s v -l verbose -d 'Show everything, rather than what fits a screen'
 complete -c schedrift -n "__fish_schedrift_using_subcommand rbac" -s h -l help -d 'Print help'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "audit" -d 'Find what drifted, which workloads it hurts, and the change to blame'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "watch" -d 'Follow a cluster, and report each finding when it opens and when it closes'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "diff" -d 'List what drifted, without simulating'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "explain" -d 'Say why a pod lands where it does or nowhere, and what would make it fit'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "simulate" -d 'Try a deployment, a drain or another change, and see where the pods go'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "snapshot" -d 'Record what decides scheduling, as a baseline for later audits'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "config" -d 'Show the effective scheduler configuration, and where it came from'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "demo" -d 'Audit a built-in example, to see what a report looks like'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "rules" -d 'List the rules, each with an example and a remedy'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "completions" -d 'Print completions for a shell, or the man page'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "install-plugin" -d 'Make `kubectl schedrift` work, with completion'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "schema" -d 'Print the JSON Schema of a report, a snapshot or a policy'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "rbac" -d 'Print the ClusterRole that reading a live cluster needs'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c schedrift -n "__fish_schedrift_using_subcommand dump-script" -l policy -d 'A policy file, or default, strict or lenient [default: .schedrift.yaml, if there is one]' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand dump-script" -l color -d 'When to use colour; auto means on a terminal, unless NO_COLOR is set' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c schedrift -n "__fish_schedrift_using_subcommand dump-script" -s v -l verbose -d 'Show everything, rather than what fits a screen'
+complete -c schedrift -n "__fish_schedrift_using_subcommand dump-script" -s h -l help -d 'Print help'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "audit" -d 'Find what drifted, which workloads it hurts, and the change to blame'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "watch" -d 'Follow a cluster, and report each finding when it opens and when it closes'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "diff" -d 'List what drifted, without simulating'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "explain" -d 'Say why a pod lands where it does or nowhere, and what would make it fit'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "simulate" -d 'Try a deployment, a drain or another change, and see where the pods go'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "snapshot" -d 'Record what decides scheduling, as a baseline for later audits'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "config" -d 'Show the effective scheduler configuration, and where it came from'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "demo" -d 'Audit a built-in example, to see what a report looks like'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "rules" -d 'List the rules, each with an example and a remedy'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "completions" -d 'Print completions for a shell, or the man page'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "install-plugin" -d 'Make `kubectl schedrift` work, with completion'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "schema" -d 'Print the JSON Schema of a report, a snapshot or a policy'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "rbac" -d 'Print the ClusterRole that reading a live cluster needs'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "dump-script" -d 'Print a shell script that dumps all that an audit reads, with kubectl alone'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

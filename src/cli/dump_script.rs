@@ -8,9 +8,8 @@ use crate::model::Kind;
 /// Print a shell script that dumps all that an audit reads, with kubectl alone
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  schedrift dump-script > dump.sh
-  sh dump.sh prod                    # into a new folder, prod
-  sh dump.sh prod --context prod     # the other arguments are kubectl's
+    schedrift dump-script > dump.sh && sh dump.sh prod      # into a new folder, prod
+  schedrift dump-script | sh -s prod --context prod       # the rest is for kubectl
   schedrift audit --from prod")]
 pub struct Args {}
 

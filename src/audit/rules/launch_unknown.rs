@@ -3,6 +3,7 @@
 use super::{Basis, Check, safe_until_restart};
 use crate::audit::{Emphasis, Rule};
 use crate::provision::Outlook;
+use crate::sim::{Footprint, amount_of};
 use crate::trial::landing::ReplicaPlacements;
 use crate::trial::{Schedulability, Trial, obstacle};
 
@@ -27,12 +28,21 @@ fn outlook(trial: &Trial, outcome: &ReplicaPlacements) -> Outlook {
     let worlds = trial.case.worlds;
     let mut own =
         worlds.own_drifts(trial.case.workload).iter().filter(|it| !trial.undone.contains(**it));
-    let is_untried = trial.eligible().is_clear()
-        && own.any(|it| worlds.drifts[*it].is_proposed() && !worlds.drifts[*it].is_only_a_cause());
+    let mut is_untried = || !suits_a_node_of_today(trial) && own.any(|it| worlds.drifts[*it].is_proposed() && !worlds.drifts[*it].is_only_a_cause());
     match outcome.outlook() {
-        Outlook::Likely if is_untried => Outlook::Open,
+        Outlook::Likely if is_untried() => Outlook::Open,
         outlook => outlook,
     }
+}
+
+/// Eligibility takes the nodes of an elastic pool to be of any size, so their real sizes are looked at here.
+fn suits_a_node_of_today(trial: &Trial) -> bool {
+    let Some(pod) = trial.pod() else { return false };
+    let requests = Footprint::of(&pod.spec, &trial.world.behaviour).requests;
+    trial.eligible().ones().any(|node| {
+        let offered = &trial.world.nodes.get(node).allocatable;
+        requests.iter().all(|(name, request)| *request <= amount_of(*name, offered.get(*name).unwrap_or_default()))
+    })
 }
 
 fn message(_: &Trial, after: &Trial) -> String {

@@ -178,6 +178,9 @@ impl Edited {
         let groups = Arc::make_mut(&mut self.cluster.node_groups);
         if let Some((name, after)) = new_name.zip(after.and_then(|it| bounds(it, 1))) {
             groups.autoscaler_groups.insert(name, group(after));
+        } else if pool.after.is_some() && self.declared.contains_key(&settings.name) {
+            // Its autoscaler is switched off.
+            groups.autoscaler_groups.insert(settings.name, group((0, 0)));
         }
         let limits =
             |side: &Option<PoolSettings>| side.as_ref().map(|it| (it.name, it.min, it.max));

@@ -76,7 +76,7 @@ fn the_pools_of_each_provider_are_edited() {
         (&eks, resource(EKS, "forget", EKS_DB, "{}"), ""),
         (&eks, resource(EKS, "create delete", EKS_DB, "node_group_name: db-2"), ""),
         (&gke, resource(GKE, "update", GKE_APPS, "node_locations: [west-1, west-2]"), ""),
-        (&gke, resource(GKE, "delete create", GKE_APPS, spot), ""),
+        (&gke, resource(GKE, "create delete", GKE_APPS, spot), ""),
         (&aks, resource(AKS, "update", AKS_DB, "node_labels: {}"), "db pool/db:label/disk"),
         (
             &aks,
@@ -127,10 +127,12 @@ fn under_an_autoscaler_the_maximum_binds() {
 fn the_end_state_of_the_whole_plan_is_judged() {
     let sandbox = Dump::shop().sandbox();
     let gone = resource(EKS, "delete", EKS_DB, "{}");
-    for successor in ["{}", "node_group_name: db-2"] {
-        let plan = [gone.clone(), resource(EKS, "create", EKS_DB, successor)];
-        assert_eq!(failures(&audit(&sandbox, &plan)), NONE, "{successor}");
-    }
+    let plan = [gone.clone(), resource(EKS, "create", EKS_DB, "node_group_name: db-2")];
+    assert_eq!(failures(&audit(&sandbox, &plan)), NONE);
+    // Two pools cannot have one name, so the old one must be gone first.
+    let gap = audit(&sandbox, &[gone.clone(), resource(EKS, "create", EKS_DB, "{}")]);
+    assert_eq!(failures(&gap), ["unschedulable db <- "]);
+    assert!(gap.stdout.contains("until it is made again"), "{gap:?}");
     let unlabelled = resource(EKS, "create", EKS_DB, "{node_group_name: db-2, labels: {}}");
     assert!(harm(&audit(&sandbox, &[gone, unlabelled])).starts_with("db "));
 }

@@ -65,8 +65,9 @@ fn the_pending_pod_itself_is_judged() {
 fn an_outage_that_is_no_news_is_a_note() {
     let world = World::eks();
     let waiting = |count| Dump::of(&world).pending("web", count, AN_HOUR_AGO);
-    raises(waiting(2), waiting(4), &[]);
-    raises(waiting(2), waiting(5), &["stranded web: "]);
+    raises(waiting(2), waiting(2), &[]);
+    raises(waiting(2), waiting(1), &[]);
+    raises(waiting(2), waiting(3), &["stranded web: "]);
     for (field, value) in
         [("priority", json!(-10)), ("schedulingGates", json!([{"name": "queue"}]))]
     {

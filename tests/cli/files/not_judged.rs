@@ -156,9 +156,9 @@ fn charts_and_kustomizations_are_named_with_the_command_that_renders_them() {
         assert!(said.contains(words), "{said}");
     }
     sandbox.run(&format!("{AUDIT} repo/base")).exits(0);
-    // Unchanged, unless its base lies where no change would be seen.
+    // What is unchanged need not be rendered.
     sandbox.run("audit --from cluster.yaml --change repo --previous repo").exits(0);
-    sandbox.run("audit --from cluster.yaml --change repo/prod --previous repo/prod").exits(1);
+    sandbox.run("audit --from cluster.yaml --change repo/prod --previous repo/prod").exits(0);
     let report = sandbox.run(&format!("{AUDIT} repo/prod/web.yaml -o json")).exits(1).json();
     assert!(listed(&report).contains("it is a patch"));
 }

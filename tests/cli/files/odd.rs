@@ -145,8 +145,8 @@ fn the_dump_script_asks_for_all_that_the_role_may_list() {
         for resource in rule["resources"].as_array().unwrap() {
             let name = format!("{}.{group}", resource.as_str().unwrap());
             let is_asked_for = script.contains(&format!("\n{} ", name.trim_end_matches('.')));
-            // That group holds only a scheduler's configuration.
-            assert!(is_asked_for || group == "aks.azure.com", "{name}");
+            // That group holds only a scheduler's configuration, and events are only quoted.
+            assert!(is_asked_for || group == "aks.azure.com" || name == "events.", "{name}");
         }
     }
 }

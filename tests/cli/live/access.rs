@@ -162,6 +162,8 @@ fn the_role_allows_exactly_what_is_listed() {
             (rule["apiGroups"][0].as_str().unwrap(), rule["resources"].as_array().unwrap());
         allowed.extend(resources.iter().map(|it| format!("{group}/{}", it.as_str().unwrap())));
     }
+    // Only a workload that is down makes it ask for these.
+    asked.push("/events".to_owned());
     asked.sort();
     allowed.sort();
     assert_eq!(asked, allowed);

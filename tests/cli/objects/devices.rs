@@ -83,9 +83,9 @@ fn selectors_are_evaluated_as_kubernetes_does() {
 
 #[test]
 fn an_unknown_function_is_a_caveat_and_never_a_mismatch() {
-    let run = selecting("isURL(gpu.model)").ask("explain shop/Deployment/chat").exits(0);
+    let run = selecting("isFancy(gpu.model)").ask("explain shop/Deployment/chat").exits(0);
     assert!(
-        run.stdout.contains("uses isURL, which is not known; assumed that every device matches it"),
+        run.stdout.contains("uses isFancy, which is not known; assumed that every device matches it"),
         "{}",
         run.stdout
     );
