@@ -130,6 +130,9 @@ impl Edited {
         for plan in proposal.plans.iter().filter(|plan| !plan.pools.is_empty()) {
             self.apply_plan(plan, policy);
         }
+        for resizing in &proposal.resizings {
+            self.resize_machine_set(resizing.kind, resizing.set, resizing.size, policy);
+        }
         self.proposal = Some(proposal.clone());
     }
 

@@ -55,10 +55,8 @@ impl Edited {
         let groups = Arc::make_mut(&mut self.cluster.node_groups);
         groups.node_pools.remove(&pool);
         for (name, _) in resizing {
-            if let Some(group) = groups.scaling_group_mut(name) {
-                (group.min_size, group.max_size) = (0, 0);
-            }
-        }
+                        groups.set_bounds(name, 0, 0);
+}
     }
 
     pub(super) fn remove_nodes(&mut self, indexes: &[usize]) {

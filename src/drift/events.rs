@@ -94,14 +94,7 @@ fn lost_zone(zone: Sym, own: Vec<usize>, drifts: &[Drift], current: &Cluster) ->
 /// The pool whose nodes come from the node group that drifted.
 fn pool_of_group(drift: &Drift, current: &Cluster) -> Option<Sym> {
     let Subject::Object(kind, id) = drift.subject else { return None };
-    let is_group = matches!(
-        kind,
-        Kind::AutoscalerGroup
-            | Kind::MachineDeployment
-            | Kind::MachinePool
-            | Kind::MachineSet
-            | Kind::OpenShiftMachineSet
-    );
+    let is_group = kind == Kind::AutoscalerGroup || kind.is_machine_set();
     if !is_group || drift.field == Field::Exists {
         return None;
     }

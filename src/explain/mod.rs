@@ -105,6 +105,13 @@ impl<'w> Explanation<'w> {
         Specifics::new(&self.scheduler, &self.incoming.pod, &self.examination)
     }
 
+    /// Has launches and fixes answer for this many Pending pods that are like the subject.
+    pub fn stand_for(&mut self, pods: usize) {
+        if pods > 1 && !self.demand.admitted.replicas_differ() {
+            self.demand.admitted = self.demand.admitted.after(0, pods as u32);
+        }
+    }
+
     pub fn is_placed(&self) -> bool {
         match &self.examination.outcome {
             Outcome::Fits { .. } | Outcome::Preempts { .. } => true,

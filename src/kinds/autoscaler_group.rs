@@ -7,6 +7,7 @@ use super::field::member;
 use super::table::kept_in;
 use super::{Body, FieldOf, Held, Object, Place, Repair, Role, Stored};
 use crate::format;
+use crate::model::well_known::ZONE;
 use crate::model::{Kind, ObjectId, Origin, ScalingGroup, Sym};
 
 pub const STATUS_NAME: &str = "cluster-autoscaler-status";
@@ -63,6 +64,7 @@ impl Stored for AutoscalerGroup {
     fn keep_status(new: &mut Self::Model, old: &Self::Model, is_manifest: bool) {
         if is_manifest {
             (new.size, new.trouble) = (old.size, old.trouble);
+            new.labels = new.labels.or(&old.labels);
         }
     }
 }
@@ -87,7 +89,9 @@ pub fn groups_in_status(text: &str, origin: &Origin) -> Result<Vec<Object>, Stri
             return Err("a node group has no name".to_owned());
         }
         let is_trouble = |status: &&String| ["Unhealthy", "Backoff"].contains(&status.as_str());
+        let zone = name.split_once("/zones/").and_then(|(_, rest)| rest.split('/').next());
         let group = ScalingGroup {
+            labels: zone.map(|zone| (*ZONE, zone.into())).into_iter().collect(),
             min_size: health.min_size,
             max_size: health.max_size,
             size: health.cloud_provider_target,

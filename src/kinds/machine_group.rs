@@ -1,4 +1,4 @@
-//! The machine sets of Cluster API and OpenShift. One is a node group if its annotations give it bounds.
+//! The machine sets of Cluster API and OpenShift. cluster-autoscaler manages one whose annotations give it bounds.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -28,6 +28,7 @@ api_structs! {
 
     struct Spec {
         replicas: u32,
+        paused: bool,
         template: Template,
     }
 
@@ -77,11 +78,12 @@ const FIELDS: &[FieldOf<ScalingGroup>] = &[
         }),
         repair: Repair::InManifest,
     },
+    member!("paused", paused, Place::Wrapped(manifest_with_pause), Repair::InManifest, |it| json!(it.then_some(true))),
     member!("capacity", capacity, Place::Wrapped(manifest_with_capacity), Repair::InManifest),
 ];
 
 macro_rules! machine_groups {
-    ($($kind:ident in $table:ident,)*) => {$(
+    ($($kind:ident in $table:ident, keeps_bounds: $keeps_bounds:literal;)*) => {$(
         #[derive(Deserialize)]
         #[serde(transparent)]
         pub struct $kind(Machines);
@@ -103,6 +105,16 @@ macro_rules! machine_groups {
                 if is_manifest {
                     new.size = old.size;
                 }
+                // OpenShift's operator writes the bounds, so they outlast a manifest without them.
+                if is_manifest && $keeps_bounds && new.fixed && old.max_size > 0 {
+                    (new.min_size, new.max_size, new.fixed) = (old.min_size, old.max_size, false);
+                }
+            }
+
+            /// A fixed set shows in its nodes.
+            fn is_compared(id: ObjectId, sides: [&crate::model::Cluster; 2]) -> bool {
+                let is_autoscaled = |side| Self::table(side).get(&MachinesId(id)).is_some_and(|it| !it.fixed);
+                sides.into_iter().any(is_autoscaled)
             }
 
             fn can_affect(_: ObjectId, _: &crate::model::Workload) -> bool {
@@ -113,10 +125,10 @@ macro_rules! machine_groups {
 }
 
 machine_groups! {
-    MachineDeployment in machine_deployments,
-    MachinePool in machine_pools,
-    MachineSet in machine_sets,
-    OpenShiftMachineSet in openshift_machine_sets,
+        MachineDeployment in machine_deployments, keeps_bounds: false;
+    MachinePool in machine_pools, keeps_bounds: false;
+    MachineSet in machine_sets, keeps_bounds: false;
+    OpenShiftMachineSet in openshift_machine_sets, keeps_bounds: true;
 }
 
 impl Name for MachinesId {
@@ -143,17 +155,19 @@ impl Machines {
         };
         // A MachineDeployment hands its annotations down to its MachineSets.
         let is_part = metadata.controller().is_some_and(|owner| owner.kind == "MachineDeployment");
-        let (Some(min_size), Some(max_size), false) =
-            (bound("min-size")?, bound("max-size")?, is_part)
-        else {
+                if is_part {
             return Ok((metadata, None));
-        };
-        let node = self.spec.template.spec;
+        }
+        let bounds = bound("min-size")?.zip(bound("max-size")?);
+        let (min_size, max_size) = bounds.unwrap_or_default();
+let node = self.spec.template.spec;
         let mut written = node.taints;
         written.extend(annotations.taints()?);
         let group = ScalingGroup {
             min_size,
             max_size,
+            fixed: bounds.is_none(),
+            paused: self.spec.paused || annotations.text("cluster.x-k8s.io/paused").is_some(),
             size: self.spec.replicas,
             trouble: None,
             labels: annotations
@@ -236,6 +250,12 @@ fn manifest_with_node(node: Value) -> Value {
     let mut manifest = manifest_with_bounds(&json!(0), &json!(0));
     manifest["spec"] = nested(&["template", "spec"], node);
     manifest
+}
+
+fn manifest_with_pause(paused: Value) -> Result<Value, String> {
+    let mut manifest = manifest_with_bounds(&json!(0), &json!(0));
+    manifest["spec"] = json!({"paused": paused});
+    Ok(manifest)
 }
 
 fn manifest_with_capacity(capacity: Value) -> Result<Value, String> {

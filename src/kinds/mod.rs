@@ -15,6 +15,8 @@ mod device_taint_rule;
 mod disruption_budget;
 mod field;
 mod limit_range;
+mod machine;
+mod machine_autoscaler;
 mod machine_group;
 mod managed_fields;
 pub mod manifest;
@@ -105,6 +107,9 @@ fn handling(kind: Kind) -> Handling {
         Kind::MachinePool => handled_by::<machine_group::MachinePool>(),
         Kind::MachineSet => handled_by::<machine_group::MachineSet>(),
         Kind::OpenShiftMachineSet => handled_by::<machine_group::OpenShiftMachineSet>(),
+        Kind::Machine => handled_by::<machine::Machine>(),
+        Kind::OpenShiftMachine => handled_by::<machine::OpenShiftMachine>(),
+        Kind::MachineAutoscaler => handled_by::<machine_autoscaler::MachineAutoscaler>(),
         Kind::ComputeClass => handled_by::<compute_class::ComputeClass>(),
         Kind::ServiceAccount => handled_by::<service_account::ServiceAccount>(),
         Kind::ValidatingAdmissionPolicy => handled_by::<admission_policy::Validating>(),

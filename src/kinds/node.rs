@@ -66,6 +66,7 @@ impl Raw for Node {
         images.dedup_by_key(|(name, _)| *name);
         let node = model::Node {
             name: metadata.name(),
+            machine_set: metadata.annotations.machine_set(),
             labels: metadata.labels.clone(),
             taints: taints.collect(),
             cordoned: spec.unschedulable,

@@ -104,6 +104,9 @@ kinds! {
     MutatingAdmissionPolicyBinding = "MutatingAdmissionPolicyBinding" in "admissionregistration.k8s.io", namespaced: false, optional: ["v1", "v1beta1", "v1alpha1"];
     ValidatingWebhookConfiguration = "ValidatingWebhookConfiguration" in "admissionregistration.k8s.io", namespaced: false;
     MutatingWebhookConfiguration = "MutatingWebhookConfiguration" in "admissionregistration.k8s.io", namespaced: false;
+    Machine = "Machine.cluster.x-k8s.io" in "cluster.x-k8s.io", namespaced: true, optional: ["v1beta2", "v1beta1"];
+    OpenShiftMachine = "Machine.machine.openshift.io" in "machine.openshift.io", namespaced: true, optional: ["v1beta1"];
+    MachineAutoscaler = "MachineAutoscaler" in "autoscaling.openshift.io", namespaced: true, optional: ["v1beta1"];
 }
 
 impl Kind {
@@ -124,6 +127,12 @@ impl Kind {
     /// Whether it is an admission policy, a binding of one, or a configuration of webhooks.
     pub fn configures_admission(self) -> bool {
         self.group() == "admissionregistration.k8s.io"
+    }
+
+    /// Whether it is a set of machines of Cluster API or OpenShift.
+    pub fn is_machine_set(self) -> bool {
+        use Kind::{MachineDeployment, MachinePool, MachineSet, OpenShiftMachineSet};
+        matches!(self, MachineDeployment | MachinePool | MachineSet | OpenShiftMachineSet)
     }
 
     /// As a manifest's `kind` has it.

@@ -14,6 +14,8 @@ pub struct Node {
     pub pool: Pool,
     /// The node group that made it, by the name that `NodeGroups::scaling_groups` gives. A copy is in the same one.
     pub group: Option<Sym>,
+    /// `NS/NAME` of the MachineSet or MachinePool that its annotations name.
+    pub machine_set: Option<Sym>,
     pub labels: Labels,
     /// In the order of the Node's spec, which decides the taint that a message names.
     pub taints: Vec<Taint>,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Catalogue, Cluster, Kind, Labels, Node, ObjectId, Quantity, Resources, Sym, Taint, ValueSet,
-    is_default, written_as_text,
+    is_default, node_labels, written_as_text,
 };
 
 /// Every object that defines a node group, a table for each kind.
@@ -29,6 +29,9 @@ pub struct NodeGroups {
     pub machine_pools: BTreeMap<MachinesId, ScalingGroup>,
     pub machine_sets: BTreeMap<MachinesId, ScalingGroup>,
     pub openshift_machine_sets: BTreeMap<MachinesId, ScalingGroup>,
+    pub machine_autoscalers: BTreeMap<MachinesId, MachineAutoscaler>,
+    pub machines: BTreeMap<MachinesId, Machine>,
+    pub openshift_machines: BTreeMap<MachinesId, Machine>,
     /// GKE's, each as the fields of its spec. They are compared, not simulated.
     pub compute_classes: BTreeMap<Sym, Labels>,
 }
@@ -110,6 +113,8 @@ pub struct NodeClass {
     pub zones: Labels,
     /// Its subnet selector terms, as text.
     pub subnets: Option<Sym>,
+    /// The zone of each subnet that its status lists, by id.
+    pub subnet_zones: Labels,
     /// In lower case, such as `al2023`, `bottlerocket` or `windows2022`.
     pub image_family: Option<Sym>,
     /// Those that it has an image for. Empty where its status does not say.
@@ -126,13 +131,17 @@ pub struct NodeClass {
     pub not_ready: Option<Sym>,
 }
 
-/// A group that cluster-autoscaler resizes.
+/// A group of nodes that are made alike. cluster-autoscaler resizes it, unless it is fixed.
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ScalingGroup {
     pub min_size: u32,
     pub max_size: u32,
+    /// It has no bounds, so its manifest decides its size.
+    pub fixed: bool,
+    /// Cluster API makes no machines for it.
+    pub paused: bool,
     /// The size that the cloud has been asked for.
     pub size: u32,
     /// Why the autoscaler passes it over for now.
@@ -143,7 +152,30 @@ pub struct ScalingGroup {
     pub capacity: Resources,
 }
 
+/// The bounds that OpenShift gives a MachineSet of the same namespace.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct MachineAutoscaler {
+    pub set: Sym,
+    pub min_size: u32,
+    pub max_size: u32,
+}
+
+/// A Machine that has become a node, with the set in its namespace that made it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Machine {
+    pub node: Sym,
+    pub set: Sym,
+}
+
 impl NodeClass {
+    /// Those that every node gets from its image.
+    pub fn labels(&self) -> Labels {
+        let image = self.image_family.and_then(|family| node_labels::image_of_family(&family));
+        image.map(|image| image.labels.clone()).unwrap_or_default()
+    }
+
     pub fn is_windows(&self) -> bool {
         self.image_family.is_some_and(|family| family.starts_with("windows"))
     }
@@ -176,18 +208,29 @@ impl NodeGroups {
             &self.machine_sets,
             &self.openshift_machine_sets,
         ];
-        for (id, defined) in tables.into_iter().flatten() {
+                for (id, defined) in tables.into_iter().flatten() {
+            let mut group = defined.clone();
+            if let Some(bounds) = self.autoscaler_of(*id).map(|name| &self.machine_autoscalers[&name]) {
+                (group.min_size, group.max_size, group.fixed) = (bounds.min_size, bounds.max_size, false);
+            }
             let suffix = format!("/{id}");
             let reported = groups.keys().copied().find(|name| name.ends_with(&suffix));
-            let trouble = reported.and_then(|name| groups.remove(&name)?.trouble);
-            groups.insert(id.to_string().into(), ScalingGroup { trouble, ..defined.clone() });
+            group.trouble = reported.and_then(|name| groups.remove(&name)?.trouble);
+            if !group.fixed {
+                groups.insert(id.to_string().into(), group);
+            }
         }
-        groups
+groups
     }
 
-    /// By a name that `scaling_groups` gives.
-    pub fn scaling_group_mut(&mut self, name: Sym) -> Option<&mut ScalingGroup> {
+    /// Gives new bounds to a group that `scaling_groups` names. Returns whether there is such a group.
+    pub fn set_bounds(&mut self, name: Sym, min_size: u32, max_size: u32) -> bool {
         let id = name.parse::<MachinesId>().ok();
+        let autoscaler = id.and_then(|id| self.autoscaler_of(id));
+        if let Some(bounds) = autoscaler.and_then(|name| self.machine_autoscalers.get_mut(&name)) {
+            (bounds.min_size, bounds.max_size) = (min_size, max_size);
+            return true;
+        }
         let tables = [
             &mut self.machine_deployments,
             &mut self.machine_pools,
@@ -195,7 +238,15 @@ impl NodeGroups {
             &mut self.openshift_machine_sets,
         ];
         let defined = tables.into_iter().find_map(|table| table.get_mut(&id?));
-        defined.or(self.autoscaler_groups.get_mut(&name))
+        let Some(group) = defined.or(self.autoscaler_groups.get_mut(&name)) else { return false };
+        (group.min_size, group.max_size) = (min_size, max_size);
+        true
+    }
+
+    fn autoscaler_of(&self, MachinesId(set): MachinesId) -> Option<MachinesId> {
+        let mut autoscalers = self.machine_autoscalers.iter();
+        let found = autoscalers.find(|(id, it)| id.0.namespace == set.namespace && it.set == set.name);
+        found.map(|(id, _)| *id)
     }
 }
 

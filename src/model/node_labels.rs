@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use serde::Deserialize;
+
 use super::well_known::{BETA_REGION, BETA_ZONE, REGION, ZONE};
 use super::{Labels, Provider, Sym};
 
@@ -30,32 +32,33 @@ static ALIASES: LazyLock<[(Sym, Sym); 9]> = LazyLock::new(|| {
     ]
 });
 
-/// What AWS says about an instance type, after `instance-` in a label's name.
-const AWS_TRAITS: [&str; 23] = [
-    "accelerator-count",
-    "accelerator-manufacturer",
-    "accelerator-name",
-    "capability-flex",
-    "category",
-    "cpu",
-    "cpu-manufacturer",
-    "cpu-sustained-clock-speed-mhz",
-    "ebs-bandwidth",
-    "encryption-in-transit-supported",
-    "family",
-    "generation",
-    "gpu-count",
-    "gpu-manufacturer",
-    "gpu-memory",
-    "gpu-name",
-    "hypervisor",
-    "local-nvme",
-    "memory",
-    "network-bandwidth",
-    "nitro-enclaves-supported",
-    "size",
-    "tenancy",
-];
+/// What policies/karpenter.yaml says of Karpenter's providers.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Facts {
+    picked_labels: Vec<String>,
+    aws_traits: Vec<String>,
+    images: Vec<Image>,
+}
+
+/// What follows from a NodeClass's image.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Image {
+    family: String,
+    pub pods_device: Option<Sym>,
+    #[serde(default)]
+    pub labels: Labels,
+}
+
+static FACTS: LazyLock<Facts> = LazyLock::new(|| {
+    serde_saphyr::from_str(include_str!("../../policies/karpenter.yaml"))
+        .expect("the built-in file is valid")
+});
+
+pub fn image_of_family(family: &str) -> Option<&'static Image> {
+    FACTS.images.iter().find(|image| family.starts_with(&image.family))
+}
 
 pub fn canonical(key: Sym) -> Sym {
     ALIASES.iter().find(|(alias, _)| *alias == key).map_or(key, |(_, stable)| *stable)
@@ -69,18 +72,15 @@ pub fn with_aliases(labels: &Labels) -> Labels {
 
 /// Whether Karpenter takes the label from the machine that it picks, so that a NodePool need not state it.
 pub fn is_picked_by_karpenter(key: Sym) -> bool {
-    const PREFIXES: [&str; 6] = [
-        "node.kubernetes.io/windows-build",
-        "karpenter.k8s.aws/capacity-reservation-",
-        "karpenter.azure.com/sku-",
-        "kubernetes.azure.com/sku-",
-        "kubernetes.azure.com/os-sku",
-        "kubernetes.azure.com/scalesetpriority",
-    ];
     is_of_offering(key)
         || [*REGION, *INSTANCE_TYPE, *ARCH, *OS].contains(&key)
         || trait_named_by(key).is_some()
-        || PREFIXES.iter().any(|prefix| key.starts_with(prefix))
+        || is_added_by_provider(key)
+}
+
+/// Whether it is one of the picked labels that no list of instance types need have.
+pub fn is_added_by_provider(key: Sym) -> bool {
+    FACTS.picked_labels.iter().any(|prefix| key.starts_with(prefix))
 }
 
 pub fn is_on_every_machine(key: Sym) -> bool {
@@ -101,7 +101,7 @@ pub fn trait_named_by(key: Sym) -> Option<&'static str> {
         .strip_prefix("karpenter.k8s.aws/instance-")
         .or_else(|| key.strip_prefix("eks.amazonaws.com/instance-"));
     match on_aws {
-        Some(name) => AWS_TRAITS.contains(&name).then_some(name),
+        Some(name) => FACTS.aws_traits.iter().any(|it| it == name).then_some(name),
         None => key.strip_prefix("karpenter.azure.com/sku-"),
     }
 }

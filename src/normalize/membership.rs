@@ -3,14 +3,18 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::pools::providers_name;
 use crate::model::node_labels::NODE_POOL;
-use crate::model::{Cluster, Node, ScalingGroup, Sym, group_stem};
+use crate::model::words::has_word;
+use crate::model::{Cluster, MachinesId, Node, ScalingGroup, Sym, group_stem};
 
 /// The node groups of one cluster, with what their names say.
 pub struct Membership {
     pub groups: Vec<NamedGroup>,
+    /// By node, the set that its Machine names.
+    machine_sets: FxHashMap<Sym, Sym>,
 }
 
 pub struct NamedGroup {
@@ -38,15 +42,23 @@ impl Membership {
                 definition,
             }
         });
-        Self { groups: groups.collect() }
+        Self { groups: groups.collect(), machine_sets: machine_sets(cluster).collect() }
     }
 
-    /// None if no group is like the node, or if several are.
+    /// The one that its annotations or its Machine name. Failing that, the only one whose name is like its own.
     pub fn group_of(&self, node: &Node) -> Option<Sym> {
         if node.labels.has(*NODE_POOL) {
             return None;
         }
-        let groups = self.groups.iter().filter(|group| group.may_have_nodes);
+        let set = node.machine_set.or_else(|| self.machine_sets.get(&node.name).copied());
+        if let Some(set) = set {
+            let named = names_of(&set).find_map(|name| self.groups.iter().find(|it| last_part(&it.name) == name));
+            if let Some(group) = named {
+                return Some(group.name);
+            }
+        }
+        // A group of Cluster API that a node's set does not name is not its group. One of the cloud's may be.
+        let groups = self.groups.iter().filter(|it| it.may_have_nodes && !(set.is_some() && it.name.contains('/')));
         let namesakes = groups.clone().filter(|it| node.name.starts_with(group_stem(&it.name)));
         if let Some(group) = namesakes.max_by_key(|it| group_stem(&it.name).len()) {
             return Some(group.name);
@@ -62,6 +74,30 @@ impl Membership {
         });
         alike.into_iter().exactly_one().ok().map(|group| group.name)
     }
+}
+
+/// Whether a node is one of the machines of a set, which no autoscaler need manage.
+pub fn made_by(node: &Node, MachinesId(id): MachinesId, cluster: &Cluster) -> bool {
+    let of_machine = || machine_sets(cluster).find(|(name, _)| *name == node.name).map(|(_, set)| set);
+    // Without either, a node that is named after its Machine has one suffix more than its set.
+    let of_name = || Some(node.name.rsplit_once('-')?.0.into());
+    let set = node.machine_set.or_else(of_machine).or_else(of_name);
+    set.is_some_and(|set| names_of(&set).any(|name| id.name == name))
+}
+
+fn machine_sets(cluster: &Cluster) -> impl Iterator<Item = (Sym, Sym)> {
+    let groups = &cluster.node_groups;
+    groups.machines.values().chain(groups.openshift_machines.values()).map(|it| (it.node, it.set))
+}
+
+/// The name of a set, and that of the MachineDeployment that may have made it and added a hash.
+fn names_of(set: &str) -> impl Iterator<Item = &str> {
+    let name = last_part(set);
+    [Some(name), name.rsplit_once('-').map(|(deployment, _)| deployment)].into_iter().flatten()
+}
+
+fn last_part(name: &str) -> &str {
+    name.rsplit('/').next().unwrap_or(name)
 }
 
 /// Keeps those that pass the test, unless none does.
@@ -87,11 +123,4 @@ fn pool_by_pattern(group: &str, pools: &BTreeSet<Sym>) -> Option<Sym> {
         return Some(rest.split_once("-nodegroup-")?.1.rsplit_once("-NodeGroup-")?.0.into());
     }
     Some(stem.strip_prefix("aks-")?.strip_suffix("-vmss")?.split_once('-')?.0.into())
-}
-
-fn has_word(text: &str, word: &str) -> bool {
-    let is_edge = |next: Option<char>| next.is_none_or(|it| !it.is_alphanumeric());
-    text.match_indices(word).any(|(at, _)| {
-        is_edge(text[..at].chars().next_back()) && is_edge(text[at + word.len()..].chars().next())
-    })
 }

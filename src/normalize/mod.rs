@@ -22,6 +22,7 @@ mod stranded;
 
 pub use gaps::{NothingToCompare, unreadable_kinds};
 pub use layer::existing_pod;
+pub use membership::made_by;
 pub use pools::{assign_pool, list_pools};
 pub use references::references;
 pub use side::Side;

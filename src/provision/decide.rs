@@ -64,13 +64,17 @@ impl Candidate {
 
 impl Question<'_> {
     pub fn answer(&self, attempt: &Attempt) -> Result<Candidate, Refusal> {
+        self.answer_within(attempt, Requirements::default())
+    }
+
+    /// For a node of which `narrowed` is settled already.
+    pub fn answer_within(&self, attempt: &Attempt, mut narrowed: Requirements) -> Result<Candidate, Refusal> {
         let (group, relaxation) = (self.group, &attempt.relaxation);
         if relaxation.is_tied_to_nodes() {
             return Err(
                 self.refusal(Stage::Labels, "launches no node that its node affinity names")
             );
         }
-        let mut narrowed = Requirements::default();
         self.narrow(&mut narrowed, &attempt.wanted, None)?;
         if let Some(why) = &group.closed {
             return Err(self.refusal(Stage::Taints, why));

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::Outlook;
 use super::autoscaler::Autoscaler;
 use super::daemons::Overhead;
 use super::requirements::Requirements;
@@ -19,8 +20,8 @@ pub struct NodeGroup {
     /// What reports call it: `NodePool general`.
     pub title: String,
     pub autoscaler: &'static dyn Autoscaler,
-    /// Why none of its launches is sure.
-    pub doubt: Option<&'static str>,
+    /// The best that can be said of its launches, and why, if none is sure.
+    pub doubt: Option<(Outlook, &'static str)>,
     /// Why it launches nothing at all, to follow its name.
     pub closed: Option<String>,
     pub requirements: Requirements,

@@ -48,7 +48,7 @@ use group::NodeGroup;
 use karpenter::node_pools;
 pub use karpenter::replaced::as_replaced;
 pub use karpenter::sizing::sized;
-pub use new_node::{NewNode, NodeBuilder, restored_node};
+pub use new_node::{NewNode, NodeBuilder, in_zone, restored_node};
 pub use plan::Plan;
 
 /// The node groups of one world. It must be asked with that world only.
@@ -216,6 +216,8 @@ impl Launch {
     pub fn obstacle(&self) -> String {
         match self.outlook {
             Outlook::No => format!("no new node: {}", self.reason),
+            // An idle group that the pod does not ask for would only distract.
+            Outlook::Unlikely => "no node group is known to launch a node for it".to_owned(),
             _ => self.reason.clone(),
         }
     }

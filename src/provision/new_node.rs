@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use crate::model::well_known::{HOSTNAME, UNSCHEDULABLE};
 use crate::model::{Cluster, Node, Pod, Pool, Sym, UndoState, WorkloadKind};
-use crate::policy::noise::Noise;
+use crate::policy::noise::{LabelClass, Noise};
 
 /// A node that has finished starting, with what every node of its kind gets.
 #[derive(Clone, Debug)]
@@ -77,6 +77,18 @@ impl NewNode {
 /// An empty stand-in for a node that is gone, for a world in which its loss is undone.
 pub fn restored_node(model: &Node, name: Sym, pool: Pool) -> Arc<Node> {
     Arc::new(Node { pool, undo_state: UndoState::Restored, ..unused_copy(model, name) })
+}
+
+/// A node like `model` in another zone. `nodes` show what that zone's other labels are.
+pub fn in_zone(model: &Node, zone: Option<Sym>, nodes: &[Arc<Node>], noise: &Noise) -> Node {
+    let Some(zone) = zone.filter(|zone| model.zone() != Some(*zone)) else { return model.clone() };
+    let neighbour = nodes.iter().find(|node| node.zone() == Some(zone));
+    let moved = |(key, value): (Sym, Sym)| match noise.class_of(key) {
+        LabelClass::Zone if Some(value) == model.zone() => Some((key, zone)),
+        LabelClass::Zone => Some((key, neighbour?.labels.get(key)?)),
+        _ => Some((key, value)),
+    };
+    Node { labels: model.labels.iter().filter_map(moved).collect(), ..model.clone() }
 }
 
 fn is_agent(pod: &Pod) -> bool {

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::daemons::Load;
 use super::decide::{Attempt, Candidate, Question};
-use super::group::{Limit, Machine, NodeGroup};
+use super::group::{Limit, Machine, NodeGroup, Sight};
 use super::pick::suits;
 use super::requirements::Requirements;
 use super::volumes::Reach;
@@ -209,6 +209,10 @@ fn grown(
     way: &Reach,
     question: &Question,
 ) -> Option<Candidate> {
+    // Nothing says that a node of unknown size is full.
+    if question.group.sight == Sight::Nothing {
+        return question.check_size(&node.narrowed, &[]).is_ok().then(|| node.clone());
+    }
     let mut narrowed: Requirements = node.narrowed.clone();
     question.narrow(&mut narrowed, &attempt.wanted, None).ok()?;
     for (claim, place) in way {

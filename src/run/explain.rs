@@ -143,7 +143,7 @@ pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport>
     let provisioner = Provisioner::new(world, policy);
     let searched = MOST_NODES_SEARCHED / world.nodes.count().max(1);
     let items = asked.par_iter().enumerate().flat_map_iter(|(index, (subject, ids))| {
-        let mut answer = questions.answer(subject, &provisioner, index < searched);
+        let mut answer = questions.answer(subject, ids.len(), &provisioner, index < searched);
         if let Some((worlds, reach)) =
             worlds.as_ref().zip(reach.as_ref()).filter(|_| !answer.passes())
         {
@@ -178,11 +178,12 @@ pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport>
 }
 
 impl Questions<'_> {
-    fn answer(&self, subject: &Explained, provisioner: &Provisioner, seeks_fixes: bool) -> Answer {
-        let explanation = match explain(subject, &self.world) {
+    fn answer(&self, subject: &Explained, alike: usize, provisioner: &Provisioner, seeks_fixes: bool) -> Answer {
+        let mut explanation = match explain(subject, &self.world) {
             Ok(explanation) => explanation,
             Err(refusal) => return Answer::refused(subject, &self.world, refusal, self.detail),
         };
+        explanation.stand_for(alike);
         let funnel = Funnel::of(&explanation.specifics());
         let launch = explanation.launch(provisioner);
         let needs_fixes = launch.as_ref().is_none_or(|it| it.outlook != Outlook::Yes);

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::words::{domain, either};
 use crate::admit::pod::IncomingPod;
+use crate::model::node_labels::canonical;
 use crate::model::well_known::{BETA_ZONE, ZONE};
 use crate::model::{Claim, Cluster, Kind, NodeTerm, ObjectId, Pod, Requirement, Sym};
 use crate::sim::{Eligibility, World};
@@ -97,4 +98,15 @@ pub fn volume_reach(pod: &Pod, claim: Sym, world: &World) -> String {
         Some(reach) => format!("volume {claim} is tied to {reach}"),
         None => format!("volume {claim} is out of reach"),
     }
+}
+
+/// The zone to which one of the pod's bound volumes is tied.
+pub fn zone_of(pod: &Pod, cluster: &Cluster) -> Option<Sym> {
+    let storage = &cluster.storage;
+    pod.claims().find_map(|claim| {
+        let volume = storage.volumes.get(&storage.claims.get(&claim)?.volume_name?)?;
+        let mut tests = volume.node_affinity.iter().flatten().flat_map(|term| term.labels.requirements());
+        let by_affinity = tests.find(|test| canonical(test.key) == *ZONE && test.values.len() == 1);
+        by_affinity.map(|test| test.values[0]).or(volume.labels.get(*ZONE)).or(volume.labels.get(*BETA_ZONE))
+    })
 }

@@ -10,7 +10,9 @@ use super::{lay_difference, members, rename};
 use crate::change::{Edited, MOST_NODES};
 use crate::collect::terraform::{Count, PlannedPool, PoolSettings};
 use crate::model::well_known::{CPU, REGION};
-use crate::model::{Node, Pool, ScalingGroup, Sym};
+use crate::model::{Kind, MachinesId, Node, Pool, ScalingGroup, Sym};
+use crate::normalize::{list_pools, made_by};
+use crate::provision::in_zone;
 use crate::policy::Policy;
 use crate::policy::noise::LabelClass;
 
@@ -54,6 +56,19 @@ impl Edited {
         };
         spread(&mut layout, size, moves);
         self.lay_out(&members, &layout, &model, policy);
+    }
+
+    pub(in crate::change) fn resize_machine_set(&mut self, kind: Kind, set: MachinesId, size: u32, policy: &Policy) {
+        let nodes = self.cluster.nodes.clone();
+        let members = nodes.iter().positions(|node| made_by(node, set, &self.cluster)).collect_vec();
+        let Some(model) = members.first().map(|index| &nodes[*index]) else { return };
+        let zones = members.iter().map(|index| nodes[*index].zone()).counts();
+        let mut layout: Layout = zones.into_iter().map(|(zone, nodes)| (zone, nodes as u32)).collect();
+        spread(&mut layout, size, false);
+        self.lay_out(&members, &layout, model, policy);
+        self.shrunk.extend(((size as usize) < members.len()).then_some(model.pool.name));
+        self.steps.push(format!("scaled {} {set} from {} to {size}", kind.api_name(), members.len()));
+        list_pools(&mut self.cluster, &self.unedited.nodes);
     }
 
     pub(super) fn create_pool(
@@ -107,7 +122,7 @@ impl Edited {
             let kept = present.len().min(*wanted as usize);
             present.drain(..kept);
             models.extend(std::iter::repeat_n(
-                in_zone(model, *zone, &nodes, policy),
+                in_zone(model, *zone, &nodes, &policy.noise),
                 *wanted as usize - kept,
             ));
         }
@@ -186,9 +201,8 @@ impl Edited {
             |side: &Option<PoolSettings>| side.as_ref().map(|it| (it.name, it.min, it.max));
         for name in known.iter().filter(|_| limits(&pool.before) != limits(&pool.after)) {
             let kept = after.filter(|_| new_name.is_none()).and_then(|it| bounds(it, known.len()));
-            if let Some(group) = groups.scaling_group_mut(*name) {
-                (group.min_size, group.max_size) = kept.unwrap_or((0, 0));
-            }
+            let (min_size, max_size) = kept.unwrap_or((0, 0));
+            groups.set_bounds(*name, min_size, max_size);
         }
         known
     }
@@ -216,17 +230,6 @@ fn full_zone(zone: Sym, model: &Node) -> Sym {
         Some(region) if !zone.contains('-') => format!("{region}-{zone}").into(),
         _ => zone,
     }
-}
-
-fn in_zone(model: &Node, zone: Option<Sym>, nodes: &[Arc<Node>], policy: &Policy) -> Node {
-    let Some(zone) = zone.filter(|zone| model.zone() != Some(*zone)) else { return model.clone() };
-    let neighbour = nodes.iter().find(|node| node.zone() == Some(zone));
-    let moved = |(key, value): (Sym, Sym)| match policy.noise.class_of(key) {
-        LabelClass::Zone if Some(value) == model.zone() => Some((key, zone)),
-        LabelClass::Zone => Some((key, neighbour?.labels.get(key)?)),
-        _ => Some((key, value)),
-    };
-    Node { labels: model.labels.iter().filter_map(moved).collect(), ..model.clone() }
 }
 
 /// Whether a node has the label whichever pool it is in.

@@ -34,7 +34,8 @@ impl Proposal {
             }
             let class = if is_modelled(&edit.manifest, policy) {
                 cluster.caveats.extend(self.ignored_fields(edit, &what));
-                self.refusal(edit, cluster).map_or(Ok(EditClass::Judged), Err)
+                let refusal = self.refusal(edit, cluster);
+                refusal.or_else(|| self.account_for_machines(edit, cluster)).map_or(Ok(EditClass::Judged), Err)
             } else {
                 class_of_unmodelled(edit, &owners, policy)
             };

@@ -8,6 +8,7 @@ mod apply;
 mod deletions;
 mod drifts;
 mod lines;
+mod machines;
 mod plans;
 mod refusals;
 
@@ -34,6 +35,7 @@ pub struct Proposal {
     /// The plan's file, by the address that stands in for a file in the origins of its objects.
     addresses: FxHashMap<Sym, Sym>,
     pub(super) plans: Vec<Plan>,
+    pub(super) resizings: Vec<machines::Resizing>,
     /// What applying its manifests edits, until that is entered in the ledger.
     applied: Applied,
     /// The workloads in whose template it edits anything, also what scheduling does not read.
@@ -116,7 +118,7 @@ impl Proposal {
     }
 
     pub fn edits_pools(&self) -> bool {
-        self.plans.iter().any(|plan| !plan.pools.is_empty())
+        !self.resizings.is_empty() || self.plans.iter().any(|plan| !plan.pools.is_empty())
     }
 
     pub(super) fn only_adds_pools(&self) -> bool {

@@ -106,7 +106,7 @@ impl Targets<'_> {
                     &patch.to_string(),
                 ]))
             }
-            FixStep::AddNodes(_)
+            FixStep::AddNodes(..)
             | FixStep::Allow { .. }
             | FixStep::DropRequirement(_)
             | FixStep::SoftenSpread(_)

@@ -74,7 +74,7 @@ fn take(cure: Cure, group: Sym, cluster: &mut Cluster) -> Option<FixStep> {
                 Some(pool) => {
                     pool.limits = pool.limits.with(resource, Some(quantity_of(resource, PLENTY)))
                 }
-                None => groups.scaling_group_mut(group)?.max_size = u32::MAX,
+                None => groups.set_bounds(group, 0, u32::MAX).then_some(())?,
             }
             Some(FixStep::RaiseLimit { group, resource, to: PLENTY })
         }

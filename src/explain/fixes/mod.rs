@@ -82,7 +82,7 @@ pub fn find(
             });
             let mut proposals = propose::all(explanation, funnel, policy);
             // An autoscaler would remove a node that was added to its pool by hand.
-            let is_autoscaled = |step: &FixStep| matches!(*step, FixStep::AddNodes(pool) if world.cluster.has_autoscaler(pool));
+            let is_autoscaled = |step: &FixStep| matches!(*step, FixStep::AddNodes(pool, _) if world.cluster.has_autoscaler(pool));
             proposals.retain(|proposal| !proposal.changes.iter().any(is_autoscaled));
             let cures =
                 launch.into_iter().flat_map(|it| cures(it, &explanation.demand, world, policy));

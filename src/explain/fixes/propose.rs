@@ -11,6 +11,7 @@ use crate::model::well_known::UNSCHEDULABLE;
 use crate::model::{Node, Operator, Pod, Requirement, Sym};
 use crate::policy::Policy;
 use crate::sim::{NodeId, Reason, World, amount_of};
+use crate::trial::volumes;
 
 /// Which side gives way where the pod and a node disagree.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,6 +30,7 @@ struct Proposer<'a> {
     policy: &'a Policy,
     /// The keys that the pod selects on, and that people set rather than machines.
     settable: FxHashSet<Sym>,
+    zone_of_volume: Option<Sym>,
 }
 
 /// The fewest and mildest changes first, and among equals those of the nearest miss.
@@ -38,7 +40,8 @@ pub(super) fn all(explanation: &Explanation, funnel: &Funnel, policy: &Policy) -
     let settable = terms
         .chain(pod.spec.node_selector.keys())
         .filter(|key| policy.noise.may_be_set_by_hand(*key) && *key != "metadata.name");
-    let proposer = Proposer { pod, world, policy, settable: settable.collect() };
+    let zone_of_volume = volumes::zone_of(pod, &world.cluster);
+    let proposer = Proposer { pod, world, policy, settable: settable.collect(), zone_of_volume };
     let is_its_own = |node: &&NodeId| explanation.own_node.is_none_or(|own| own == **node);
 
     let (mut proposals, mut positions) = (Vec::<Proposal>::new(), FxHashMap::default());
@@ -68,7 +71,9 @@ impl Proposer<'_> {
         if grows && self.pod.workload.kind == "DaemonSet" {
             return None;
         }
-        let mut changes = Vec::from_iter(grows.then_some(FixStep::AddNodes(node.pool.name)));
+        let lacks_zone = |zone: &Sym| grows && !self.world.cluster.nodes_of(node.pool.name).any(|it| it.zone() == Some(*zone));
+        let zone = self.zone_of_volume.filter(lacks_zone);
+        let mut changes = Vec::from_iter(grows.then_some(FixStep::AddNodes(node.pool.name, zone)));
         for reason in reasons {
             match **reason {
                 Reason::Taint(_) => {
@@ -90,6 +95,7 @@ impl Proposer<'_> {
                     }
                 }
                 _ if grows && may_differ_on_a_copy(reason) => {}
+                Reason::VolumeAffinity { .. } | Reason::VolumeZone { .. } if zone.is_some() => {}
                 Reason::Cordoned => changes.push(FixStep::Uncordon),
                 Reason::Insufficient { resource, allocatable: 1.., .. } => {
                     changes.push(self.lower(resource)?);

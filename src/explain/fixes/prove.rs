@@ -8,7 +8,7 @@ use super::{FixStep, Proposal, Proved};
 use crate::model::well_known::CPU;
 use crate::model::{Node, Sym};
 use crate::policy::Policy;
-use crate::provision::{NewNode, NodeBuilder};
+use crate::provision::{NewNode, NodeBuilder, in_zone};
 use crate::sim::{NodeId, NodeTable, World};
 use crate::trial::demand::Demand;
 
@@ -116,7 +116,15 @@ impl Prover<'_> {
         }
         let models = proposal.nodes.iter().map(|id| self.world.nodes.get(*id)).zip(1..);
         let name = |model: &Node, number: usize| format!("{}-new-{number}", model.pool.name).into();
-        models.map(|(model, number)| self.builder.like(model, name(model, number))).collect()
+        let zone = proposal.changes.iter().find_map(|step| match step {
+            FixStep::AddNodes(_, zone) => *zone,
+            _ => None,
+        });
+        let nodes = models.map(|(model, number)| {
+            let moved = in_zone(model, zone, &self.world.cluster.nodes, &self.policy.noise);
+            self.builder.like(&moved, name(model, number))
+        });
+        nodes.collect()
     }
 
     /// Copying a large cluster's storage is slow, and of no use to a pod without volumes.

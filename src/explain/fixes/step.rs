@@ -18,8 +18,8 @@ pub enum FixStep {
     Uncordon,
     /// Set a node label, or remove it.
     Label(Sym, Option<Sym>),
-    /// To this pool.
-    AddNodes(Sym),
+    /// To this pool, and in this zone if that is one which it lacks.
+    AddNodes(Sym, Option<Sym>),
     /// Of a node group, in the scheduler's amounts. The resource `nodes` is its size.
     RaiseLimit {
         group: Sym,
@@ -55,7 +55,7 @@ impl FixStep {
         match self {
             Self::Recreate | Self::RemoveGates | Self::Uncordon => 0,
             Self::Label(..) => 1,
-            Self::AddNodes(_) | Self::RaiseLimit { .. } | Self::Allow { .. } => 2,
+            Self::AddNodes(..) | Self::RaiseLimit { .. } | Self::Allow { .. } => 2,
             Self::LowerRequest { .. } => 3,
             Self::Tolerate(_) => 4,
             Self::Select(..) | Self::DropRequirement(_) => 5,
@@ -68,7 +68,7 @@ impl FixStep {
     }
 
     pub(super) fn adds_nodes(&self) -> bool {
-        matches!(self, Self::AddNodes(_))
+        matches!(self, Self::AddNodes(..))
     }
 
     pub(super) fn would_alter(&self, node: &Node) -> bool {
@@ -129,7 +129,7 @@ impl FixStep {
             Self::Recreate
             | Self::Uncordon
             | Self::Label(..)
-            | Self::AddNodes(_)
+            | Self::AddNodes(..)
             | Self::RaiseLimit { .. }
             | Self::Allow { .. } => {}
         }
@@ -147,8 +147,8 @@ impl FixStep {
             Self::Uncordon => format!("uncordon {}", altered()),
             Self::Label(key, Some(value)) => format!("label {} with {key}={value}", altered()),
             Self::Label(key, None) => format!("remove the label {key} from {}", altered()),
-            Self::AddNodes(pool) => {
-                let zones = some_of(nodes.clone().filter_map(Node::zone).unique().sorted(), 3);
+            Self::AddNodes(pool, zone) => {
+                let zones = some_of(nodes.clone().filter_map(|node| zone.or(node.zone())).unique().sorted(), 3);
                 let place = if zones.is_empty() { zones } else { format!(" in {zones}") };
                 format!("add {} to pool {pool}{place}", count(nodes.len(), "node"))
             }

@@ -45,6 +45,7 @@ struct Variant {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Machine {
     labels: Labels,
+    machine_set: Option<Sym>,
     cordoned: bool,
     /// The keys of the passing taints that had outlived the grace.
     overdue_taints: Vec<Sym>,
@@ -79,7 +80,8 @@ pub fn store(nodes: &[Arc<Node>], counts_only: bool) -> (BTreeMap<Sym, StoredPoo
                 node.name,
                 Machine {
                     labels: labels(node, true),
-                    cordoned: node.cordoned,
+                    machine_set: node.machine_set,
+ cordoned: node.cordoned,
                     overdue_taints: node.overdue_taints.clone(),
                     images,
                 },
@@ -132,7 +134,8 @@ pub fn restore(
                 restored.push(Arc::new(Node {
                     name,
                     labels: machine.labels.or(&shared.labels),
-                    cordoned: machine.cordoned,
+                    machine_set: machine.machine_set,
+ cordoned: machine.cordoned,
                     overdue_taints: machine.overdue_taints,
                     images: held.ok_or_else(|| {
                         format!("node {name} refers to an image that is not in `images`")

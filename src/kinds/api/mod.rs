@@ -80,6 +80,12 @@ api_structs! {
         linkerd_inject: Option<Sym>,
         #[serde(rename = "sidecar.istio.io/inject")]
         istio_inject: Option<Sym>,
+        #[serde(rename = "cluster.x-k8s.io/cluster-namespace")]
+        machine_namespace: Sym,
+        #[serde(rename = "cluster.x-k8s.io/owner-name")]
+        machine_owner: Option<Sym>,
+        #[serde(rename = "machine.openshift.io/machine")]
+        openshift_machine: Option<Sym>,
     }
 
     struct OwnerReference {
@@ -114,6 +120,12 @@ pub struct Time(pub i64);
 pub struct MapOnly<D>(pub D);
 
 impl Annotations {
+    /// Of a node, as `NS/NAME`. OpenShift names a Machine after its set, with a suffix.
+    pub fn machine_set(&self) -> Option<Sym> {
+        let of_cluster_api = self.machine_owner.map(|set| format!("{}/{set}", self.machine_namespace).into());
+        of_cluster_api.or_else(|| Some(self.openshift_machine?.rsplit_once('-')?.0.into()))
+    }
+
     /// What those of a pod or its template say for or against each mesh's sidecar.
     pub fn injection(&self) -> Vec<(Mesh, bool)> {
         let istio = self.istio_inject.map(|it| (Mesh::Istio, it == "true"));

@@ -13,13 +13,17 @@ use crate::model::{
     WorkloadKind, group_stem,
 };
 use crate::policy::noise::LabelClass;
-use crate::provision::Provisioner;
+use crate::provision::{Outlook, Provisioner};
 use crate::provision::daemons::{Daemon, Overhead};
-use crate::provision::group::{Limit, Machine, NodeGroup, Sight};
+use crate::provision::group::{Limit, Machine, NodeGroup, Sight, amount};
 use crate::provision::karpenter::node_pools;
 use crate::provision::requirements::Requirements;
 use crate::provision::unseen::UNREAD;
-use crate::sim::World;
+use crate::sim::{World, quantity_of};
+
+const UNLIKE_NODES: &str = "its nodes differ in their labels or taints, and only some would do";
+/// What cluster-autoscaler keeps for kube-proxy on a node that it knows only from a description.
+const PROXY_MILLICORES: i64 = 100;
 
 impl Provisioner {
     /// `reads_node_pools` says that a Karpenter pool without a NodePool has lost it.
@@ -50,7 +54,7 @@ impl Provisioner {
         for (pool, nodes) in pools.into_iter().sorted_by_key(|(pool, _)| *pool) {
             groups.extend(self.variants(&nodes, || NodeGroup {
                 // A policy that calls the pool elastic vouches that it grows.
-                doubt: (!self.policy.is_elastic(pool.name)).then_some(UNREAD),
+                doubt: (!self.policy.is_elastic(pool.name)).then_some((Outlook::Likely, UNREAD)),
                 zones: zones.clone(),
                 ..NodeGroup::new(pool.name, format!("pool {}", pool.name), pool, &Copies)
             }));
@@ -66,10 +70,9 @@ impl Provisioner {
     ) -> Vec<NodeGroup> {
         let members = Members::of(name, definition, cluster);
         let base = || NodeGroup {
-            closed: definition
-                .trouble
-                .map(|it| format!("is passed over by cluster-autoscaler ({it})")),
-            limits: vec![Limit {
+                        closed: (definition.paused.then(|| "is paused".to_owned()))
+                .or(definition.trouble.map(|it| format!("is passed over by cluster-autoscaler ({it})"))),
+limits: vec![Limit {
                 resource: "nodes".into(),
                 most: definition.max_size.into(),
                 used: members.size as i64,
@@ -77,7 +80,7 @@ impl Provisioner {
             sight: Sight::All,
             ..NodeGroup::new(
                 name,
-                format!("node group {}", members.pool.name),
+                format!("node group {name}"),
                 members.pool,
                 &Copies,
             )
@@ -86,9 +89,18 @@ impl Provisioner {
         let models = match described {
             None => members.models.clone(),
             Some(Some(node)) => vec![Arc::new(node)],
-            Some(None) => return vec![NodeGroup { sight: Sight::Nothing, ..base() }],
+            Some(None) => {
+                let zones = definition.labels.get(*ZONE).map(|zone| (zone, Sym::default()));
+                let (has_no_other_zones, zones) = (zones.is_some(), zones.into_iter().collect());
+                return vec![NodeGroup { sight: Sight::Nothing, zones, has_no_other_zones, ..base() }];
+            }
         };
         let mut variants = self.variants(&models, base);
+        if variants.len() > 1 {
+            let common = what_all_share(&variants, base());
+            variants.iter_mut().for_each(|it| it.doubt = Some((Outlook::Open, UNLIKE_NODES)));
+            variants.insert(0, common);
+        }
         for variant in &mut variants {
             let zones = variant.models.iter().filter_map(|node| node.zone());
             variant.zones = zones.map(|zone| (zone, Sym::default())).collect();
@@ -178,6 +190,28 @@ impl Provisioner {
     }
 }
 
+/// The only new node that a group of unlike nodes is sure of. A label on some may have been put on by hand, and
+/// a taint on any keeps cluster-autoscaler from growing the group when it happens to copy that node.
+fn what_all_share(variants: &[NodeGroup], base: NodeGroup) -> NodeGroup {
+    let labels_of = |group: &NodeGroup| {
+        group.requirements.iter().filter_map(|(key, values)| Some((key, values.example()?))).collect_vec()
+    };
+    let counts = variants.iter().flat_map(labels_of).counts();
+    let (shared, own): (Vec<_>, Vec<_>) = counts.into_iter().partition(|(_, count)| *count == variants.len());
+    let taints = variants.iter().flat_map(|it| &it.taints).unique().cloned().collect_vec();
+    let models = variants.iter().flat_map(|it| &it.models).map(|node| {
+        let is_own = |label: &(Sym, Sym)| own.iter().any(|((key, _), _)| *key == label.0);
+        let labels = node.labels.iter().filter(|label| !is_own(label)).collect();
+        Arc::new(Node { labels, taints: taints.clone(), ..Node::clone(node) })
+    });
+    NodeGroup {
+        requirements: Requirements::of_labels(&shared.into_iter().map(|(label, _)| label).collect()),
+        models: models.collect(),
+        taints,
+        ..base
+    }
+}
+
 /// The nodes of one of cluster-autoscaler's groups.
 struct Members {
     pool: Pool,
@@ -223,12 +257,14 @@ fn described_node(group: &ScalingGroup, pool: Pool) -> Option<Node> {
         return None;
     }
     let defaults = [(*OS, "linux".into()), (*ARCH, "amd64".into()), (*HOSTNAME, "template".into())];
+    let cpu = quantity_of(*CPU, (amount(&group.capacity, *CPU) - PROXY_MILLICORES).max(0));
+    let allocatable = group.capacity.with(*CPU, Some(cpu));
     Some(Node {
         name: "template".into(),
         pool,
         labels: group.labels.or(&defaults.into_iter().collect()),
         taints: group.taints.clone(),
-        allocatable: group.capacity.or(&[(*PODS, Quantity::from_units(110))].into_iter().collect()),
+        allocatable: allocatable.or(&[(*PODS, Quantity::from_units(110))].into_iter().collect()),
         ..Node::default()
     })
 }

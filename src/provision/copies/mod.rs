@@ -15,6 +15,7 @@ use super::topology::Rule;
 use super::unseen::UNREAD;
 use super::{Outlook, Refusal, Stage};
 use crate::model::well_known::ZONE;
+use crate::model::words::has_word;
 use crate::model::{Labels, Pod, Sym, ValueSet, node_labels};
 use crate::policy::noise::LabelClass;
 use crate::sim::{Reason, Scheduler};
@@ -59,8 +60,16 @@ impl Autoscaler for Copies {
             let text = format!("launches only what the scheduler refuses: {reason}");
             return Err(question.refusal(Stage::Machines, &text));
         }
-        if let Some(doubt) = group.doubt {
-            candidate.lower_to(Outlook::Likely, doubt);
+        if let Some((outlook, doubt)) = group.doubt {
+            candidate.lower_to(outlook, doubt);
+        }
+        if group.sight == Sight::All {
+            if !suits_any_machine(question, attempt, &candidate) {
+                let doubt = "the cloud picks its zone and machine type, and only some would do";
+                candidate.lower_to(Outlook::Open, doubt);
+            }
+            // It gets no larger for the pods that join it.
+            candidate.machines.truncate(1);
         }
         if !pod.spec.resource_claims.is_empty() {
             let doubt = "the devices of a node that does not exist yet are not known";
@@ -131,6 +140,18 @@ impl Autoscaler for Copies {
     }
 }
 
+/// Whether the pod could use the new node, whichever of the group's zones and machine types it turns out to have.
+fn suits_any_machine(question: &Question, attempt: &Attempt, candidate: &Candidate) -> bool {
+    question.machines().iter().enumerate().all(|(index, machine)| {
+        let zone = machine.labels.get(*ZONE);
+        if candidate.machines.contains(&index) || zone.is_some_and(|it| question.lost_zones.contains(&it)) {
+            return true;
+        }
+        let in_zone = Requirements::of_labels(&zone.map(|zone| (*ZONE, zone)).into_iter().collect());
+        question.answer_within(attempt, in_zone).is_ok_and(|it| it.machines.contains(&index))
+    })
+}
+
 /// Whether a filter that looks at more than labels, taints and room would say the same of a copy of the node.
 fn holds_for_a_copy(reason: &Reason) -> bool {
     use Reason::{AddedAffinity, DriverMissing, FeatureMissing, StandIn};
@@ -151,7 +172,7 @@ fn missing_alias(question: &Question, relaxation: &Relaxation) -> Option<Sym> {
 fn answer_blindly(question: &Question, attempt: &Attempt) -> Result<Candidate, Refusal> {
     let group = question.group;
     let named = attempt.required.iter().filter_map(|(key, values)| Some((key, values.listed()?)));
-    let names_it = named.clone().any(|(_, values)| values.contains(&group.pool.name));
+    let names_it = named.clone().any(|(_, values)| values.iter().any(|it| *it == group.pool.name || has_word(&group.name, it)));
     let is_for_another = |(key, values): &(Sym, &[Sym])| match question.provisioner.class_of(*key) {
         LabelClass::Name => {
             !values.is_empty() && !values.iter().any(|it| group.name.contains(it.as_str()))
@@ -161,6 +182,13 @@ fn answer_blindly(question: &Question, attempt: &Attempt) -> Result<Candidate, R
     if let Some((key, values)) = named.clone().find(is_for_another) {
         let asked = describe(key, &ValueSet::of(values.iter().copied()));
         return Err(question.refusal(Stage::Labels, &format!("launches no node with {asked}")));
+    }
+    if let Some(zone) = group.zones.keys().next() {
+        let allows = |asked: &Requirements| asked.get(*ZONE).is_none_or(|zones| zones.contains(zone));
+        let reaches_volumes = attempt.ways.iter().any(|way| way.iter().all(|(_, place)| allows(place)));
+        if !allows(&attempt.required) || !reaches_volumes || question.lost_zones.contains(&zone) {
+            return Err(question.refusal(Stage::Unasked, &format!("launches nodes only in {zone}")));
+        }
     }
     if let Some(why) = &group.closed {
         return Err(question.refusal(Stage::Taints, why));

@@ -17,6 +17,7 @@ use super::unseen::ACCELERATORS;
 use super::{Outlook, Refusal, Stage};
 use crate::model::node_labels::{self, CAPACITY_TYPE, CAPACITY_TYPES, INSTANCE_TYPE, NODE_POOL};
 use crate::model::well_known::{HOSTNAME, ZONE};
+use crate::model::words::count;
 use crate::model::{Labels, Operator, Pod, Selector, Sym, ValueSet};
 use crate::sim::{Scheduler, quantity_of};
 
@@ -37,7 +38,10 @@ impl Autoscaler for Karpenter {
         attempt: &Attempt,
         _: &Scheduler,
     ) -> Result<Candidate, Refusal> {
-        let candidate = question.answer(attempt)?;
+        let mut candidate = question.answer(attempt)?;
+        if static_size(question).is_some() && candidate.machines.len() < question.machines().len() {
+            candidate.lower_to(Outlook::Open, "it is static, so its machines are not picked to suit a pod");
+        }
         if !candidate.machines.is_empty()
             && !selects(attempt.relaxation.pod, &question.labels_of(&candidate, 0))
         {
@@ -64,6 +68,10 @@ impl Autoscaler for Karpenter {
         question.check_labels(&narrowed)?;
         // A NodePool may be asleep, so what its nodes once offered still counts.
         question.check_size(&narrowed, &question.world.cluster.launch_context.former_nodes)?;
+        if is_reserved_only(question, &narrowed) {
+            let doubt = "it would be in a capacity reservation, whose room cannot be seen";
+            return Ok(Candidate::unseen(Outlook::Open, narrowed, doubt));
+        }
         if names_only_known_types(question, &narrowed) {
             return Err(on_known);
         }
@@ -79,10 +87,18 @@ impl Autoscaler for Karpenter {
         let Some(catalogue) = &question.world.cluster.launch_context.catalogue else {
             return false;
         };
+        let group = question.group;
+        let is_on_no_type = |key: Sym| {
+            node_labels::is_added_by_provider(key)
+                && node_labels::trait_named_by(key).is_none()
+                && !question.machines().iter().any(|machine| machine.labels.has(key))
+        };
+        if narrowed.iter().any(|(key, values)| !values.admits_absence() && is_on_no_type(key)) {
+            return false;
+        }
         if !catalogue.lacks_some_labels {
             return true;
         }
-        let group = question.group;
         let is_given = |name| {
             let mut keys = catalogue.types.iter().flat_map(|it| it.labels.keys());
             keys.any(|key| node_labels::trait_named_by(key) == Some(name))
@@ -94,12 +110,15 @@ impl Autoscaler for Karpenter {
         let is_listed = |it: Sym| catalogue.types.iter().any(|machine| machine.capacity.has(it));
         let requested = question.load.requests.iter().map(|(resource, _)| *resource);
         knows_zone
-            && requested.filter(|it| ACCELERATORS.contains(&it.as_str())).all(is_listed)
+ && !is_reserved_only(question, narrowed)           && requested.filter(|it| ACCELERATORS.contains(&it.as_str())).all(is_listed)
             && keys.filter_map(node_labels::trait_named_by).all(is_given)
     }
 
     fn describe_limit(&self, question: &Question, limit: &Limit) -> String {
         let resource = limit.resource;
+        if limit.counts_nodes() && static_size(question).is_some_and(|size| i64::from(size) == limit.most) {
+            return format!("is static, and stops at {}", count(limit.most as usize, "node"));
+        }
         let [most, used] = [limit.most, limit.used].map(|it| quantity_of(resource, it));
         let is_today = |it: &Limit| it.resource == resource && it.used == limit.used;
         let verb = if question.group.limits.iter().any(is_today) { "are" } else { "would be" };
@@ -153,6 +172,15 @@ impl Autoscaler for Karpenter {
     ) -> Vec<ValueSet> {
         possible.map(|possible| rule.choices(possible, required, &[])).unwrap_or_default()
     }
+}
+
+fn static_size(question: &Question) -> Option<u32> {
+    question.world.cluster.node_groups.node_pools.get(&question.group.name)?.replicas
+}
+
+fn is_reserved_only(question: &Question, narrowed: &Requirements) -> bool {
+    let allowed = question.possible(*CAPACITY_TYPE, narrowed);
+    CAPACITY_TYPES.iter().all(|it| allowed.contains(Sym::new(it)) == (*it == "reserved"))
 }
 
 /// Whether types are listed by name, and each has been seen or is ruled out by what its name says.

@@ -11,7 +11,7 @@ use super::{Karpenter, sizing};
 use crate::model::node_labels::{self, ARCH, CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, OS, ZONE_ID};
 use crate::model::well_known::{CPU, MEMORY, REGION, ZONE};
 use crate::model::{
-    Cluster, InstanceType, Labels, Node, NodeClass, NodePool, Offering, Pool, Provider, Resources,
+    Cluster, InstanceType, Labels, Node, NodeClass, NodePool, ObjectId, Offering, Pool, Provider, Resources,
     Sym, UndoState, ValueSet,
 };
 use crate::provision::Provisioner;
@@ -34,9 +34,10 @@ pub fn groups(cluster: &Cluster) -> Vec<NodeGroup> {
                 cluster.node_groups.class_of(pool).map(|it| &it.zones).filter(|it| !it.is_empty());
             NodeGroup {
                 closed: why_not_ready(pool, cluster).or_else(|| {
-                    pool.replicas.map(|_| "is static, and never grows for a pod".to_owned())
+                    let is_complete = pool.replicas.is_some_and(|size| size as usize <= models.len());
+                    is_complete.then(|| "is static, and never grows for a pod".to_owned())
                 }),
-                requirements: requirements_of(name, pool),
+                requirements: requirements_of(name, pool, cluster),
                 min_values: pool
                     .min_values
                     .iter()
@@ -74,14 +75,17 @@ pub fn why_not_ready(pool: &NodePool, cluster: &Cluster) -> Option<String> {
         }
         None if name.is_empty() => Some("has no nodeClassRef".to_owned()),
         None => {
-            let is_missing =
-                pool.provider.class_kind().is_some_and(|it| cluster.coverage.holds_all(it));
+            let id = ObjectId { name, ..ObjectId::default() };
+            let mut items = cluster.caveats.iter().filter_map(|caveat| caveat.not_judged.as_ref());
+            let is_missing = pool.provider.class_kind().is_some_and(|kind| {
+                cluster.coverage.holds_all(kind) && !items.any(|it| it.odd_object() == Some((kind, id)))
+            });
             is_missing.then(|| format!("names NodeClass {name}, which does not exist"))
         }
     }
 }
 
-pub fn requirements_of(name: Sym, pool: &NodePool) -> Requirements {
+pub fn requirements_of(name: Sym, pool: &NodePool, cluster: &Cluster) -> Requirements {
     let of_provider = match pool.provider {
         Provider::Aws => vec![("karpenter.k8s.aws/ec2nodeclass", pool.node_class)],
         Provider::Azure => vec![("karpenter.azure.com/aksnodeclass", pool.node_class)],
@@ -95,6 +99,9 @@ pub fn requirements_of(name: Sym, pool: &NodePool) -> Requirements {
     let mut requirements = Requirements::of_labels(
         &pool.labels.iter().chain(own).chain([(*NODE_POOL, name)]).collect(),
     );
+    for (key, value) in image_labels(pool, cluster.node_groups.class_of(pool)).iter() {
+        requirements.add(key, ValueSet::of([value]));
+    }
     for (key, values) in &pool.requirements {
         requirements.add(*key, values.clone());
     }
@@ -103,6 +110,11 @@ pub fn requirements_of(name: Sym, pool: &NodePool) -> Requirements {
         requirements.add(mode, ValueSet::of(["user".into(), "system".into()]));
     }
     requirements
+}
+
+/// The labels that follow the image. Only Azure's provider has any.
+pub fn image_labels(pool: &NodePool, class: Option<&NodeClass>) -> Labels {
+    class.filter(|_| pool.provider == Provider::Azure).map(NodeClass::labels).unwrap_or_default()
 }
 
 /// The zones of the cluster's nodes, now and at the baseline, each with its id.
@@ -137,13 +149,20 @@ impl<'a> Capacities<'a> {
     }
 }
 
+/// A static pool's size is one more limit: it gets that many nodes, whether or not pods wait.
+pub fn unused_limits(pool: &NodePool) -> impl Iterator<Item = Limit> {
+    let stated = pool.limits.iter().map(|(resource, most)| (resource, amount_of(resource, most)));
+    let all = stated.chain(pool.replicas.map(|size| ("nodes".into(), size.into())));
+    all.map(|(resource, most)| Limit { resource, most, used: 0 })
+}
+
 fn limits_of(
     name: Sym,
     pool: &NodePool,
     nodes: &[Arc<Node>],
     capacities: &Capacities,
 ) -> Vec<Limit> {
-    if pool.limits.is_empty() {
+    if pool.limits.is_empty() && pool.replicas.is_none() {
         return Vec::new();
     }
     let claims = capacities.cluster.node_groups.node_claims.values();
@@ -151,8 +170,7 @@ fn limits_of(
         .filter(|it| it.node.is_none() && !it.deleting && it.labels.get(*NODE_POOL) == Some(name))
         .map(|claim| claim.capacity.clone());
     let all = nodes.iter().filter_map(|node| capacities.of(node)).chain(starting).collect_vec();
-    let limits = pool.limits.iter().map(|(resource, most)| {
-        let limit = Limit { resource, most: amount_of(resource, most), used: 0 };
+    let limits = unused_limits(pool).map(|limit| {
         Limit { used: all.iter().map(|capacity| limit.charge_for(capacity)).sum(), ..limit }
     });
     limits.collect()
@@ -205,10 +223,11 @@ impl Provisioner {
         let daemons =
             self.daemons(world).iter().filter(|it| it.tolerates(&group.taints)).collect_vec();
         let region = cluster.nodes.iter().find_map(|node| node.labels.get(*REGION));
+        let of_image = image_labels(pool, Some(class));
         let mut overheads = FxHashMap::<Vec<bool>, Arc<Overhead>>::default();
 
         let machines = self.instance_types(world).iter().filter_map(|machine| {
-            let labels = labels_under(machine, pool.provider, class, region);
+            let labels = of_image.or(&labels_under(machine, pool.provider, class, region));
             let has_image = class.architectures.is_empty()
                 || labels.get(*ARCH).is_none_or(|arch| class.architectures.contains(&arch));
             if !has_image || !stated.iter().all(|(key, values)| values.admits(labels.get(*key))) {

@@ -8,13 +8,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::node_pools::{Capacities, requirements_of, why_not_ready};
+use super::node_pools::{Capacities, image_labels, requirements_of, unused_limits, why_not_ready};
 use super::sizing::sized;
 use crate::model::node_labels::{self, ARCH, NODE_POOL, OS};
 use crate::model::{Cluster, InstanceType, Node, NodeClass, NodePool, Resources, Sym, UndoState};
-use crate::provision::group::{Limit, amount};
+use crate::provision::group::amount;
 use crate::provision::requirements::Requirements;
-use crate::sim::amount_of;
 
 /// Nothing if no node changes. It depends only on the definitions, so it can be applied to its own result
 /// after they were edited or a drift was undone.
@@ -54,13 +53,16 @@ fn replace_pool(name: Sym, nodes: &mut [Node], cluster: &Cluster, capacities: &C
             if pool.is_some() || is_deleted { UndoState::Retiring } else { UndoState::Real };
         return nodes.iter_mut().for_each(|node| node.undo_state = state);
     };
-    let (requirements, class) = (requirements_of(name, pool), cluster.node_groups.class_of(pool));
+    let (requirements, class) = (requirements_of(name, pool, cluster), cluster.node_groups.class_of(pool));
     let is_resized =
         sides.iter().filter_map(|side| side.class_of(pool)).any(|it| Some(it) != class)
             || versions.iter().any(|it| it.node_class != pool.node_class);
     for node in nodes.iter_mut() {
         node.undo_state = UndoState::Real;
         apply_template(node, pool, &versions);
+        if is_resized {
+            node.labels = image_labels(pool, class).or(&node.labels);
+        }
         let keeps_size = |class| {
             !is_resized || capacities.of(node).is_none_or(|it| is_as_large(node, it, pool, class))
         };
@@ -129,15 +131,8 @@ fn is_as_large(node: &Node, capacity: Resources, pool: &NodePool, class: &NodeCl
 /// A pool that is over its limits launches no replacement until it is under them. The nodes that it keeps are
 /// spread over its zones.
 fn retire_excess(nodes: &mut [Node], pool: &NodePool, capacities: &Capacities) {
-    let limits = pool.limits.iter().map(|(resource, most)| Limit {
-        resource,
-        most: amount_of(resource, most),
-        used: 0,
-    });
-    let replicas =
-        pool.replicas.map(|most| Limit { resource: "nodes".into(), most: most.into(), used: 0 });
-    let mut limits = limits.chain(replicas).collect_vec();
-    if limits.is_empty() {
+        let mut limits = unused_limits(pool).collect_vec();
+if limits.is_empty() {
         return;
     }
     let zones = nodes.iter_mut().into_group_map_by(|node| node.zone()).into_iter();

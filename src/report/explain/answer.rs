@@ -227,7 +227,7 @@ impl Fix {
             FixStep::RemoveGates => FixKind::RemoveGates,
             FixStep::Uncordon => FixKind::Uncordon,
             FixStep::Label(..) => FixKind::Label,
-            FixStep::AddNodes(_) => FixKind::AddNodes,
+            FixStep::AddNodes(..) => FixKind::AddNodes,
             FixStep::RaiseLimit { .. } => FixKind::RaiseLimit,
             FixStep::Allow { .. } => FixKind::AllowLabel,
             FixStep::LowerRequest { .. } => FixKind::LowerRequest,
