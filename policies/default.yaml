@@ -5,8 +5,12 @@ severity:
   unschedulable: error
   stranded: error
   evicted: error
+  node-loss: warning
+  zone-loss: warning
+  spot-loss: warning
   rollout-blocked: warning
   drain-blocked: warning
+  scale-blocked: warning
   preempts: warning
   priority-inverted: warning
   narrowed: warning

@@ -188,3 +188,17 @@ managedKeys:
   - nvidia.com/gpu.*
   - nvidia.com/mig.*
   - nvidia.com/cuda.*
+
+# Mark a machine that the cloud may take back at any time. `risks` tries the loss of all of them.
+spotLabels:
+  karpenter.sh/capacity-type: spot
+  eks.amazonaws.com/capacityType: SPOT
+  cloud.google.com/gke-spot: "true"
+  cloud.google.com/gke-preemptible: "true"
+  kubernetes.azure.com/scalesetpriority: spot
+  node.kubernetes.io/lifecycle: spot
+  node-lifecycle: spot
+  node-role.kubernetes.io/spot-worker: "true"
+  cluster.x-k8s.io/interruptible: ""
+  machine.openshift.io/interruptible-instance: ""
+  oci.oraclecloud.com/oke-is-preemptible: "true"

@@ -1,6 +1,6 @@
 //! What the policy says must hold, whether or not anything drifted.
 
-mod survival;
+pub mod survival;
 
 use itertools::Itertools;
 

@@ -28,6 +28,8 @@ pub struct Finding {
     pub emphasis: Emphasis,
     /// The workload's manifest.
     pub origin: Option<Origin>,
+    /// Only `risks` gives it.
+    pub risk: Option<super::risks::Risk>,
 }
 
 impl Finding {
@@ -40,6 +42,7 @@ impl Finding {
             causes: Vec::new(),
             emphasis: Emphasis::Usual,
             origin: None,
+            risk: None,
         }
     }
 

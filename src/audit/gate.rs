@@ -116,16 +116,8 @@ fn below_the_floor(
     for (finding, _) in rated.iter().filter(|(_, severity)| *severity >= floor) {
         finding.causes.iter().for_each(|&cause| reached[cause] = true);
     }
-    let finding = |cause| Finding {
-        rule: Rule::Drift,
-        workload: None,
-        message: "differs from the baseline".to_owned(),
-        running_pods: None,
-        causes: vec![cause],
-        emphasis: Emphasis::Usual,
-        origin: None,
-    };
-    (0..drifts).filter(|&cause| !reached[cause]).map(|cause| (finding(cause), floor)).collect()
+        let finding = |cause| Finding { causes: vec![cause], ..Finding::general(Rule::Drift, "differs from the baseline".to_owned()) };
+(0..drifts).filter(|&cause| !reached[cause]).map(|cause| (finding(cause), floor)).collect()
 }
 
 /// A waiver for one cause must not hide a second, so every cause needs a waiver.
@@ -157,13 +149,10 @@ mod tests {
 
     fn finding(rule: Rule, emphasis: Emphasis, causes: &[usize]) -> Finding {
         Finding {
-            rule,
             workload: (rule < Rule::Drift).then(|| "shop/Deployment/web".parse().unwrap()),
-            message: String::new(),
-            running_pods: None,
             causes: causes.to_vec(),
             emphasis,
-            origin: None,
+            ..Finding::general(rule, String::new())
         }
     }
 

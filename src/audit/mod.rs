@@ -5,6 +5,7 @@ mod expectations;
 mod finding;
 pub mod gate;
 mod judge;
+pub mod risks;
 mod rules;
 
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use crate::model::{Caveat, Workload, WorkloadKind};
 use crate::policy::{Policy, Rule};
 use crate::trial::candidates::CandidateDrifts;
 use crate::trial::worlds::Worlds;
-use crate::trial::{Case, Trials, caveats};
+use crate::trial::{Case, Trial, Trials, caveats};
 pub use finding::*;
 use judge::Judgement;
 pub use judge::causes_of_unschedulable;
@@ -28,17 +29,25 @@ use rules::priority_inverted::Ranking;
 /// Audits the scenario's subjects. `progress` is called once for each.
 pub fn run(scenario: &Scenario, policy: &Policy, progress: &(dyn Fn() + Sync)) -> Audit {
     let worlds = Worlds::new(scenario, policy).with_assumed_pods();
-    let reach = CandidateDrifts::new(&worlds);
-    let ranking = Ranking::new(&worlds, &reach);
-    let reaches_others = !reach.is_confined(&worlds) || !ranking.is_empty();
+    // With no drift to tell of, what is blocked today is the news.
+    let blockers = |now: &Trial| if scenario.before.is_none() { risks::blockers_as_notes(now) } else { Vec::new() };
+    run_in(&worlds, &blockers, progress)
+}
+
+/// `more` gives further findings about a workload as it is now.
+fn run_in(worlds: &Worlds, more: &(dyn Fn(&Trial) -> Vec<Finding> + Sync), progress: &(dyn Fn() + Sync)) -> Audit {
+    let (scenario, policy) = (worlds.scenario, worlds.policy);
+    let reach = CandidateDrifts::new(worlds);
+    let ranking = Ranking::new(worlds, &reach);
+    let reaches_others = !reach.is_confined(worlds) || !ranking.is_empty();
     let judge = |workload: &Arc<Workload>| {
         progress();
         // A proposed change answers only for what it can reach.
-        let is_reached = !scenario.is_proposal || is_part_of_change(workload, &worlds, &reach);
+        let is_reached = !scenario.is_proposal || is_part_of_change(workload, worlds, &reach);
         if !is_reached && !reaches_others {
             return None;
         }
-        let case = Case::new(&worlds, &reach, workload);
+        let case = Case::new(worlds, &reach, workload);
         let trials = Trials::new(&case);
         let now = trials.get(&worlds.only([]));
         if !is_reached && !judge::can_notice(&trials, &now, &ranking) {
@@ -46,6 +55,7 @@ pub fn run(scenario: &Scenario, policy: &Policy, progress: &(dyn Fn() + Sync)) -
         }
         let mut judgement = judge::judge(&trials, &now, &ranking);
         judgement.findings.extend(expectations::broken_by(&trials, &now));
+        judgement.findings.extend(more(&now));
         Some((workload.clone(), judgement))
     };
     let subjects = scenario.subjects.iter().filter(|workload| is_scheduled(workload));

@@ -21,6 +21,7 @@ mod install_plugin;
 mod named_files;
 mod output;
 mod rbac;
+mod risks;
 mod rules;
 mod schema;
 mod simulate;
@@ -39,6 +40,7 @@ use output::Context;
 #[derive(Subcommand)]
 enum Command {
     Audit(audit::Args),
+    Risks(risks::Args),
     Watch(Box<watch::Args>),
     Diff(diff::Args),
     Explain(explain::Args),
@@ -57,6 +59,7 @@ enum Command {
 fn dispatch(command: Command, context: &Context) -> Result<Exit, Error> {
     match command {
         Command::Audit(args) => audit::run(args, context),
+        Command::Risks(args) => risks::run(args, context),
         Command::Watch(args) => watch::run(*args, context),
         Command::Diff(args) => diff::run(args, context),
         Command::Demo(args) => demo::run(args, context),
@@ -86,6 +89,7 @@ struct Cli {
 const AFTER_HELP: &str = "\
 Examples:
   schedrift demo                                    # audit a built-in example
+  schedrift risks                                   # what would hurt this cluster
   schedrift snapshot --output-file baseline.yaml    # record the cluster
   schedrift audit --baseline baseline.yaml          # later: what changed, and whom it hurts
   schedrift explain --pending -A                    # why pods are Pending

@@ -20,6 +20,7 @@ Examples:
   schedrift simulate --fill shop/Deployment/web         # how many more, and what runs out
   schedrift simulate --add-pool new=old:6 --remove pool/old
   schedrift simulate --roll pool/workers --surge 2      # will an upgrade finish?
+  schedrift simulate --shrink pool/web --survive zone   # how many nodes can go?
 
 Exit 1 if a pod stays Pending, a budget blocks a drain, or a roll sticks.")]
 pub struct Args {
@@ -32,6 +33,12 @@ pub struct Args {
     /// How many new nodes each step of --roll adds before it drains as many; with 0, each comes after its drain
     #[arg(long, value_name = "N", default_value = "1", requires = "roll")]
     surge: usize,
+    /// Find how few of these nodes would hold their pods, and what stops the next from going: pool/NAME, or any target
+    #[arg(long, value_name = "TARGET", conflicts_with = "roll")]
+    shrink: Option<Target>,
+    /// Have --shrink keep enough nodes to bear the loss of any one zone, or any one node
+    #[arg(long, value_enum, value_name = "LOSS", requires = "shrink")]
+    survive: Option<crate::policy::Outage>,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -50,6 +57,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
         && what_if.is_empty()
         && !args.change.is_given()
         && args.roll.is_none()
+ && args.shrink.is_none()
     {
         return Err(
             "nothing to simulate; give workloads with -f, or an edit such as --drain".into()
@@ -65,8 +73,10 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
         &policy,
         context,
     )?);
-    let request = simulate::Request { what_if, roll: args.roll.map(|it| (it, args.surge)) };
-    let setting = simulate::prepare(&request, &loaded, &policy, &context.counter("rolling"))?;
+    let doing = if args.shrink.is_some() { "shrinking" } else { "rolling" };
+    let (roll, shrink) = (args.roll.map(|it| (it, args.surge)), args.shrink.map(|it| (it, args.survive)));
+    let request = simulate::Request { what_if, roll, shrink };
+    let setting = simulate::prepare(&request, &loaded, &policy, &context.counter(doing))?;
     let setting = ManuallyDrop::new(setting);
     let document = simulate::run(&setting, &policy);
     context.emit(args.output, &document, text)?;

@@ -158,15 +158,14 @@ impl Machines {
                 if is_part {
             return Ok((metadata, None));
         }
-        let bounds = bound("min-size")?.zip(bound("max-size")?);
-        let (min_size, max_size) = bounds.unwrap_or_default();
+        let (min_size, max_size) = (bound("min-size")?, bound("max-size")?);
 let node = self.spec.template.spec;
         let mut written = node.taints;
         written.extend(annotations.taints()?);
         let group = ScalingGroup {
-            min_size,
-            max_size,
-            fixed: bounds.is_none(),
+            min_size: min_size.unwrap_or(0),
+            max_size: max_size.unwrap_or(0),
+            fixed: max_size.is_none(),
             paused: self.spec.paused || annotations.text("cluster.x-k8s.io/paused").is_some(),
             size: self.spec.replicas,
             trouble: None,

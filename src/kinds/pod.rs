@@ -43,11 +43,15 @@ impl Raw for Pod {
     fn into_body(self) -> Result<(Metadata, Body), String> {
         let Self { metadata, mut spec, status } = self;
         spec.injection = metadata.annotations.injection();
+        let retention = spec.retention(&metadata.annotations);
         let (mut template, claim_templates) = spec.into_template(metadata.labels.clone())?;
         status.note_resizes(Arc::make_mut(&mut template.spec));
         let is_manifest =
             metadata.uid.is_empty() && template.node_name.is_none() && status.phase.is_empty();
         let of_daemon_set = metadata.controller().is_some_and(|owner| owner.kind == "DaemonSet");
+        if !is_manifest && !of_daemon_set {
+ Arc::make_mut(&mut template.spec).retention = retention;
+ }
         let daemon_node = (of_daemon_set && !is_manifest)
             .then(|| take_pin(Arc::make_mut(&mut template.spec)))
             .flatten();

@@ -20,6 +20,8 @@ pub struct Node {
     /// In the order of the Node's spec, which decides the taint that a message names.
     pub taints: Vec<Taint>,
     pub cordoned: bool,
+    /// An annotation tells its autoscaler not to remove it.
+    pub is_kept: bool,
     /// The keys of the taints that come and go by themselves, yet have outlived the grace here.
     pub overdue_taints: Vec<Sym>,
     pub allocatable: Resources,

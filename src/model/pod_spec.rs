@@ -56,6 +56,19 @@ pub struct PodSpec {
     /// Absent for `default`.
     pub service_account: Option<Sym>,
     pub security: PodSecurity,
+    /// Only a pod that exists has it.
+    pub retention: Option<Retention>,
+}
+
+/// What a pod's annotations and volumes tell an autoscaler that would remove its node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Retention {
+    SafeToEvict,
+    NotSafeToEvict,
+    /// It has a hostPath, or an emptyDir on disk, that is not declared safe to lose.
+    LocalStorage,
+    DoNotDisrupt,
 }
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]

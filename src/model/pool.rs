@@ -63,6 +63,10 @@ impl Cluster {
         self.node_groups.node_pools.contains_key(&pool) || !self.groups_of(pool).is_empty()
     }
 
+    pub fn runs_cluster_autoscaler(&self) -> bool {
+        self.workloads.keys().any(|id| id.name.contains("cluster-autoscaler"))
+    }
+
     /// Whether cluster-autoscaler has a choice of sizes for the pool, which a Spot pool may have too.
     pub fn is_resized(&self, pool: Sym) -> bool {
         self.groups_of(pool).iter().any(|(_, group)| group.min_size < group.max_size)

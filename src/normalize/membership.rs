@@ -15,6 +15,8 @@ pub struct Membership {
     pub groups: Vec<NamedGroup>,
     /// By node, the set that its Machine names.
     machine_sets: FxHashMap<Sym, Sym>,
+    /// Nodes name their sets here.
+    has_sets: bool,
 }
 
 pub struct NamedGroup {
@@ -42,7 +44,14 @@ impl Membership {
                 definition,
             }
         });
-        Self { groups: groups.collect(), machine_sets: machine_sets(cluster).collect() }
+        let machine_sets: FxHashMap<_, _> = machine_sets(cluster).collect();
+        let has_sets = !machine_sets.is_empty() || cluster.nodes.iter().any(|node| node.machine_set.is_some());
+        Self { groups: groups.collect(), machine_sets, has_sets }
+    }
+
+    /// Whether a node of the group would say so. Those that its size counts and none shows are then still to come.
+    pub fn tells_all_nodes_of(&self, group: &NamedGroup) -> bool {
+        self.has_sets && group.name.contains('/')
     }
 
     /// The one that its annotations or its Machine name. Failing that, the only one whose name is like its own.

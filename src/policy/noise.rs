@@ -1,5 +1,6 @@
 //! Which node labels and taints are state rather than configuration. The lists are data, in policies/noise.yaml.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use schemars::JsonSchema;
@@ -29,6 +30,8 @@ pub struct Noise {
     passing_taints: Globs,
     /// Labels and taints that state a fact about the machine, or that a provider or an operator sets. No remedy edits them.
     managed_keys: Globs,
+    /// Labels, each with its value, that mark a spot machine.
+    spot_labels: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +70,7 @@ impl Noise {
         self.startup_taints.0.extend(more.startup_taints.0);
         self.passing_taints.0.extend(more.passing_taints.0);
         self.managed_keys.0.extend(more.managed_keys.0);
+        self.spot_labels.extend(more.spot_labels);
     }
 
     /// This tries every glob, so a loop over nodes should remember the answer for each key.
@@ -89,6 +93,10 @@ impl Noise {
     /// Whether it is safe to set this label or taint on a node by hand.
     pub fn may_be_set_by_hand(&self, key: Sym) -> bool {
         self.class_of(key) == LabelClass::Plain && !self.managed_keys.hold(&key)
+    }
+
+    pub fn spot_labels(&self) -> impl Iterator<Item = (Sym, Sym)> {
+        self.spot_labels.iter().map(|(key, value)| (Sym::new(key), Sym::new(value)))
     }
 
     pub fn is_startup(&self, taint: &Taint) -> bool {

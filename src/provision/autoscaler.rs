@@ -27,6 +27,11 @@ pub trait Autoscaler: Sync {
     /// Whether a label comes with the machine, rather than from the group's definition.
     fn picks(&self, question: &Question, key: Sym) -> bool;
 
+    /// Whether a new node gets a label that its definition lacks, with a value that the pod allows.
+    fn makes_labels_to_order(&self) -> bool {
+        false
+    }
+
     /// The machines that the group is known to have, the cheapest first.
     fn machines(&self, question: &Question) -> Vec<Machine>;
 

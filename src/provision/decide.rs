@@ -33,6 +33,7 @@ pub struct Question<'a> {
     /// The group's, with what earlier pods have used of them.
     pub limits: &'a [Limit],
     pub lost_zones: &'a [Sym],
+    pub shunned: &'a Requirements,
     pub load: &'a Load,
 }
 
@@ -83,6 +84,9 @@ impl Question<'_> {
             let text = format!("has the taint {taint}, which it does not tolerate");
             return Err(self.refusal(Stage::Taints, &text).cured_by(Cure::Tolerate(taint.clone())));
         }
+        if self.narrow(&mut narrowed, self.shunned, None).is_err() {
+            return Err(self.refusal(Stage::Traits, "launches only spot machines for it"));
+        }
         if !self.lost_zones.is_empty() {
             narrowed.add(*ZONE, self.possible(*ZONE, &narrowed));
             narrowed.add(*ZONE, ValueSet::all_but(self.lost_zones.iter().copied()));
@@ -119,7 +123,7 @@ impl Question<'_> {
             if !agrees || (key == *ZONE && !self.may_have_zone(values)) {
                 return Err(self.mismatch(key, values, claim));
             }
-            if self.has_label(key) {
+            if self.has_label(key) || self.group.autoscaler.makes_labels_to_order() {
                 narrowed.add(key, self.possible(key, narrowed).intersection(values));
             }
         }

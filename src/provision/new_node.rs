@@ -99,6 +99,7 @@ fn is_agent(pod: &Pod) -> bool {
 fn unused_copy(model: &Node, name: Sym) -> Node {
     let mut node = Node {
         cordoned: false,
+        is_kept: false,
         images: Arc::default(),
         overdue_taints: Vec::new(),
         undo_state: UndoState::Real,

@@ -14,7 +14,9 @@ use super::volumes::Reach;
 use super::{NewNode, NodeBuilder, Outlook, Provisioner};
 use crate::model::well_known::{HOSTNAME, ZONE};
 use crate::model::{Labels, Node, Pod, Sym, ValueSet};
-use crate::sim::World;
+use crate::model::node_labels::NODE_POOL;
+use crate::sim::{NodeId, World};
+use super::karpenter::sizing::estimated_capacity;
 
 /// The most that Kubernetes supports in one cluster.
 const MOST_NODES: usize = 5_000;
@@ -23,6 +25,8 @@ pub struct Plan<'a> {
     pub(super) provisioner: &'a Provisioner,
     pub(super) world: &'a World,
     pub(super) lost_zones: Vec<Sym>,
+    /// What every new node must meet, whatever its pods ask for.
+    shunned: Requirements,
     pub(super) nodes: Vec<PlannedNode<'a>>,
     pub(super) stops_at_doubt: bool,
     /// By group: its limits, once a planned node counts against them.
@@ -53,19 +57,44 @@ impl<'a> Plan<'a> {
             provisioner,
             world,
             lost_zones,
+            shunned: Requirements::default(),
             nodes: Vec::new(),
             stops_at_doubt: false,
             limits: FxHashMap::default(),
         }
     }
 
-    /// Nothing is launched in this zone.
-    pub fn without_zone(mut self, zone: Option<Sym>) -> Self {
-        self.lost_zones.extend(zone);
+        /// Nothing is launched in this zone.
+    pub fn without_zone(mut self, zone: Sym) -> Self {
+        self.lost_zones.push(zone);
         self
     }
 
-    /// For a caller that builds the nodes: a workload gets no further than its first pod that is in doubt.
+    pub fn without_spot_machines(mut self) -> Self {
+        for (key, value) in self.provisioner.policy.noise.spot_labels() {
+            self.shunned.add(key, ValueSet::all_but([value]));
+        }
+        self
+    }
+
+    /// These nodes are gone, so they leave room under their groups' limits.
+    pub fn without_nodes(mut self, nodes: &[NodeId]) -> Self {
+        for node in nodes.iter().map(|node| self.world.nodes.get(*node)) {
+            let name = node.labels.get(*NODE_POOL).or(node.group);
+            let Some(group) = self.provisioner.groups.iter().find(|group| Some(group.name) == name) else { continue };
+            let capacity = estimated_capacity(&node.labels, &node.allocatable);
+            for limit in self.limits.entry(group.name).or_insert_with(|| group.limits.clone()) {
+                limit.used = (limit.used - limit.charge_for(&capacity)).max(0);
+            }
+        }
+        self
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+/// For a caller that builds the nodes: a workload gets no further than its first pod that is in doubt.
     pub fn of_sure_nodes(self) -> Self {
         Self { stops_at_doubt: true, ..self }
     }
@@ -82,7 +111,7 @@ impl<'a> Plan<'a> {
     pub(super) fn question<'q>(&'q self, group: &'q NodeGroup, load: &'q Load) -> Question<'q> {
         let limits = self.limits.get(&group.name).unwrap_or(&group.limits);
         let (provisioner, world) = (self.provisioner, self.world);
-        Question { provisioner, world, group, limits, lost_zones: &self.lost_zones, load }
+        Question { provisioner, world, group, limits, lost_zones: &self.lost_zones, shunned: &self.shunned, load }
     }
 
     /// Plans a node for one pod, and gives its index.

@@ -72,6 +72,24 @@ pub fn about(rule: Rule) -> About {
             "A pool gets dedicated=etl:NoExecute while web pods still run on it.",
             "Use NoSchedule and drain the nodes gradually, or add the toleration first.",
         ],
+        Rule::NodeLoss => [
+            "The loss of one node would take a workload down",
+            "In risks: without some node it has no pod and gets none back, or all of its several replicas go at once. It is a note if its one replica comes back, or if it runs with fewer. In an audit it is a note on a proposed change that takes that margin away.",
+            "All three replicas of a Deployment were placed on the one node that had room.",
+            "Spread it by hostname, or give it a second node that it may use.",
+        ],
+        Rule::ZoneLoss => [
+            "The loss of one zone would take a workload down",
+            "As node-loss, for all the nodes of a zone. Everything that ran there competes for the room that is left, and autoscalers launch nodes only elsewhere. A cluster with one zone is told so once.",
+            "A database has one replica, whose disk is in one zone.",
+            "Spread it by zone, keep room in the other zones, or keep a copy of its data there.",
+        ],
+        Rule::SpotLoss => [
+            "The loss of all spot machines would take a workload down",
+            "As node-loss, for all spot machines at once, while no more of them can be launched.",
+            "A service selects karpenter.sh/capacity-type=spot.",
+            "Prefer spot machines instead of requiring them, and keep a replica on an on-demand node.",
+        ],
         Rule::RolloutBlocked => [
             "A rollout would stall",
             "Every replica fits, but the rollout that a change starts cannot finish beside the old pods. Or maxUnavailable comes to 0, and drift has taken the room for the one extra pod with which the next rollout begins.",
@@ -83,6 +101,12 @@ pub fn about(rule: Rule) -> About {
             "Even with every replica healthy, its PodDisruptionBudget allows no disruption, or two budgets select its pods. A node upgrade would wait for ever.",
             "A budget's minAvailable rises from 2 to 3 for a Deployment with 3 replicas.",
             "Leave room for one disruption, as maxUnavailable: 1 does, or add a replica.",
+        ],
+        Rule::ScaleBlocked => [
+            "A workload cannot reach its autoscaler's maximum",
+            "A quota, a limit on nodes or a full pool stops it short of its maxReplicas. An audit reports a change that takes away a maximum which was within reach. In risks it is a note if only all maximums together are out of reach.",
+            "A quota is cut to 6 cpus, and a Deployment may scale to 12 pods of 1 cpu.",
+            "Raise the quota or the limit, add nodes, or lower maxReplicas to what can run.",
         ],
         Rule::Preempts => [
             "A workload now fits only by evicting others",

@@ -6,6 +6,7 @@ pub mod audit;
 pub mod diff;
 pub mod explain;
 pub mod fleet;
+pub mod risks;
 pub mod simulate;
 pub mod snapshot;
 pub mod sources;

@@ -13,12 +13,12 @@ use crate::admit::pod::Revision;
 use crate::audit::gate;
 use crate::change::{Scenario, Target};
 use crate::model::{Cluster, Workload};
-use crate::policy::Policy;
+use crate::policy::{Outage, Policy};
 use crate::report::simulate::SimulateReport;
 use crate::report::{Document, Side};
 use crate::settle::{Action, Member, Occasion, can_roll};
 use crate::sim::{Scheduler, TieBreak, World};
-use crate::simulate::{Question, Roll, grow, pool_usage, roll, simulate};
+use crate::simulate::{Question, Roll, Shrink, grow, pool_usage, roll, shrink, simulate};
 use crate::trial::worlds::Worlds;
 use crate::trial::{caveats, demand, movers};
 
@@ -27,6 +27,8 @@ pub struct Request {
     pub what_if: WhatIf,
     /// The nodes to replace after the edits, and how many new ones come before each drain.
     pub roll: Option<(Target, usize)>,
+    /// The nodes to do with fewer of after the edits, and the loss that those left must bear.
+    pub shrink: Option<(Target, Option<Outage>)>,
 }
 
 /// What is to be placed, and the world in which.
@@ -39,6 +41,8 @@ pub struct Setting {
     /// Absent where there are no edits.
     unedited: Option<Cluster>,
     roll: Option<Roll>,
+    /// With the edits, and without them if there are any.
+    shrinks: Option<(Shrink, Option<Shrink>)>,
 }
 
 pub fn prepare(
@@ -58,15 +62,24 @@ pub fn prepare(
             .map_err(|it| format!("--roll {target}: {it}"))
     });
     let roll = roll.transpose()?;
+    let mut shrinks = None;
+    if let Some((target, survives)) = &request.shrink {
+        let of = |cluster, progress| shrink(cluster, target, *survives, policy, progress);
+        let with_edits = of(&edited.cluster, progress).map_err(|it| format!("--shrink {target}: {it}"))?;
+        // A pool that an edit adds has no figure from before.
+        let without = scenario.before.as_ref().and_then(|before| of(before, &|_| ()).ok());
+        with_edits.apply(&mut edited);
+        shrinks = Some((with_edits, without));
+    }
 
     let given = if loaded.selection().has_files() { &scenario.subjects[..] } else { &[] };
     let fills = request.what_if.to_fill(loaded, given, &edited.cluster)?;
-    let unedited = (!edited.steps.is_empty() || roll.is_some()).then(|| loaded.current.clone());
+    let unedited = (!edited.steps.is_empty() || roll.is_some() || shrinks.is_some()).then(|| loaded.current.clone());
     let world = World::new(edited.cluster, policy);
     let mut question = Question { fills, ..Question::about(edited.displaced, &world) };
     question.agenda.members = members(&scenario, given, loaded, &world, policy);
     question.awaited = roll.iter().flat_map(|roll| roll.awaited(&world)).collect();
-    Ok(Setting { scenario, question, world, steps: edited.steps, unedited, roll })
+    Ok(Setting { scenario, question, world, steps: edited.steps, unedited, roll, shrinks })
 }
 
 /// The workloads that the change sets in motion, then those that a flag scaled, then those of `-f`.
@@ -110,7 +123,7 @@ fn as_given(workload: &Arc<Workload>, cluster: &Cluster, world: &World) -> Membe
 }
 
 pub fn run(setting: &Setting, policy: &Policy) -> Document<SimulateReport> {
-    let Setting { scenario, question, world, steps, unedited, roll } = setting;
+    let Setting { scenario, question, world, steps, unedited, roll, shrinks } = setting;
     let usage_in = |world: &World| pool_usage(&Scheduler::new(world, TieBreak::Apart));
     let before = || match unedited {
         None => usage_in(world),
@@ -125,6 +138,7 @@ pub fn run(setting: &Setting, policy: &Policy) -> Document<SimulateReport> {
         SimulateReport::of(&simulation, before, Side::of(&world.cluster), steps.clone());
     report.tell_new_nodes(&growth.arrivals.concat(), grown);
     roll.iter().for_each(|roll| report.tell_roll(roll));
+    shrinks.iter().for_each(|(shrink, without_edits)| report.tell_shrink(shrink, without_edits.as_ref()));
 
     let moved = simulation.results.iter().filter(|result| result.occasion != Occasion::Renewed);
     let moved = moved.filter_map(|result| world.cluster.workloads.get(&result.workload));

@@ -108,6 +108,13 @@ impl<'w> Scheduler<'w> {
         self.state.cordoned.push(node);
     }
 
+    /// Those that are neither closed nor cordoned by this simulation.
+    pub fn nodes_in_use(&self) -> super::NodeSet {
+        let mut nodes = (*self.state.open).clone();
+        self.state.cordoned.iter().for_each(|node| nodes.remove(*node));
+        nodes
+    }
+
     pub fn uncordon_all(&mut self) {
         self.state.cordoned.clear();
     }

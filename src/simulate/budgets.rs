@@ -89,7 +89,7 @@ pub fn strains(question: &Question, results: &[Placed], world: &World) -> Vec<St
 }
 
 /// The budgets that the pod's eviction draws on, with the disruptions that each allows.
-fn covering(pod: &Pod, cluster: &Cluster) -> Vec<(ObjectId, u32)> {
+pub(super) fn covering(pod: &Pod, cluster: &Cluster) -> Vec<(ObjectId, u32)> {
     in_namespace(&cluster.budgets, pod.id.namespace)
         .filter(|(_, budget)| budget.selects(&pod.labels) && budget.guards(pod))
         .map(|(id, budget)| (*id, budget.disruptions_allowed.max(0) as u32))

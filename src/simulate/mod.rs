@@ -4,6 +4,7 @@ mod budgets;
 mod fill;
 mod grow;
 mod roll;
+mod shrink;
 mod stuck;
 mod usage;
 
@@ -21,6 +22,7 @@ pub use budgets::{BudgetEffect, Strain};
 pub use fill::{Fill, filled_cluster};
 pub use grow::grow;
 pub use roll::{Obstruction, Roll, roll};
+pub use shrink::{Shrink, shrink};
 pub use stuck::{Hindrance, Stuck};
 pub use usage::{PoolUsage, pool_usage};
 

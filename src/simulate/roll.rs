@@ -270,7 +270,7 @@ fn obstructions<'s>(
 }
 
 /// Puts pods on the nodes that they found, and drops those that found none.
-fn reseat(cluster: &mut Cluster, seats: &FxHashMap<ObjectId, Option<Sym>>) {
+pub(super) fn reseat(cluster: &mut Cluster, seats: &FxHashMap<ObjectId, Option<Sym>>) {
     let pods = Arc::make_mut(&mut cluster.pods);
     pods.retain_mut(|pod| {
         let Some(seat) = seats.get(&pod.id) else { return true };

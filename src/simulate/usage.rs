@@ -12,6 +12,8 @@ use crate::sim::Scheduler;
 pub struct PoolUsage {
     pub nodes: usize,
     pub cordoned: usize,
+    /// Those on which only their own agents run.
+    pub empty: usize,
     /// By resource: what pods request, and what the nodes offer.
     pub resources: BTreeMap<Sym, (i64, i64)>,
 }
@@ -29,6 +31,7 @@ pub fn pool_usage(scheduler: &Scheduler) -> BTreeMap<Sym, PoolUsage> {
             continue;
         }
         pool.nodes += 1;
+        pool.empty += usize::from(scheduler.on_node(id).all(|pod| scheduler.pod(pod).belongs_to_node()));
         for (resource, requested, offered) in columns.iter().filter(|it| it.2[id] > 0) {
             let total = pool.resources.entry(*resource).or_default();
             *total = (total.0.saturating_add(requested[id]), total.1.saturating_add(offered[id]));

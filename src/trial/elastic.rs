@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::Trial;
 use super::landing::ReplicaPlacements;
+use super::loss::Loss;
 use crate::admit::pod::Admitted;
 use crate::model::Sym;
 use crate::model::node_labels::NODE_POOL;
@@ -18,11 +19,14 @@ pub fn launch_for(
     trial: &Trial,
     runs: &[Admitted],
     scheduler: &mut Scheduler,
-    lost_zone: Option<Sym>,
+    loss: Option<&Loss>,
 ) -> Option<Launch> {
     runs.first()?;
     let provisioner = trial.case.worlds.provisioner(&trial.undone);
-    let mut plan = provisioner.plan(&trial.world).without_zone(lost_zone);
+    let mut plan = provisioner.plan(&trial.world);
+    if let Some(loss) = loss {
+ plan = loss.limit(plan);
+}
     trial.case.reach.together.launch_for_others(trial, &mut plan, scheduler);
     let launch = runs.iter().map(|pods| plan.would_launch(pods, scheduler)).reduce(Launch::and)?;
     if launch.outlook == Outlook::Likely && has_had_its_chance(trial) {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::elastic;
+use super::loss::Loss;
 use super::{Schedulability, Trial};
 use crate::admit::pod::{Admitted, Revision};
 use crate::model::well_known::POD_TEMPLATE_HASH;
@@ -96,14 +97,14 @@ pub fn place(
     tie: TieBreak,
     prepare: impl FnOnce(&mut Scheduler),
 ) -> ReplicaPlacements {
-    place_without_zone(trial, tie, None, prepare)
+    place_after(trial, tie, None, prepare)
 }
 
-/// As `place`, where no node can be launched in one zone.
-pub fn place_without_zone(
+/// As `place`, with what autoscalers can do after a loss.
+pub fn place_after(
     trial: &Trial,
     tie: TieBreak,
-    lost_zone: Option<Sym>,
+    loss: Option<&Loss>,
     prepare: impl FnOnce(&mut Scheduler),
 ) -> ReplicaPlacements {
     let (Schedulability::Served(admitted), Some(workload), true) =
@@ -135,9 +136,9 @@ pub fn place_without_zone(
 
     run.placements.retain(|placement| placement.replica < wanted);
     let waiting = run.stuck.map(|_| left_over(admitted, &run.placements)).unwrap_or_default();
-    let launch = elastic::launch_for(trial, &waiting, &mut scheduler, lost_zone);
+    let launch = elastic::launch_for(trial, &waiting, &mut scheduler, loss);
     let surge_launch =
-        elastic::launch_for(trial, stuck_surge.as_slice(), &mut scheduler, lost_zone);
+        elastic::launch_for(trial, stuck_surge.as_slice(), &mut scheduler, loss);
     let preempting = run.placements.iter().filter(|placement| !placement.victims.is_empty());
     let victims = preempting.clone().flat_map(|placement| &placement.victims);
     ReplicaPlacements {

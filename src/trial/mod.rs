@@ -22,6 +22,7 @@ pub mod down;
 pub mod elastic;
 mod inputs;
 pub mod landing;
+pub mod loss;
 pub mod movers;
 pub mod neighbours;
 pub mod obstacle;

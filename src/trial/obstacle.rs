@@ -9,8 +9,9 @@ use super::{Trial, landing, volumes};
 use crate::admit::pod::IncomingPod;
 use crate::model::profile::Profile;
 use crate::model::{Node, Pod, Taint};
+use crate::policy::noise::Noise;
 use crate::sim::{
-    Eligibility, NodeId, NodeSet, Reason, Scheduler, TieBreak, is_tolerated, quantity_of,
+    Eligibility, NodeId, NodeSet, Reason, Scheduler, TieBreak, World, is_tolerated, quantity_of,
 };
 
 /// Enough nodes to find the commonest reason.
@@ -55,7 +56,15 @@ pub fn of_pod(
     ];
     let nodes =
         closest.into_iter().find(|nodes| !nodes.is_clear()).unwrap_or_else(|| world.nodes.all());
-    commonest(trial, scheduler, incoming, &nodes)
+    commonest(scheduler, incoming, &nodes, noise)
+}
+
+/// As `of_pod`, among the nodes that this simulation has left open.
+pub fn where_it_may_go(scheduler: &Scheduler, incoming: &IncomingPod, noise: &Noise) -> Option<String> {
+    let (world, open) = (scheduler.world(), scheduler.nodes_in_use());
+    let eligibility = Eligibility::of(incoming, world.profile_for(&incoming.pod.spec)?, world, noise);
+    let closest = [&eligibility.nodes & &open, &(&eligibility.matching & &eligibility.tolerated) & &open, open];
+    commonest(scheduler, incoming, closest.iter().find(|nodes| !nodes.is_clear())?, noise)
 }
 
 /// Why these nodes are not eligible.
@@ -66,7 +75,7 @@ pub fn on_nodes(trial: &Trial, nodes: &NodeSet) -> Option<String> {
     let mut scheduler = Scheduler::new(&trial.world, TieBreak::Apart);
     trial.prepare(&mut scheduler);
     scheduler.ignore_load();
-    commonest(trial, &scheduler, &trial.admitted()?.replica(0, &trial.world.cluster), nodes)
+    commonest(&scheduler, &trial.admitted()?.replica(0, &trial.world.cluster), nodes, &trial.case.worlds.policy.noise)
 }
 
 /// The usual reason, for which no filter need run: the pod selects the nodes, and one taint keeps it off them all.
@@ -80,14 +89,9 @@ fn only_fence<'t>(trial: &'t Trial, nodes: &NodeSet) -> Option<&'t Taint> {
         .then_some(taint)
 }
 
-fn commonest(
-    trial: &Trial,
-    scheduler: &Scheduler,
-    incoming: &IncomingPod,
-    nodes: &NodeSet,
-) -> Option<String> {
-    let noise = &trial.case.worlds.policy.noise;
-    let lasts = |reason: &&Reason| {
+/// What most of these nodes hold against the pod.
+pub fn commonest(scheduler: &Scheduler, incoming: &IncomingPod, nodes: &NodeSet, noise: &Noise) -> Option<String> {
+let lasts = |reason: &&Reason| {
         !matches!(reason, Reason::Cordoned)
             && !matches!(reason, Reason::Taint(taint) if noise.is_transient(taint))
     };
@@ -108,18 +112,18 @@ fn commonest(
         let unselected = reasons.iter().find(|reason| **reason == Reason::NodeAffinity);
         if let Some(reason) = unselected.or_else(|| reasons.iter().find(lasts)).or(reasons.first())
         {
-            *counts.entry(phrase(reason, node, &incoming.pod, trial)).or_default() += length;
+            *counts.entry(phrase(reason, node, &incoming.pod, scheduler.world())).or_default() += length;
         }
     }
     counts.into_iter().max_by_key(|(_, count)| *count).map(|(phrase, _)| phrase)
 }
 
-pub fn phrase(reason: &Reason, node: NodeId, pod: &Pod, trial: &Trial) -> String {
+pub fn phrase(reason: &Reason, node: NodeId, pod: &Pod, world: &World) -> String {
     match reason {
         Reason::Cordoned => "its nodes are cordoned".to_owned(),
         Reason::Taint(taint) => format!("does not tolerate {taint}"),
         Reason::NodeAffinity => {
-            format!("needs {}", unmet_selection(pod, trial.world.nodes.get(node)))
+            format!("needs {}", unmet_selection(pod, world.nodes.get(node)))
         }
         Reason::AddedAffinity => "its profile's addedAffinity rules the nodes out".to_owned(),
         Reason::PortTaken(port) => format!("host port {} is taken", port.port),
@@ -139,7 +143,7 @@ pub fn phrase(reason: &Reason, node: NodeId, pod: &Pod, trial: &Trial) -> String
             format!("no room for {} {resource}", quantity_of(resource, requested))
         }
         Reason::VolumeAffinity { claim } | Reason::VolumeZone { claim } => {
-            volumes::volume_reach(pod, *claim, &trial.world)
+            volumes::volume_reach(pod, *claim, world)
         }
         Reason::NoVolumeToBind { claim } | Reason::NoStorageCapacity { claim } => {
             format!("no volume can be had for {claim}")
@@ -162,7 +166,7 @@ pub fn phrase(reason: &Reason, node: NodeId, pod: &Pod, trial: &Trial) -> String
             format!("no eligible node reaches the devices of claim {claim}")
         }
         Reason::Error(text) => format!("the scheduler fails on {text}"),
-        other => other.message(&trial.world.behaviour).into_owned(),
+        other => other.message(&world.behaviour).into_owned(),
     }
 }
 
@@ -179,7 +183,7 @@ pub fn because(effect: String, reason: Option<String>) -> String {
 }
 
 /// Why no scheduler takes a pod with this `schedulerName`.
-pub fn unserved(name: crate::model::Sym, world: &crate::sim::World) -> String {
+pub fn unserved(name: crate::model::Sym, world: &World) -> String {
     match world.cluster.backends.why_down(crate::model::Backend::Scheduler(name)) {
         Some(why) => format!("scheduler {name} does not run: {why}"),
         None => format!("no scheduler has the profile {name}"),

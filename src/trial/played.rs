@@ -52,6 +52,11 @@ pub fn of_change(trial: &Trial) -> Played {
     played
 }
 
+/// A rollout of the template that it has, as after a restart or a new image.
+pub fn of_next_rollout(trial: &Trial) -> Played {
+    play(trial, Action::Roll).0
+}
+
 /// Also says whether any pod was preempted.
 fn play(trial: &Trial, action: Action) -> (Played, bool) {
     let (case, world) = (trial.case, &*trial.world);

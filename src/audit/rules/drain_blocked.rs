@@ -20,7 +20,11 @@ fn measure(trial: &Trial, _: Luck) -> Harm {
 }
 
 fn message(_: &Trial, after: &Trial) -> String {
-    format!("no drain can evict its pods; {}", obstacle(after).unwrap_or_default())
+    about(&obstacle(after).unwrap_or_default())
+}
+
+pub fn about(obstacle: &str) -> String {
+    format!("no drain can evict its pods; {obstacle}")
 }
 
 fn running_pods(after: &Trial) -> Option<String> {
@@ -37,7 +41,7 @@ fn is_drained(workload: &Workload) -> bool {
     matches!(workload.id.class(), Deployment | ReplicaSet | StatefulSet | Custom)
 }
 
-fn obstacle(trial: &Trial) -> Option<String> {
+pub fn obstacle(trial: &Trial) -> Option<String> {
     let (cluster, admitted) = (&trial.world.cluster, trial.admitted()?);
     let (workload, pod) = (trial.workload.as_ref()?, admitted.pod());
     let is_counted = workload.replicas.is_some() || !cluster.coverage.config_only;

@@ -4,16 +4,18 @@
 //! land, such as `shifted`, have no amount and compare the two. Each states its own exceptions.
 
 mod concentrated;
-mod drain_blocked;
+pub mod drain_blocked;
 mod evicted;
 mod launch_unknown;
+mod margin_lost;
 mod misplaced;
 mod narrowed;
 mod new_platform;
 pub mod no_room;
 mod preempts;
 pub mod priority_inverted;
-mod rollout_blocked;
+pub mod rollout_blocked;
+pub mod scale_blocked;
 mod runtime_unknown;
 mod selector_dead;
 mod shifted;
@@ -124,11 +126,12 @@ pub const UNSCHEDULABLE: &Check = &unschedulable::CHECK;
 /// Nothing hides it.
 pub const EVICTED: &Check = &evicted::CHECK;
 /// Hidden by `unschedulable`.
-pub const PLACEMENT: [&Check; 9] = [
+pub const PLACEMENT: [&Check; 10] = [
     &launch_unknown::CHECK,
     &runtime_unknown::CHECK,
     &rollout_blocked::CHECK,
     &drain_blocked::CHECK,
+    &scale_blocked::CHECK,
     &preempts::CHECK,
     &narrowed::CHECK,
     &widened::CHECK,
@@ -137,6 +140,9 @@ pub const PLACEMENT: [&Check; 9] = [
 ];
 /// Hidden by any other.
 pub const MOVES: [&Check; 2] = [&concentrated::CHECK, &shifted::CHECK];
+
+/// Of a proposed change, the smallest loss that a workload no longer survives.
+pub const MARGINS: [&Check; 3] = [&margin_lost::NODE, &margin_lost::ZONE, &margin_lost::SPOT];
 
 /// Ties never decide a finding: it must hold however they break on either side.
 fn under_all_ties(

@@ -27,7 +27,7 @@ fn message(now: &Trial) -> Option<String> {
             let reasons = fit
                 .stuck
                 .iter()
-                .map(|(node, reason)| obstacle::phrase(reason, *node, admitted.pod(), now));
+                .map(|(node, reason)| obstacle::phrase(reason, *node, admitted.pod(), &now.world));
             Some(format!(
                 "does not fit on {} of {} nodes; {}",
                 fit.stuck.len(),

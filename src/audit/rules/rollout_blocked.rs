@@ -49,6 +49,10 @@ fn message(_: &Trial, after: &Trial) -> String {
     if stalls(after) {
         return about_stall("its rollout", after.played());
     }
+    about_surge(after)
+}
+
+pub fn about_surge(after: &Trial) -> String {
     let effect =
         format!("maxUnavailable is 0 and pod {} does not fit", u64::from(after.wanted()) + 1);
     because(effect, obstacle::of_left_over(after, &after.world.nodes.none(), 1))

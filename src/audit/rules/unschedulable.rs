@@ -137,7 +137,7 @@ fn message(before: &Trial, after: &Trial) -> String {
                 let (stuck, all) = (newly_stuck(before, after).count(), after.daemon_fit().targets);
                 format!(
                     "does not fit on {stuck} of {all} nodes; {}",
-                    obstacle::phrase(reason, node, pod, after)
+                    obstacle::phrase(reason, node, pod, &after.world)
                 )
             }
             _ => because(

@@ -151,7 +151,7 @@ impl Edited {
             let mut members = members(pool.cluster.provider, name, cluster).into_iter();
             match groups.is_empty() {
                 _ if members.any(|index| cluster.nodes[index].pool.elastic) => true,
-                true => cluster.workloads.keys().any(|id| id.name.contains("cluster-autoscaler")),
+                true => cluster.runs_cluster_autoscaler(),
                 false => pool.before.is_none() || !self.groups_of(pool, name).is_empty(),
             }
         })

@@ -47,6 +47,8 @@ struct Machine {
     labels: Labels,
     machine_set: Option<Sym>,
     cordoned: bool,
+    /// An annotation tells its autoscaler not to remove it.
+    kept: bool,
     /// The keys of the passing taints that had outlived the grace.
     overdue_taints: Vec<Sym>,
     images: Vec<usize>,
@@ -81,7 +83,7 @@ pub fn store(nodes: &[Arc<Node>], counts_only: bool) -> (BTreeMap<Sym, StoredPoo
                 Machine {
                     labels: labels(node, true),
                     machine_set: node.machine_set,
- cordoned: node.cordoned,
+ cordoned: node.cordoned, kept: node.is_kept,
                     overdue_taints: node.overdue_taints.clone(),
                     images,
                 },
@@ -135,7 +137,7 @@ pub fn restore(
                     name,
                     labels: machine.labels.or(&shared.labels),
                     machine_set: machine.machine_set,
- cordoned: machine.cordoned,
+ cordoned: machine.cordoned, is_kept: machine.kept,
                     overdue_taints: machine.overdue_taints,
                     images: held.ok_or_else(|| {
                         format!("node {name} refers to an image that is not in `images`")

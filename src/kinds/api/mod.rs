@@ -80,6 +80,14 @@ api_structs! {
         linkerd_inject: Option<Sym>,
         #[serde(rename = "sidecar.istio.io/inject")]
         istio_inject: Option<Sym>,
+        #[serde(rename = "cluster-autoscaler.kubernetes.io/safe-to-evict")]
+        safe_to_evict: Sym,
+        #[serde(rename = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes")]
+        safe_volumes: Sym,
+        #[serde(rename = "cluster-autoscaler.kubernetes.io/scale-down-disabled")]
+        scale_down_disabled: Sym,
+        #[serde(rename = "karpenter.sh/do-not-disrupt")]
+        do_not_disrupt: Sym,
         #[serde(rename = "cluster.x-k8s.io/cluster-namespace")]
         machine_namespace: Sym,
         #[serde(rename = "cluster.x-k8s.io/owner-name")]

@@ -104,6 +104,7 @@ api_structs! {
         vsphere_volume: Option<Disk>,
         iscsi: Option<Disk>,
         rbd: Option<Disk>,
+        empty_dir: Option<EmptyDir>,
         host_path: Present,
         nfs: Present,
         git_repo: Present,
@@ -118,6 +119,10 @@ api_structs! {
         #[serde(rename = "scaleIO")]
         scale_io: Present,
         storageos: Present,
+    }
+
+    struct EmptyDir {
+        medium: Sym,
     }
 
     struct ClaimSource {
@@ -155,6 +160,20 @@ impl PodSpec {
         let claim_templates = ephemeral.collect();
         let node_name = non_empty(self.node_name);
         Ok((Template { labels, volumes, node_name, spec: Arc::new(self.into()) }, claim_templates))
+    }
+
+    pub fn retention(&self, annotations: &super::Annotations) -> Option<model::Retention> {
+        use model::Retention::{DoNotDisrupt, LocalStorage, NotSafeToEvict, SafeToEvict};
+        let is_local = |volume: &Volume| {
+            let is_on_disk = volume.empty_dir.as_ref().is_some_and(|it| it.medium != "Memory");
+            (is_on_disk || volume.host_path.is_some()) && !annotations.safe_volumes.split(',').any(|it| it == volume.name)
+        };
+        match annotations.safe_to_evict.as_str() {
+            _ if annotations.do_not_disrupt == "true" => Some(DoNotDisrupt),
+            "true" => Some(SafeToEvict),
+            "false" => Some(NotSafeToEvict),
+            _ => self.volumes.iter().any(is_local).then_some(LocalStorage),
+        }
     }
 
     fn security(&self) -> model::PodSecurity {
@@ -233,6 +252,7 @@ impl From<PodSpec> for model::PodSpec {
             injection: raw.injection,
             image_volumes: sorted(images),
             required_features,
+            retention: None,
             service_account: account.filter(|name| *name != "default"),
             security,
         }

@@ -69,12 +69,15 @@ impl Provisioner {
         cluster: &Cluster,
     ) -> Vec<NodeGroup> {
         let members = Members::of(name, definition, cluster);
+        // A group is unhealthy while too many of its machines have not joined. Those are still on their way.
+        let awaits_nodes = definition.trouble.is_some_and(|it| it == "Unhealthy") && definition.size as usize > members.size;
+        let trouble = definition.trouble.filter(|_| !awaits_nodes);
         let base = || NodeGroup {
                         closed: (definition.paused.then(|| "is paused".to_owned()))
-                .or(definition.trouble.map(|it| format!("is passed over by cluster-autoscaler ({it})"))),
+                .or(trouble.map(|it| format!("is passed over by cluster-autoscaler ({it})"))),
 limits: vec![Limit {
                 resource: "nodes".into(),
-                most: definition.max_size.into(),
+                most: if awaits_nodes { definition.size } else { definition.max_size }.into(),
                 used: members.size as i64,
             }],
             sight: Sight::All,

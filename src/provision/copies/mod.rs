@@ -80,7 +80,9 @@ impl Autoscaler for Copies {
 
     fn picks(&self, question: &Question, key: Sym) -> bool {
         use LabelClass::{Instance, Volatile, Zone};
-        matches!(question.provisioner.class_of(key), Instance | Zone | Volatile)
+        let group = question.group;
+        let is_on_a_model = || group.models.iter().any(|node| node.labels.keys().any(|it| node_labels::canonical(it) == key));
+        matches!(question.provisioner.class_of(key), Instance | Zone | Volatile) && (group.sight != Sight::All || is_on_a_model())
     }
 
     fn machines(&self, question: &Question) -> Vec<Machine> {

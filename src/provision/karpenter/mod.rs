@@ -55,6 +55,10 @@ impl Autoscaler for Karpenter {
         node_labels::is_picked_by_karpenter(key)
     }
 
+    fn makes_labels_to_order(&self) -> bool {
+        true
+    }
+
     fn machines(&self, question: &Question) -> Vec<Machine> {
         question.provisioner.machines_of_node_pool(question.group, question.world)
     }

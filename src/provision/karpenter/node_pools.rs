@@ -212,8 +212,7 @@ impl Provisioner {
     pub(super) fn machines_of_node_pool(&self, group: &NodeGroup, world: &World) -> Vec<Machine> {
         let cluster = &world.cluster;
         let pool = &cluster.node_groups.node_pools[&group.name];
-        let no_class = NodeClass::default();
-        let class = cluster.node_groups.class_of(pool).unwrap_or(&no_class);
+        let class = &sizing::class_of(pool, cluster).unwrap_or_default();
         let stated = group.requirements.iter();
         let stated = stated
             .filter(|(key, _)| {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::node_pools::{Capacities, image_labels, requirements_of, unused_limits, why_not_ready};
-use super::sizing::sized;
+use super::sizing::{self, sized};
 use crate::model::node_labels::{self, ARCH, NODE_POOL, OS};
 use crate::model::{Cluster, InstanceType, Node, NodeClass, NodePool, Resources, Sym, UndoState};
 use crate::provision::group::amount;
@@ -57,6 +57,7 @@ fn replace_pool(name: Sym, nodes: &mut [Node], cluster: &Cluster, capacities: &C
     let is_resized =
         sides.iter().filter_map(|side| side.class_of(pool)).any(|it| Some(it) != class)
             || versions.iter().any(|it| it.node_class != pool.node_class);
+    let sizing = sizing::class_of(pool, cluster);
     for node in nodes.iter_mut() {
         node.undo_state = UndoState::Real;
         apply_template(node, pool, &versions);
@@ -66,7 +67,7 @@ fn replace_pool(name: Sym, nodes: &mut [Node], cluster: &Cluster, capacities: &C
         let keeps_size = |class| {
             !is_resized || capacities.of(node).is_none_or(|it| is_as_large(node, it, pool, class))
         };
-        let is_of_class = class.is_none_or(|class| suits_class(node, class) && keeps_size(class));
+        let is_of_class = sizing.as_ref().is_none_or(|class| suits_class(node, class) && keeps_size(class));
         if !is_of_class || !meets(node, pool, &requirements) {
             node.undo_state = UndoState::Retiring;
         }

@@ -50,7 +50,11 @@ pub fn document(
     let context = Context { policy, drift: &drift, current, references };
     let findings_and_map = || {
         let mut findings = verdict.findings.iter().map(|it| context.finding(it)).collect_vec();
-        findings.sort_by_key(|finding| (finding.rank(), finding.workload));
+        let priority = |finding: &Finding| {
+            let workload = finding.workload.filter(|_| finding.risk.is_some());
+            workload.and_then(|id| context.workload(id)).map(|it| context.priority(it))
+        };
+        findings.sort_by_cached_key(|it| (it.rank(), std::cmp::Reverse(priority(it)), it.workload));
         let map = PoolMap::new(baseline, current, &findings);
         (findings, map)
     };
@@ -108,6 +112,8 @@ impl Context<'_> {
             waived: (!judged.waivers.is_empty()).then(|| reasons.join("; ")),
             location: finding.origin.as_ref().map(Location::from),
             urgency: workload.map(|it| self.urgency(finding.rule, it)).unwrap_or_default(),
+            remedy: finding.risk.as_ref().map(|risk| risk.cure),
+            risk: finding.risk.clone(),
             clusters: Vec::new(),
         }
     }
@@ -126,12 +132,15 @@ impl Context<'_> {
         values.find(|owner| !owner.is_empty())
     }
 
-    fn urgency(&self, rule: Rule, workload: &Workload) -> Urgency {
+        fn priority(&self, workload: &Workload) -> i32 {
         let spec = &workload.template.spec;
         let class = spec.priority_class_name.and_then(|it| self.current.priority_classes.get(&it));
-        let is_placeholder =
-            spec.priority.or(class.map(|class| class.value)).is_some_and(|it| it < 0);
-        let stranded = self.current.stranding.workloads.get(&workload.id);
+        spec.priority.or(class.map(|class| class.value)).unwrap_or(0)
+    }
+
+    fn urgency(&self, rule: Rule, workload: &Workload) -> Urgency {
+        let is_placeholder = self.priority(workload) < 0;
+let stranded = self.current.stranding.workloads.get(&workload.id);
         match stranded {
             Some(stranded) if matches!(rule, Rule::Stranded | Rule::Unschedulable) => Urgency {
                 is_placeholder,

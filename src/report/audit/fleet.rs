@@ -226,6 +226,8 @@ fn failure(cluster: &ClusterAudit) -> Option<Finding> {
         causes: Vec::new(),
         waived: None,
         location: None,
+        remedy: None,
+        risk: None,
         urgency: Urgency::default(),
         clusters: vec![cluster.name.clone()],
     })

@@ -10,6 +10,7 @@ mod markdown;
 mod outline;
 mod pool_map;
 mod prometheus;
+mod risks;
 mod sarif;
 mod text;
 
@@ -82,6 +83,9 @@ pub struct Finding {
     /// What becomes of the pods that run now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub running_pods: Option<String>,
+    /// What would cure it, for people. Only `risks` gives it; a drift has its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<&'static str>,
     /// Ids from `drift`.
     pub causes: Vec<String>,
     /// The reasons of the waivers that cover it.
@@ -92,6 +96,8 @@ pub struct Finding {
     pub location: Option<Location>,
     #[serde(skip)]
     pub urgency: Urgency,
+    #[serde(skip)]
+    pub risk: Option<crate::audit::risks::Risk>,
     /// In a fleet's merged report, the clusters that have it.
     #[serde(skip)]
     pub clusters: Vec<String>,

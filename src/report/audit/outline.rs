@@ -135,6 +135,12 @@ impl<'a> Outline<'a> {
             })
     }
 
+    /// Where an audit had nothing to compare with, what else there is to run.
+    pub fn next_step(&self) -> Option<&'static str> {
+        let is_first_run = self.report.baseline.is_none() && self.report.for_people.banner.is_none();
+        is_first_run.then_some("With no baseline, nothing was compared. `schedrift risks` tries the loss of each zone and node.")
+    }
+
     /// What became of a change's edits, as a sentence.
     pub fn ledger(&self) -> Option<String> {
         self.document.ledger.as_ref()?.sentence()
@@ -150,6 +156,7 @@ impl<'a> Outline<'a> {
         let whose = finding.whose(10).map(|whose| format!(" ({whose})")).unwrap_or_default();
         let mut lines = vec![format!("{subject}{}{whose}", finding.message)];
         lines.extend(finding.running_pods.clone());
+        lines.extend(finding.remedy.map(|cure| format!("Cure: {cure}.")));
         for cause in self.causes(finding) {
             let when = cause.when.as_ref().map(|when| format!("; {when}")).unwrap_or_default();
             lines.push(format!("Cause: {}{when}", cause.summary));
@@ -218,9 +225,9 @@ impl<'a> Group<'a> {
 }
 
 /// Such as `3 errors, 12 warnings`, for groups that there is no room to show.
-pub fn tally(groups: &[Group]) -> String {
+pub fn tally<'g>(groups: impl IntoIterator<Item = &'g Group<'g>>) -> String {
     let labels =
-        groups.iter().flat_map(|group| &group.findings).map(|finding| match finding.waived {
+        groups.into_iter().flat_map(|group| &group.findings).map(|finding| match finding.waived {
             Some(_) => (true, Reverse(Severity::Note)),
             None => (false, Reverse(finding.severity)),
         });
@@ -250,6 +257,10 @@ fn title_without_cause(rule: Rule) -> &'static str {
         Rule::Expectation => "expectations of the policy",
         Rule::Stranded => "pods that wait, with no change to blame",
         Rule::Unverified => "what could not be checked",
+        Rule::NodeLoss => "when a node is lost",
+        Rule::ZoneLoss => "when a zone is lost",
+        Rule::SpotLoss => "when spot machines are reclaimed",
+        Rule::DrainBlocked | Rule::RolloutBlocked | Rule::ScaleBlocked => "what is blocked today",
         _ => "also worth knowing",
     }
 }

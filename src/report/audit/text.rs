@@ -91,17 +91,19 @@ impl<'a> Writer<'a> {
         if let Some(table) = &self.outline.report.for_people.table {
             self.table(table);
         }
-        let groups = &self.outline.groups;
+        // The table tells of the risks, unless each workload is asked for.
+        let is_in_table = |group: &Group| !self.page.view.verbose && group.findings.iter().all(|it| it.risk.is_some());
+        let (in_table, groups): (Vec<_>, Vec<_>) = self.outline.groups.iter().partition(|group| is_in_table(group));
         let (detailed, rest) = groups.split_at(groups.len().min(self.detail.groups));
         let (titled, counted) = rest.split_at(rest.len().min(self.detail.titles));
         detailed.iter().for_each(|group| self.group(group));
         self.page.blank();
         titled.iter().for_each(|group| self.title_alone(group));
         if !counted.is_empty() {
-            let more = format!("… and {}: {}", count(counted.len(), "more cause"), tally(counted));
+            let more = format!("… and {}: {}", count(counted.len(), "more cause"), tally(counted.iter().copied()));
             self.page.wrapped("", more);
         }
-        if !rest.is_empty() {
+        if !rest.is_empty() || in_table.iter().any(|group| group.findings.len() > 2) {
             self.page.line(Line::of(Tone::Dim, "-v shows every cause, workload and remedy."));
         }
         self.page.blank();
@@ -109,6 +111,9 @@ impl<'a> Writer<'a> {
         self.waivers();
         if let Some(ledger) = self.outline.ledger() {
             self.page.hanging("", 2, ledger);
+        }
+        if let Some(next_step) = self.outline.next_step() {
+            self.page.hanging("", 2, next_step);
         }
         self.page.not_judged(&self.outline.not_judged);
         if self.page.view.verbose {
@@ -233,6 +238,7 @@ impl<'a> Writer<'a> {
                 1 => fate.clone(),
                 _ => format!("Each: {fate}"),
             }),
+            first.remedy.map(|cure| format!("Cure: {cure}.")),
             first.waived.as_ref().map(|reason| format!("Waived: {reason}")),
             is_milder(first, group).then(|| format!("A {}.", first.severity)),
         ];

@@ -1,6 +1,8 @@
 //! What `simulate` prints.
 
 mod roll;
+mod pools;
+mod shrink;
 mod text;
 
 use std::collections::BTreeMap;
@@ -45,6 +47,9 @@ pub struct SimulateReport {
     /// With --roll.
     #[serde(skip_serializing_if = "Option::is_none")]
     roll: Option<roll::Roll>,
+    /// With --shrink.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shrink: Option<shrink::Shrink>,
 }
 
 impl Report for SimulateReport {
@@ -202,6 +207,8 @@ struct Usage {
     /// Those that take pods. The resources are theirs alone.
     nodes: usize,
     cordoned: usize,
+    /// Of `nodes`, those that run only DaemonSet and static pods.
+    empty: usize,
     resources: BTreeMap<Sym, Share>,
 }
 
@@ -263,6 +270,7 @@ impl SimulateReport {
             fills: simulation.fills.iter().map(|fill| Fill::of(fill, world)).collect(),
             pools: pools.collect(),
             roll: None,
+            shrink: None,
         }
     }
 }
@@ -365,6 +373,6 @@ impl Usage {
         let shares = usage.resources.iter();
         let shares = shares
             .map(|(name, &(requested, allocatable))| (*name, Share { requested, allocatable }));
-        Self { nodes: usage.nodes, cordoned: usage.cordoned, resources: shares.collect() }
+        Self { nodes: usage.nodes, cordoned: usage.cordoned, empty: usage.empty, resources: shares.collect() }
     }
 }

@@ -2,11 +2,10 @@
 
 use itertools::Itertools;
 
-use super::{Budget, Effect, Fill, Item, Origin, Pool, SimulateReport, Spread, Usage};
+use super::{Budget, Effect, Fill, Item, Origin, SimulateReport, Spread};
 use crate::model::Sym;
-use crate::model::well_known::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS};
 use crate::report::explain::funnel::{self, tally};
-use crate::report::{Document, Line, Page, Tone, View, count, shorten, some_of};
+use crate::report::{Document, Line, Page, Tone, View, count, some_of};
 
 const SCREEN_HEIGHT: usize = 40;
 
@@ -38,6 +37,9 @@ impl Screen {
         if let Some(roll) = &report.roll {
             roll.draw(&mut self.page, self.most);
         }
+        if let Some(shrink) = &report.shrink {
+ shrink.draw(&mut self.page, self.most);
+ }
         self.pending(&report.items);
         self.section(Tone::Warning, "Disruption budgets", &report.budgets, |page, budget| {
             entry(page, &budget.budget, &budget_effect(budget));
@@ -63,7 +65,7 @@ impl Screen {
             self.fill(fill, report.cluster.nodes + report.new_nodes.len());
         }
         self.and_more(report.fills.len());
-        self.pools(&report.pools);
+        super::pools::draw(&mut self.page, &report.pools, self.most);
         let waiting = unplaced(&report.already_pending);
         if waiting > 0 {
             self.page.blank();
@@ -95,6 +97,7 @@ impl Screen {
             report.fills.iter().map(|it| format!("room for {} more of {}", it.more, it.workload));
         let parts = [
             report.roll.as_ref().map(|roll| roll.headline()),
+            report.shrink.as_ref().map(|shrink| shrink.headline()),
             placements,
             (!report.new_nodes.is_empty()).then(|| count(report.new_nodes.len(), "new node")),
             is_blocked.then(|| "a budget blocks the drain".to_owned()),
@@ -211,51 +214,6 @@ impl Screen {
             funnel::draw(&mut self.page, &fill.funnel, nodes);
         }
     }
-
-    fn pools(&mut self, pools: &[Pool]) {
-        let changed = pools.iter().filter(|it| self.page.view.verbose || it.before != it.after);
-        let mut changed = changed.collect_vec();
-        if changed.is_empty() {
-            return;
-        }
-        if changed.len() > self.most {
-            changed.sort_by_key(|pool| {
-                std::cmp::Reverse(percent(&pool.after, *CPU).max(percent(&pool.after, *MEMORY)))
-            });
-        }
-        // One further resource fits on a line, and a GPU matters more than pod slots.
-        let is_notable = |resource: &&Sym| {
-            ![*CPU, *MEMORY, *PODS, *EPHEMERAL_STORAGE].contains(resource)
-                && changed.iter().any(|it| {
-                    percent(&it.before, **resource) != percent(&it.after, **resource)
-                        && percent(&it.before, **resource).max(percent(&it.after, **resource))
-                            > Some(0)
-                })
-        };
-        let offered = changed.iter().flat_map(|it| it.after.resources.keys());
-        let resources =
-            [*CPU, *MEMORY, offered.unique().find(is_notable).copied().unwrap_or(*PODS)];
-        const CELL: usize = 13;
-        let room = self.page.view.width.saturating_sub(4 * CELL + 6).max(8);
-        let first = changed.iter().map(|it| it.name.len()).max().unwrap_or(0).clamp(8, room) + 4;
-        let row = |lead: Line, tone, cells: Vec<String>| {
-            let cells = cells.into_iter().enumerate();
-            cells.fold(lead, |line, (at, cell)| line.pad_to(first + at * CELL).with(tone, cell))
-        };
-        let names = resources.iter().map(|it| shorten(it, CELL + 1).into_owned());
-        self.page.blank();
-        let header = ["nodes".to_owned()].into_iter().chain(names).collect();
-        self.page.line(row(Line::of(Tone::Strong, "Pools"), Tone::Dim, header));
-        for Pool { name, before, after } in changed.iter().take(self.most) {
-            let share =
-                |usage, it| percent(usage, it).map_or("-".to_owned(), |it| format!("{it}%"));
-            let shares = resources.map(|it| change(share(before, it), share(after, it)));
-            let nodes = change(before.nodes.to_string(), after.nodes.to_string());
-            let lead = Line::indent(2).plain(shorten(name, room));
-            self.page.line(row(lead, Tone::Plain, [nodes].into_iter().chain(shares).collect()));
-        }
-        self.and_more(changed.len());
-    }
 }
 
 fn entry(page: &mut Page, name: impl std::fmt::Display, about: &str) {
@@ -300,13 +258,4 @@ fn budget_effect(budget: &Budget) -> String {
         Effect::MayBlock => format!("may block the drain: {stranded}"),
         Effect::Slows => format!("slows the drain: its {pods} go {} at a time", budget.allowed),
     }
-}
-
-fn percent(usage: &Usage, resource: Sym) -> Option<i128> {
-    let share = usage.resources.get(&resource)?;
-    Some(i128::from(share.requested) * 100 / i128::from(share.allocatable))
-}
-
-fn change(before: String, after: String) -> String {
-    if before == after { after } else { format!("{before} → {after}") }
 }
