@@ -30,6 +30,7 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('-V', '-V ', [CompletionResultType]::ParameterName, 'Print version')
             [CompletionResult]::new('--version', '--version', [CompletionResultType]::ParameterName, 'Print version')
             [CompletionResult]::new('audit', 'audit', [CompletionResultType]::ParameterValue, 'Find what drifted, which workloads it hurts, and the change to blame')
+            [CompletionResult]::new('risks', 'risks', [CompletionResultType]::ParameterValue, 'Try the loss of each zone and node, an upgrade, a rollout and a peak; needs no baseline')
             [CompletionResult]::new('watch', 'watch', [CompletionResultType]::ParameterValue, 'Follow a cluster, and report each finding when it opens and when it closes')
             [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'List what drifted, without simulating')
             [CompletionResult]::new('explain', 'explain', [CompletionResultType]::ParameterValue, 'Say why a pod lands where it does or nowhere, and what would make it fit')
@@ -90,6 +91,39 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('--fleet', '--fleet', [CompletionResultType]::ParameterName, 'Audit each of the policy''s clusters, or those whose names match, such as ''prod-*''')
             [CompletionResult]::new('--fleet-jobs', '--fleet-jobs', [CompletionResultType]::ParameterName, 'How many clusters are read and audited at once')
             [CompletionResult]::new('--fleet-timeout', '--fleet-timeout', [CompletionResultType]::ParameterName, 'How long one cluster may take before it counts as unreadable; 0 waits without end')
+            [CompletionResult]::new('--policy', '--policy', [CompletionResultType]::ParameterName, 'A policy file, or default, strict or lenient [default: .schedrift.yaml, if there is one]')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; auto means on a terminal, unless NO_COLOR is set')
+            [CompletionResult]::new('--configz-insecure', '--configz-insecure', [CompletionResultType]::ParameterName, 'Accept any certificate at the --configz URL; a scheduler''s is self-signed by default')
+            [CompletionResult]::new('-A', '-A ', [CompletionResultType]::ParameterName, 'Workloads in every namespace, whatever -n or the context says')
+            [CompletionResult]::new('--all-namespaces', '--all-namespaces', [CompletionResultType]::ParameterName, 'Workloads in every namespace, whatever -n or the context says')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show everything, rather than what fits a screen')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show everything, rather than what fits a screen')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'schedrift;risks' {
+            [CompletionResult]::new('--fail-on', '--fail-on', [CompletionResultType]::ParameterName, 'The least severity that fails [default: the policy''s, or warning]')
+            [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of the report on standard output')
+            [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The format of the report on standard output')
+            [CompletionResult]::new('--report', '--report', [CompletionResultType]::ParameterName, 'Also write the report to a file, such as html=audit.html (repeatable)')
+            [CompletionResult]::new('--from', '--from', [CompletionResultType]::ParameterName, 'The cluster to look at: live, live:CONTEXT, a file, a folder, or - for standard input; a later one overlays an earlier one')
+            [CompletionResult]::new('--scheduler-config', '--scheduler-config', [CompletionResultType]::ParameterName, 'Its KubeSchedulerConfiguration, where the sources do not show it')
+            [CompletionResult]::new('--kubernetes-version', '--kubernetes-version', [CompletionResultType]::ParameterName, 'Its Kubernetes version [default: the snapshot''s, the server''s, or the newest kubelet''s]')
+            [CompletionResult]::new('--instance-types', '--instance-types', [CompletionResultType]::ParameterName, 'The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`')
+            [CompletionResult]::new('--default-namespace', '--default-namespace', [CompletionResultType]::ParameterName, 'The namespace of manifests that name none [default: that of -n, or default]')
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod''s service account]')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context that `live` means [default: the current one]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Read the cluster as this user or service account')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Read the cluster as a member of this group; repeatable')
+            [CompletionResult]::new('--request-timeout', '--request-timeout', [CompletionResultType]::ParameterName, 'How long one request may take, such as 10s or 2m; 0 waits without end')
+            [CompletionResult]::new('--configz', '--configz', [CompletionResultType]::ParameterName, 'Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to pod/NAME in kube-system or pod/NAMESPACE/NAME')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'Judge the workloads in this file or folder, or - for standard input; repeatable')
+            [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'Judge the workloads in this file or folder, or - for standard input; repeatable')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'Only workloads in this namespace')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'Only workloads in this namespace')
+            [CompletionResult]::new('-l', '-l', [CompletionResultType]::ParameterName, 'Only workloads with these labels, on themselves or on their pods')
+            [CompletionResult]::new('--selector', '--selector', [CompletionResultType]::ParameterName, 'Only workloads with these labels, on themselves or on their pods')
             [CompletionResult]::new('--policy', '--policy', [CompletionResultType]::ParameterName, 'A policy file, or default, strict or lenient [default: .schedrift.yaml, if there is one]')
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; auto means on a terminal, unless NO_COLOR is set')
             [CompletionResult]::new('--configz-insecure', '--configz-insecure', [CompletionResultType]::ParameterName, 'Accept any certificate at the --configz URL; a scheduler''s is self-signed by default')
@@ -222,6 +256,8 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The report''s format')
             [CompletionResult]::new('--roll', '--roll', [CompletionResultType]::ParameterName, 'Replace these nodes as an upgrade does, a few at a time: node/NAME, pool/NAME, zone=ZONE or a label selector')
             [CompletionResult]::new('--surge', '--surge', [CompletionResultType]::ParameterName, 'How many new nodes each step of --roll adds before it drains as many; with 0, each comes after its drain')
+            [CompletionResult]::new('--shrink', '--shrink', [CompletionResultType]::ParameterName, 'Find how few of these nodes would hold their pods, and what stops the next from going: pool/NAME, or any target')
+            [CompletionResult]::new('--survive', '--survive', [CompletionResultType]::ParameterName, 'Have --shrink keep enough nodes to bear the loss of any one zone, or any one node')
             [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'Judge the workloads in this file or folder, or - for standard input; repeatable')
             [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'Judge the workloads in this file or folder, or - for standard input; repeatable')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'Only workloads in this namespace')
@@ -394,6 +430,7 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
         }
         'schedrift;help' {
             [CompletionResult]::new('audit', 'audit', [CompletionResultType]::ParameterValue, 'Find what drifted, which workloads it hurts, and the change to blame')
+            [CompletionResult]::new('risks', 'risks', [CompletionResultType]::ParameterValue, 'Try the loss of each zone and node, an upgrade, a rollout and a peak; needs no baseline')
             [CompletionResult]::new('watch', 'watch', [CompletionResultType]::ParameterValue, 'Follow a cluster, and report each finding when it opens and when it closes')
             [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'List what drifted, without simulating')
             [CompletionResult]::new('explain', 'explain', [CompletionResultType]::ParameterValue, 'Say why a pod lands where it does or nowhere, and what would make it fit')
@@ -411,6 +448,9 @@ Register-ArgumentCompleter -Native -CommandName 'schedrift' -ScriptBlock {
             break
         }
         'schedrift;help;audit' {
+            break
+        }
+        'schedrift;help;risks' {
             break
         }
         'schedrift;help;watch' {

@@ -46,6 +46,9 @@ _schedrift() {
             schedrift,rbac)
                 cmd="schedrift__subcmd__rbac"
                 ;;
+            schedrift,risks)
+                cmd="schedrift__subcmd__risks"
+                ;;
             schedrift,rules)
                 cmd="schedrift__subcmd__rules"
                 ;;
@@ -91,6 +94,9 @@ _schedrift() {
             schedrift__subcmd__help,rbac)
                 cmd="schedrift__subcmd__help__subcmd__rbac"
                 ;;
+            schedrift__subcmd__help,risks)
+                cmd="schedrift__subcmd__help__subcmd__risks"
+                ;;
             schedrift__subcmd__help,rules)
                 cmd="schedrift__subcmd__help__subcmd__rules"
                 ;;
@@ -113,7 +119,7 @@ _schedrift() {
 
     case "${cmd}" in
         schedrift)
-            opts="-v -h -V --policy --color --verbose --help --version audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help"
+            opts="-v -h -V --policy --color --verbose --help --version audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1012,7 +1018,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__help)
-            opts="audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help"
+            opts="audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1152,6 +1158,20 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__help__subcmd__rbac)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        schedrift__subcmd__help__subcmd__risks)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1316,8 +1336,158 @@ _schedrift() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        schedrift__subcmd__risks)
+            opts="-o -f -n -A -l -v -h --fail-on --output --report --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --filename --namespace --all-namespaces --selector --policy --color --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --fail-on)
+                    COMPREPLY=($(compgen -W "note warning error never" -- "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json yaml markdown junit sarif prometheus html" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json yaml markdown junit sarif prometheus html" -- "${cur}"))
+                    return 0
+                    ;;
+                --report)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --scheduler-config)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --kubernetes-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --instance-types)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --default-namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as-group)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --request-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --configz)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --filename)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -f)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -n)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --selector)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --policy)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         schedrift__subcmd__rules)
-            opts="-o -v -h --output --policy --color --verbose --help unschedulable stranded evicted rollout-blocked drain-blocked preempts priority-inverted narrowed widened selector-dead concentrated shifted drift no-room misplaced expectation unverified scheduler-diverges"
+            opts="-o -v -h --output --policy --color --verbose --help unschedulable stranded evicted node-loss zone-loss spot-loss rollout-blocked drain-blocked scale-blocked preempts priority-inverted narrowed widened selector-dead concentrated shifted drift no-room misplaced expectation unverified scheduler-diverges"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1391,7 +1561,7 @@ _schedrift() {
             return 0
             ;;
         schedrift__subcmd__simulate)
-            opts="-o -f -n -A -l -v -h --output --roll --surge --filename --namespace --all-namespaces --selector --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --base --change --previous --render --fetch-from --destination --render-timeout --drain --remove --scale --set --unset --add-pool --fill --policy --color --verbose --help"
+            opts="-o -f -n -A -l -v -h --output --roll --surge --shrink --survive --filename --namespace --all-namespaces --selector --from --scheduler-config --kubernetes-version --instance-types --default-namespace --kubeconfig --context --as --as-group --request-timeout --configz --configz-insecure --base --change --previous --render --fetch-from --destination --render-timeout --drain --remove --scale --set --unset --add-pool --fill --policy --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1411,6 +1581,14 @@ _schedrift() {
                     ;;
                 --surge)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shrink)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --survive)
+                    COMPREPLY=($(compgen -W "zone node" -- "${cur}"))
                     return 0
                     ;;
                 --filename)

@@ -32,6 +32,7 @@ complete -c schedrift -n "__fish_schedrift_needs_command" -s v -l verbose -d 'Sh
 complete -c schedrift -n "__fish_schedrift_needs_command" -s h -l help -d 'Print help'
 complete -c schedrift -n "__fish_schedrift_needs_command" -s V -l version -d 'Print version'
 complete -c schedrift -n "__fish_schedrift_needs_command" -f -a "audit" -d 'Find what drifted, which workloads it hurts, and the change to blame'
+complete -c schedrift -n "__fish_schedrift_needs_command" -f -a "risks" -d 'Try the loss of each zone and node, an upgrade, a rollout and a peak; needs no baseline'
 complete -c schedrift -n "__fish_schedrift_needs_command" -f -a "watch" -d 'Follow a cluster, and report each finding when it opens and when it closes'
 complete -c schedrift -n "__fish_schedrift_needs_command" -f -a "diff" -d 'List what drifted, without simulating'
 complete -c schedrift -n "__fish_schedrift_needs_command" -f -a "explain" -d 'Say why a pod lands where it does or nowhere, and what would make it fit'
@@ -103,6 +104,41 @@ complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -l configz-in
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -s A -l all-namespaces -d 'Workloads in every namespace, whatever -n or the context says'
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -s v -l verbose -d 'Show everything, rather than what fits a screen'
 complete -c schedrift -n "__fish_schedrift_using_subcommand audit" -s h -l help -d 'Print help'
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -l fail-on -d 'The least severity that fails [default: the policy\'s, or warning]' -r -f -a "note\t''
+warning\t''
+error\t''
+never\t''"
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -s o -l output -d 'The format of the report on standard output' -r -f -a "text\t''
+json\t''
+yaml\t''
+markdown\t''
+junit\t''
+sarif\t''
+prometheus\t''
+html\t''"
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -l report -d 'Also write the report to a file, such as html=audit.html (repeatable)' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -l from -d 'The cluster to look at: live, live:CONTEXT, a file, a folder, or - for standard input; a later one overlays an earlier one' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -l scheduler-config -d 'Its KubeSchedulerConfiguration, where the sources do not show it' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -l kubernetes-version -d 'Its Kubernetes version [default: the snapshot\'s, the server\'s, or the newest kubelet\'s]' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -l instance-types -d 'The machines that Karpenter can pick from, such as the output of `aws ec2 describe-instance-types`' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -l default-namespace -d 'The namespace of manifests that name none [default: that of -n, or default]' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -l kubeconfig -d 'The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or this pod\'s service account]' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -l context -d 'The kubeconfig\'s context that `live` means [default: the current one]' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -l as -d 'Read the cluster as this user or service account' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -l as-group -d 'Read the cluster as a member of this group; repeatable' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -l request-timeout -d 'How long one request may take, such as 10s or 2m; 0 waits without end' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -l configz -d 'Ask the scheduler itself for its configuration, with your credentials: at a URL, or by port-forward to pod/NAME in kube-system or pod/NAMESPACE/NAME' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -s f -l filename -d 'Judge the workloads in this file or folder, or - for standard input; repeatable' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -s n -l namespace -d 'Only workloads in this namespace' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -s l -l selector -d 'Only workloads with these labels, on themselves or on their pods' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -l policy -d 'A policy file, or default, strict or lenient [default: .schedrift.yaml, if there is one]' -r -F
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -l color -d 'When to use colour; auto means on a terminal, unless NO_COLOR is set' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -l configz-insecure -d 'Accept any certificate at the --configz URL; a scheduler\'s is self-signed by default'
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -s A -l all-namespaces -d 'Workloads in every namespace, whatever -n or the context says'
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -s v -l verbose -d 'Show everything, rather than what fits a screen'
+complete -c schedrift -n "__fish_schedrift_using_subcommand risks" -s h -l help -d 'Print help'
 complete -c schedrift -n "__fish_schedrift_using_subcommand watch" -l fail-on -d 'The least severity that fails the audit [default: the policy\'s, or warning]' -r -f -a "note\t''
 warning\t''
 error\t''
@@ -213,6 +249,9 @@ json\t''
 yaml\t''"
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l roll -d 'Replace these nodes as an upgrade does, a few at a time: node/NAME, pool/NAME, zone=ZONE or a label selector' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l surge -d 'How many new nodes each step of --roll adds before it drains as many; with 0, each comes after its drain' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l shrink -d 'Find how few of these nodes would hold their pods, and what stops the next from going: pool/NAME, or any target' -r
+complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -l survive -d 'Have --shrink keep enough nodes to bear the loss of any one zone, or any one node' -r -f -a "zone\t''
+node\t''"
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -s f -l filename -d 'Judge the workloads in this file or folder, or - for standard input; repeatable' -r -F
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -s n -l namespace -d 'Only workloads in this namespace' -r
 complete -c schedrift -n "__fish_schedrift_using_subcommand simulate" -s l -l selector -d 'Only workloads with these labels, on themselves or on their pods' -r
@@ -358,18 +397,19 @@ always\t''
 never\t''"
 complete -c schedrift -n "__fish_schedrift_using_subcommand dump-script" -s v -l verbose -d 'Show everything, rather than what fits a screen'
 complete -c schedrift -n "__fish_schedrift_using_subcommand dump-script" -s h -l help -d 'Print help'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "audit" -d 'Find what drifted, which workloads it hurts, and the change to blame'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "watch" -d 'Follow a cluster, and report each finding when it opens and when it closes'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "diff" -d 'List what drifted, without simulating'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "explain" -d 'Say why a pod lands where it does or nowhere, and what would make it fit'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "simulate" -d 'Try a deployment, a drain or another change, and see where the pods go'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "snapshot" -d 'Record what decides scheduling, as a baseline for later audits'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "config" -d 'Show the effective scheduler configuration, and where it came from'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "demo" -d 'Audit a built-in example, to see what a report looks like'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "rules" -d 'List the rules, each with an example and a remedy'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "completions" -d 'Print completions for a shell, or the man page'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "install-plugin" -d 'Make `kubectl schedrift` work, with completion'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "schema" -d 'Print the JSON Schema of a report, a snapshot or a policy'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "rbac" -d 'Print the ClusterRole that reading a live cluster needs'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "dump-script" -d 'Print a shell script that dumps all that an audit reads, with kubectl alone'
-complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "audit" -d 'Find what drifted, which workloads it hurts, and the change to blame'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "risks" -d 'Try the loss of each zone and node, an upgrade, a rollout and a peak; needs no baseline'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "watch" -d 'Follow a cluster, and report each finding when it opens and when it closes'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "diff" -d 'List what drifted, without simulating'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "explain" -d 'Say why a pod lands where it does or nowhere, and what would make it fit'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "simulate" -d 'Try a deployment, a drain or another change, and see where the pods go'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "snapshot" -d 'Record what decides scheduling, as a baseline for later audits'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "config" -d 'Show the effective scheduler configuration, and where it came from'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "demo" -d 'Audit a built-in example, to see what a report looks like'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "rules" -d 'List the rules, each with an example and a remedy'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "completions" -d 'Print completions for a shell, or the man page'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "install-plugin" -d 'Make `kubectl schedrift` work, with completion'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "schema" -d 'Print the JSON Schema of a report, a snapshot or a policy'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "rbac" -d 'Print the ClusterRole that reading a live cluster needs'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "dump-script" -d 'Print a shell script that dumps all that an audit reads, with kubectl alone'
+complete -c schedrift -n "__fish_schedrift_using_subcommand help; and not __fish_seen_subcommand_from audit risks watch diff explain simulate snapshot config demo rules completions install-plugin schema rbac dump-script help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

@@ -1,37 +1,22 @@
-# Would the manifests in k8s/ harm a workload if they were applied now, and what they drop deleted?
-# Needs the variable SCHEDRIFT_REPOSITORY and the secret KUBECONFIG_READ_ONLY; see docs/ci.md.
+# Would this pull request harm a workload if it were merged now?
+# Put in the repository that you install schedrift from, and set the secret KUBECONFIG_READ_ONLY; see docs/ci.md.
 name: Scheduling gate
+# There is no `paths:` filter, since a required check that is skipped stays Pending for ever.
 on:
   pull_request:
-    paths: ["k8s/**"]
+  merge_group:
 permissions:
   contents: read
-  # To upload the findings. A private repository needs `actions: read` for that too.
-  security-events: write
-  actions: read
-defaults:
-  run:
-    shell: bash
+  pull-requests: write
 jobs:
   judge:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/checkout@v4
         with:
-          ref: ${{ github.event.pull_request.base.sha }}
-          path: previous
-      - run: cargo install --locked --git "$REPOSITORY" --tag v0.1.0
-        env:
-          REPOSITORY: ${{ vars.SCHEDRIFT_REPOSITORY }}
-      - name: Audit
-        run: |
-          printenv CREDENTIALS > "$KUBECONFIG"
-          schedrift audit --change k8s --previous previous/k8s --report sarif=schedrift.sarif
-        env:
-          CREDENTIALS: ${{ secrets.KUBECONFIG_READ_ONLY }}
-          KUBECONFIG: ${{ runner.temp }}/kubeconfig
-      - uses: github/codeql-action/upload-sarif@v4
-        if: ${{ !cancelled() && hashFiles('schedrift.sarif') != '' }}
+          # The merge base has to be there.
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: OWNER/schedrift@v0.1.0
         with:
-          sarif_file: schedrift.sarif
+          kubeconfig: ${{ secrets.KUBECONFIG_READ_ONLY }}

@@ -49,6 +49,35 @@ pub fn change(bench: &Bench) -> Result<(), Failure> {
     Ok(())
 }
 
+pub fn risks(bench: &Bench) -> Result<(), Failure> {
+    bench.snapshot("baseline", &[])?;
+    bench.snapshot("tainted", &[taint_one_pool])?;
+    let audit = audit_of_every_workload(bench, "--baseline baseline.json --from tainted.json")?;
+    audit.print("audit, two drifts that reach every workload");
+    let beside = |cost: Cost, work: &str| {
+        cost.print(&format!("{work}, {:.1} times that", cost.seconds / audit.seconds))
+    };
+
+    let cost = bench.measure("risks --from baseline.json -o json", &[0, 1])?;
+    ensure(
+        "workloads tried",
+        items(&bench.report()?["workloads"])
+            .filter(|it| it["workload"].to_string().contains("/Deployment/"))
+            .count(),
+        bench.nodes,
+    )?;
+    beside(cost, "risks");
+    let cost = bench.measure("simulate --shrink pool/pool-1 --from baseline.json -o json", &[0])?;
+    let shrink = &bench.report()?["shrink"];
+    ensure(
+        "nodes in the pool",
+        shrink["from"].as_u64().unwrap_or(0) as usize,
+        bench.nodes / fleet::POOLS,
+    )?;
+    beside(cost, &format!("simulate --shrink of {} nodes to {}", shrink["from"], shrink["to"]));
+    Ok(())
+}
+
 pub fn explain(bench: &Bench) -> Result<(), Failure> {
     bench.snapshot("baseline", &[])?;
     let cost = bench.measure("explain deploy/app-2 -n team-2 --from baseline.json", &[0])?;

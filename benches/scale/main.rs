@@ -12,6 +12,7 @@ mod growth;
 pub mod harness;
 mod many_clusters;
 mod peers;
+mod repository;
 mod watch;
 
 use std::cell::LazyCell;
@@ -60,6 +61,10 @@ enum Case {
     Change,
     /// One workload, from process start to exit
     Explain,
+    /// Every loss, and a pool shrunk, each beside an audit
+    Risks,
+    /// One edited values file among 200 releases, beside helm rendering all
+    Repository,
     /// 50 clusters of 200 nodes as a fleet, beside one after another
     Fleet,
     /// One Deployment with two replicas for each node
@@ -106,6 +111,8 @@ fn main() -> Result<ExitCode, Failure> {
             Case::Audit => everyday::audit(&bench),
             Case::Change => everyday::change(&bench),
             Case::Explain => everyday::explain(&bench),
+            Case::Risks => everyday::risks(&bench),
+            Case::Repository => repository::audit(&bench),
             Case::Fleet => many_clusters::audit(&bench),
             Case::Replicas => cliffs::replicas(&bench),
             Case::DistinctPods => cliffs::distinct_pods(&bench),

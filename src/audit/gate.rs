@@ -116,8 +116,11 @@ fn below_the_floor(
     for (finding, _) in rated.iter().filter(|(_, severity)| *severity >= floor) {
         finding.causes.iter().for_each(|&cause| reached[cause] = true);
     }
-        let finding = |cause| Finding { causes: vec![cause], ..Finding::general(Rule::Drift, "differs from the baseline".to_owned()) };
-(0..drifts).filter(|&cause| !reached[cause]).map(|cause| (finding(cause), floor)).collect()
+    let finding = |cause| Finding {
+        causes: vec![cause],
+        ..Finding::general(Rule::Drift, "differs from the baseline".to_owned())
+    };
+    (0..drifts).filter(|&cause| !reached[cause]).map(|cause| (finding(cause), floor)).collect()
 }
 
 /// A waiver for one cause must not hide a second, so every cause needs a waiver.

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::rules::priority_inverted::{self, Ranking};
 use super::rules::stranded::Outage;
 use super::rules::{
-    Check, EVICTED, Harm, Luck, MARGINS, MISPLACED, MOVES, NO_ROOM, PLACEMENT, Standing, UNSCHEDULABLE,
-    no_room,
+    Check, EVICTED, Harm, Luck, MARGINS, MISPLACED, MOVES, NO_ROOM, PLACEMENT, Standing,
+    UNSCHEDULABLE, no_room,
 };
 use super::{Emphasis, Finding, Placements, Rule};
 use crate::drift::Drift;
@@ -155,7 +155,8 @@ impl<'a> Judge<'_, 'a> {
             self.check_standing(NO_ROOM, before, || reach.for_placement(before, self.after));
         }
         if self.judgement.findings.is_empty() && self.trials.case.worlds.scenario.is_proposal {
-            let lost = MARGINS.into_iter().find_map(|check| self.finding(check, before, candidates));
+            let lost =
+                MARGINS.into_iter().find_map(|check| self.finding(check, before, candidates));
             self.judgement.findings.extend(lost);
         }
     }

@@ -30,12 +30,18 @@ use rules::priority_inverted::Ranking;
 pub fn run(scenario: &Scenario, policy: &Policy, progress: &(dyn Fn() + Sync)) -> Audit {
     let worlds = Worlds::new(scenario, policy).with_assumed_pods();
     // With no drift to tell of, what is blocked today is the news.
-    let blockers = |now: &Trial| if scenario.before.is_none() { risks::blockers_as_notes(now) } else { Vec::new() };
+    let blockers = |now: &Trial| {
+        if scenario.before.is_none() { risks::blockers_as_notes(now) } else { Vec::new() }
+    };
     run_in(&worlds, &blockers, progress)
 }
 
 /// `more` gives further findings about a workload as it is now.
-fn run_in(worlds: &Worlds, more: &(dyn Fn(&Trial) -> Vec<Finding> + Sync), progress: &(dyn Fn() + Sync)) -> Audit {
+fn run_in(
+    worlds: &Worlds,
+    more: &(dyn Fn(&Trial) -> Vec<Finding> + Sync),
+    progress: &(dyn Fn() + Sync),
+) -> Audit {
     let (scenario, policy) = (worlds.scenario, worlds.policy);
     let reach = CandidateDrifts::new(worlds);
     let ranking = Ranking::new(worlds, &reach);

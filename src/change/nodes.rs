@@ -55,8 +55,8 @@ impl Edited {
         let groups = Arc::make_mut(&mut self.cluster.node_groups);
         groups.node_pools.remove(&pool);
         for (name, _) in resizing {
-                        groups.set_bounds(name, 0, 0);
-}
+            groups.set_bounds(name, 0, 0);
+        }
     }
 
     pub(super) fn remove_nodes(&mut self, indexes: &[usize]) {

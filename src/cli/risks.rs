@@ -31,12 +31,20 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
     if args.selection.has_files() {
-        return Err("risks goes by where pods run, so it takes no -f; add the manifests with --from".into());
+        return Err(
+            "risks goes by where pods run, so it takes no -f; add the manifests with --from".into(),
+        );
     }
     let mut policy = context.policy()?;
     policy.fail_on = args.fail_on.unwrap_or(policy.fail_on);
     // Freeing a large cluster takes long, and the process is about to end.
-    let loaded = ManuallyDrop::new(sources::load(&args.current, None, Some(&args.selection), &policy, context)?);
+    let loaded = ManuallyDrop::new(sources::load(
+        &args.current,
+        None,
+        Some(&args.selection),
+        &policy,
+        context,
+    )?);
     let document = ManuallyDrop::new(risks::run(&loaded, &policy, &context.counter("trying"))?);
     args.outputs.write(&document, None, context)?;
     Ok(Exit::clean_if(document.body.passed))

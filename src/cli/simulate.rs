@@ -57,7 +57,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
         && what_if.is_empty()
         && !args.change.is_given()
         && args.roll.is_none()
- && args.shrink.is_none()
+        && args.shrink.is_none()
     {
         return Err(
             "nothing to simulate; give workloads with -f, or an edit such as --drain".into()
@@ -74,7 +74,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
         context,
     )?);
     let doing = if args.shrink.is_some() { "shrinking" } else { "rolling" };
-    let (roll, shrink) = (args.roll.map(|it| (it, args.surge)), args.shrink.map(|it| (it, args.survive)));
+    let (roll, shrink) =
+        (args.roll.map(|it| (it, args.surge)), args.shrink.map(|it| (it, args.survive)));
     let request = simulate::Request { what_if, roll, shrink };
     let setting = simulate::prepare(&request, &loaded, &policy, &context.counter(doing))?;
     let setting = ManuallyDrop::new(setting);

@@ -43,9 +43,7 @@ fn read_part(part: &Part, into: &mut Collection) -> Result<bool, Error> {
             move_into(own, origin, into);
             Ok(true)
         }
-        Content::File { name, bytes } if part.is_named => {
-            read_file(bytes, &source(*name), into)
-        }
+        Content::File { name, bytes } if part.is_named => read_file(bytes, &source(*name), into),
         Content::File { name, bytes } => read_in_folder(bytes, &source(*name), into),
     }
 }

@@ -7,6 +7,7 @@ use super::collection::Collection;
 use super::recognise::{self, Found, Setting, Source};
 use super::{Error, unjudged};
 use crate::format::{Header, Input, Malformed, Piece, Splitter};
+use crate::model::Kind;
 use crate::model::{NotJudged, Stakes};
 
 const BATCH_BYTES: usize = 1 << 20;
@@ -29,8 +30,8 @@ struct Sink<'a> {
     kindless: Vec<Piece>,
     stray: Option<NotJudged>,
     values: Option<NotJudged>,
-    /// Whether the current list has brought no object yet.
-    list_is_empty: bool,
+    /// That of the last object since a list ended.
+    last_kind: Option<Kind>,
 }
 
 pub fn read(input: Input, source: &Source, into: &mut Collection) -> Result<Summary, Error> {
@@ -91,7 +92,7 @@ fn parse(pieces: Vec<Piece>, source: &Source) -> Vec<Parsed> {
 impl<'a> Sink<'a> {
     fn new(source: &'a Source, into: &'a mut Collection) -> Self {
         let (summary, kindless) = Default::default();
-        Self { source, into, summary, kindless, stray: None, values: None, list_is_empty: true }
+        Self { source, into, summary, kindless, stray: None, values: None, last_kind: None }
     }
 
     fn add_all(&mut self, parsed: Vec<Parsed>) -> Result<(), Error> {
@@ -109,7 +110,7 @@ impl<'a> Sink<'a> {
                 if !matches!(self.source.setting, Setting::Page(_)) {
                     self.into.coverage.complete.insert(kind);
                 }
-                self.list_is_empty = false;
+                self.last_kind = Some(kind);
                 self.into.caveats.push(item.into());
             }
             Found::Object(object) => {
@@ -126,7 +127,7 @@ impl<'a> Sink<'a> {
                 if object.dumped && !matches!(self.source.setting, Setting::Page(_)) {
                     self.into.coverage.complete.insert(object.kind);
                 }
-                self.list_is_empty = false;
+                self.last_kind = Some(object.kind);
                 self.into.add(object);
             }
             Found::Process(process) => self.into.scheduler.add_process(process),
@@ -182,7 +183,7 @@ impl<'a> Sink<'a> {
         }
         self.settle_kindless(list)?;
         // An empty PodList says that there are no pods, as no object could.
-        let is_empty = std::mem::replace(&mut self.list_is_empty, true);
+        let is_empty = self.last_kind.take() != recognise::item_kind(list);
         self.into
             .coverage
             .complete

@@ -30,9 +30,26 @@ impl Stored for MachineAutoscaler {
     type Model = model::MachineAutoscaler;
     const ROLE: Role = Role::Configuration;
     const FIELDS: &'static [FieldOf<Self::Model>] = &[
-        member!("minReplicas", min_size, Place::Path(&["spec", "minReplicas"]), Repair::Patch, |it| json!(it)),
-        member!("maxReplicas", max_size, Place::Path(&["spec", "maxReplicas"]), Repair::Patch, |it| json!(it)),
-        member!("scaleTargetRef", set, Place::Path(&["spec", "scaleTargetRef", "name"]), Repair::Patch),
+        member!(
+            "minReplicas",
+            min_size,
+            Place::Path(&["spec", "minReplicas"]),
+            Repair::Patch,
+            |it| json!(it)
+        ),
+        member!(
+            "maxReplicas",
+            max_size,
+            Place::Path(&["spec", "maxReplicas"]),
+            Repair::Patch,
+            |it| json!(it)
+        ),
+        member!(
+            "scaleTargetRef",
+            set,
+            Place::Path(&["spec", "scaleTargetRef", "name"]),
+            Repair::Patch
+        ),
     ];
 
     kept_in!(node_groups.machine_autoscalers);

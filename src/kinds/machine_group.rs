@@ -78,7 +78,9 @@ const FIELDS: &[FieldOf<ScalingGroup>] = &[
         }),
         repair: Repair::InManifest,
     },
-    member!("paused", paused, Place::Wrapped(manifest_with_pause), Repair::InManifest, |it| json!(it.then_some(true))),
+    member!("paused", paused, Place::Wrapped(manifest_with_pause), Repair::InManifest, |it| json!(
+        it.then_some(true)
+    )),
     member!("capacity", capacity, Place::Wrapped(manifest_with_capacity), Repair::InManifest),
 ];
 
@@ -155,11 +157,11 @@ impl Machines {
         };
         // A MachineDeployment hands its annotations down to its MachineSets.
         let is_part = metadata.controller().is_some_and(|owner| owner.kind == "MachineDeployment");
-                if is_part {
+        if is_part {
             return Ok((metadata, None));
         }
         let (min_size, max_size) = (bound("min-size")?, bound("max-size")?);
-let node = self.spec.template.spec;
+        let node = self.spec.template.spec;
         let mut written = node.taints;
         written.extend(annotations.taints()?);
         let group = ScalingGroup {

@@ -69,7 +69,8 @@ impl Raw for Node {
             machine_set: metadata.annotations.machine_set(),
             labels: metadata.labels.clone(),
             taints: taints.collect(),
-            is_kept: metadata.annotations.scale_down_disabled == "true" || metadata.annotations.do_not_disrupt == "true",
+            is_kept: metadata.annotations.scale_down_disabled == "true"
+                || metadata.annotations.do_not_disrupt == "true",
             cordoned: spec.unschedulable,
             allocatable: status.allocatable.unwrap_or(status.capacity),
             images: images.into(),

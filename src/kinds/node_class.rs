@@ -193,14 +193,15 @@ impl NodeClass {
         let image_family =
             families.map(str::to_lowercase).find(|it| !it.is_empty() && it != "custom");
 
-                let devices = &spec.block_device_mappings;
+        let devices = &spec.block_device_mappings;
         let root = devices.iter().find(|it| it.root_volume && it.ebs.volume_size.is_some());
-        let device = root.or(match image_family.as_deref().and_then(node_labels::image_of_family) {
-            Some(image) => devices.iter().find(|it| Some(it.device_name) == image.pods_device),
-            // Of a custom image, Karpenter takes the last.
-            None => devices.last(),
-        });
-let os_disk = spec.os_disk_size.map(|size| Quantity::from_units(i64::from(size) << 30));
+        let device =
+            root.or(match image_family.as_deref().and_then(node_labels::image_of_family) {
+                Some(image) => devices.iter().find(|it| Some(it.device_name) == image.pods_device),
+                // Of a custom image, Karpenter takes the last.
+                None => devices.last(),
+            });
+        let os_disk = spec.os_disk_size.map(|size| Quantity::from_units(i64::from(size) << 30));
 
         let term = |it: &SubnetTerm| {
             non_empty(it.id).map_or_else(|| it.tags.to_string(), |id| id.to_string())
@@ -213,7 +214,11 @@ let os_disk = spec.os_disk_size.map(|size| Quantity::from_units(i64::from(size) 
             zones: zones.into_iter().filter(|(zone, _)| !zone.is_empty()).collect(),
             subnets: (spec.subnet_selector_terms.as_ref())
                 .map(|it| it.iter().map(term).sorted().join(" or ").into()),
-            subnet_zones: status.subnets.iter().filter_map(|it| Some((non_empty(it.id)?, it.zone))).collect(),
+            subnet_zones: status
+                .subnets
+                .iter()
+                .filter_map(|it| Some((non_empty(it.id)?, it.zone)))
+                .collect(),
             image_family: image_family.map(Sym::from),
             architectures: architectures.copied().sorted().dedup().collect(),
             max_pods: spec.kubelet.max_pods.or(spec.max_pods),
@@ -233,17 +238,20 @@ let os_disk = spec.os_disk_size.map(|size| Quantity::from_units(i64::from(size) 
 
 /// Selector terms that are the same find the same subnets and images.
 fn keep_what_was_found(new: &mut model::NodeClass, old: &model::NodeClass) {
-        if new.zones.is_empty() && new.subnets == old.subnets {
+    if new.zones.is_empty() && new.subnets == old.subnets {
         (new.zones, new.subnet_zones) = (old.zones.clone(), old.subnet_zones.clone());
     } else if new.zones.is_empty() {
         // Subnets that are named by id, and that were found before, are where they were.
         let named = new.subnets.iter().flat_map(|terms| terms.as_str().split(" or ")).map(Sym::new);
         let found = named.map(|id| Some((id, old.subnet_zones.get(id)?)));
         new.subnet_zones = found.collect::<Option<_>>().unwrap_or_default();
-        let zones = new.subnet_zones.iter().map(|(_, zone)| (zone, old.zones.get(zone).unwrap_or_default()));
+        let zones = new
+            .subnet_zones
+            .iter()
+            .map(|(_, zone)| (zone, old.zones.get(zone).unwrap_or_default()));
         new.zones = zones.collect();
     }
-if new.architectures.is_empty() && new.image_family == old.image_family {
+    if new.architectures.is_empty() && new.image_family == old.image_family {
         new.architectures.clone_from(&old.architectures);
     }
 }

@@ -50,8 +50,8 @@ impl Raw for Pod {
             metadata.uid.is_empty() && template.node_name.is_none() && status.phase.is_empty();
         let of_daemon_set = metadata.controller().is_some_and(|owner| owner.kind == "DaemonSet");
         if !is_manifest && !of_daemon_set {
- Arc::make_mut(&mut template.spec).retention = retention;
- }
+            Arc::make_mut(&mut template.spec).retention = retention;
+        }
         let daemon_node = (of_daemon_set && !is_manifest)
             .then(|| take_pin(Arc::make_mut(&mut template.spec)))
             .flatten();

@@ -208,10 +208,13 @@ impl NodeGroups {
             &self.machine_sets,
             &self.openshift_machine_sets,
         ];
-                for (id, defined) in tables.into_iter().flatten() {
+        for (id, defined) in tables.into_iter().flatten() {
             let mut group = defined.clone();
-            if let Some(bounds) = self.autoscaler_of(*id).map(|name| &self.machine_autoscalers[&name]) {
-                (group.min_size, group.max_size, group.fixed) = (bounds.min_size, bounds.max_size, false);
+            if let Some(bounds) =
+                self.autoscaler_of(*id).map(|name| &self.machine_autoscalers[&name])
+            {
+                (group.min_size, group.max_size, group.fixed) =
+                    (bounds.min_size, bounds.max_size, false);
             }
             let suffix = format!("/{id}");
             let reported = groups.keys().copied().find(|name| name.ends_with(&suffix));
@@ -220,7 +223,7 @@ impl NodeGroups {
                 groups.insert(id.to_string().into(), group);
             }
         }
-groups
+        groups
     }
 
     /// Gives new bounds to a group that `scaling_groups` names. Returns whether there is such a group.
@@ -245,7 +248,8 @@ groups
 
     fn autoscaler_of(&self, MachinesId(set): MachinesId) -> Option<MachinesId> {
         let mut autoscalers = self.machine_autoscalers.iter();
-        let found = autoscalers.find(|(id, it)| id.0.namespace == set.namespace && it.set == set.name);
+        let found =
+            autoscalers.find(|(id, it)| id.0.namespace == set.namespace && it.set == set.name);
         found.map(|(id, _)| *id)
     }
 }

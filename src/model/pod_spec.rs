@@ -61,7 +61,9 @@ pub struct PodSpec {
 }
 
 /// What a pod's annotations and volumes tell an autoscaler that would remove its node.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "camelCase")]
 pub enum Retention {
     SafeToEvict,

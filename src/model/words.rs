@@ -33,7 +33,9 @@ pub fn named<T: Display>(noun: &str, items: impl IntoIterator<Item = T>) -> Stri
 /// Whether `word` is in `text` with no letter or digit on either side.
 pub fn has_word(text: &str, word: &str) -> bool {
     let is_edge = |next: Option<char>| next.is_none_or(|it| !it.is_alphanumeric());
-    !word.is_empty() && text.match_indices(word).any(|(at, _)| {
-        is_edge(text[..at].chars().next_back()) && is_edge(text[at + word.len()..].chars().next())
-    })
+    !word.is_empty()
+        && text.match_indices(word).any(|(at, _)| {
+            is_edge(text[..at].chars().next_back())
+                && is_edge(text[at + word.len()..].chars().next())
+        })
 }

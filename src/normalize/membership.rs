@@ -45,7 +45,8 @@ impl Membership {
             }
         });
         let machine_sets: FxHashMap<_, _> = machine_sets(cluster).collect();
-        let has_sets = !machine_sets.is_empty() || cluster.nodes.iter().any(|node| node.machine_set.is_some());
+        let has_sets =
+            !machine_sets.is_empty() || cluster.nodes.iter().any(|node| node.machine_set.is_some());
         Self { groups: groups.collect(), machine_sets, has_sets }
     }
 
@@ -61,13 +62,17 @@ impl Membership {
         }
         let set = node.machine_set.or_else(|| self.machine_sets.get(&node.name).copied());
         if let Some(set) = set {
-            let named = names_of(&set).find_map(|name| self.groups.iter().find(|it| last_part(&it.name) == name));
+            let named = names_of(&set)
+                .find_map(|name| self.groups.iter().find(|it| last_part(&it.name) == name));
             if let Some(group) = named {
                 return Some(group.name);
             }
         }
         // A group of Cluster API that a node's set does not name is not its group. One of the cloud's may be.
-        let groups = self.groups.iter().filter(|it| it.may_have_nodes && !(set.is_some() && it.name.contains('/')));
+        let groups = self
+            .groups
+            .iter()
+            .filter(|it| it.may_have_nodes && !(set.is_some() && it.name.contains('/')));
         let namesakes = groups.clone().filter(|it| node.name.starts_with(group_stem(&it.name)));
         if let Some(group) = namesakes.max_by_key(|it| group_stem(&it.name).len()) {
             return Some(group.name);
@@ -87,7 +92,8 @@ impl Membership {
 
 /// Whether a node is one of the machines of a set, which no autoscaler need manage.
 pub fn made_by(node: &Node, MachinesId(id): MachinesId, cluster: &Cluster) -> bool {
-    let of_machine = || machine_sets(cluster).find(|(name, _)| *name == node.name).map(|(_, set)| set);
+    let of_machine =
+        || machine_sets(cluster).find(|(name, _)| *name == node.name).map(|(_, set)| set);
     // Without either, a node that is named after its Machine has one suffix more than its set.
     let of_name = || Some(node.name.rsplit_once('-')?.0.into());
     let set = node.machine_set.or_else(of_machine).or_else(of_name);

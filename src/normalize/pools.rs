@@ -60,7 +60,8 @@ pub fn list_pools(cluster: &mut Cluster, other_nodes: &[Arc<Node>]) {
             None => {
                 let pool = group.pool.unwrap_or_else(|| group_stem(&group.name).into());
                 let before = cluster.pools.get(&pool).and_then(|it| it.groups.get(&group.name));
-                let unseen = if membership.tells_all_nodes_of(group) { 0 } else { group.definition.size };
+                let unseen =
+                    if membership.tells_all_nodes_of(group) { 0 } else { group.definition.size };
                 (vec![pool], before.copied().unwrap_or(unseen))
             }
         };

@@ -69,7 +69,11 @@ impl Question<'_> {
     }
 
     /// For a node of which `narrowed` is settled already.
-    pub fn answer_within(&self, attempt: &Attempt, mut narrowed: Requirements) -> Result<Candidate, Refusal> {
+    pub fn answer_within(
+        &self,
+        attempt: &Attempt,
+        mut narrowed: Requirements,
+    ) -> Result<Candidate, Refusal> {
         let (group, relaxation) = (self.group, &attempt.relaxation);
         if relaxation.is_tied_to_nodes() {
             return Err(

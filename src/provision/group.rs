@@ -33,6 +33,8 @@ pub struct NodeGroup {
     /// No node of it can be in another zone.
     pub has_no_other_zones: bool,
     pub sight: Sight,
+    /// Its next node has been asked for already, so it comes whatever its description says.
+    pub awaits_nodes: bool,
     /// Its nodes, or else its former ones.
     pub models: Vec<Arc<Node>>,
     /// Those that its requirements allow, the cheapest first. Worked out when a pod first gets that far.
@@ -86,6 +88,7 @@ impl NodeGroup {
             zones: Labels::default(),
             has_no_other_zones: true,
             sight: Sight::Some,
+            awaits_nodes: false,
             models: Vec::new(),
             machines: OnceLock::new(),
         }

@@ -8,15 +8,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::daemons::Load;
 use super::decide::{Attempt, Candidate, Question};
 use super::group::{Limit, Machine, NodeGroup, Sight};
+use super::karpenter::sizing::estimated_capacity;
 use super::pick::suits;
 use super::requirements::Requirements;
 use super::volumes::Reach;
 use super::{NewNode, NodeBuilder, Outlook, Provisioner};
+use crate::model::node_labels::NODE_POOL;
 use crate::model::well_known::{HOSTNAME, ZONE};
 use crate::model::{Labels, Node, Pod, Sym, ValueSet};
-use crate::model::node_labels::NODE_POOL;
 use crate::sim::{NodeId, World};
-use super::karpenter::sizing::estimated_capacity;
 
 /// The most that Kubernetes supports in one cluster.
 const MOST_NODES: usize = 5_000;
@@ -64,7 +64,7 @@ impl<'a> Plan<'a> {
         }
     }
 
-        /// Nothing is launched in this zone.
+    /// Nothing is launched in this zone.
     pub fn without_zone(mut self, zone: Sym) -> Self {
         self.lost_zones.push(zone);
         self
@@ -81,7 +81,10 @@ impl<'a> Plan<'a> {
     pub fn without_nodes(mut self, nodes: &[NodeId]) -> Self {
         for node in nodes.iter().map(|node| self.world.nodes.get(*node)) {
             let name = node.labels.get(*NODE_POOL).or(node.group);
-            let Some(group) = self.provisioner.groups.iter().find(|group| Some(group.name) == name) else { continue };
+            let Some(group) = self.provisioner.groups.iter().find(|group| Some(group.name) == name)
+            else {
+                continue;
+            };
             let capacity = estimated_capacity(&node.labels, &node.allocatable);
             for limit in self.limits.entry(group.name).or_insert_with(|| group.limits.clone()) {
                 limit.used = (limit.used - limit.charge_for(&capacity)).max(0);
@@ -94,7 +97,7 @@ impl<'a> Plan<'a> {
         self.nodes.len()
     }
 
-/// For a caller that builds the nodes: a workload gets no further than its first pod that is in doubt.
+    /// For a caller that builds the nodes: a workload gets no further than its first pod that is in doubt.
     pub fn of_sure_nodes(self) -> Self {
         Self { stops_at_doubt: true, ..self }
     }
@@ -111,7 +114,15 @@ impl<'a> Plan<'a> {
     pub(super) fn question<'q>(&'q self, group: &'q NodeGroup, load: &'q Load) -> Question<'q> {
         let limits = self.limits.get(&group.name).unwrap_or(&group.limits);
         let (provisioner, world) = (self.provisioner, self.world);
-        Question { provisioner, world, group, limits, lost_zones: &self.lost_zones, shunned: &self.shunned, load }
+        Question {
+            provisioner,
+            world,
+            group,
+            limits,
+            lost_zones: &self.lost_zones,
+            shunned: &self.shunned,
+            load,
+        }
     }
 
     /// Plans a node for one pod, and gives its index.

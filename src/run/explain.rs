@@ -178,7 +178,13 @@ pub fn run(questions: &Questions, progress: Progress) -> Document<ExplainReport>
 }
 
 impl Questions<'_> {
-    fn answer(&self, subject: &Explained, alike: usize, provisioner: &Provisioner, seeks_fixes: bool) -> Answer {
+    fn answer(
+        &self,
+        subject: &Explained,
+        alike: usize,
+        provisioner: &Provisioner,
+        seeks_fixes: bool,
+    ) -> Answer {
         let mut explanation = match explain(subject, &self.world) {
             Ok(explanation) => explanation,
             Err(refusal) => return Answer::refused(subject, &self.world, refusal, self.detail),

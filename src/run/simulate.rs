@@ -65,7 +65,8 @@ pub fn prepare(
     let mut shrinks = None;
     if let Some((target, survives)) = &request.shrink {
         let of = |cluster, progress| shrink(cluster, target, *survives, policy, progress);
-        let with_edits = of(&edited.cluster, progress).map_err(|it| format!("--shrink {target}: {it}"))?;
+        let with_edits =
+            of(&edited.cluster, progress).map_err(|it| format!("--shrink {target}: {it}"))?;
         // A pool that an edit adds has no figure from before.
         let without = scenario.before.as_ref().and_then(|before| of(before, &|_| ()).ok());
         with_edits.apply(&mut edited);
@@ -74,7 +75,8 @@ pub fn prepare(
 
     let given = if loaded.selection().has_files() { &scenario.subjects[..] } else { &[] };
     let fills = request.what_if.to_fill(loaded, given, &edited.cluster)?;
-    let unedited = (!edited.steps.is_empty() || roll.is_some() || shrinks.is_some()).then(|| loaded.current.clone());
+    let unedited = (!edited.steps.is_empty() || roll.is_some() || shrinks.is_some())
+        .then(|| loaded.current.clone());
     let world = World::new(edited.cluster, policy);
     let mut question = Question { fills, ..Question::about(edited.displaced, &world) };
     question.agenda.members = members(&scenario, given, loaded, &world, policy);
@@ -138,7 +140,9 @@ pub fn run(setting: &Setting, policy: &Policy) -> Document<SimulateReport> {
         SimulateReport::of(&simulation, before, Side::of(&world.cluster), steps.clone());
     report.tell_new_nodes(&growth.arrivals.concat(), grown);
     roll.iter().for_each(|roll| report.tell_roll(roll));
-    shrinks.iter().for_each(|(shrink, without_edits)| report.tell_shrink(shrink, without_edits.as_ref()));
+    shrinks
+        .iter()
+        .for_each(|(shrink, without_edits)| report.tell_shrink(shrink, without_edits.as_ref()));
 
     let moved = simulation.results.iter().filter(|result| result.occasion != Occasion::Renewed);
     let moved = moved.filter_map(|result| world.cluster.workloads.get(&result.workload));

@@ -31,7 +31,8 @@ pub fn pool_usage(scheduler: &Scheduler) -> BTreeMap<Sym, PoolUsage> {
             continue;
         }
         pool.nodes += 1;
-        pool.empty += usize::from(scheduler.on_node(id).all(|pod| scheduler.pod(pod).belongs_to_node()));
+        pool.empty +=
+            usize::from(scheduler.on_node(id).all(|pod| scheduler.pod(pod).belongs_to_node()));
         for (resource, requested, offered) in columns.iter().filter(|it| it.2[id] > 0) {
             let total = pool.resources.entry(*resource).or_default();
             *total = (total.0.saturating_add(requested[id]), total.1.saturating_add(offered[id]));

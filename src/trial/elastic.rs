@@ -25,8 +25,8 @@ pub fn launch_for(
     let provisioner = trial.case.worlds.provisioner(&trial.undone);
     let mut plan = provisioner.plan(&trial.world);
     if let Some(loss) = loss {
- plan = loss.limit(plan);
-}
+        plan = loss.limit(plan);
+    }
     trial.case.reach.together.launch_for_others(trial, &mut plan, scheduler);
     let launch = runs.iter().map(|pods| plan.would_launch(pods, scheduler)).reduce(Launch::and)?;
     if launch.outlook == Outlook::Likely && has_had_its_chance(trial) {

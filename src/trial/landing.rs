@@ -137,8 +137,7 @@ pub fn place_after(
     run.placements.retain(|placement| placement.replica < wanted);
     let waiting = run.stuck.map(|_| left_over(admitted, &run.placements)).unwrap_or_default();
     let launch = elastic::launch_for(trial, &waiting, &mut scheduler, loss);
-    let surge_launch =
-        elastic::launch_for(trial, stuck_surge.as_slice(), &mut scheduler, loss);
+    let surge_launch = elastic::launch_for(trial, stuck_surge.as_slice(), &mut scheduler, loss);
     let preempting = run.placements.iter().filter(|placement| !placement.victims.is_empty());
     let victims = preempting.clone().flat_map(|placement| &placement.victims);
     ReplicaPlacements {

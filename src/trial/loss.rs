@@ -65,7 +65,10 @@ impl Loss {
 
     pub fn of_each_zone(world: &World) -> Vec<Self> {
         let zones = &world.nodes.zones;
-        let loss = |(name, zone): (&Sym, u32)| Self { extent: Extent::Zone(*name), nodes: zones.members(zone).collect() };
+        let loss = |(name, zone): (&Sym, u32)| Self {
+            extent: Extent::Zone(*name),
+            nodes: zones.members(zone).collect(),
+        };
         zones.values.iter().zip(0..).map(loss).collect()
     }
 
@@ -81,7 +84,12 @@ impl Loss {
 
     /// Closes the nodes, and returns the pods that were on them.
     pub fn take_from(&self, scheduler: &mut Scheduler) -> Vec<PodId> {
-        let pods = self.nodes.iter().flat_map(|node| scheduler.on_node(*node)).sorted_unstable().collect_vec();
+        let pods = self
+            .nodes
+            .iter()
+            .flat_map(|node| scheduler.on_node(*node))
+            .sorted_unstable()
+            .collect_vec();
         pods.iter().for_each(|pod| scheduler.remove_pod(*pod));
         self.nodes.iter().for_each(|node| scheduler.close(*node));
         pods
@@ -98,10 +106,16 @@ impl Loss {
     }
 
     /// Under the luckier tie-break, so that a tie decides no finding. Without a provisioner nothing is launched.
-    pub fn play(&self, world: &World, provisioner: Option<&Provisioner>, noise: &Noise) -> Aftermath {
+    pub fn play(
+        &self,
+        world: &World,
+        provisioner: Option<&Provisioner>,
+        noise: &Noise,
+    ) -> Aftermath {
         let shortfall = |it: &Aftermath| it.hits.iter().map(|hit| hit.short).sum::<u32>();
         let first = self.play_under(TieBreak::Apart, world, provisioner, noise);
-        let depends_on_luck = first.hits.iter().any(|hit| matches!(hit.want, Some((Want::Room, _))));
+        let depends_on_luck =
+            first.hits.iter().any(|hit| matches!(hit.want, Some((Want::Room, _))));
         if !depends_on_luck {
             return first;
         }
@@ -109,7 +123,13 @@ impl Loss {
         if shortfall(&second) < shortfall(&first) { second } else { first }
     }
 
-    fn play_under(&self, tie: TieBreak, world: &World, provisioner: Option<&Provisioner>, noise: &Noise) -> Aftermath {
+    fn play_under(
+        &self,
+        tie: TieBreak,
+        world: &World,
+        provisioner: Option<&Provisioner>,
+        noise: &Noise,
+    ) -> Aftermath {
         let mut scheduler = Scheduler::new(world, tie);
         let agenda = Agenda { evicted: self.take_from(&mut scheduler), ..Agenda::default() };
         let plan = provisioner.filter(|it| it.has_groups()).map(|it| self.limit(it.plan(world)));
@@ -117,7 +137,8 @@ impl Loss {
 
         let mut hits = BTreeMap::new();
         let hit_of = |workload| {
-            let running = world.pods_of(workload).filter(|(_, it)| it.node.is_some() && !it.is_terminating());
+            let running =
+                world.pods_of(workload).filter(|(_, it)| it.node.is_some() && !it.is_terminating());
             Hit { workload, running: running.count() as u32, gone: 0, short: 0, want: None }
         };
         let evicted = agenda.evicted.iter().map(|id| &world.cluster.pods[*id]);
@@ -135,7 +156,10 @@ impl Loss {
             hit.short += settling.short(account);
             hit.want = want_of(account, &settling, &gone, noise);
         }
-        Aftermath { hits: hits.into_values().collect(), launched: settling.plan.as_ref().map_or(0, Plan::node_count) }
+        Aftermath {
+            hits: hits.into_values().collect(),
+            launched: settling.plan.as_ref().map_or(0, Plan::node_count),
+        }
     }
 }
 
@@ -149,7 +173,12 @@ impl std::fmt::Display for Extent {
     }
 }
 
-fn want_of(account: &Account, settling: &Settling, gone: &NodeSet, noise: &Noise) -> Option<(Want, String)> {
+fn want_of(
+    account: &Account,
+    settling: &Settling,
+    gone: &NodeSet,
+    noise: &Noise,
+) -> Option<(Want, String)> {
     let (scheduler, world) = (&settling.scheduler, settling.scheduler.world());
     let entries = account.entries.iter().map(|entry| &settling.queue.entries[*entry]);
     let (entry, (replica, _)) = entries.filter_map(|entry| Some((entry, entry.stuck?))).next()?;
@@ -157,9 +186,13 @@ fn want_of(account: &Account, settling: &Settling, gone: &NodeSet, noise: &Noise
     if let Some(refusal) = scheduler.refusal(&incoming) {
         return Some((Want::Admission, refusal.cause));
     }
-    let eligibility = Eligibility::of(&incoming, world.profile_for(&incoming.pod.spec)?, world, noise);
+    let eligibility =
+        Eligibility::of(&incoming, world.profile_for(&incoming.pod.spec)?, world, noise);
     let (want, reason) = if eligibility.reaching_volumes.is_subset(gone) {
-        let claims = incoming.pod.claims().map(|claim| volumes::volume_reach(&incoming.pod, claim.name, world));
+        let claims = incoming
+            .pod
+            .claims()
+            .map(|claim| volumes::volume_reach(&incoming.pod, claim.name, world));
         (Want::Volume, claims.max_by_key(|reach| reach.contains(" is tied to ")))
     } else if eligibility.nodes.is_subset(gone) {
         (Want::SuitableNode, Some("no other node suits it".to_owned()))

@@ -60,10 +60,19 @@ pub fn of_pod(
 }
 
 /// As `of_pod`, among the nodes that this simulation has left open.
-pub fn where_it_may_go(scheduler: &Scheduler, incoming: &IncomingPod, noise: &Noise) -> Option<String> {
+pub fn where_it_may_go(
+    scheduler: &Scheduler,
+    incoming: &IncomingPod,
+    noise: &Noise,
+) -> Option<String> {
     let (world, open) = (scheduler.world(), scheduler.nodes_in_use());
-    let eligibility = Eligibility::of(incoming, world.profile_for(&incoming.pod.spec)?, world, noise);
-    let closest = [&eligibility.nodes & &open, &(&eligibility.matching & &eligibility.tolerated) & &open, open];
+    let eligibility =
+        Eligibility::of(incoming, world.profile_for(&incoming.pod.spec)?, world, noise);
+    let closest = [
+        &eligibility.nodes & &open,
+        &(&eligibility.matching & &eligibility.tolerated) & &open,
+        open,
+    ];
     commonest(scheduler, incoming, closest.iter().find(|nodes| !nodes.is_clear())?, noise)
 }
 
@@ -75,7 +84,12 @@ pub fn on_nodes(trial: &Trial, nodes: &NodeSet) -> Option<String> {
     let mut scheduler = Scheduler::new(&trial.world, TieBreak::Apart);
     trial.prepare(&mut scheduler);
     scheduler.ignore_load();
-    commonest(&scheduler, &trial.admitted()?.replica(0, &trial.world.cluster), nodes, &trial.case.worlds.policy.noise)
+    commonest(
+        &scheduler,
+        &trial.admitted()?.replica(0, &trial.world.cluster),
+        nodes,
+        &trial.case.worlds.policy.noise,
+    )
 }
 
 /// The usual reason, for which no filter need run: the pod selects the nodes, and one taint keeps it off them all.
@@ -90,8 +104,13 @@ fn only_fence<'t>(trial: &'t Trial, nodes: &NodeSet) -> Option<&'t Taint> {
 }
 
 /// What most of these nodes hold against the pod.
-pub fn commonest(scheduler: &Scheduler, incoming: &IncomingPod, nodes: &NodeSet, noise: &Noise) -> Option<String> {
-let lasts = |reason: &&Reason| {
+pub fn commonest(
+    scheduler: &Scheduler,
+    incoming: &IncomingPod,
+    nodes: &NodeSet,
+    noise: &Noise,
+) -> Option<String> {
+    let lasts = |reason: &&Reason| {
         !matches!(reason, Reason::Cordoned)
             && !matches!(reason, Reason::Taint(taint) if noise.is_transient(taint))
     };
@@ -112,7 +131,8 @@ let lasts = |reason: &&Reason| {
         let unselected = reasons.iter().find(|reason| **reason == Reason::NodeAffinity);
         if let Some(reason) = unselected.or_else(|| reasons.iter().find(lasts)).or(reasons.first())
         {
-            *counts.entry(phrase(reason, node, &incoming.pod, scheduler.world())).or_default() += length;
+            *counts.entry(phrase(reason, node, &incoming.pod, scheduler.world())).or_default() +=
+                length;
         }
     }
     counts.into_iter().max_by_key(|(_, count)| *count).map(|(phrase, _)| phrase)

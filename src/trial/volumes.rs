@@ -105,8 +105,12 @@ pub fn zone_of(pod: &Pod, cluster: &Cluster) -> Option<Sym> {
     let storage = &cluster.storage;
     pod.claims().find_map(|claim| {
         let volume = storage.volumes.get(&storage.claims.get(&claim)?.volume_name?)?;
-        let mut tests = volume.node_affinity.iter().flatten().flat_map(|term| term.labels.requirements());
+        let mut tests =
+            volume.node_affinity.iter().flatten().flat_map(|term| term.labels.requirements());
         let by_affinity = tests.find(|test| canonical(test.key) == *ZONE && test.values.len() == 1);
-        by_affinity.map(|test| test.values[0]).or(volume.labels.get(*ZONE)).or(volume.labels.get(*BETA_ZONE))
+        by_affinity
+            .map(|test| test.values[0])
+            .or(volume.labels.get(*ZONE))
+            .or(volume.labels.get(*BETA_ZONE))
     })
 }

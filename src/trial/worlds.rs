@@ -11,7 +11,7 @@ use super::recent::Recent;
 use crate::admit::pod::{Injected, Revision};
 use crate::change::Scenario;
 use crate::drift::{Drift, Nature, Subject, Undo};
-use crate::model::{Cluster, Node, Pod, Workload, WorkloadId, WorkloadKind};
+use crate::model::{Cluster, Controller, Node, Pod, Workload, WorkloadId, WorkloadKind};
 use crate::policy::Policy;
 use crate::provision::{Provisioner, as_replaced};
 use crate::settle::{Action, Agenda, Member, Settling};
@@ -130,7 +130,15 @@ impl<'a> Worlds<'a> {
         let agenda = Agenda { members: members.collect(), ..Agenda::default() };
         let settling = Settling::new(scheduler, None).play(&agenda);
         let seats = podless.iter().flat_map(|workload| settling.seats_of(workload.id));
-        let assumed = seats.map(|(pod, node)| pod.on_node(former.nodes.get(node).name));
+        let assumed = seats.map(|(pod, node)| {
+            let WorkloadId { kind, name, .. } = pod.workload;
+            let controller =
+                (pod.workload.class() != WorkloadKind::Pod).then_some(Controller { kind, name });
+            Pod {
+                controller: pod.controller.or(controller),
+                ..pod.on_node(former.nodes.get(node).name)
+            }
+        });
         let pods = current.cluster.pods.iter().cloned().chain(assumed).collect();
         let cluster = Cluster { pods: Arc::new(pods), ..current.cluster.clone() };
         let mut worlds = Self {

@@ -144,3 +144,32 @@ fn shell(sandbox: &Sandbox, command: &str) -> Run {
     bash.env("PATH", env::join_paths(folders).unwrap()).args(["-o", "pipefail", "-c", command]);
     Run::of(bash, "")
 }
+
+#[test]
+fn every_link_between_pages_leads_somewhere() {
+    for page in pages() {
+        let text = fs::read_to_string(&page).unwrap();
+        for link in text.split("](").skip(1).filter_map(|rest| rest.split(')').next()) {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let anchor = |line: &str| {
+                line.trim_start_matches(['#', ' '])
+                    .to_lowercase()
+                    .replace(' ', "-")
+                    .replace(['`', ',', '\''], "")
+            };
+            let has_heading = || {
+                fs::read_to_string(&target)
+                    .unwrap()
+                    .lines()
+                    .any(|it| it.starts_with('#') && anchor(it) == heading)
+            };
+            assert!(
+                link.starts_with("http")
+                    || (target.exists() && (heading.is_empty() || has_heading())),
+                "{}: {link}",
+                page.display()
+            );
+        }
+    }
+}

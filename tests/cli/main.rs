@@ -14,5 +14,6 @@ mod live;
 mod objects;
 mod policy;
 mod reports;
+mod risks;
 mod snapshot;
 mod support;

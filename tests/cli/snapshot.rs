@@ -12,11 +12,14 @@ const FROZEN: [(&str, &str); 3] =
 /// The same, of fixtures/dumps/extensions.yaml.
 const FROZEN_EXTENSIONS: [(&str, &str); 2] =
     [("v1-extensions.yaml", ""), ("v1-extensions-config-only.yaml", "--config-only")];
+/// The same, of fixtures/dumps/machines.yaml.
+const FROZEN_MACHINES: [(&str, &str); 2] =
+    [("v1-machines.yaml", ""), ("v1-machines-config-only.yaml", "--config-only")];
 
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.copy("fixtures/dumps/everything.yaml", "dump.yaml");
-    for (name, _) in FROZEN.into_iter().chain(FROZEN_EXTENSIONS) {
+    for (name, _) in FROZEN.into_iter().chain(FROZEN_EXTENSIONS).chain(FROZEN_MACHINES) {
         sandbox.copy(&format!("fixtures/snapshots/{name}"), name);
     }
     sandbox
@@ -39,7 +42,7 @@ fn keeps_all(new: &Value, old: &Value) -> bool {
 fn frozen_samples_open_whole_and_follow_the_schema() {
     let sandbox = sandbox();
     let schema = sandbox.run("schema snapshot").exits(0).json();
-    for (name, flags) in FROZEN.into_iter().chain(FROZEN_EXTENSIONS) {
+    for (name, flags) in FROZEN.into_iter().chain(FROZEN_EXTENSIONS).chain(FROZEN_MACHINES) {
         let frozen: Value = serde_saphyr::from_str(&sandbox.read(name)).unwrap();
         jsonschema::validate(&schema, &frozen).unwrap();
         let again = sandbox.run(&format!("snapshot --from {name} {flags} -o json")).exits(0).json();
@@ -84,6 +87,20 @@ fn frozen_samples_with_node_groups_and_quotas_still_serve_as_baselines() {
         let diff = diff.exits(1).json();
         let ids: Vec<_> = diff["drift"].as_array().unwrap().iter().map(|it| &it["id"]).collect();
         assert_eq!(ids, ["nodepool/gpu:weight", "resourcequota/ml/compute:hard/requests.cpu"]);
+    }
+}
+
+#[test]
+fn frozen_samples_with_machines_and_policies_still_serve_as_baselines() {
+    let sandbox = sandbox();
+    sandbox.copy("fixtures/dumps/machines.yaml", "dump.yaml");
+    sandbox
+        .write("later.yaml", sandbox.read("dump.yaml").replace("maxReplicas: 2", "maxReplicas: 5"));
+    for (name, _) in FROZEN_MACHINES {
+        sandbox.run(&format!("diff --baseline {name} --from dump.yaml")).exits(0);
+        let diff =
+            sandbox.run(&format!("diff --baseline {name} --from later.yaml -o json")).exits(1);
+        assert_eq!(diff.json()["drift"][0]["id"], "machineautoscaler/fleet/db:maxReplicas");
     }
 }
 

@@ -13,8 +13,13 @@ const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples");
 #[test]
 fn each_pipeline_passes_until_something_is_harmed() {
     let plane = prepared_cluster();
-    let files = ["github-nightly.yml", "github-pull-request.yml", "gitlab-ci.yml"];
-    let pipelines: Vec<_> = files.into_iter().flat_map(audit_scripts).collect();
+    let files = ["github-nightly.yml", "gitlab-ci.yml"];
+    let action = concat!("exec ", env!("CARGO_MANIFEST_DIR"), "/.github/action/judge").to_owned();
+    let in_checkout = |script: String| {
+        if script.contains("--baseline") { script } else { format!("cd repo; {script}") }
+    };
+    let pipelines: Vec<_> =
+        files.into_iter().flat_map(audit_scripts).chain([action]).map(in_checkout).collect();
     let [cron_job] = &audit_scripts("cronjob.yaml")[..] else { panic!("one script") };
     assert_eq!(pipelines.len(), 4);
     let all_end_with = |code: i32| {
@@ -25,11 +30,13 @@ fn each_pipeline_passes_until_something_is_harmed() {
     };
 
     let manifest = RENDERED.replace("{name: postgres}", "{name: postgres, namespace: shop}");
-    plane.write("k8s/postgres.yaml", &manifest);
-    plane.write("previous/k8s/postgres.yaml", &manifest);
+    plane.write("repo/postgres.yaml", &manifest);
+    plane.write("repo/.gitignore", "*\n!postgres.yaml\n");
+    let commit = "git -c user.name=test -c user.email=test@example.com commit -qm first";
+    run(&plane, &format!("cd repo; git init -qb main; git add .; {commit}"), 0);
     all_end_with(0);
 
-    plane.write("k8s/postgres.yaml", manifest.replace("storage: nvme", "storage: tape"));
+    plane.write("repo/postgres.yaml", manifest.replace("storage: nvme", "storage: tape"));
     let taint = "taint nodes batch-a batch-b batch-c dedicated=ml:NoSchedule";
     plane.kubectl().args(taint.split(' ')).assert().success();
     all_end_with(1);
@@ -53,7 +60,7 @@ fn the_manifests_are_fit_for_a_restricted_namespace() {
 /// With a baseline, a role for the limited user, and a curl that keeps what it would send.
 fn prepared_cluster() -> ControlPlane {
     let plane = running_cluster();
-    for folder in ["baseline", "bin", "k8s", "previous", "previous/k8s"] {
+    for folder in ["baseline", "bin", "repo"] {
         fs::create_dir(plane.path(folder)).unwrap();
     }
     for file in ["baseline.yaml", "baseline/baseline.yaml"] {
@@ -90,6 +97,10 @@ fn run(plane: &ControlPlane, script: &str, code: i32) {
     shell.env("PATH", format!("{}:/usr/bin:/bin", plane.path("bin").display()));
     shell.env("KUBECONFIG", plane.write("pipeline-kubeconfig", &credentials));
     shell.env("CREDENTIALS", credentials).env("GITHUB_STEP_SUMMARY", "step-summary");
+    shell
+        .env("BASE", "main")
+        .env("CI_MERGE_REQUEST_DIFF_BASE_SHA", "main")
+        .env("RUNNER_TEMP", plane.path("bin"));
     shell.env("BASELINE", "baseline/baseline.yaml");
     shell.args(["-ec", script]).assert().code(code);
 }

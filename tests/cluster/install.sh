@@ -25,7 +25,7 @@ case $wanted in
 1.32) set -- kubernetes-server=1.32.3 ;;
 1.33) set -- kubernetes-server=1.33.4 ;;
 1.34) set -- kubernetes-server=1.34.3 ;;
-tools) set -- actionlint powershell ;;
+tools) set -- actionlint kubernetes-helm kustomize powershell ;;
 *) fail "no release is pinned for '$wanted'; choose one from 1.29 to 1.34" ;;
 esac
 if [ "$wanted" = tools ]; then

@@ -177,3 +177,74 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 fn name_of(item: &Value) -> String {
     item["workload"].as_str().unwrap_or("-").rsplit('/').next().unwrap().to_owned()
 }
+
+#[test]
+fn the_loss_of_a_zone_takes_down_those_that_risks_named() {
+    let plane = ControlPlane::start();
+    let _scheduler = plane.scheduler(&json!({"podMaxBackoffSeconds": 1}), &[]);
+    let mut dice = Rng::with_seed(1);
+    let (mut objects, names) =
+        (Vec::new(), (0..16).map(|number| format!("app{number}")).collect::<Vec<_>>());
+    for name in &names {
+        // Each fits its two nodes in zone a. Only some have any elsewhere, and those have room for one or two pods.
+        let mut app =
+            workload(name, "Deployment", dice.u32(1..=2), ["1500m", "2500m"][dice.usize(0..2)]);
+        let in_zone_a =
+            json!({"key": "topology.kubernetes.io/zone", "operator": "In", "values": ["a"]});
+        let preferences = if dice.u8(0..4) > 0 {
+            json!([{"weight": 100, "preference": {"matchExpressions": [in_zone_a]}}])
+        } else {
+            json!([])
+        };
+        app["spec"]["template"]["spec"]["affinity"] = json!({"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferences}});
+        objects.splice(
+            ..0,
+            [node(name, "a", 0), node(name, "a", 1)]
+                .into_iter()
+                .chain((dice.u8(0..3) > 0).then(|| node(name, "b", 0))),
+        );
+        objects.push(app);
+    }
+    plane.api.load(&objects);
+    assert_eq!(settle(&plane), BTreeSet::new());
+    let risks = report(&plane, &["risks"]);
+    let said = |words: &[&str]| -> BTreeSet<_> {
+        let has_them =
+            |it: &&Value| words.iter().any(|words| it["message"].as_str().unwrap().contains(words));
+        items(&risks["findings"]).filter(has_them).map(name_of).collect()
+    };
+    let without_pods = || -> BTreeSet<_> {
+        let pods = plane.api.list("v1", "Pod");
+        let has_one = |name: &&String| {
+            pods.iter().any(|pod| runs(pod) && pod["metadata"]["labels"]["app"] == **name)
+        };
+        names.iter().filter(|name| !has_one(name)).cloned().collect()
+    };
+
+    let is_lost = |name: &Value| name.as_str().is_some_and(|name| name.contains("-a"));
+    let nodes =
+        plane.api.list("v1", "Node").into_iter().filter(|node| is_lost(&node["metadata"]["name"]));
+    let pods =
+        plane.api.list("v1", "Pod").into_iter().filter(|pod| is_lost(&pod["spec"]["nodeName"]));
+    for (collection, object) in
+        nodes.map(|it| ("nodes", it)).chain(pods.map(|it| ("namespaces/default/pods", it)))
+    {
+        plane.api.delete(&format!(
+            "/api/v1/{collection}/{}",
+            object["metadata"]["name"].as_str().unwrap()
+        ));
+    }
+    let dark = without_pods();
+    settle(&plane);
+    let down = without_pods();
+    assert_eq!(said(&["has no pod without zone a"]), down, "{risks:#}");
+    assert_eq!(
+        said(&["has no pod without zone a", "go with zone a", "goes with zone a"]),
+        dark,
+        "{risks:#}"
+    );
+    assert!(
+        down.len() >= 2 && dark.len() >= down.len() + 2,
+        "{dark:?} and {down:?} prove too little"
+    );
+}

@@ -1,6 +1,7 @@
 //! Replays answers recorded from real schedulers, so that plain `cargo test` holds `explain` to them.
 //! tests/cluster/record.sh records them again.
 
+mod autoscalers;
 pub mod case;
 
 use std::path::{Path, PathBuf};

@@ -30,7 +30,10 @@ pub fn check(outage: Outage, now: &Trial) -> Option<(Harm, Finding)> {
     }
     let worst = worst(outage, now)?;
     let finding = if worst.outcome.outlook() == Outlook::Open {
-        Finding { emphasis: Emphasis::Raised, ..Finding::about(workload, Rule::Unverified, worst.message(now)) }
+        Finding {
+            emphasis: Emphasis::Raised,
+            ..Finding::about(workload, Rule::Unverified, worst.message(now))
+        }
     } else {
         Finding::about(workload, Rule::Expectation, worst.message(now))
     };
@@ -45,7 +48,8 @@ pub fn worst(outage: Outage, now: &Trial) -> Option<Shortfall> {
     }
     // Losing a node that a full placement does not use is harmless, and so is any, given two placements that share none.
     let used = now.outcomes().shown().nodes.iter().copied().sorted().dedup().collect_vec();
-    let elsewhere = shortfall(now, Loss { extent: Extent::Node("of any kind".into()), nodes: used.clone() })?;
+    let elsewhere =
+        shortfall(now, Loss { extent: Extent::Node("of any kind".into()), nodes: used.clone() })?;
     if used.is_empty() {
         return Some(elsewhere);
     }
@@ -69,7 +73,11 @@ impl Shortfall {
     }
 
     pub fn message(&self, now: &Trial) -> String {
-        let effect = format!("{}/{} replicas fit without {}", self.placed(), now.wanted(), self.extent);
-        because(effect, self.outcome.launch.as_ref().filter(|it| it.was_asked()).map(Launch::obstacle))
+        let effect =
+            format!("{}/{} replicas fit without {}", self.placed(), now.wanted(), self.extent);
+        because(
+            effect,
+            self.outcome.launch.as_ref().filter(|it| it.was_asked()).map(Launch::obstacle),
+        )
     }
 }

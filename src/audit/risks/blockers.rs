@@ -9,18 +9,26 @@ use crate::trial::{Schedulability, Trial, played};
 
 /// For an audit without a baseline. It asks only what the audit has worked out anyway.
 pub fn as_notes(now: &Trial) -> Vec<Finding> {
-    let is_blocked = now.is_placed() && now.outcomes().iter().all(|it| it.surge_blocked && it.placed() == now.wanted());
+    let is_blocked = now.is_placed()
+        && now.outcomes().iter().all(|it| it.surge_blocked && it.placed() == now.wanted());
     let rollout = is_blocked.then(|| (Rule::RolloutBlocked, rollout_blocked::about_surge(now)));
-    let drain = drain_blocked::obstacle(now).map(|why| (Rule::DrainBlocked, drain_blocked::about(&why)));
-    let note = |(rule, message)| Finding { emphasis: Emphasis::Expected, ..Finding::about(now.case.workload, rule, message) };
+    let drain =
+        drain_blocked::obstacle(now).map(|why| (Rule::DrainBlocked, drain_blocked::about(&why)));
+    let note = |(rule, message)| Finding {
+        emphasis: Emphasis::Expected,
+        ..Finding::about(now.case.workload, rule, message)
+    };
     drain.into_iter().chain(rollout).map(note).collect()
 }
 
 pub fn as_risks(now: &Trial) -> Vec<Finding> {
-    let drain = drain_blocked::obstacle(now).map(|why| {
-        let cure = "have one budget select it, with room for a disruption, as maxUnavailable: 1 gives";
-        Finding::about(now.case.workload, Rule::DrainBlocked, drain_blocked::about(&why)).with_risk(Fate::Blocked, Some(why), cure)
-    });
+    let drain =
+        drain_blocked::obstacle(now).map(|why| {
+            let cure =
+                "give it a single budget that allows a disruption, such as maxUnavailable: 1";
+            Finding::about(now.case.workload, Rule::DrainBlocked, drain_blocked::about(&why))
+                .with_risk(Fate::Blocked, Some(why), cure)
+        });
     drain.into_iter().chain(next_rollout(now)).collect()
 }
 
@@ -44,8 +52,12 @@ fn next_rollout(now: &Trial) -> Option<Finding> {
     }
     let played = Some(played::of_next_rollout(now)).filter(|it| it.short > 0)?;
     let cure = match &played.stall {
-        Some(stall) if stall.disk.is_some() => "use the Recreate strategy, so that the old pod gives up its disk first",
-        _ if no_room::lacks_room(now) => "give its template a node again; schedrift explain says how",
+        Some(stall) if stall.disk.is_some() => {
+            "use the Recreate strategy, so that the old pod gives up its disk first"
+        }
+        _ if no_room::lacks_room(now) => {
+            "give its template a node again; schedrift explain says how"
+        }
         _ => "allow maxUnavailable: 1, or make room for one more pod",
     };
     let message = rollout_blocked::about_stall("its next rollout", &played);

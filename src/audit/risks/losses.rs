@@ -35,7 +35,8 @@ pub fn to_try(worlds: &Worlds) -> (Vec<Loss>, Vec<Finding>) {
             "label the nodes with topology.kubernetes.io/zone, if they can fail apart",
         )),
         [only] => {
-            let message = format!("the cluster has a single zone, so all goes with {}", only.extent);
+            let message =
+                format!("the cluster has a single zone, so all goes with {}", only.extent);
             said_once.push(note(Rule::ZoneLoss, message, "add nodes in a second zone"));
         }
         _ => losses.extend(zones),
@@ -44,14 +45,22 @@ pub fn to_try(worlds: &Worlds) -> (Vec<Loss>, Vec<Finding>) {
         Some(all) if all.nodes.len() == nodes => {
             let message = "every node is a spot machine, so all may go at once".to_owned();
             let cure = "run some on-demand nodes";
-            said_once.push(Finding::general(Rule::SpotLoss, message).with_risk(Fate::StaysDown, None, cure));
+            said_once.push(Finding::general(Rule::SpotLoss, message).with_risk(
+                Fate::StaysDown,
+                None,
+                cure,
+            ));
         }
         spot => losses.extend(spot),
     }
     (losses, said_once)
 }
 
-pub fn play(losses: &[Loss], worlds: &Worlds, progress: &(dyn Fn() + Sync)) -> (Vec<Finding>, Vec<Tried>) {
+pub fn play(
+    losses: &[Loss],
+    worlds: &Worlds,
+    progress: &(dyn Fn() + Sync),
+) -> (Vec<Finding>, Vec<Tried>) {
     let (world, provisioner) = (&*worlds.current, worlds.provisioner(&worlds.only([])));
     let subjects = worlds.scenario.subjects.iter().filter(|workload| {
         let pod = world.pods_of(workload.id).next();
@@ -61,7 +70,9 @@ pub fn play(losses: &[Loss], worlds: &Worlds, progress: &(dyn Fn() + Sync)) -> (
     // The large losses take longest, so they start first.
     let played = losses.iter().rev().par_bridge().map(|loss| {
         let mut aftermath = loss.play(world, Some(&provisioner), &worlds.policy.noise);
-        aftermath.hits.retain(|hit| fate_of(hit, loss.extent).is_some() && subjects.contains_key(&hit.workload));
+        aftermath.hits.retain(|hit| {
+            fate_of(hit, loss.extent).is_some() && subjects.contains_key(&hit.workload)
+        });
         aftermath.hits.shrink_to_fit();
         progress();
         (loss, aftermath)
@@ -80,7 +91,9 @@ pub fn play(losses: &[Loss], worlds: &Worlds, progress: &(dyn Fn() + Sync)) -> (
             }
         }
     }
-    let findings = worst.into_values().filter_map(|(_, extent, hit)| finding(subjects[&hit.workload], extent, hit));
+    let findings = worst
+        .into_values()
+        .filter_map(|(_, extent, hit)| finding(subjects[&hit.workload], extent, hit));
     (findings.collect(), tried.into_values().collect())
 }
 
@@ -112,10 +125,16 @@ fn finding(workload: &Workload, extent: Extent, hit: Hit) -> Option<Finding> {
     let (running, left) = (hit.running, hit.running.saturating_sub(hit.short));
     let effect = match fate {
         Fate::StaysDown => format!("has no pod without {extent}, and gets none back"),
-        Fate::GoesDark if hit.short == 0 => format!("all {running} replicas go with {extent}, and come back elsewhere"),
-        Fate::GoesDark => format!("all {running} replicas go with {extent}, and only {left} can come back"),
+        Fate::GoesDark if hit.short == 0 => {
+            format!("all {running} replicas go with {extent}, and come back elsewhere")
+        }
+        Fate::GoesDark => {
+            format!("all {running} replicas go with {extent}, and only {left} can come back")
+        }
         Fate::Restarts => format!("its one replica goes with {extent}, and comes back elsewhere"),
-        Fate::RunsShort | Fate::Blocked => format!("runs {left} of {running} replicas without {extent}"),
+        Fate::RunsShort | Fate::Blocked => {
+            format!("runs {left} of {running} replicas without {extent}")
+        }
     };
     let (want, reason) = hit.want.unzip();
     let place = match extent {
@@ -133,18 +152,42 @@ fn cure(fate: Fate, want: Option<Want>, extent: Extent) -> &'static str {
     match (want, extent) {
         (Some(Want::Controller), _) => "run it under a Deployment or a StatefulSet",
         (Some(Want::Admission), _) => "raise the quota that refuses its new pods",
-        (Some(Want::Volume), _) if fate == Fate::RunsShort => "none is needed if it can work with the replicas that are left",
-        (Some(Want::Volume), Extent::Zone(_)) => "keep a replica in another zone, or use a disk that spans zones",
-        (Some(Want::Volume), _) => "keep a replica on another node, or use a disk that other nodes can attach",
+        (Some(Want::Volume), _) if fate == Fate::RunsShort => {
+            "none is needed if it can work with the replicas that are left"
+        }
+        (Some(Want::Volume), Extent::Zone(_)) => {
+            "keep a replica in another zone, or use a disk that spans zones"
+        }
+        (Some(Want::Volume), _) => {
+            "keep a replica on another node, or use a disk that other nodes can attach"
+        }
         (Some(Want::SuitableNode), Extent::Node(_)) => "give it a second node that it may use",
-        (Some(Want::SuitableNode), Extent::Zone(_)) => "give it nodes that it may use in a second zone",
-        (Some(Want::SuitableNode), Extent::Spot) => "let it use on-demand nodes too, and only prefer spot",
-        (Some(Want::Room), Extent::Node(_)) => "keep a spare node for it, or let an autoscaler add one",
-        (Some(Want::Room), Extent::Zone(_)) => "keep spare nodes in the other zones, or let an autoscaler add them",
-        (Some(Want::Room), Extent::Spot) => "keep spare on-demand nodes, or let an autoscaler add them",
-        (None, _) if fate == Fate::Restarts => "run a second replica, if a restart is too long a gap",
-        (None, Extent::Node(_)) => "add a topology spread constraint on kubernetes.io/hostname, and restart it",
-        (None, Extent::Zone(_)) => "add a topology spread constraint on topology.kubernetes.io/zone, and restart it",
-        (None, Extent::Spot) => "keep a replica on an on-demand node, with a spread constraint on the capacity type",
+        (Some(Want::SuitableNode), Extent::Zone(_)) => {
+            "give it nodes that it may use in a second zone"
+        }
+        (Some(Want::SuitableNode), Extent::Spot) => {
+            "let it use on-demand nodes too, and only prefer spot"
+        }
+        (Some(Want::Room), Extent::Node(_)) => {
+            "keep a spare node for it, or let an autoscaler add one"
+        }
+        (Some(Want::Room), Extent::Zone(_)) => {
+            "keep spare nodes in the other zones, or let an autoscaler add them"
+        }
+        (Some(Want::Room), Extent::Spot) => {
+            "keep spare on-demand nodes, or let an autoscaler add them"
+        }
+        (None, _) if fate == Fate::Restarts => {
+            "run a second replica, if a restart is too long a gap"
+        }
+        (None, Extent::Node(_)) => {
+            "add a topology spread constraint on kubernetes.io/hostname, and restart it"
+        }
+        (None, Extent::Zone(_)) => {
+            "add a topology spread constraint on topology.kubernetes.io/zone, and restart it"
+        }
+        (None, Extent::Spot) => {
+            "keep a replica on an on-demand node, with a spread constraint on the capacity type"
+        }
     }
 }

@@ -49,11 +49,16 @@ pub struct Tried {
 }
 
 /// `progress` is called for each step, with the number of steps.
-pub fn run(scenario: &Scenario, policy: &Policy, progress: &(dyn Fn(usize) + Sync)) -> (Audit, Vec<Tried>) {
+pub fn run(
+    scenario: &Scenario,
+    policy: &Policy,
+    progress: &(dyn Fn(usize) + Sync),
+) -> (Audit, Vec<Tried>) {
     let worlds = Worlds::new(scenario, policy).with_assumed_pods();
     let (losses, said_once) = losses::to_try(&worlds);
     let steps = scenario.subjects.len() + losses.len();
-    let of_workload = |now: &Trial| blockers::as_risks(now).into_iter().chain(peaks::alone(now)).collect();
+    let of_workload =
+        |now: &Trial| blockers::as_risks(now).into_iter().chain(peaks::alone(now)).collect();
     let mut audit = run_in(&worlds, &of_workload, &|| progress(steps));
     let (findings, mut tried) = losses::play(&losses, &worlds, &|| progress(steps));
     let (together, peaks) = peaks::together(&worlds, &audit.findings);

@@ -28,7 +28,11 @@ fn outlook(trial: &Trial, outcome: &ReplicaPlacements) -> Outlook {
     let worlds = trial.case.worlds;
     let mut own =
         worlds.own_drifts(trial.case.workload).iter().filter(|it| !trial.undone.contains(**it));
-    let mut is_untried = || !suits_a_node_of_today(trial) && own.any(|it| worlds.drifts[*it].is_proposed() && !worlds.drifts[*it].is_only_a_cause());
+    let mut is_untried = || {
+        !suits_a_node_of_today(trial)
+            && own
+                .any(|it| worlds.drifts[*it].is_proposed() && !worlds.drifts[*it].is_only_a_cause())
+    };
     match outcome.outlook() {
         Outlook::Likely if is_untried() => Outlook::Open,
         outlook => outlook,
@@ -41,7 +45,9 @@ fn suits_a_node_of_today(trial: &Trial) -> bool {
     let requests = Footprint::of(&pod.spec, &trial.world.behaviour).requests;
     trial.eligible().ones().any(|node| {
         let offered = &trial.world.nodes.get(node).allocatable;
-        requests.iter().all(|(name, request)| *request <= amount_of(*name, offered.get(*name).unwrap_or_default()))
+        requests.iter().all(|(name, request)| {
+            *request <= amount_of(*name, offered.get(*name).unwrap_or_default())
+        })
     })
 }
 

@@ -17,7 +17,12 @@ macro_rules! check {
             ..Check::new(
                 $rule,
                 Basis::Placement,
-                |before, after| is_whole(before) && is_whole(after) && $worst(after).is_some() && $worst(before).is_none(),
+                |before, after| {
+                    is_whole(before)
+                        && is_whole(after)
+                        && $worst(after).is_some()
+                        && $worst(before).is_none()
+                },
                 |_, after| $worst(after).map(|worst| worst.message(after)).unwrap_or_default(),
             )
         }
@@ -29,9 +34,15 @@ pub const ZONE: Check = check!(Rule::ZoneLoss, |trial| survival::worst(Outage::Z
 pub const SPOT: Check = check!(Rule::SpotLoss, without_spot_machines);
 
 fn without_spot_machines(trial: &Trial) -> Option<survival::Shortfall> {
-    survival::shortfall(trial, Loss::of_spot_machines(&trial.world, &trial.case.worlds.policy.noise)?)
+    survival::shortfall(
+        trial,
+        Loss::of_spot_machines(&trial.world, &trial.case.worlds.policy.noise)?,
+    )
 }
 
 fn is_whole(trial: &Trial) -> bool {
-    trial.is_placed() && trial.wanted() > 0 && super::restarts(trial.case.workload) && trial.all_may_fit()
+    trial.is_placed()
+        && trial.wanted() > 0
+        && super::restarts(trial.case.workload)
+        && trial.all_may_fit()
 }

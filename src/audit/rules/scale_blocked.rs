@@ -7,8 +7,11 @@ use crate::sim::{Scheduler, TieBreak};
 use crate::trial::obstacle::{self, because};
 use crate::trial::{Trial, elastic};
 
-pub const CHECK: Check =
-    Check { running_pods, rolled_out: running_pods, ..Check::new(Rule::ScaleBlocked, Basis::Placement, holds, message) };
+pub const CHECK: Check = Check {
+    running_pods,
+    rolled_out: running_pods,
+    ..Check::new(Rule::ScaleBlocked, Basis::Placement, holds, message)
+};
 
 /// How far a workload gets towards a number of replicas, while all else stays as it is.
 pub struct Shortfall {
@@ -30,7 +33,11 @@ fn message(_: &Trial, after: &Trial) -> String {
 }
 
 fn running_pods(after: &Trial) -> Option<String> {
-    super::about_running_pods(after, "keeps running; it shows at the next peak", "keep running; it shows at the next peak")
+    super::about_running_pods(
+        after,
+        "keeps running; it shows at the next peak",
+        "keep running; it shows at the next peak",
+    )
 }
 
 /// That of its HorizontalPodAutoscaler or KEDA ScaledObject, if that is more than it has now.
@@ -51,7 +58,8 @@ pub fn shortfall(trial: &Trial, wanted: u32) -> Option<Shortfall> {
         let run = scheduler.place(&pods);
         let next = pods.replica(run.stuck?.0, &trial.world.cluster);
         let refusal = scheduler.refusal(&next);
-        let launch = elastic::launch_for(trial, &left_over(&pods, &run.placements), &mut scheduler, None)?;
+        let launch =
+            elastic::launch_for(trial, &left_over(&pods, &run.placements), &mut scheduler, None)?;
         let reached = run.placements.len() as u32 + launch.pods;
         let is_refused = run.refused.is_some_and(|first| first <= reached);
         let reason = || match refusal {
@@ -60,8 +68,13 @@ pub fn shortfall(trial: &Trial, wanted: u32) -> Option<Shortfall> {
             None if launch.was_asked() => Some(launch.obstacle()),
             None => {
                 let pools = elastic::pools_within_reach(trial);
-                let on_nodes = obstacle::of_pod(trial, &scheduler, &next, &trial.world.nodes.none())?;
-                Some(if pools.is_empty() { on_nodes } else { format!("{on_nodes} in {}", crate::audit::named("pool", pools)) })
+                let on_nodes =
+                    obstacle::of_pod(trial, &scheduler, &next, &trial.world.nodes.none())?;
+                Some(if pools.is_empty() {
+                    on_nodes
+                } else {
+                    format!("{on_nodes} in {}", crate::audit::named("pool", pools))
+                })
             }
         };
         (reached < wanted).then(|| Shortfall { reached, wanted, is_refused, reason: reason() })
@@ -72,6 +85,9 @@ pub fn shortfall(trial: &Trial, wanted: u32) -> Option<Shortfall> {
 
 impl Shortfall {
     pub fn message(&self) -> String {
-        because(format!("can grow to {} of its autoscaler's {} replicas", self.reached, self.wanted), self.reason.clone())
+        because(
+            format!("can grow to {} of its autoscaler's {} replicas", self.reached, self.wanted),
+            self.reason.clone(),
+        )
     }
 }

@@ -12,9 +12,9 @@ use crate::collect::terraform::{Count, PlannedPool, PoolSettings};
 use crate::model::well_known::{CPU, REGION};
 use crate::model::{Kind, MachinesId, Node, Pool, ScalingGroup, Sym};
 use crate::normalize::{list_pools, made_by};
-use crate::provision::in_zone;
 use crate::policy::Policy;
 use crate::policy::noise::LabelClass;
+use crate::provision::in_zone;
 
 /// Nodes by zone.
 type Layout = BTreeMap<Option<Sym>, u32>;
@@ -58,16 +58,28 @@ impl Edited {
         self.lay_out(&members, &layout, &model, policy);
     }
 
-    pub(in crate::change) fn resize_machine_set(&mut self, kind: Kind, set: MachinesId, size: u32, policy: &Policy) {
+    pub(in crate::change) fn resize_machine_set(
+        &mut self,
+        kind: Kind,
+        set: MachinesId,
+        size: u32,
+        policy: &Policy,
+    ) {
         let nodes = self.cluster.nodes.clone();
-        let members = nodes.iter().positions(|node| made_by(node, set, &self.cluster)).collect_vec();
+        let members =
+            nodes.iter().positions(|node| made_by(node, set, &self.cluster)).collect_vec();
         let Some(model) = members.first().map(|index| &nodes[*index]) else { return };
         let zones = members.iter().map(|index| nodes[*index].zone()).counts();
-        let mut layout: Layout = zones.into_iter().map(|(zone, nodes)| (zone, nodes as u32)).collect();
+        let mut layout: Layout =
+            zones.into_iter().map(|(zone, nodes)| (zone, nodes as u32)).collect();
         spread(&mut layout, size, false);
         self.lay_out(&members, &layout, model, policy);
         self.shrunk.extend(((size as usize) < members.len()).then_some(model.pool.name));
-        self.steps.push(format!("scaled {} {set} from {} to {size}", kind.api_name(), members.len()));
+        self.steps.push(format!(
+            "scaled {} {set} from {} to {size}",
+            kind.api_name(),
+            members.len()
+        ));
         list_pools(&mut self.cluster, &self.unedited.nodes);
     }
 

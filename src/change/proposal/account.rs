@@ -35,7 +35,9 @@ impl Proposal {
             let class = if is_modelled(&edit.manifest, policy) {
                 cluster.caveats.extend(self.ignored_fields(edit, &what));
                 let refusal = self.refusal(edit, cluster);
-                refusal.or_else(|| self.account_for_machines(edit, cluster)).map_or(Ok(EditClass::Judged), Err)
+                refusal
+                    .or_else(|| self.account_for_machines(edit, cluster))
+                    .map_or(Ok(EditClass::Judged), Err)
             } else {
                 class_of_unmodelled(edit, &owners, policy)
             };

@@ -29,10 +29,16 @@ pub(in crate::change) struct Resizing {
 
 impl Proposal {
     /// Notes a new size for `Edited::propose`. Gives the reason if the edit cannot be judged.
-    pub(super) fn account_for_machines(&mut self, edit: &ObjectEdit, cluster: &Cluster) -> Option<String> {
+    pub(super) fn account_for_machines(
+        &mut self,
+        edit: &ObjectEdit,
+        cluster: &Cluster,
+    ) -> Option<String> {
         let kind = edit.manifest.read_as?;
         if matches!(kind, Kind::Machine | Kind::OpenShiftMachine) {
-            return Some("it defines one node, which is not simulated; try simulate --remove".to_owned());
+            return Some(
+                "it defines one node, which is not simulated; try simulate --remove".to_owned(),
+            );
         }
         if !kind.is_machine_set() {
             return None;
@@ -45,21 +51,29 @@ impl Proposal {
             let mut paths = edited_paths(old, new, serde_json::Value::is_null);
             paths.retain(|path| !UNDERSTOOD.iter().any(|known| lies_under(path, known)));
             // The cluster's own object has defaults that no manifest states.
-            let is_stated = |path: &String| !new[path.split('.').next().unwrap_or_default()].is_null();
+            let is_stated =
+                |path: &String| !new[path.split('.').next().unwrap_or_default()].is_null();
             paths.retain(|path| edit.before != edit.running || is_stated(path));
             if !paths.is_empty() {
                 let fields = some_of(&paths, 2);
-                return Some(format!("the change edits {fields} of its machines, and what nodes they become is not known"));
+                return Some(format!(
+                    "the change edits {fields} of its machines, and what nodes they become is not known"
+                ));
             }
         }
-        let is_autoscaled = cluster.node_groups.scaling_groups().contains_key(&set.to_string().into());
+        let is_autoscaled =
+            cluster.node_groups.scaling_groups().contains_key(&set.to_string().into());
         let size = match after["replicas"].as_u64() {
             _ if edit.after.is_null() => 0,
             Some(size) if !is_autoscaled && after["replicas"] != before["replicas"] => size,
             _ => return None,
         };
         if has_nodes {
-            self.resizings.push(Resizing { kind, set, size: u32::try_from(size).unwrap_or(u32::MAX) });
+            self.resizings.push(Resizing {
+                kind,
+                set,
+                size: u32::try_from(size).unwrap_or(u32::MAX),
+            });
             return None;
         }
         let was_empty = before["replicas"].as_u64().is_none_or(|size| size == 0) && size == 0;

@@ -71,7 +71,9 @@ impl Proposer<'_> {
         if grows && self.pod.workload.kind == "DaemonSet" {
             return None;
         }
-        let lacks_zone = |zone: &Sym| grows && !self.world.cluster.nodes_of(node.pool.name).any(|it| it.zone() == Some(*zone));
+        let lacks_zone = |zone: &Sym| {
+            grows && !self.world.cluster.nodes_of(node.pool.name).any(|it| it.zone() == Some(*zone))
+        };
         let zone = self.zone_of_volume.filter(lacks_zone);
         let mut changes = Vec::from_iter(grows.then_some(FixStep::AddNodes(node.pool.name, zone)));
         for reason in reasons {

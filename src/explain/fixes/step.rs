@@ -148,7 +148,10 @@ impl FixStep {
             Self::Label(key, Some(value)) => format!("label {} with {key}={value}", altered()),
             Self::Label(key, None) => format!("remove the label {key} from {}", altered()),
             Self::AddNodes(pool, zone) => {
-                let zones = some_of(nodes.clone().filter_map(|node| zone.or(node.zone())).unique().sorted(), 3);
+                let zones = some_of(
+                    nodes.clone().filter_map(|node| zone.or(node.zone())).unique().sorted(),
+                    3,
+                );
                 let place = if zones.is_empty() { zones } else { format!(" in {zones}") };
                 format!("add {} to pool {pool}{place}", count(nodes.len(), "node"))
             }

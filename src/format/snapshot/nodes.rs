@@ -83,7 +83,8 @@ pub fn store(nodes: &[Arc<Node>], counts_only: bool) -> (BTreeMap<Sym, StoredPoo
                 Machine {
                     labels: labels(node, true),
                     machine_set: node.machine_set,
- cordoned: node.cordoned, kept: node.is_kept,
+                    cordoned: node.cordoned,
+                    kept: node.is_kept,
                     overdue_taints: node.overdue_taints.clone(),
                     images,
                 },
@@ -137,7 +138,8 @@ pub fn restore(
                     name,
                     labels: machine.labels.or(&shared.labels),
                     machine_set: machine.machine_set,
- cordoned: machine.cordoned, is_kept: machine.kept,
+                    cordoned: machine.cordoned,
+                    is_kept: machine.kept,
                     overdue_taints: machine.overdue_taints,
                     images: held.ok_or_else(|| {
                         format!("node {name} refers to an image that is not in `images`")

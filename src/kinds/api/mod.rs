@@ -130,7 +130,8 @@ pub struct MapOnly<D>(pub D);
 impl Annotations {
     /// Of a node, as `NS/NAME`. OpenShift names a Machine after its set, with a suffix.
     pub fn machine_set(&self) -> Option<Sym> {
-        let of_cluster_api = self.machine_owner.map(|set| format!("{}/{set}", self.machine_namespace).into());
+        let of_cluster_api =
+            self.machine_owner.map(|set| format!("{}/{set}", self.machine_namespace).into());
         of_cluster_api.or_else(|| Some(self.openshift_machine?.rsplit_once('-')?.0.into()))
     }
 

@@ -166,7 +166,8 @@ impl PodSpec {
         use model::Retention::{DoNotDisrupt, LocalStorage, NotSafeToEvict, SafeToEvict};
         let is_local = |volume: &Volume| {
             let is_on_disk = volume.empty_dir.as_ref().is_some_and(|it| it.medium != "Memory");
-            (is_on_disk || volume.host_path.is_some()) && !annotations.safe_volumes.split(',').any(|it| it == volume.name)
+            (is_on_disk || volume.host_path.is_some())
+                && !annotations.safe_volumes.split(',').any(|it| it == volume.name)
         };
         match annotations.safe_to_evict.as_str() {
             _ if annotations.do_not_disrupt == "true" => Some(DoNotDisrupt),

@@ -20,7 +20,10 @@ pub fn share(baseline: &mut Cluster, current: &mut Cluster) {
             format!("{} {why}; assumed that it is still the baseline's; {advice}", what(&lent));
         let mut named = current.workloads.values().filter_map(|it| it.template.spec.scheduler_name);
         let is_used = lent.main || named.any(|name| lent.profile_names().contains(&name));
-        current.caveats.push(Caveat { blind: lacking.is_some() && is_used, ..Caveat::new("borrowed-config", message) });
+        current.caveats.push(Caveat {
+            blind: lacking.is_some() && is_used,
+            ..Caveat::new("borrowed-config", message)
+        });
     }
     for (lent, _) in borrow(baseline, &now) {
         let message =

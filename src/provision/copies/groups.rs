@@ -13,12 +13,12 @@ use crate::model::{
     WorkloadKind, group_stem,
 };
 use crate::policy::noise::LabelClass;
-use crate::provision::{Outlook, Provisioner};
 use crate::provision::daemons::{Daemon, Overhead};
 use crate::provision::group::{Limit, Machine, NodeGroup, Sight, amount};
 use crate::provision::karpenter::node_pools;
 use crate::provision::requirements::Requirements;
 use crate::provision::unseen::UNREAD;
+use crate::provision::{Outlook, Provisioner};
 use crate::sim::{World, quantity_of};
 
 const UNLIKE_NODES: &str = "its nodes differ in their labels or taints, and only some would do";
@@ -70,23 +70,20 @@ impl Provisioner {
     ) -> Vec<NodeGroup> {
         let members = Members::of(name, definition, cluster);
         // A group is unhealthy while too many of its machines have not joined. Those are still on their way.
-        let awaits_nodes = definition.trouble.is_some_and(|it| it == "Unhealthy") && definition.size as usize > members.size;
+        let awaits_nodes = definition.trouble.is_some_and(|it| it == "Unhealthy")
+            && definition.size as usize > members.size;
         let trouble = definition.trouble.filter(|_| !awaits_nodes);
         let base = || NodeGroup {
-                        closed: (definition.paused.then(|| "is paused".to_owned()))
+            closed: (definition.paused.then(|| "is paused".to_owned()))
                 .or(trouble.map(|it| format!("is passed over by cluster-autoscaler ({it})"))),
-limits: vec![Limit {
+            limits: vec![Limit {
                 resource: "nodes".into(),
                 most: if awaits_nodes { definition.size } else { definition.max_size }.into(),
                 used: members.size as i64,
             }],
             sight: Sight::All,
-            ..NodeGroup::new(
-                name,
-                format!("node group {name}"),
-                members.pool,
-                &Copies,
-            )
+            awaits_nodes,
+            ..NodeGroup::new(name, format!("node group {name}"), members.pool, &Copies)
         };
         let described = members.models.is_empty().then(|| described_node(definition, members.pool));
         let models = match described {
@@ -95,7 +92,12 @@ limits: vec![Limit {
             Some(None) => {
                 let zones = definition.labels.get(*ZONE).map(|zone| (zone, Sym::default()));
                 let (has_no_other_zones, zones) = (zones.is_some(), zones.into_iter().collect());
-                return vec![NodeGroup { sight: Sight::Nothing, zones, has_no_other_zones, ..base() }];
+                return vec![NodeGroup {
+                    sight: Sight::Nothing,
+                    zones,
+                    has_no_other_zones,
+                    ..base()
+                }];
             }
         };
         let mut variants = self.variants(&models, base);
@@ -197,10 +199,15 @@ limits: vec![Limit {
 /// a taint on any keeps cluster-autoscaler from growing the group when it happens to copy that node.
 fn what_all_share(variants: &[NodeGroup], base: NodeGroup) -> NodeGroup {
     let labels_of = |group: &NodeGroup| {
-        group.requirements.iter().filter_map(|(key, values)| Some((key, values.example()?))).collect_vec()
+        group
+            .requirements
+            .iter()
+            .filter_map(|(key, values)| Some((key, values.example()?)))
+            .collect_vec()
     };
     let counts = variants.iter().flat_map(labels_of).counts();
-    let (shared, own): (Vec<_>, Vec<_>) = counts.into_iter().partition(|(_, count)| *count == variants.len());
+    let (shared, own): (Vec<_>, Vec<_>) =
+        counts.into_iter().partition(|(_, count)| *count == variants.len());
     let taints = variants.iter().flat_map(|it| &it.taints).unique().cloned().collect_vec();
     let models = variants.iter().flat_map(|it| &it.models).map(|node| {
         let is_own = |label: &(Sym, Sym)| own.iter().any(|((key, _), _)| *key == label.0);
@@ -208,7 +215,9 @@ fn what_all_share(variants: &[NodeGroup], base: NodeGroup) -> NodeGroup {
         Arc::new(Node { labels, taints: taints.clone(), ..Node::clone(node) })
     });
     NodeGroup {
-        requirements: Requirements::of_labels(&shared.into_iter().map(|(label, _)| label).collect()),
+        requirements: Requirements::of_labels(
+            &shared.into_iter().map(|(label, _)| label).collect(),
+        ),
         models: models.collect(),
         taints,
         ..base

@@ -81,8 +81,14 @@ impl Autoscaler for Copies {
     fn picks(&self, question: &Question, key: Sym) -> bool {
         use LabelClass::{Instance, Volatile, Zone};
         let group = question.group;
-        let is_on_a_model = || group.models.iter().any(|node| node.labels.keys().any(|it| node_labels::canonical(it) == key));
-        matches!(question.provisioner.class_of(key), Instance | Zone | Volatile) && (group.sight != Sight::All || is_on_a_model())
+        let is_on_a_model = || {
+            group
+                .models
+                .iter()
+                .any(|node| node.labels.keys().any(|it| node_labels::canonical(it) == key))
+        };
+        matches!(question.provisioner.class_of(key), Instance | Zone | Volatile)
+            && (group.sight != Sight::All || group.awaits_nodes || is_on_a_model())
     }
 
     fn machines(&self, question: &Question) -> Vec<Machine> {
@@ -108,8 +114,12 @@ impl Autoscaler for Copies {
         Ok(Candidate::unseen(Outlook::Likely, narrowed, UNREAD))
     }
 
-    fn sees_all(&self, question: &Question, _: &Requirements) -> bool {
-        question.group.sight == Sight::All
+    fn sees_all(&self, question: &Question, narrowed: &Requirements) -> bool {
+        let group = question.group;
+        let is_undescribed = |(key, _)| {
+            self.picks(question, key) && !group.models.iter().any(|node| node.labels.has(key))
+        };
+        group.sight == Sight::All && !(group.awaits_nodes && narrowed.iter().any(is_undescribed))
     }
 
     fn describe_limit(&self, _: &Question, limit: &Limit) -> String {
@@ -146,10 +156,13 @@ impl Autoscaler for Copies {
 fn suits_any_machine(question: &Question, attempt: &Attempt, candidate: &Candidate) -> bool {
     question.machines().iter().enumerate().all(|(index, machine)| {
         let zone = machine.labels.get(*ZONE);
-        if candidate.machines.contains(&index) || zone.is_some_and(|it| question.lost_zones.contains(&it)) {
+        if candidate.machines.contains(&index)
+            || zone.is_some_and(|it| question.lost_zones.contains(&it))
+        {
             return true;
         }
-        let in_zone = Requirements::of_labels(&zone.map(|zone| (*ZONE, zone)).into_iter().collect());
+        let in_zone =
+            Requirements::of_labels(&zone.map(|zone| (*ZONE, zone)).into_iter().collect());
         question.answer_within(attempt, in_zone).is_ok_and(|it| it.machines.contains(&index))
     })
 }
@@ -174,7 +187,9 @@ fn missing_alias(question: &Question, relaxation: &Relaxation) -> Option<Sym> {
 fn answer_blindly(question: &Question, attempt: &Attempt) -> Result<Candidate, Refusal> {
     let group = question.group;
     let named = attempt.required.iter().filter_map(|(key, values)| Some((key, values.listed()?)));
-    let names_it = named.clone().any(|(_, values)| values.iter().any(|it| *it == group.pool.name || has_word(&group.name, it)));
+    let names_it = named.clone().any(|(_, values)| {
+        values.iter().any(|it| *it == group.pool.name || has_word(&group.name, it))
+    });
     let is_for_another = |(key, values): &(Sym, &[Sym])| match question.provisioner.class_of(*key) {
         LabelClass::Name => {
             !values.is_empty() && !values.iter().any(|it| group.name.contains(it.as_str()))
@@ -186,8 +201,10 @@ fn answer_blindly(question: &Question, attempt: &Attempt) -> Result<Candidate, R
         return Err(question.refusal(Stage::Labels, &format!("launches no node with {asked}")));
     }
     if let Some(zone) = group.zones.keys().next() {
-        let allows = |asked: &Requirements| asked.get(*ZONE).is_none_or(|zones| zones.contains(zone));
-        let reaches_volumes = attempt.ways.iter().any(|way| way.iter().all(|(_, place)| allows(place)));
+        let allows =
+            |asked: &Requirements| asked.get(*ZONE).is_none_or(|zones| zones.contains(zone));
+        let reaches_volumes =
+            attempt.ways.iter().any(|way| way.iter().all(|(_, place)| allows(place)));
         if !allows(&attempt.required) || !reaches_volumes || question.lost_zones.contains(&zone) {
             return Err(question.refusal(Stage::Unasked, &format!("launches nodes only in {zone}")));
         }

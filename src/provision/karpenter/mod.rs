@@ -40,7 +40,10 @@ impl Autoscaler for Karpenter {
     ) -> Result<Candidate, Refusal> {
         let mut candidate = question.answer(attempt)?;
         if static_size(question).is_some() && candidate.machines.len() < question.machines().len() {
-            candidate.lower_to(Outlook::Open, "it is static, so its machines are not picked to suit a pod");
+            candidate.lower_to(
+                Outlook::Open,
+                "it is static, so its machines are not picked to suit a pod",
+            );
         }
         if !candidate.machines.is_empty()
             && !selects(attempt.relaxation.pod, &question.labels_of(&candidate, 0))
@@ -114,13 +117,16 @@ impl Autoscaler for Karpenter {
         let is_listed = |it: Sym| catalogue.types.iter().any(|machine| machine.capacity.has(it));
         let requested = question.load.requests.iter().map(|(resource, _)| *resource);
         knows_zone
- && !is_reserved_only(question, narrowed)           && requested.filter(|it| ACCELERATORS.contains(&it.as_str())).all(is_listed)
+            && !is_reserved_only(question, narrowed)
+            && requested.filter(|it| ACCELERATORS.contains(&it.as_str())).all(is_listed)
             && keys.filter_map(node_labels::trait_named_by).all(is_given)
     }
 
     fn describe_limit(&self, question: &Question, limit: &Limit) -> String {
         let resource = limit.resource;
-        if limit.counts_nodes() && static_size(question).is_some_and(|size| i64::from(size) == limit.most) {
+        if limit.counts_nodes()
+            && static_size(question).is_some_and(|size| i64::from(size) == limit.most)
+        {
             return format!("is static, and stops at {}", count(limit.most as usize, "node"));
         }
         let [most, used] = [limit.most, limit.used].map(|it| quantity_of(resource, it));

@@ -11,8 +11,8 @@ use super::{Karpenter, sizing};
 use crate::model::node_labels::{self, ARCH, CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, OS, ZONE_ID};
 use crate::model::well_known::{CPU, MEMORY, REGION, ZONE};
 use crate::model::{
-    Cluster, InstanceType, Labels, Node, NodeClass, NodePool, ObjectId, Offering, Pool, Provider, Resources,
-    Sym, UndoState, ValueSet,
+    Cluster, InstanceType, Labels, Node, NodeClass, NodePool, ObjectId, Offering, Pool, Provider,
+    Resources, Sym, UndoState, ValueSet,
 };
 use crate::provision::Provisioner;
 use crate::provision::daemons::{Daemon, Overhead};
@@ -34,7 +34,8 @@ pub fn groups(cluster: &Cluster) -> Vec<NodeGroup> {
                 cluster.node_groups.class_of(pool).map(|it| &it.zones).filter(|it| !it.is_empty());
             NodeGroup {
                 closed: why_not_ready(pool, cluster).or_else(|| {
-                    let is_complete = pool.replicas.is_some_and(|size| size as usize <= models.len());
+                    let is_complete =
+                        pool.replicas.is_some_and(|size| size as usize <= models.len());
                     is_complete.then(|| "is static, and never grows for a pod".to_owned())
                 }),
                 requirements: requirements_of(name, pool, cluster),
@@ -78,7 +79,8 @@ pub fn why_not_ready(pool: &NodePool, cluster: &Cluster) -> Option<String> {
             let id = ObjectId { name, ..ObjectId::default() };
             let mut items = cluster.caveats.iter().filter_map(|caveat| caveat.not_judged.as_ref());
             let is_missing = pool.provider.class_kind().is_some_and(|kind| {
-                cluster.coverage.holds_all(kind) && !items.any(|it| it.odd_object() == Some((kind, id)))
+                cluster.coverage.holds_all(kind)
+                    && !items.any(|it| it.odd_object() == Some((kind, id)))
             });
             is_missing.then(|| format!("names NodeClass {name}, which does not exist"))
         }
@@ -170,8 +172,9 @@ fn limits_of(
         .filter(|it| it.node.is_none() && !it.deleting && it.labels.get(*NODE_POOL) == Some(name))
         .map(|claim| claim.capacity.clone());
     let all = nodes.iter().filter_map(|node| capacities.of(node)).chain(starting).collect_vec();
-    let limits = unused_limits(pool).map(|limit| {
-        Limit { used: all.iter().map(|capacity| limit.charge_for(capacity)).sum(), ..limit }
+    let limits = unused_limits(pool).map(|limit| Limit {
+        used: all.iter().map(|capacity| limit.charge_for(capacity)).sum(),
+        ..limit
     });
     limits.collect()
 }

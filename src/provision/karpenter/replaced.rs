@@ -53,7 +53,8 @@ fn replace_pool(name: Sym, nodes: &mut [Node], cluster: &Cluster, capacities: &C
             if pool.is_some() || is_deleted { UndoState::Retiring } else { UndoState::Real };
         return nodes.iter_mut().for_each(|node| node.undo_state = state);
     };
-    let (requirements, class) = (requirements_of(name, pool, cluster), cluster.node_groups.class_of(pool));
+    let (requirements, class) =
+        (requirements_of(name, pool, cluster), cluster.node_groups.class_of(pool));
     let is_resized =
         sides.iter().filter_map(|side| side.class_of(pool)).any(|it| Some(it) != class)
             || versions.iter().any(|it| it.node_class != pool.node_class);
@@ -67,7 +68,8 @@ fn replace_pool(name: Sym, nodes: &mut [Node], cluster: &Cluster, capacities: &C
         let keeps_size = |class| {
             !is_resized || capacities.of(node).is_none_or(|it| is_as_large(node, it, pool, class))
         };
-        let is_of_class = sizing.as_ref().is_none_or(|class| suits_class(node, class) && keeps_size(class));
+        let is_of_class =
+            sizing.as_ref().is_none_or(|class| suits_class(node, class) && keeps_size(class));
         if !is_of_class || !meets(node, pool, &requirements) {
             node.undo_state = UndoState::Retiring;
         }
@@ -132,8 +134,8 @@ fn is_as_large(node: &Node, capacity: Resources, pool: &NodePool, class: &NodeCl
 /// A pool that is over its limits launches no replacement until it is under them. The nodes that it keeps are
 /// spread over its zones.
 fn retire_excess(nodes: &mut [Node], pool: &NodePool, capacities: &Capacities) {
-        let mut limits = unused_limits(pool).collect_vec();
-if limits.is_empty() {
+    let mut limits = unused_limits(pool).collect_vec();
+    if limits.is_empty() {
         return;
     }
     let zones = nodes.iter_mut().into_group_map_by(|node| node.zone()).into_iter();

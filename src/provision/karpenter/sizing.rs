@@ -3,7 +3,8 @@
 use crate::model::node_labels::trait_named_by;
 use crate::model::well_known::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS};
 use crate::model::{
-    Cluster, InstanceType, Labels, NodeClass, NodePool, Provider, Quantity, Resources, Sym, usable_memory,
+    Cluster, InstanceType, Labels, NodeClass, NodePool, Provider, Quantity, Resources, Sym,
+    usable_memory,
 };
 use crate::provision::group::amount;
 use crate::sim::{amount_of, quantity_of};
@@ -47,7 +48,8 @@ pub fn sized(machine: &InstanceType, provider: Provider, class: &NodeClass) -> [
 /// A pool's NodeClass. Where another side gives it a disk, the nodes that were seen do not show its default.
 pub fn class_of(pool: &NodePool, cluster: &Cluster) -> Option<NodeClass> {
     let mut class = cluster.node_groups.class_of(pool)?.clone();
-    let mut versions = cluster.launch_context.known_definitions.iter().filter_map(|side| side.class_of(pool));
+    let mut versions =
+        cluster.launch_context.known_definitions.iter().filter_map(|side| side.class_of(pool));
     if class.disk.is_none() && versions.any(|other| other.disk.is_some()) {
         class.disk = Some(default_disk(pool.provider, &class));
     }

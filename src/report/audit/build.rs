@@ -132,7 +132,7 @@ impl Context<'_> {
         values.find(|owner| !owner.is_empty())
     }
 
-        fn priority(&self, workload: &Workload) -> i32 {
+    fn priority(&self, workload: &Workload) -> i32 {
         let spec = &workload.template.spec;
         let class = spec.priority_class_name.and_then(|it| self.current.priority_classes.get(&it));
         spec.priority.or(class.map(|class| class.value)).unwrap_or(0)
@@ -140,7 +140,7 @@ impl Context<'_> {
 
     fn urgency(&self, rule: Rule, workload: &Workload) -> Urgency {
         let is_placeholder = self.priority(workload) < 0;
-let stranded = self.current.stranding.workloads.get(&workload.id);
+        let stranded = self.current.stranding.workloads.get(&workload.id);
         match stranded {
             Some(stranded) if matches!(rule, Rule::Stranded | Rule::Unschedulable) => Urgency {
                 is_placeholder,

@@ -137,7 +137,8 @@ impl<'a> Outline<'a> {
 
     /// Where an audit had nothing to compare with, what else there is to run.
     pub fn next_step(&self) -> Option<&'static str> {
-        let is_first_run = self.report.baseline.is_none() && self.report.for_people.banner.is_none();
+        let is_first_run =
+            self.report.baseline.is_none() && self.report.for_people.banner.is_none();
         is_first_run.then_some("With no baseline, nothing was compared. `schedrift risks` tries the loss of each zone and node.")
     }
 

@@ -92,15 +92,22 @@ impl<'a> Writer<'a> {
             self.table(table);
         }
         // The table tells of the risks, unless each workload is asked for.
-        let is_in_table = |group: &Group| !self.page.view.verbose && group.findings.iter().all(|it| it.risk.is_some());
-        let (in_table, groups): (Vec<_>, Vec<_>) = self.outline.groups.iter().partition(|group| is_in_table(group));
+        let is_in_table = |group: &Group| {
+            !self.page.view.verbose && group.findings.iter().all(|it| it.risk.is_some())
+        };
+        let (in_table, groups): (Vec<_>, Vec<_>) =
+            self.outline.groups.iter().partition(|group| is_in_table(group));
         let (detailed, rest) = groups.split_at(groups.len().min(self.detail.groups));
         let (titled, counted) = rest.split_at(rest.len().min(self.detail.titles));
         detailed.iter().for_each(|group| self.group(group));
         self.page.blank();
         titled.iter().for_each(|group| self.title_alone(group));
         if !counted.is_empty() {
-            let more = format!("… and {}: {}", count(counted.len(), "more cause"), tally(counted.iter().copied()));
+            let more = format!(
+                "… and {}: {}",
+                count(counted.len(), "more cause"),
+                tally(counted.iter().copied())
+            );
             self.page.wrapped("", more);
         }
         if !rest.is_empty() || in_table.iter().any(|group| group.findings.len() > 2) {

@@ -1,7 +1,7 @@
 //! What `simulate` prints.
 
-mod roll;
 mod pools;
+mod roll;
 mod shrink;
 mod text;
 
@@ -373,6 +373,11 @@ impl Usage {
         let shares = usage.resources.iter();
         let shares = shares
             .map(|(name, &(requested, allocatable))| (*name, Share { requested, allocatable }));
-        Self { nodes: usage.nodes, cordoned: usage.cordoned, empty: usage.empty, resources: shares.collect() }
+        Self {
+            nodes: usage.nodes,
+            cordoned: usage.cordoned,
+            empty: usage.empty,
+            resources: shares.collect(),
+        }
     }
 }

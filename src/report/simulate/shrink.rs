@@ -37,7 +37,11 @@ struct Stop {
 
 impl SimulateReport {
     pub fn tell_shrink(&mut self, shrink: &simulate::Shrink, unedited: Option<&simulate::Shrink>) {
-        let stops = shrink.stops.iter().map(|stop| Stop { workload: stop.workload, reason: stop.reason.clone(), nodes: stop.nodes.clone() });
+        let stops = shrink.stops.iter().map(|stop| Stop {
+            workload: stop.workload,
+            reason: stop.reason.clone(),
+            nodes: stop.nodes.clone(),
+        });
         self.shrink = Some(Shrink {
             from: shrink.from,
             to: shrink.to(),
@@ -53,7 +57,9 @@ impl Shrink {
     pub(super) fn headline(&self) -> String {
         let from = count(self.from, "node");
         let answer = match (self.fewest, self.to) {
-            (fewest, to) if fewest < to => format!("{fewest} to {to} of {from} would do, as ties fall"),
+            (fewest, to) if fewest < to => {
+                format!("{fewest} to {to} of {from} would do, as ties fall")
+            }
             (_, to) if to == self.from => format!("none of {from} can go"),
             (_, to) => format!("{to} of {from} would do"),
         };
@@ -79,7 +85,10 @@ impl Shrink {
             page.hanging("  ", 4, Line::of(Tone::Strong, who).plain(reason).join(keeps));
         }
         if self.stops.len() > most {
-            page.line(Line::of(Tone::Dim, format!("  and {} more (-v lists them)", self.stops.len() - most)));
+            page.line(Line::of(
+                Tone::Dim,
+                format!("  and {} more (-v lists them)", self.stops.len() - most),
+            ));
         }
     }
 }

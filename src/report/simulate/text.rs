@@ -38,8 +38,8 @@ impl Screen {
             roll.draw(&mut self.page, self.most);
         }
         if let Some(shrink) = &report.shrink {
- shrink.draw(&mut self.page, self.most);
- }
+            shrink.draw(&mut self.page, self.most);
+        }
         self.pending(&report.items);
         self.section(Tone::Warning, "Disruption budgets", &report.budgets, |page, budget| {
             entry(page, &budget.budget, &budget_effect(budget));

@@ -22,12 +22,17 @@ impl<'w> Keepers<'w> {
         let defined = cluster.node_groups.scaling_groups();
         let mut groups = FxHashMap::default();
         for name in members.iter().filter_map(|node| world.nodes.get(*node).group) {
-            let size = || cluster.nodes.iter().filter(|node| node.group == Some(name)).count() as u32;
+            let size =
+                || cluster.nodes.iter().filter(|node| node.group == Some(name)).count() as u32;
             if let Some(group) = defined.get(&name) {
                 groups.entry(name).or_insert_with(|| (group.min_size, size()));
             }
         }
-        Self { world, groups, has_unread_autoscaler: defined.is_empty() && cluster.runs_cluster_autoscaler() }
+        Self {
+            world,
+            groups,
+            has_unread_autoscaler: defined.is_empty() && cluster.runs_cluster_autoscaler(),
+        }
     }
 
     pub fn of(&self, node: NodeId, scheduler: &Scheduler) -> Option<Kept> {
@@ -39,13 +44,20 @@ impl<'w> Keepers<'w> {
         let is_karpenters = machine.labels.has(*NODE_POOL);
         let is_autoscalers = group.is_some() || (self.has_unread_autoscaler && !is_karpenters);
         if machine.is_kept && (is_karpenters || is_autoscalers) {
-            return Some((None, "an annotation on the node tells its autoscaler to keep it".to_owned()));
+            return Some((
+                None,
+                "an annotation on the node tells its autoscaler to keep it".to_owned(),
+            ));
         }
         let pods = scheduler.on_node(node).map(|id| scheduler.pod(id));
         pods.filter(|pod| !pod.belongs_to_node() && !pod.is_terminating()).find_map(|pod| {
             let of_autoscaler = match pod.spec.retention {
-                Some(Retention::DoNotDisrupt) if is_karpenters => Some("karpenter.sh/do-not-disrupt tells Karpenter to leave its pod".to_owned()),
-                _ if is_autoscalers => self.kept_by_cluster_autoscaler(pod).map(|why| format!("cluster-autoscaler does not evict {why}")),
+                Some(Retention::DoNotDisrupt) if is_karpenters => {
+                    Some("karpenter.sh/do-not-disrupt tells Karpenter to leave its pod".to_owned())
+                }
+                _ if is_autoscalers => self
+                    .kept_by_cluster_autoscaler(pod)
+                    .map(|why| format!("cluster-autoscaler does not evict {why}")),
                 _ => None,
             };
             Some((Some(pod.workload), self.kept_by_any_drain(pod).or(of_autoscaler)?))
@@ -53,7 +65,9 @@ impl<'w> Keepers<'w> {
     }
 
     pub fn note_removal(&mut self, node: NodeId) {
-        if let Some((_, left)) = self.world.nodes.get(node).group.and_then(|name| self.groups.get_mut(&name)) {
+        if let Some((_, left)) =
+            self.world.nodes.get(node).group.and_then(|name| self.groups.get_mut(&name))
+        {
             *left -= 1;
         }
     }
@@ -63,7 +77,9 @@ impl<'w> Keepers<'w> {
             return Some("no controller would bring its pod back".to_owned());
         }
         match covering(pod, &self.world.cluster)[..] {
-            [(budget, 0)] => Some(format!("PodDisruptionBudget {} allows no disruption", budget.name)),
+            [(budget, 0)] => {
+                Some(format!("PodDisruptionBudget {} allows no disruption", budget.name))
+            }
             [_, _, ..] => Some("a pod under two budgets cannot be evicted".to_owned()),
             _ => None,
         }
@@ -72,12 +88,19 @@ impl<'w> Keepers<'w> {
     /// By its default flags.
     fn kept_by_cluster_autoscaler(&self, pod: &Pod) -> Option<&'static str> {
         let namespace = pod.id.namespace;
-        let has_budget = || in_namespace(&self.world.cluster.budgets, namespace).any(|(_, it)| it.selects(&pod.labels));
+        let has_budget = || {
+            in_namespace(&self.world.cluster.budgets, namespace)
+                .any(|(_, it)| it.selects(&pod.labels))
+        };
         match pod.spec.retention {
             Some(Retention::SafeToEvict) => None,
             Some(Retention::NotSafeToEvict) => Some("a pod with safe-to-evict: \"false\""),
-            _ if namespace == "kube-system" && !has_budget() => Some("a kube-system pod that has no PodDisruptionBudget"),
-            Some(Retention::LocalStorage) => Some("a pod with local storage, unless it has safe-to-evict: \"true\""),
+            _ if namespace == "kube-system" && !has_budget() => {
+                Some("a kube-system pod that has no PodDisruptionBudget")
+            }
+            Some(Retention::LocalStorage) => {
+                Some("a pod with local storage, unless it has safe-to-evict: \"true\"")
+            }
             _ => None,
         }
     }

@@ -12,13 +12,21 @@ use crate::trial::loss::{Extent, Hit, Loss, Want};
 
 /// Cuts the removals short where a loss would begin to leave pods without room. Pods that the loss strands at the
 /// pool's present size too, such as those with a disk in the zone, are no reason to keep a node.
-pub fn keep(outage: Outage, removals: &mut Vec<Removal>, members: &[NodeId], world: &World, policy: &Policy) -> Option<Stop> {
+pub fn keep(
+    outage: Outage,
+    removals: &mut Vec<Removal>,
+    members: &[NodeId],
+    world: &World,
+    policy: &Policy,
+) -> Option<Stop> {
     let names: FxHashSet<_> = members.iter().map(|node| world.nodes.get(*node).name).collect();
     let hits_in = |world: &World| -> Vec<(Extent, Hit)> {
         let is_member = |node: &NodeId| names.contains(&world.nodes.get(*node).name);
         let mut losses = match outage {
             Outage::Zone => Loss::of_each_zone(world),
-            Outage::Node => (0..world.nodes.count()).map(|node| Loss::of_node(node, world)).collect(),
+            Outage::Node => {
+                (0..world.nodes.count()).map(|node| Loss::of_node(node, world)).collect()
+            }
         };
         losses.retain(|loss| loss.nodes.iter().any(is_member));
         let hits = losses.par_iter().flat_map_iter(|loss| {
@@ -31,7 +39,10 @@ pub fn keep(outage: Outage, removals: &mut Vec<Removal>, members: &[NodeId], wor
     for (_, hit) in hits_in(world) {
         // A pool that lacks the room already has no node to spare.
         if !matches!(hit.want, Some((Want::Room, _))) {
-            anyway.entry(hit.workload).and_modify(|short| *short = hit.short.max(*short)).or_insert(hit.short);
+            anyway
+                .entry(hit.workload)
+                .and_modify(|short| *short = hit.short.max(*short))
+                .or_insert(hit.short);
         }
     }
     let harm_after = |count: usize| {
@@ -54,6 +65,9 @@ pub fn keep(outage: Outage, removals: &mut Vec<Removal>, members: &[NodeId], wor
     removals.truncate(safe);
     let (extent, hit) = harm;
     let why = hit.want.map(|(_, why)| format!("; {why}")).unwrap_or_default();
-    let reason = format!("with a node fewer, {} of its {} pods would not come back after the loss of {extent}{why}", hit.short, hit.running);
+    let reason = format!(
+        "with a node fewer, {} of its {} pods would not come back after the loss of {extent}{why}",
+        hit.short, hit.running
+    );
     Some(Stop { workload: Some(hit.workload), reason, nodes: vec![next] })
 }

@@ -67,8 +67,11 @@ pub fn shrink(
     let members = target.find(cluster)?;
     let world = World::new(cluster.clone(), policy);
     let pass = |tie| {
-        let (mut removals, mut stops) = Pass::new(&world, &members, tie, policy).run(&members, &|| progress(2 * members.len()));
-        if let Some(stop) = survives.and_then(|outage| margin::keep(outage, &mut removals, &members, &world, policy)) {
+        let (mut removals, mut stops) =
+            Pass::new(&world, &members, tie, policy).run(&members, &|| progress(2 * members.len()));
+        if let Some(stop) = survives
+            .and_then(|outage| margin::keep(outage, &mut removals, &members, &world, policy))
+        {
             stops = vec![stop];
         }
         (removals, stops)
@@ -115,7 +118,8 @@ impl<'w> Pass<'w> {
     fn run(mut self, members: &[NodeId], progress: &dyn Fn()) -> (Vec<Removal>, Vec<Stop>) {
         let world = self.scheduler().world();
         let mut keepers = Keepers::new(world, members);
-        let zone_of = |node: NodeId| world.nodes.zones.domain_of(node).map_or(0, |zone| zone as usize + 1);
+        let zone_of =
+            |node: NodeId| world.nodes.zones.domain_of(node).map_or(0, |zone| zone as usize + 1);
         let mut in_zone = vec![0_usize; world.nodes.zones.values.len() + 1];
         members.iter().for_each(|node| in_zone[zone_of(*node)] += 1);
 
@@ -123,8 +127,13 @@ impl<'w> Pass<'w> {
         let offered = [*CPU, *MEMORY].map(|resource| world.nodes.offered(resource));
         loop {
             let requested = [*CPU, *MEMORY].map(|resource| self.scheduler().requested(resource));
-            let load = |node: NodeId| (0..2).map(|it| requested[it][node] / (offered[it][node] / 1000).max(1)).max();
-            let next = untried.iter().map(|&node| (Reverse(in_zone[zone_of(node)]), load(node), node)).position_min();
+            let load = |node: NodeId| {
+                (0..2).map(|it| requested[it][node] / (offered[it][node] / 1000).max(1)).max()
+            };
+            let next = untried
+                .iter()
+                .map(|&node| (Reverse(in_zone[zone_of(node)]), load(node), node))
+                .position_min();
             let Some(node) = next.map(|position| untried.swap_remove(position)) else { break };
             match keepers.of(node, self.scheduler()).map_or_else(|| self.drain(node), Err) {
                 Ok(removal) => {
@@ -138,7 +147,10 @@ impl<'w> Pass<'w> {
         }
         let stops = kept.into_iter().into_group_map().into_iter();
         let stops = stops.map(|((workload, reason), nodes)| Stop { workload, reason, nodes });
-        (removals, stops.sorted_by_key(|it| (Reverse(it.nodes.len()), it.workload, it.nodes[0])).collect())
+        (
+            removals,
+            stops.sorted_by_key(|it| (Reverse(it.nodes.len()), it.workload, it.nodes[0])).collect(),
+        )
     }
 
     /// Moves the node's pods, or leaves all as it was.
@@ -149,14 +161,24 @@ impl<'w> Pass<'w> {
         residents.iter().for_each(|pod| scheduler.remove_pod(*pod));
         scheduler.close(node);
         let evicted = residents.iter().map(|pod| self.original(*pod)).sorted_unstable().collect();
-        let Settling { mut scheduler, queue, .. } = Settling::new(scheduler, None).play(&Agenda { evicted, ..Agenda::default() });
+        let Settling { mut scheduler, queue, .. } =
+            Settling::new(scheduler, None).play(&Agenda { evicted, ..Agenda::default() });
 
-        let seats = queue.entries.iter().flat_map(|entry| entry.placements.iter().map(|it| (entry.pods[it.replica as usize], it)));
-        let stuck = queue.entries.iter().find_map(|entry| Some(entry.admitted.replica(entry.stuck?.0, &world.cluster)));
+        let seats = queue.entries.iter().flat_map(|entry| {
+            entry.placements.iter().map(|it| (entry.pods[it.replica as usize], it))
+        });
+        let stuck = queue
+            .entries
+            .iter()
+            .find_map(|entry| Some(entry.admitted.replica(entry.stuck?.0, &world.cluster)));
         let outcome = match stuck {
             None => {
-                self.originals.extend(seats.clone().map(|(original, placement)| (placement.pod_id, original)));
-                let moves = seats.map(|(original, it)| (world.cluster.pods[original].id, world.nodes.get(it.node).name));
+                self.originals.extend(
+                    seats.clone().map(|(original, placement)| (placement.pod_id, original)),
+                );
+                let moves = seats.map(|(original, it)| {
+                    (world.cluster.pods[original].id, world.nodes.get(it.node).name)
+                });
                 Ok(Removal { node: world.nodes.get(node).name, moves: moves.collect() })
             }
             Some(incoming) => {
@@ -165,9 +187,13 @@ impl<'w> Pass<'w> {
                 scheduler.open(node);
                 for resident in residents {
                     let pod: Arc<_> = scheduler.shared_pod(resident);
-                    self.originals.insert(scheduler.assume_pod(&pod, node), self.original(resident));
+                    self.originals
+                        .insert(scheduler.assume_pod(&pod, node), self.original(resident));
                 }
-                Err((Some(incoming.pod.workload), reason.unwrap_or_else(|| "no other node of the pool suits it".to_owned())))
+                Err((
+                    Some(incoming.pod.workload),
+                    reason.unwrap_or_else(|| "no other node of the pool suits it".to_owned()),
+                ))
             }
         };
         self.scheduler = Some(scheduler);

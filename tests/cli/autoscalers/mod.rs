@@ -2,6 +2,7 @@
 
 mod audit;
 mod changes;
+mod evidence;
 mod launch;
 mod reading;
 mod simulate;

@@ -251,3 +251,22 @@ fn accepting_a_drift_takes_in_that_one_and_no_other() {
         }
     }
 }
+
+#[test]
+fn after_accepting_everything_nothing_has_drifted() {
+    for (seed, mut rng) in seeds() {
+        let before = cluster(&mut rng);
+        let sandbox = sandbox(&before, &changed(&before, &some_changes(&mut rng)));
+        let flags = if rng.bool() { "--config-only" } else { "" };
+        sandbox
+            .run(&format!("snapshot --from before.json --output-file base.yaml {flags}"))
+            .exits(0);
+        let update = sandbox.run("snapshot --from after.json --update base.yaml --accept '*'");
+        let report = audit(&sandbox, "--baseline base.yaml --from after.json --policy strict");
+        assert_eq!(
+            [drift_ids(&report), alarms(&report)].concat(),
+            [""; 0],
+            "seed {seed}: {update:#?}"
+        );
+    }
+}

@@ -85,7 +85,8 @@ fn selectors_are_evaluated_as_kubernetes_does() {
 fn an_unknown_function_is_a_caveat_and_never_a_mismatch() {
     let run = selecting("isFancy(gpu.model)").ask("explain shop/Deployment/chat").exits(0);
     assert!(
-        run.stdout.contains("uses isFancy, which is not known; assumed that every device matches it"),
+        run.stdout
+            .contains("uses isFancy, which is not known; assumed that every device matches it"),
         "{}",
         run.stdout
     );

@@ -37,7 +37,7 @@ impl Dump {
             "CSINode" | "StorageClass" => ("storage.k8s.io/v1", false),
             "DeviceClass" | "DeviceTaintRule" | "ResourceSlice" => ("resource.k8s.io/v1", false),
             "ResourceClaim" | "ResourceClaimTemplate" => ("resource.k8s.io/v1", true),
-            "Deployment" | "ReplicaSet" | "DaemonSet" => ("apps/v1", true),
+            "Deployment" | "ReplicaSet" | "DaemonSet" | "StatefulSet" => ("apps/v1", true),
             "PodDisruptionBudget" => ("policy/v1", true),
             "HorizontalPodAutoscaler" => ("autoscaling/v2", true),
             _ => ("v1", true),

@@ -95,7 +95,8 @@ fn output_that_nobody_reads_stops_neither_the_audits_nor_a_signal() {
     // It ends when the pipe is dropped.
     std::thread::spawn(move || std::io::copy(&mut std::io::repeat(b'\n'), &mut filler));
     let mut watcher = stage.watch_into(stdout.into());
-    let passes = |watcher: &Watcher| watcher.get("/metrics").1.contains("audit_passed 1");
+    let passes =
+        |watcher: &Watcher| watcher.get("/metrics").1.contains("\nschedrift_audit_passed 1");
     watcher.until("the first audit", passes);
     stage.label_disks("hdd");
     watcher.until("the harm", |watcher| !passes(watcher));
