@@ -273,7 +273,13 @@ fn a_missing_program_is_named() {
     let script = format!(
         "mkdir ../only; ln -s $(type -P git) ../only; PATH=$PWD/../only {BINARY} audit --base main --from ../cluster.yaml"
     );
-    repository.shell(&script).refuses(&["helm", "install"]);
+    assert!(
+        repository
+            .shell(&format!("{script} -o json"))
+            .exits(1)
+            .stdout
+            .contains("helm is not on PATH; install it")
+    );
 }
 
 #[test]

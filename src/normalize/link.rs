@@ -6,7 +6,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::model::{
-    Cluster, DisruptionBudget, Health, Kind, Map, Pod, Quantity, QuotaUse, WorkloadId, WorkloadKind,
+    Cluster, DisruptionBudget, Health, Kind, Map, Pod, Quantity, QuotaUse, WorkloadId,
+    WorkloadKind, in_namespace,
 };
 
 pub fn link(cluster: &mut Cluster) {
@@ -74,18 +75,29 @@ fn account_for_quotas(cluster: &mut Cluster) {
     let has_only_workloads = cluster.pods.is_empty()
         && !cluster.coverage.holds_all(Kind::Pod)
         && cluster.workloads.values().any(|workload| workload.origin.is_none());
-    if cluster.quotas.is_empty() || has_only_workloads {
+    if cluster.quotas.is_empty() {
         return;
     }
-    let counted = QuotaUse::of(cluster, |_| true);
-    for (id, quota) in Arc::make_mut(&mut cluster.quotas) {
-        let known = quota.used.iter().filter(|(limit, _)| quota.hard.has(*limit));
-        let rest = known.map(|(limit, used)| {
+    let (counted, mut quotas) = (QuotaUse::of(cluster, |_| true), (*cluster.quotas).clone());
+    for (id, quota) in &mut quotas {
+        let rest = quota.limits().filter_map(|(limit, charged, _)| {
+            let used = if charged.is_for_claims() {
+                // The status does not count what a change adds, and a quota that a change adds has no status.
+                let claims =
+                    in_namespace(&cluster.storage.claims, id.namespace).map(|(_, claim)| claim);
+                let uncounted = claims.filter(|claim| claim.planned || !quota.used.has(limit));
+                uncounted.fold(quota.used.get(limit).unwrap_or_default(), |sum, it| {
+                    sum + charged.for_claim(it, cluster)
+                })
+            } else {
+                quota.used.get(limit).filter(|_| !has_only_workloads)?
+            };
             let rest = i128::from(used.millis()) - counted.millis(*id, limit);
-            (limit, Quantity::from_millis(rest.max(0) as i64))
+            Some((limit, Quantity::from_millis(rest.max(0) as i64)))
         });
         quota.used_by_others = rest.collect();
     }
+    cluster.quotas = Arc::new(quotas);
 }
 
 fn note_counts_of_autoscalers(cluster: &mut Cluster) {

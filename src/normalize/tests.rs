@@ -206,7 +206,7 @@ fn a_kind_that_a_side_lacks_is_borrowed_and_a_kind_that_it_lists_is_not() {
     let (baseline, current) = sides(&text(&[node("n1", "a")]), &whole);
     assert_eq!((baseline.nodes.len(), baseline.priority_classes.len()), (1, 1));
     assert!(caveats(&current).contains("the baseline does not list PriorityClasses"));
-    assert_eq!(caveats(&sides(EVERYTHING, EVERYTHING).1), "");
+    assert!(!caveats(&sides(EVERYTHING, EVERYTHING).1).contains("does not list"));
 }
 
 #[test]

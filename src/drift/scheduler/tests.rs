@@ -216,7 +216,7 @@ fn an_edit_that_the_scheduler_would_refuse_is_refused() {
         ("score/NodeAfinity", "2", "did you mean NodeAffinity?"),
         ("score/NodePorts", "2", "not a score plugin"),
         ("score/NodeAffinity", "0", "at least 1"),
-        ("args/NodeResourcesFit/scoringStrategy", "Fullest", "Fullest"),
+        ("args/NodeResourcesFit/scoringStrategy", "Fullest", "expected one of LeastAllocated"),
         ("args/InterPodAffinity/hardPodAffinityWeight", "101", "100"),
         ("args/NodeResourcesFit/strategy", "x", "it has scoringStrategy"),
     ] {

@@ -19,6 +19,8 @@ fn change(id: &str, text: &str) -> Change {
 
 fn finding(name: &str, message: &str, cause: &str) -> Finding {
     Finding {
+        remedy: None,
+        risk: None,
         rule: Rule::Unschedulable,
         severity: Severity::Error,
         fails: true,

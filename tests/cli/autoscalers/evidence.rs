@@ -87,7 +87,10 @@ fn a_set_without_an_autoscaler_is_judged_when_a_change_scales_it() {
         alarms(&sandbox, "--from cluster.yaml --change change.yaml")
     };
     assert_eq!(change("{replicas: 2}"), [""; 0]);
-    assert_eq!(change("{replicas: 0}"), ["unschedulable wiki: pool/workers:size"]);
+    assert_eq!(
+        change("{replicas: 0}"),
+        ["unschedulable wiki: pool/workers:label/tier, pool/workers:size"]
+    );
     assert_eq!(
         change("{replicas: 1, template: {spec: {infrastructureRef: {name: tiny}}}}"),
         ["unverified : "]

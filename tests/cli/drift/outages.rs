@@ -79,10 +79,10 @@ fn an_outage_that_is_no_news_is_a_note() {
     let is_stranded =
         |finding: &Value| finding["rule"] == "stranded" && finding["severity"] == "note";
     assert_eq!(findings(&audit(&sandbox, "--from after.json"), is_stranded), ["stranded web: "]);
-    // An earlier release did not record who was stranded.
+    // An earlier release did not record who was stranded, so nothing shows that this is old.
     sandbox.write("old.yaml", sandbox.read("config.yaml").replace("stranded: {}\n", ""));
     let report = audit(&sandbox, "--baseline old.yaml --from after.json");
-    assert_eq!(findings(&report, is_stranded), ["stranded web: "]);
+    assert_eq!(findings(&report, |finding| finding["severity"] == "error"), ["stranded web: "]);
 }
 
 #[test]
