@@ -229,7 +229,7 @@ impl Indexer for Object<'_> {
     where
         Self: 'w,
     {
-        Ok(self.field(key)?)
+        self.field(key)
     }
 }
 

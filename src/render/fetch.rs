@@ -83,8 +83,11 @@ pub struct RemoteChart {
 #[derive(Default)]
 pub struct Fetched {
     charts: Memo<Result<File, String>>,
-    repositories: Memo<Result<(Arc<Tree>, Arc<Stage>), String>>,
+    repositories: Memo<Result<Repository, String>>,
 }
+
+/// With the temporary folder that holds it.
+type Repository = (Arc<Tree>, Arc<Stage>);
 
 impl Fetched {
     /// The chart's archive. A range is resolved once, so both sides get the same version.
