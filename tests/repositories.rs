@@ -349,3 +349,17 @@ fn the_gitlab_example_marks_the_line_and_keeps_one_comment() {
         repository.0.read("calls").contains("--request PUT /projects//merge_requests//notes/7")
     );
 }
+
+#[test]
+fn manifests_of_one_name_and_no_namespace_stop_only_a_change_to_them() {
+    let other = DEPLOYMENT.replace("100m", "300m");
+    let repository = with_chart(&[("a/search.yaml", DEPLOYMENT), ("b/search.yaml", &other)]);
+    let audit = |flags: &str| {
+        repository.shell(&format!("{BINARY} audit --base main --from ../cluster.yaml {flags}"))
+    };
+    repository.0.write("repo/README.md", "Edited.\n");
+    audit("").exits(0);
+    assert!(audit("--default-namespace shop").exits(2).stderr.contains("b/search.yaml"));
+    repository.edit("b/search.yaml", "300m", "400m");
+    assert!(audit("").exits(1).stdout.contains("defined differently in b/search.yaml"));
+}

@@ -22,6 +22,8 @@ pub const ISTIO_LABELS: [&str; 2] = ["istio-injection", "istio.io/rev"];
 pub struct Admission {
     /// The namespace annotations whose plugin is off.
     pub ignored_annotations: Vec<&'static str>,
+    /// PodTolerationRestriction is on, and marks every pod that is not BestEffort.
+    pub tolerates_memory_pressure: bool,
     /// ExtendedResourceToleration is on.
     pub tolerates_extended_resources: bool,
     pub sidecars: BTreeMap<Mesh, Sidecar>,

@@ -45,7 +45,8 @@ pub fn learn(sides: &[&Cluster]) -> Admission {
     let tolerated = witnesses.iter().filter_map(Witness::saw_extended_resources_tolerated).min();
     let sidecar = |mesh| Some((mesh, commonest_sidecar(mesh, &witnesses)?));
     let mut ignored_annotations = annotations.filter(is_off).collect_vec();
-    if witnesses.iter().filter_map(Witness::saw_tolerations_restricted).max() == Some(false) {
+    let marked = || witnesses.iter().filter_map(Witness::saw_tolerations_restricted);
+    if marked().max() == Some(false) {
         ignored_annotations.push(WHITELIST_ANNOTATION);
     }
     let (baseline, current) = (sides[0], sides[sides.len() - 1]);
@@ -55,6 +56,7 @@ pub fn learn(sides: &[&Cluster]) -> Admission {
         self_guarded: self_guarded(baseline, current),
         scheduler_workloads: scheduler_workloads(baseline, current),
         deleted_accounts: BTreeSet::new(),
+        tolerates_memory_pressure: marked().min() == Some(true),
         tolerates_extended_resources: tolerated
             .unwrap_or_else(|| PROVIDER_LABELS.into_iter().any(has_label)),
         sidecars: Mesh::ALL.into_iter().filter_map(sidecar).collect(),
@@ -169,10 +171,9 @@ impl Witness<'_> {
     fn saw_tolerations_restricted(&self) -> Option<bool> {
         let spec = &self.pod.spec;
         let mark = spec.memory_pressure_toleration()?;
-        let has_it = |spec: &PodSpec| {
-            spec.tolerations.iter().any(|it| it.key == mark.key || it.key.is_empty())
-        };
+        let has_it = |spec: &PodSpec| spec.tolerations.iter().any(|it| it.key == mark.key);
         let proves_nothing = self.pod.workload.class() == WorkloadKind::DaemonSet
+            || spec.tolerations.iter().any(|it| it.key.is_empty())
             || self.template().is_some_and(has_it);
         (!proves_nothing).then(|| has_it(spec))
     }

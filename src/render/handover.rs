@@ -146,19 +146,21 @@ fn place(manifest: &Manifest, checkout: &Checkout) -> String {
     }
 }
 
-/// Entries that define the same workloads differently are those of several clusters.
+/// Entries that define the same workloads differently are those of several clusters. Manifests
+/// whose namespace nothing gives prove no such thing: each may be meant for another.
 fn require_one_entry(
     objects: &BTreeMap<Id, Vec<&Manifest>>,
     checkout: &Checkout,
 ) -> Result<(), String> {
-    let is_deployed =
-        |it: &Manifest| Syncer::of(it.id()).is_some() || it.spec()["template"].is_object();
+    let is_deployed = |id: Id, it: &Manifest| {
+        Syncer::of(id).is_some() || (!id.namespace.is_empty() && it.spec()["template"].is_object())
+    };
     let entries = |variants: &[&Manifest]| {
         variants.iter().map(|it| checkout.show(&it.unit.entry.path)).unique().collect_vec()
     };
     let contested = objects
         .iter()
-        .filter(|(_, it)| it.len() > 1 && is_deployed(it[0]) && entries(it).len() > 1);
+        .filter(|(id, it)| it.len() > 1 && is_deployed(**id, it[0]) && entries(it).len() > 1);
     let contested = contested.collect_vec();
     let Some((example, _)) = contested.first() else { return Ok(()) };
     let list =

@@ -20,6 +20,12 @@ fn admission_gives_the_real_servers_answers() {
         let dice = Dice::only(seed, &[]);
         plane.api.load(&admission::cluster(&dice));
         wait_for_policies(&plane);
+        // The API does not say which plugins are on. A pod that passed them does.
+        let container =
+            json!({"name": "a", "image": "a", "resources": {"requests": {"cpu": "1m"}}});
+        plane.api.create(&json!({"apiVersion": "v1", "kind": "Pod",
+            "metadata": {"name": "witness", "namespace": NAMESPACES[0]},
+            "spec": {"nodeName": "n0", "containers": [container]}}));
 
         let pods: Vec<_> = (0..PODS).map(|index| admission::pod(&dice, index)).collect();
         let real: Vec<_> = pods.iter().map(|pod| dry_run(&plane, pod)).collect();

@@ -100,7 +100,7 @@ fn run(plane: &ControlPlane, script: &str, code: i32) {
     shell
         .env("BASE", "main")
         .env("CI_MERGE_REQUEST_DIFF_BASE_SHA", "main")
-        .env("RUNNER_TEMP", plane.path("bin"));
+        .env("RUNNER_TEMP", plane.path("temp"));
     shell.env("BASELINE", "baseline/baseline.yaml");
     shell.args(["-ec", script]).assert().code(code);
 }

@@ -21,7 +21,7 @@ fn a_change_stalls_the_workloads_that_it_was_said_to() {
     for seed in 0..3 {
         let mut dice = Rng::with_seed(seed);
         // Each has a pool of its own, so that no two race for room.
-        let names = (0..8).map(|number| format!("app{number}")).collect::<Vec<_>>();
+        let names = (0..16).map(|number| format!("app{number}")).collect::<Vec<_>>();
         let (before, after): (Vec<_>, Vec<_>) =
             names.iter().map(|name| edited_workload(name, &mut dice)).unzip();
         plane.api.clear();

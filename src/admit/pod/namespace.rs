@@ -68,6 +68,9 @@ pub(super) fn added_tolerations(
     cluster: &Cluster,
 ) -> Result<Vec<Toleration>, Refusal> {
     let mut added = listed_in(TOLERATIONS_ANNOTATION, namespace, cluster)?;
+    if cluster.admission.tolerates_memory_pressure {
+        added.extend(spec.memory_pressure_toleration());
+    }
     if cluster.admission.tolerates_extended_resources {
         added.extend(spec.extended_resource_tolerations());
     }

@@ -16,13 +16,16 @@ use crate::model::{Cluster, Labels, Pod, PodSpec, Sym, Toleration, Workload};
 
 type Step = fn(&mut Request) -> Result<(), Refusal>;
 
-const BUILT_IN_MUTATORS: [Step; 7] = [
+/// Two of them also check the pod, as they do again among the validators.
+const BUILT_IN_MUTATORS: [Step; 9] = [
     defaults::before_admission,
     limit_range::fill_defaults,
+    service_account::check,
     namespace::impose_selector,
     priority::resolve,
     defaults::tolerate_brief_outages,
     namespace::add_tolerations,
+    namespace::check_whitelist,
     runtime_class::apply,
 ];
 

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::Copies;
 use crate::model::node_labels::{self, ARCH, CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, OS, ZONE_ID};
 use crate::model::well_known::{CPU, HOSTNAME, MEMORY, PODS, ZONE};
+use crate::model::words::has_word;
 use crate::model::{
     Cluster, Labels, Node, Offering, Pool, Quantity, ScalingGroup, Sym, Taint, UndoState, ValueSet,
     WorkloadKind, group_stem,
@@ -83,7 +84,7 @@ impl Provisioner {
             }],
             sight: Sight::All,
             awaits_nodes,
-            ..NodeGroup::new(name, format!("node group {name}"), members.pool, &Copies)
+            ..NodeGroup::new(name, title(name, members.pool), members.pool, &Copies)
         };
         let described = members.models.is_empty().then(|| described_node(definition, members.pool));
         let models = match described {
@@ -261,6 +262,14 @@ impl Members {
         let pool = models.first().map_or(Pool { name: pool, ..Pool::default() }, |node| node.pool);
         Self { pool, size, models }
     }
+}
+
+/// A cloud makes a group's name from the one that people gave it and know it by.
+fn title(group: Sym, pool: Pool) -> String {
+    if pool.label.is_some() && pool.name != group && has_word(&group, &pool.name) {
+        return format!("node group {} ({group})", pool.name);
+    }
+    format!("node group {group}")
 }
 
 /// The node that a group's definition describes, if it says enough to scale up from none.

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::check::{alarms, audit, drift_ids, sandbox};
+use super::dump::{self, A_MINUTE_AGO, AN_HOUR_AGO, CRASHING, Dump, NO_SANDBOX, REJECTED};
 use super::provider::Provider;
 use super::render::{HOSTNAME, ZONE, list};
 use super::world::World;
@@ -269,4 +270,36 @@ fn after_accepting_everything_nothing_has_drifted() {
             "seed {seed}: {update:#?}"
         );
     }
+}
+
+#[test]
+fn explain_names_every_workload_that_an_audit_fails_as_down() {
+    let mut checked = 0;
+    for (seed, mut rng) in seeds() {
+        let before = Dump::of(&cluster(&mut rng));
+        let mut after = before.clone();
+        for app in ["web", "postgres", "agent", "app0"] {
+            let count = rng.usize(0..3);
+            let since = rng.choice([AN_HOUR_AGO, A_MINUTE_AGO]).unwrap();
+            after = match rng.choice([NO_SANDBOX, REJECTED, CRASHING, "Pending", "none"]).unwrap() {
+                "Pending" => after.pending(app, count, since),
+                "none" if matches!(app, "postgres" | "agent") => after.not_created(app, count),
+                "none" => after,
+                status => after.status(app, count, since, status),
+            };
+        }
+        let sandbox = dump::sandbox(before, after);
+        let report = audit(&sandbox, "--baseline before.json --from after.json");
+        let explained = sandbox.run("explain --pending -A --from after.json -o json");
+        for finding in report["findings"].as_array().unwrap() {
+            if finding["rule"] == "stranded" && finding["fails"] == true {
+                let answer = explained.exits(1).json();
+                let lists = ["items", "down"].map(|list| answer[list].as_array());
+                let mut named = lists.into_iter().flatten().flatten();
+                assert!(named.any(|it| it["workload"] == finding["workload"]), "seed {seed}");
+                checked += 1;
+            }
+        }
+    }
+    assert!(checked > 15, "only {checked} workloads were down");
 }
