@@ -85,9 +85,6 @@ pub fn groups_in_status(text: &str, origin: &Origin) -> Result<Vec<Object>, Stri
         status.node_groups
     };
     let objects = reported.into_iter().map(|Reported { name, health, scale_up }| {
-        if name.is_empty() {
-            return Err("a node group has no name".to_owned());
-        }
         let is_trouble = |status: &&String| ["Unhealthy", "Backoff"].contains(&status.as_str());
         let zone = name.split_once("/zones/").and_then(|(_, rest)| rest.split('/').next());
         let group = ScalingGroup {
@@ -104,6 +101,9 @@ pub fn groups_in_status(text: &str, origin: &Origin) -> Result<Vec<Object>, Stri
         // GKE's are URLs, and a drift id has no room for their colon.
         let name =
             if name.contains(':') { name.rsplit('/').next().map_or(name, Sym::new) } else { name };
+        if name.is_empty() {
+            return Err("a node group has no name".to_owned());
+        }
         Ok(Object {
             kind: Kind::AutoscalerGroup,
             id: ObjectId { namespace: Sym::default(), name },
@@ -149,4 +149,16 @@ fn in_text(text: &str) -> Result<Vec<Reported>, String> {
         }
     }
     Ok(groups)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_that_ends_in_no_name_is_refused() {
+        let status = "nodeGroups: [{name: 'https://example.com/instanceGroups/'}]";
+        let problem = groups_in_status(status, &Origin::default()).err();
+        assert_eq!(problem.as_deref(), Some("a node group has no name"));
+    }
 }

@@ -71,8 +71,10 @@ fn parse(text: &str) -> Option<i128> {
     let (power_of_two, power_of_ten) = scale(suffix)?;
     let mut exponent = power_of_ten + 3 - fraction.len() as i64;
     let (mut digits, mut inexact) = (0i128, false);
+    // Enough digits for the largest quantity, and few enough that a binary suffix cannot overflow.
+    let most = 10i128.pow(if power_of_two == 0 { 30 } else { 19 });
     for digit in whole.bytes().chain(fraction.bytes()) {
-        if digits < 10i128.pow(19) {
+        if digits < most {
             digits = digits * 10 + i128::from(digit - b'0');
         } else {
             exponent += 1;
@@ -194,6 +196,8 @@ mod tests {
             ("0.0001", "1m"),
             ("+.25", "250m"),
             ("1E", "1E"),
+            (".1014Ei", "116906240567134283367m"),
+            ("116906240567134283367m", "116906240567134283367m"),
             ("1e-99999", "1m"),
             ("9e99999", "9223372036854775807"),
         ];

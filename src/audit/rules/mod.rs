@@ -25,6 +25,7 @@ mod widened;
 
 use crate::audit::Emphasis;
 use crate::drift::Drift;
+use crate::model::well_known::UNREACHABLE;
 use crate::model::{UndoState, Workload, WorkloadKind};
 use crate::policy::Rule;
 use crate::trial::candidates::Basis;
@@ -177,7 +178,10 @@ fn restarts(workload: &Workload) -> bool {
 }
 
 fn about_running_pods(after: &Trial, one: &str, many: &str) -> Option<String> {
-    match after.case.worlds.running(after.case.workload.id).count() {
+    let is_reachable =
+        |node| after.world.nodes.get(node).taints.iter().all(|it| it.key != *UNREACHABLE);
+    let running = after.case.worlds.running(after.case.workload.id);
+    match running.filter(|(.., node)| is_reachable(*node)).count() {
         0 => None,
         1 => Some(format!("Its pod {one}.")),
         count => Some(format!("Its {count} pods {many}.")),

@@ -19,7 +19,7 @@ pub fn next_item(stream: &mut Stream, document: &mut Document) -> Result<Option<
         if let Some((text, line)) = document.held.pop_front() {
             return Ok(Some(item(document, text, line)));
         }
-        let ahead = stream.peek(LOOK)?;
+        let ahead = look(stream)?;
         let (ended, dash, blank) = (ends_document(ahead), dash_column(ahead), is_blank(ahead));
         if let Some(column) = dash.filter(|_| after_items_key && !defines_anchor(&document.text)) {
             document.depth = column;
@@ -56,6 +56,12 @@ pub fn next_item(stream: &mut Stream, document: &mut Document) -> Result<Option<
     }
 }
 
+/// The start of the next line. No more is shown, so that how the bytes arrive decides nothing.
+fn look<'a>(stream: &'a mut Stream) -> Result<&'a [u8], Malformed> {
+    let ahead = stream.peek(LOOK)?;
+    Ok(&ahead[..ahead.len().min(LOOK)])
+}
+
 fn item(document: &Document, mut text: Vec<u8>, line: usize) -> Piece {
     text[document.depth] = b' ';
     document.item(text, line)
@@ -64,7 +70,7 @@ fn item(document: &Document, mut text: Vec<u8>, line: usize) -> Piece {
 /// Holds back items until one needs an earlier one's anchor, and says whether none did.
 fn try_anchors(stream: &mut Stream, document: &mut Document) -> Result<bool, Malformed> {
     let mut size = 0;
-    while size < ANCHOR_TRIAL && dash_column(stream.peek(LOOK)?) == Some(document.depth) {
+    while size < ANCHOR_TRIAL && dash_column(look(stream)?) == Some(document.depth) {
         let line = stream.line;
         let text = read_item(stream, document.depth)?;
         let is_local = !text.contains(&b'*') || stands_alone(&String::from_utf8_lossy(&text));
@@ -81,7 +87,7 @@ fn read_item(stream: &mut Stream, column: usize) -> Result<Vec<u8>, Malformed> {
     let mut text = Vec::with_capacity(4096);
     loop {
         stream.read_line(&mut text)?;
-        let ahead = stream.peek(LOOK)?;
+        let ahead = look(stream)?;
         let indent = ahead.iter().take(column + 1).take_while(|byte| **byte == b' ').count();
         let continues =
             || is_blank(ahead) || matches!(ahead.get(indent), Some(b'}' | b']' | b'\t'));
@@ -108,7 +114,6 @@ fn is_blank(line: &[u8]) -> bool {
 }
 
 fn dash_column(line: &[u8]) -> Option<usize> {
-    let line = &line[..line.len().min(LOOK)];
     let column = line.iter().position(|byte| *byte != b' ')?;
     (line[column] == b'-' && line.get(column + 1)?.is_ascii_whitespace()).then_some(column)
 }
@@ -122,4 +127,24 @@ fn defines_anchor(text: &[u8]) -> bool {
     };
     memchr::memchr_iter(b'&', text).any(looks_like_one)
         && has_anchor(&String::from_utf8_lossy(text))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::BufReader;
+
+    use crate::format::Splitter;
+
+    #[test]
+    fn a_long_run_of_blanks_is_cut_alike_however_the_bytes_arrive() {
+        let text = format!("items:\n- a: 1\n{}  b: 2\n- c: 3\n", "\r".repeat(40));
+        let [at_once, bytewise] = [8192, 1].map(|buffer| {
+            let input = BufReader::with_capacity(buffer, text.as_bytes());
+            let mut splitter = Splitter::new(Box::new(input));
+            let pieces = std::iter::from_fn(|| splitter.next_piece().unwrap());
+            pieces.map(|piece| piece.text).collect::<Vec<_>>()
+        });
+        assert_eq!(at_once, bytewise);
+        assert_eq!(at_once.len(), 3);
+    }
 }

@@ -106,6 +106,10 @@ impl Part {
         }
     }
 
+    pub fn is_used(&self) -> bool {
+        self.cpu.requested > 0 || self.memory.requested > 0
+    }
+
     /// Whether something is amiss here.
     pub fn is_troubled(&self) -> bool {
         self.nodes == 0 || !self.outages.is_empty() || !self.harmed.is_empty()

@@ -140,6 +140,7 @@ fn a_stateful_sets_pod_on_an_unreachable_node_is_down() {
     let cause = "unschedulable postgres: pool/db:taint/node.kubernetes.io/unreachable";
     let report = raises(Dump::of(&before), lost, &[cause]);
     assert!(message(&report).starts_with("1 pod down since"), "{report:#}");
+    assert!(report.to_string().contains("Its 2 pods keep running"), "{report:#}");
 }
 
 #[test]

@@ -290,10 +290,10 @@ fn explain_names_every_workload_that_an_audit_fails_as_down() {
         }
         let sandbox = dump::sandbox(before, after);
         let report = audit(&sandbox, "--baseline before.json --from after.json");
-        let explained = sandbox.run("explain --pending -A --from after.json -o json");
         for finding in report["findings"].as_array().unwrap() {
             if finding["rule"] == "stranded" && finding["fails"] == true {
-                let answer = explained.exits(1).json();
+                let answer =
+                    sandbox.run("explain --pending -A --from after.json -o json").exits(1).json();
                 let lists = ["items", "down"].map(|list| answer[list].as_array());
                 let mut named = lists.into_iter().flatten().flatten();
                 assert!(named.any(|it| it["workload"] == finding["workload"]), "seed {seed}");

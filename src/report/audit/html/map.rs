@@ -25,7 +25,9 @@ type Parts = BTreeMap<Option<Sym>, Part>;
 
 /// Pools in trouble come first.
 pub fn map(map: &PoolMap, filter: &Filter) -> String {
-    if map.pools.is_empty() {
+    // From a source without pods, every bar would say 0%.
+    let tells = |part: &Part| part.is_troubled() || part.is_used();
+    if !map.pools.values().flat_map(Parts::values).any(tells) {
         return String::new();
     }
     let zones: BTreeSet<_> = map.pools.values().flat_map(Parts::keys).copied().collect();

@@ -85,7 +85,7 @@ fn table(table: &Table) -> String {
         let cells = cells.iter().map(|cell| format!("<td>{}</td>", escaped(cell))).join("");
         format!("<tr class=\"{class}\">{cells}</tr>\n")
     };
-    let head = table.columns.iter().map(|name| within("th", name)).join("");
+    let head = table.columns.iter().map(|name| format!("<th>{name}</th>")).join("");
     let rows = table.rows.iter().map(row).join("");
     format!(
         "<table class=\"overview\"><thead><tr>{head}</tr></thead>\n<tbody>{rows}</tbody></table>\n"
