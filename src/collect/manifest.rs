@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::recognise::Source;
 use super::{Collection, unjudged};
+use crate::format::snapshot;
 use crate::format::{Header, Piece};
 use crate::kinds::api::Metadata;
 use crate::kinds::{self, Object};
@@ -39,6 +40,7 @@ impl Manifest {
 
         if header.kind.is_empty()
             || header.kind.ends_with("List")
+            || snapshot::is_snapshot(header)
             || !piece.text.contains("metadata")
         {
             return None;

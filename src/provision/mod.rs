@@ -32,17 +32,19 @@ mod topology;
 mod unseen;
 mod volumes;
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::admit::pod::Admitted;
 use crate::model::words::count;
-use crate::model::{InstanceType, Kind, NodeGroups, Sym, Taint, ValueSet};
+use crate::model::{
+    InstanceType, Kind, NodeGroups, Pod, PodSpec, Sym, Taint, Toleration, ValueSet,
+};
 use crate::policy::Policy;
 use crate::policy::noise::LabelClass;
-use crate::sim::{Placement, World};
+use crate::sim::{Placement, Scheduler, TieBreak, World};
 use daemons::Daemon;
 use group::NodeGroup;
 use karpenter::node_pools;
@@ -61,6 +63,8 @@ pub struct Provisioner {
     classes: FxHashMap<Sym, LabelClass>,
     daemons: OnceLock<Vec<Daemon>>,
     types_seen: OnceLock<Vec<InstanceType>>,
+    /// What `offers_label` has answered.
+    labels_on_offer: Mutex<FxHashMap<(Sym, Sym), bool>>,
 }
 
 /// What the autoscalers would do for some pods.
@@ -148,6 +152,7 @@ impl Provisioner {
             classes: FxHashMap::default(),
             daemons: OnceLock::new(),
             types_seen: OnceLock::new(),
+            labels_on_offer: Mutex::default(),
         };
         if **defined == NodeGroups::default() && world.nodes.elastic.is_clear() {
             return provisioner;
@@ -162,6 +167,24 @@ impl Provisioner {
 
     pub fn has_groups(&self) -> bool {
         !self.groups.is_empty()
+    }
+
+    /// Whether a node with this label might be launched at all: for a pod that asks for nothing else and tolerates all.
+    pub fn offers_label(&self, label: (Sym, Sym), world: &World) -> bool {
+        let known = || self.labels_on_offer.lock().expect("no thread panics");
+        if let Some(answer) = known().get(&label) {
+            return *answer;
+        }
+        let spec = PodSpec {
+            node_selector: [label].into_iter().collect(),
+            tolerations: vec![Toleration::of_key(Sym::default(), None)],
+            ..PodSpec::default()
+        };
+        let pod = Admitted::existing(&Pod { spec: spec.into(), ..Pod::default() }, &world.cluster);
+        let mut scheduler = Scheduler::new(world, TieBreak::Apart);
+        let answer = self.plan(world).would_launch(&pod, &mut scheduler).outlook != Outlook::No;
+        known().insert(label, answer);
+        answer
     }
 
     /// An empty plan.

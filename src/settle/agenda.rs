@@ -80,7 +80,7 @@ impl Member {
         if self.action == Action::Scale { Occasion::Scaled } else { Occasion::Renewed }
     }
 
-    pub(super) fn priority(&self) -> i32 {
+    pub fn priority(&self) -> i32 {
         self.pods.as_ref().map_or(0, |pods| pods.pod().priority())
     }
 

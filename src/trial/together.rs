@@ -38,6 +38,8 @@ pub struct Together {
     rivals: Vec<usize>,
     /// The pods that get new nodes.
     launched: Vec<(WorkloadId, Admitted)>,
+    /// The priority above which a pod may preempt, if a workload that is left short would.
+    preempting_above: Option<i32>,
     world: OnceLock<Arc<World>>,
 }
 
@@ -96,6 +98,11 @@ impl Together {
             self.settled
                 .insert(id, Settled { mover, shortfall, seats, beside_others: OnceLock::new() });
         }
+        let short = self.settled.values().filter(|it| it.shortfall.pods > 0);
+        if let Some(highest) = short.map(|it| it.mover.member.priority()).max() {
+            let lowest = worlds.current.cluster.pods.iter().map(Pod::priority).min();
+            self.preempting_above = lowest.filter(|lowest| *lowest < highest);
+        }
         self.rivals.sort_unstable();
         self.rivals.dedup();
         for account in &settling.accounts {
@@ -131,7 +138,14 @@ impl Together {
         *settled.beside_others.get_or_init(|| {
             let mut alone = self.agenda.only(member.clone(), &worlds.current);
             alone.members.retain(|_| *is_edited);
-            settled.shortfall.cmp(&settle(&alone, worlds, |it| shortfall_of(workload.id, it)))
+            let alone = settle(&alone, worlds, |it| shortfall_of(workload.id, it));
+            // Those that are left short would preempt and go on, so the room that they left is not to be had.
+            let may_preempt =
+                self.preempting_above.is_some_and(|lowest| member.priority() > lowest);
+            match settled.shortfall.cmp(&alone) {
+                Ordering::Less if may_preempt => Ordering::Equal,
+                order => order,
+            }
         })
     }
 

@@ -52,8 +52,12 @@ fn within_reach(key: Sym, trial: &Trial) -> Vec<Sym> {
     let mut values = trial.world.nodes.label(key).values_among(trial.eligible()).collect_vec();
     if trial.case.reach.redefines_nodes {
         let known = if key == *OS { ["linux", "windows"] } else { ["amd64", "arm64"] };
+        let provisioner = trial.case.worlds.provisioner(&trial.undone);
         for value in known.map(Sym::new) {
-            if !values.contains(&value) && elastic::could_launch_with(trial, &[(key, value)]) {
+            if !values.contains(&value)
+                && provisioner.offers_label((key, value), &trial.world)
+                && elastic::could_launch_with(trial, &[(key, value)])
+            {
                 values.push(value);
             }
         }

@@ -53,6 +53,23 @@ fn a_new_strategy_blocks_a_rollout() {
 }
 
 #[test]
+fn room_that_a_preempting_rollout_leaves_hides_no_other_preemption() {
+    let mut before = World::eks();
+    before.priority_class("high", 1000);
+    before.add_app("data/Deployment/cruncher", 6, "general").requests("{cpu: 4}");
+    for name in ["large", "small"] {
+        let app = before.add_app(&format!("shop/Deployment/{name}"), 6, "general");
+        app.requests("{cpu: 1500m}").spec("priorityClassName: high");
+        app.settings = yaml("strategy: {type: Recreate}");
+    }
+    let mut after = before.later();
+    after.app("large").requests("{cpu: 4}");
+    after.app("small").requests("{cpu: 2800m}");
+    let preempts = |name| format!("preempts {name}: workload/shop/Deployment/{name}:requests");
+    finds(&before, &after, &[&preempts("large"), &preempts("small")]);
+}
+
+#[test]
 fn larger_requests_fit_only_by_preempting() {
     let mut before = World::eks();
     before.priority_class("high", 1000);
