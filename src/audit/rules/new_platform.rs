@@ -31,6 +31,10 @@ fn message(before: &Trial, after: &Trial) -> String {
 /// The label that gains a value, with the only one that it had, and the new one.
 fn opened(before: &Trial, after: &Trial) -> Option<(Sym, Sym, Sym)> {
     [*OS, *ARCH].into_iter().filter(|key| !is_named(*key, after)).find_map(|key| {
+        // Most clusters have one platform, which spares asking the autoscalers about each workload.
+        if [before, after].into_iter().flat_map(|trial| anywhere(key, trial)).all_equal() {
+            return None;
+        }
         let former = within_reach(key, before).into_iter().exactly_one().ok()?;
         let new = within_reach(key, after).into_iter().find(|value| *value != former)?;
         let mut hosts = after.case.worlds.running(after.case.workload.id);
@@ -50,17 +54,26 @@ fn is_named(key: Sym, trial: &Trial) -> bool {
 /// The values of the label on its eligible nodes, and on those that an edited NodePool could launch for it.
 fn within_reach(key: Sym, trial: &Trial) -> Vec<Sym> {
     let mut values = trial.world.nodes.label(key).values_among(trial.eligible()).collect_vec();
-    if trial.case.reach.redefines_nodes {
-        let known = if key == *OS { ["linux", "windows"] } else { ["amd64", "arm64"] };
-        let provisioner = trial.case.worlds.provisioner(&trial.undone);
-        for value in known.map(Sym::new) {
-            if !values.contains(&value)
-                && provisioner.offers_label((key, value), &trial.world)
-                && elastic::could_launch_with(trial, &[(key, value)])
-            {
-                values.push(value);
-            }
+    for value in on_offer(key, trial) {
+        if !values.contains(&value) && elastic::could_launch_with(trial, &[(key, value)]) {
+            values.push(value);
         }
     }
     values
+}
+
+/// The values that any node has or could be launched with, whatever the workload.
+fn anywhere(key: Sym, trial: &Trial) -> Vec<Sym> {
+    [trial.world.nodes.label(key).values.to_vec(), on_offer(key, trial)].concat()
+}
+
+/// The values that new nodes could have, if a definition of nodes was edited.
+fn on_offer(key: Sym, trial: &Trial) -> Vec<Sym> {
+    if !trial.case.reach.redefines_nodes {
+        return Vec::new();
+    }
+    let provisioner = trial.case.worlds.provisioner(&trial.undone);
+    let known = if key == *OS { ["linux", "windows"] } else { ["amd64", "arm64"] };
+    let values = known.into_iter().map(Sym::new);
+    values.filter(|value| provisioner.offers_label((key, *value), &trial.world)).collect()
 }

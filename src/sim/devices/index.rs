@@ -44,6 +44,8 @@ pub struct Selection {
     pub errors: FxHashMap<DeviceId, (usize, Sym)>,
     /// Why one of them could not be evaluated. It is taken to match.
     pub unknown: Option<Sym>,
+    /// A device that matches shares amounts which the source lacks.
+    pub shares_unknown_amounts: bool,
 }
 
 impl DeviceIndex {
@@ -221,6 +223,8 @@ impl DeviceIndex {
                 }
             }
         }
-        Selection { matching, errors, unknown }
+        let shares_unknown_amounts =
+            matching.ones().any(|it| self.get(it).shares_unknown_amounts());
+        Selection { matching, errors, unknown, shares_unknown_amounts }
     }
 }

@@ -315,8 +315,7 @@ pub fn unsimulated(spec: &PodSpec, namespace: Sym, world: &World) -> Option<Stri
                     "a CEL selector of {source} or of class {class} {why}; assumed that every device matches it"
                 ));
             }
-            let mut devices = selection.matching.ones().map(|id| world.devices().get(id));
-            if devices.any(|device| device.shares_unknown_amounts()) {
+            if selection.shares_unknown_amounts {
                 return Some(format!(
                     "devices of class {class} share counters or capacity, whose amounts this snapshot lacks, so fewer pods may fit; take a new one"
                 ));
