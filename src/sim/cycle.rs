@@ -98,6 +98,11 @@ impl<'w> Scheduler<'w> {
         self.state.open.to_mut().remove(node);
     }
 
+    /// As `close`, and its pods go with it.
+    pub fn lose(&mut self, node: NodeId) {
+        self.state.lose(node);
+    }
+
     /// Undoes `close`, for a node that is open in the world.
     pub fn open(&mut self, node: NodeId) {
         self.state.open.to_mut().insert(node);

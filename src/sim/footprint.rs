@@ -250,6 +250,12 @@ impl Usage {
         }
     }
 
+    pub fn clear(&mut self, node: NodeId) {
+        for (_, column) in self.requested.columns.iter_mut().chain(&mut self.scoring.columns) {
+            Arc::make_mut(column)[node] = 0;
+        }
+    }
+
     /// Of as many nodes, on which nothing runs.
     pub fn emptied(&self) -> Self {
         let empty = Columns { columns: Vec::new(), zeros: self.requested.zeros.clone() };

@@ -35,7 +35,7 @@ pub struct NodeTable {
     pub elastic: NodeSet,
     pub(super) allocatable: Columns,
     /// The nodes that offer the same, for eligibility.
-    sizes: OnceLock<Vec<(Resources, NodeSet)>>,
+    sizes: Arc<OnceLock<Vec<(Resources, NodeSet)>>>,
     lasting_taints: OnceLock<Vec<usize>>,
     images: Arc<OnceLock<FxHashMap<Sym, Image>>>,
 }
@@ -60,7 +60,7 @@ impl NodeTable {
             restored: NodeSet::with_capacity(nodes.len()),
             elastic: NodeSet::with_capacity(nodes.len()),
             allocatable: Columns::new(nodes.len()),
-            sizes: OnceLock::new(),
+            sizes: Arc::default(),
             lasting_taints: OnceLock::new(),
             images: Arc::default(),
             nodes: nodes.clone(),
@@ -85,12 +85,8 @@ impl NodeTable {
         {
             return Self::new(nodes);
         }
-        let mut table = Self {
-            nodes: nodes.clone(),
-            sizes: OnceLock::new(),
-            lasting_taints: OnceLock::new(),
-            ..self.clone()
-        };
+        let mut table =
+            Self { nodes: nodes.clone(), lasting_taints: OnceLock::new(), ..self.clone() };
         let mut relabelled = FxHashSet::default();
         for &(id, (old, new)) in &edited {
             relabelled.extend(old.labels.keys_differing_from(&new.labels));
@@ -98,6 +94,9 @@ impl NodeTable {
                 table.count_allocatable(id, old, -1);
                 table.count_allocatable(id, new, 1);
             }
+        }
+        if edited.iter().any(|(_, (old, new))| size_of_node(old) != size_of_node(new)) {
+            table.sizes = Arc::default();
         }
         if relabelled.contains(&ZONE) || relabelled.contains(&BETA_ZONE) {
             table.zones = topology_of(&nodes, Node::zone);
@@ -242,9 +241,10 @@ impl NodeTable {
     pub(super) fn sizes(&self) -> &[(Resources, NodeSet)] {
         self.sizes.get_or_init(|| {
             let mut sizes: FxHashMap<&Resources, NodeSet> = FxHashMap::default();
-            for (id, node) in self.nodes.iter().enumerate() {
-                let size = node.allocatable_before_growth.as_ref().unwrap_or(&node.allocatable);
-                sizes.entry(size).or_insert_with(|| self.none()).insert(id);
+            let each = self.nodes.iter().map(|node| size_of_node(node)).enumerate();
+            // Neighbours are mostly alike, and comparing is cheaper than hashing.
+            for (size, alike) in &each.chunk_by(|(_, size)| *size) {
+                sizes.entry(size).or_insert_with(|| self.none()).extend(alike.map(|(id, _)| id));
             }
             sizes.into_iter().map(|(size, nodes)| (size.clone(), nodes)).collect()
         })
@@ -265,6 +265,11 @@ impl NodeTable {
         };
         self.images.get_or_init(index).get(&name)
     }
+}
+
+/// What eligibility takes a node to offer.
+fn size_of_node(node: &Node) -> &Resources {
+    node.allocatable_before_growth.as_ref().unwrap_or(&node.allocatable)
 }
 
 fn topology_of(nodes: &[Arc<Node>], value: impl Fn(&Node) -> Option<Sym>) -> Arc<Topology> {

@@ -42,6 +42,16 @@ impl OwnUsage {
     /// Adds a pod, or with a `sign` of -1 takes it away.
     pub fn add(&mut self, footprint: &Footprint, node: NodeId, sign: i64) {
         self.usage.add(footprint, std::iter::once(node), sign);
+        self.note_change(node);
+    }
+
+    /// Takes away all that runs on the node.
+    pub fn clear(&mut self, node: NodeId) {
+        self.usage.clear(node);
+        self.note_change(node);
+    }
+
+    fn note_change(&mut self, node: NodeId) {
         self.changed.take_if(|changed| changed.len() == MOST_TRACKED_CHANGES);
         if let Some(changed) = &mut self.changed {
             changed.push(node);

@@ -23,6 +23,8 @@ pub struct State<'w> {
     pub cordoned: Vec<NodeId>,
     /// The pods that are not on their node now.
     absent: FxHashSet<PodId>,
+    /// The nodes that are gone. Their pods are absent without being listed, since a zone has tens of thousands.
+    lost: NodeSet,
     /// Nominated pods that no longer hold space.
     withdrawn: FxHashSet<PodId>,
     placed: Vec<Placed>,
@@ -58,7 +60,7 @@ pub struct Present<'s> {
     /// Stands for all of them.
     pub pod: &'s Pod,
     members: &'s [Member],
-    absent: &'s FxHashSet<PodId>,
+    state: &'s State<'s>,
 }
 
 impl<'w> State<'w> {
@@ -69,6 +71,7 @@ impl<'w> State<'w> {
             open: Cow::Borrowed(&world.nodes.open),
             cordoned: Vec::new(),
             absent: world.load.nominees.values().flatten().copied().collect(),
+            lost: NodeSet::new(),
             withdrawn: FxHashSet::default(),
             placed: Vec::new(),
             placed_index: PodIndex::default(),
@@ -116,12 +119,20 @@ impl<'w> State<'w> {
     }
 
     pub fn is_present(&self, pod_id: PodId) -> bool {
-        !self.absent.contains(&pod_id)
+        !self.absent.contains(&pod_id) && !self.went_with_its_node(pod_id)
+    }
+
+    fn went_with_its_node(&self, pod_id: PodId) -> bool {
+        if self.lost.is_empty() {
+            return false;
+        }
+        let slot = self.world.load.slots.get(pod_id).copied().flatten();
+        slot.is_some_and(|(node, _)| self.lost.contains(node as NodeId))
     }
 
     /// Puts a resident on its node, or takes it off.
     pub fn set_present(&mut self, pod_id: PodId, present: bool) {
-        if self.is_present(pod_id) == present {
+        if self.is_present(pod_id) == present || self.went_with_its_node(pod_id) {
             return;
         }
         let world = self.world;
@@ -151,13 +162,30 @@ impl<'w> State<'w> {
             self.withdrawn.insert(pod_id);
         }
         let cluster = &self.world.cluster;
-        if !cluster.devices.classes.is_empty() || !cluster.devices.claims.is_empty() {
+        if self.has_devices() {
             self.device_changes.release(pod_id, self.world.holdings());
         }
         if !cluster.quotas.is_empty() && self.refunded.insert(pod_id) {
             let pod = self.pod(pod_id).clone();
             self.charge(&pod, -1);
         }
+    }
+
+    /// Takes a node away with all its pods.
+    pub fn lose(&mut self, node: NodeId) {
+        // Only what a pod holds beyond its node has to be given back pod by pod.
+        let holds_more = self.has_devices() || !self.world.cluster.quotas.is_empty();
+        let pods: Vec<PodId> =
+            if holds_more { self.on_node(node).collect() } else { self.placed_on(node).collect() };
+        pods.into_iter().for_each(|pod| self.remove_pod(pod));
+        self.usage.clear(node);
+        self.lost.grow_and_insert(node);
+        self.open.to_mut().remove(node);
+    }
+
+    fn has_devices(&self) -> bool {
+        let devices = &self.world.cluster.devices;
+        !devices.classes.is_empty() || !devices.claims.is_empty()
     }
 
     pub fn charge(&mut self, pod: &Pod, pods: i64) {
@@ -219,7 +247,7 @@ impl<'w> State<'w> {
             found.dedup();
             found.into_iter().map(move |cohort| {
                 let members = &index.cohorts[cohort as usize].members;
-                Present { pod: self.pod(members[0].pod_id as usize), members, absent: &self.absent }
+                Present { pod: self.pod(members[0].pod_id as usize), members, state: self }
             })
         })
     }
@@ -280,7 +308,7 @@ impl Present<'_> {
     pub fn members(&self) -> impl Iterator<Item = (PodId, NodeId)> + Clone {
         let members =
             self.members.iter().map(|member| (member.pod_id as PodId, member.node as NodeId));
-        members.filter(|(pod_id, _)| !self.absent.contains(pod_id))
+        members.filter(|(pod_id, _)| self.state.is_present(*pod_id))
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = NodeId> + Clone {

@@ -59,6 +59,39 @@ fn a_run_of_replicas_equals_placing_each_in_a_fresh_cluster() {
     assert!(counted > 10, "counting settled only {counted} runs");
 }
 
+#[test]
+fn losing_nodes_equals_closing_them_and_removing_each_pod() {
+    let (cases, mut changed) = (recorded_cases(), 0);
+    for seed in 0..testing::rounds(cases.len()) {
+        let mut random = fastrand::Rng::with_seed(seed as u64);
+        let world =
+            World::new(enlarged(&cases[seed % cases.len()], &mut random), &Policy::default());
+        let lost = (0..world.nodes.count()).filter(|_| random.bool()).collect_vec();
+        for probe in world.cluster.workloads.values().filter(|it| it.id.name.starts_with("probe-"))
+        {
+            let Ok(admitted) = world.admit(probe, Revision::Next, &Injected::default()) else {
+                continue;
+            };
+            let nodes_after = |take_away: fn(&mut Scheduler, usize)| {
+                let mut scheduler = Scheduler::new(&world, TieBreak::Apart);
+                scheduler.place(&admitted.after(0, 1));
+                lost.iter().for_each(|node| take_away(&mut scheduler, *node));
+                let run = scheduler.place(&admitted.after(1, 8));
+                run.placements.into_iter().map(|it| (it.node, it.victims)).collect_vec()
+            };
+            let one_by_one = nodes_after(|scheduler, node| {
+                let pods = scheduler.on_node(node).collect_vec();
+                pods.into_iter().for_each(|pod| scheduler.remove_pod(pod));
+                scheduler.close(node);
+            });
+            let at_once = nodes_after(|scheduler, node| scheduler.lose(node));
+            assert_eq!(at_once, one_by_one, "seed {seed}, {}", probe.id);
+            changed += usize::from(nodes_after(|scheduler, node| scheduler.close(node)) != at_once);
+        }
+    }
+    assert!(changed > 5, "the pods on lost nodes mattered to only {changed} runs");
+}
+
 /// Checks one placement against `cluster`, and then makes it there. Returns the storage that it takes.
 fn check_step(
     cluster: &mut Cluster,

@@ -278,7 +278,7 @@ impl World {
     }
 
     /// A pod of this priority or less has nobody to preempt.
-    pub(super) fn lowest_priority(&self) -> i32 {
+    pub fn lowest_priority(&self) -> i32 {
         *self.lowest_priority.get_or_init(|| {
             let samples =
                 self.load.pod_index.cohorts.iter().map(|cohort| cohort.members[0].pod_id as usize);

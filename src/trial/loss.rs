@@ -12,7 +12,7 @@ use crate::model::{Sym, WorkloadId};
 use crate::policy::noise::Noise;
 use crate::provision::{Plan, Provisioner};
 use crate::settle::{Account, Agenda, Settling};
-use crate::sim::{Eligibility, NodeId, NodeSet, PodId, Scheduler, TieBreak, World};
+use crate::sim::{Eligibility, NodeId, NodeSet, Scheduler, TieBreak, World};
 
 /// Some nodes that go at once.
 #[derive(Clone)]
@@ -82,17 +82,9 @@ impl Loss {
         (!nodes.is_empty()).then_some(Self { extent: Extent::Spot, nodes })
     }
 
-    /// Closes the nodes, and returns the pods that were on them.
-    pub fn take_from(&self, scheduler: &mut Scheduler) -> Vec<PodId> {
-        let pods = self
-            .nodes
-            .iter()
-            .flat_map(|node| scheduler.on_node(*node))
-            .sorted_unstable()
-            .collect_vec();
-        pods.iter().for_each(|pod| scheduler.remove_pod(*pod));
-        self.nodes.iter().for_each(|node| scheduler.close(*node));
-        pods
+    /// Takes the nodes away, with their pods.
+    pub fn take_from(&self, scheduler: &mut Scheduler) {
+        self.nodes.iter().for_each(|node| scheduler.lose(*node));
     }
 
     /// What autoscalers can still do: the lost nodes count against no limit, and none like them is to be had.
@@ -131,7 +123,9 @@ impl Loss {
         noise: &Noise,
     ) -> Aftermath {
         let mut scheduler = Scheduler::new(world, tie);
-        let agenda = Agenda { evicted: self.take_from(&mut scheduler), ..Agenda::default() };
+        let evicted = self.nodes.iter().flat_map(|node| scheduler.on_node(*node));
+        let agenda = Agenda { evicted: evicted.sorted_unstable().collect(), ..Agenda::default() };
+        self.take_from(&mut scheduler);
         let plan = provisioner.filter(|it| it.has_groups()).map(|it| self.limit(it.plan(world)));
         let settling = Settling::new(scheduler, plan).play(&agenda);
 

@@ -58,7 +58,7 @@ pub fn worst(outage: Outage, now: &Trial) -> Option<Shortfall> {
 
 /// Nothing if the replicas are all expected to find another node.
 pub fn shortfall(now: &Trial, loss: Loss) -> Option<Shortfall> {
-    let take_away = |scheduler: &mut Scheduler| drop(loss.take_from(scheduler));
+    let take_away = |scheduler: &mut Scheduler| loss.take_from(scheduler);
     // One run settles the usual case, in which all fit.
     landing::run(now, now.admitted()?, take_away).1.stuck?;
     let outcomes = TieBreak::BOTH.map(|tie| landing::place_after(now, tie, Some(&loss), take_away));
