@@ -38,8 +38,8 @@ pub struct Together {
     rivals: Vec<usize>,
     /// The pods that get new nodes.
     launched: Vec<(WorkloadId, Admitted)>,
-    /// The priority above which a pod may preempt, if a workload that is left short would.
-    preempting_above: Option<i32>,
+    /// What `short_beside_preemptors` has worked out.
+    beside_preemptors: OnceLock<FxHashMap<WorkloadId, Shortfall>>,
     world: OnceLock<Arc<World>>,
 }
 
@@ -98,11 +98,6 @@ impl Together {
             self.settled
                 .insert(id, Settled { mover, shortfall, seats, beside_others: OnceLock::new() });
         }
-        let short = self.settled.values().filter(|it| it.shortfall.pods > 0);
-        if let Some(highest) = short.map(|it| it.mover.member.priority()).max() {
-            let lowest = worlds.current.cluster.pods.iter().map(Pod::priority).min();
-            self.preempting_above = lowest.filter(|lowest| *lowest < highest);
-        }
         self.rivals.sort_unstable();
         self.rivals.dedup();
         for account in &settling.accounts {
@@ -139,14 +134,31 @@ impl Together {
             let mut alone = self.agenda.only(member.clone(), &worlds.current);
             alone.members.retain(|_| *is_edited);
             let alone = settle(&alone, worlds, |it| shortfall_of(workload.id, it));
-            // Those that are left short would preempt and go on, so the room that they left is not to be had.
-            let may_preempt =
-                self.preempting_above.is_some_and(|lowest| member.priority() > lowest);
+            let is_really_less =
+                || self.short_beside_preemptors(workload.id, worlds).is_none_or(|it| it < alone);
             match settled.shortfall.cmp(&alone) {
-                Ordering::Less if may_preempt => Ordering::Equal,
+                Ordering::Less if !is_really_less() => Ordering::Equal,
                 order => order,
             }
         })
+    }
+
+    /// A workload that is left short, and outranks some pod, would preempt and go on. The room that it seems to leave
+    /// is then not to be had, so the others are settled again with its pods where they run. Nothing if there is none.
+    fn short_beside_preemptors(&self, workload: WorkloadId, worlds: &Worlds) -> Option<Shortfall> {
+        let shortfalls = self.beside_preemptors.get_or_init(|| {
+            let lowest = worlds.current.lowest_priority();
+            let mut agenda = self.agenda.clone();
+            agenda.members.retain(|member| {
+                member.priority() <= lowest || self.settled[&member.workload.id].shortfall.pods == 0
+            });
+            if agenda.members.len() == self.agenda.members.len() {
+                return FxHashMap::default();
+            }
+            let others = agenda.members.iter().map(|member| member.workload.id);
+            settle(&agenda, worlds, |it| others.map(|id| (id, shortfall_of(id, it))).collect())
+        });
+        shortfalls.get(&workload).copied()
     }
 
     pub fn is_crowded_out(&self, workload: &Workload, worlds: &Worlds) -> bool {
@@ -257,12 +269,10 @@ impl Together {
 
 /// Nobody is preempted here. A workload that is left short is tried again with preemption, which has its own rule.
 fn settle<T>(agenda: &Agenda, worlds: &Worlds, read: impl FnOnce(&Settling) -> T) -> T {
-    let (world, provisioner) = (&*worlds.current, worlds.provisioner(&worlds.only([])));
-    let scheduler = Scheduler::new(world, TieBreak::Apart).without_preemption();
-    read(
-        &Settling::new(scheduler, provisioner.has_groups().then(|| provisioner.plan(world)))
-            .play(agenda),
-    )
+    let scheduler = Scheduler::new(&worlds.current, TieBreak::Apart).without_preemption();
+    let provisioner = worlds.provisioner(&worlds.only([]));
+    let plan = provisioner.has_groups().then(|| provisioner.plan(&worlds.current));
+    read(&Settling::new(scheduler, plan).play(agenda))
 }
 
 fn shortfall_of(workload: WorkloadId, settling: &Settling) -> Shortfall {

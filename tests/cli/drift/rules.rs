@@ -70,6 +70,22 @@ fn room_that_a_preempting_rollout_leaves_hides_no_other_preemption() {
 }
 
 #[test]
+fn a_workload_that_is_stuck_elsewhere_takes_no_freed_room_from_another() {
+    let mut before = World::eks();
+    before.priority_class("high", 1000);
+    for (name, cpu) in [("shrinking", "5"), ("growing", "1"), ("stuck", "100m")] {
+        let app = before.add_app(&format!("shop/Deployment/{name}"), 6, "general");
+        app.requests(&format!("{{cpu: {cpu}}}")).spec("priorityClassName: high");
+        app.settings = yaml("strategy: {type: Recreate}");
+    }
+    let mut after = before.later();
+    after.app("shrinking").requests("{cpu: 1}");
+    after.app("growing").requests("{cpu: 4}");
+    after.app("stuck").requests("{cpu: 100}");
+    finds(&before, &after, &["unschedulable stuck: workload/shop/Deployment/stuck:requests"]);
+}
+
+#[test]
 fn larger_requests_fit_only_by_preempting() {
     let mut before = World::eks();
     before.priority_class("high", 1000);
