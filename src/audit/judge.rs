@@ -24,6 +24,8 @@ pub struct Judgement {
     pub over_budget: bool,
     /// Other workloads of the change take the room that it needs.
     pub is_crowded_out: bool,
+    /// Its pods pass admission, and every policy could be evaluated for them.
+    pub is_surely_admitted: bool,
     /// Drifts of its own whose effect on its placement was not simulated.
     pub unsimulated: Vec<usize>,
 }
@@ -58,6 +60,7 @@ pub fn judge<'a>(trials: &'a Trials<'a>, after: &'a Trial<'a>, ranking: &Ranking
     let mut judgement = judge.judgement;
     judgement.placements = Placements { workload: case.workload.id, before, after: now };
     judgement.is_crowded_out = case.reach.together.is_crowded_out(case.workload, worlds);
+    judgement.is_surely_admitted = after.admitted().is_some_and(|pods| pods.doubts.is_empty());
     if matches!(after.schedulability, Schedulability::Unsimulated(_)) {
         judgement.unsimulated = worlds.own_drifts(case.workload).to_vec();
     }

@@ -67,7 +67,9 @@ fn run_in(
     let subjects = scenario.subjects.iter().filter(|workload| is_scheduled(workload));
     let subjects = subjects.sorted_by_key(|workload| workload.id).collect_vec();
     let (judged, judgements): (Vec<_>, Vec<_>) = subjects.into_par_iter().filter_map(judge).unzip();
-    let mut caveats = caveats::about(&worlds.current, &judged);
+    let doubtful = judged.iter().zip(&judgements).filter(|(_, it)| !it.is_surely_admitted);
+    let doubtful = doubtful.map(|(workload, _)| workload.clone()).collect_vec();
+    let mut caveats = caveats::about_tried(&worlds.current, &judged, &doubtful);
     for (workload, judgement) in judged.iter().zip(&judgements) {
         let mut own = worlds.own_drifts(workload).iter().map(|drift| &scenario.drifts[*drift]);
         let is_edited = own.any(|drift| drift.is_proposed() && !drift.is_only_a_cause());

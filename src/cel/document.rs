@@ -31,6 +31,8 @@ pub struct Reads {
 #[derive(Debug, Default)]
 struct Node {
     fields: Vec<(String, usize)>,
+    /// Its value was taken, where `has` and `in` only ask whether there is one.
+    is_taken: bool,
     /// Its keys were listed or counted, or it was compared.
     is_whole: bool,
 }
@@ -64,7 +66,10 @@ impl Reads {
                 into.push(b'{');
                 for (key, child) in &self.nodes[node].fields {
                     match fields.get(key) {
-                        Some(inner) => self.summarise(inner, *child, into),
+                        Some(inner) if self.nodes[*child].is_taken => {
+                            self.summarise(inner, *child, into);
+                        }
+                        Some(inner) => into.push(if inner.is_null() { b'-' } else { b'+' }),
                         None => into.push(if fields.contains_key(NOT_KEPT) { b'?' } else { b'-' }),
                     }
                 }
@@ -76,6 +81,13 @@ impl Reads {
             _ => serde_json::to_writer(&mut *into, value).expect("a vector takes any JSON"),
         }
         into.push(b';');
+    }
+
+    /// The node of a field whose value is read.
+    fn take(&mut self, node: usize, key: &str) -> usize {
+        let child = self.child(node, key);
+        self.has_grown |= !std::mem::replace(&mut self.nodes[child].is_taken, true);
+        child
     }
 
     fn child(&mut self, node: usize, key: &str) -> usize {
@@ -141,14 +153,17 @@ pub fn to_json(value: &dyn Val) -> Result<Value, ExecutionError> {
     Ok(if map.is_some() { fields.into() } else { list.into() })
 }
 
+fn unknown_field(key: &str) -> ExecutionError {
+    ExecutionError::function_error(UNKNOWN_FIELD, key)
+}
+
 impl<'v> Object<'v> {
     fn field(&self, key: &dyn Val) -> Result<Box<dyn Val + 'v>, ExecutionError> {
         let key = key.downcast_ref::<CelString>().map_or("", |key| key.inner());
-        let child = self.reads.lock().unwrap_or_else(PoisonError::into_inner).child(self.node, key);
-        let unknown = || ExecutionError::function_error(UNKNOWN_FIELD, key);
+        let child = self.reads.lock().unwrap_or_else(PoisonError::into_inner).take(self.node, key);
         match self.fields.get(key) {
-            Some(value) if value == NOT_KEPT => Err(unknown()),
-            None if self.fields.contains_key(NOT_KEPT) => Err(unknown()),
+            Some(value) if value == NOT_KEPT => Err(unknown_field(key)),
+            None if self.fields.contains_key(NOT_KEPT) => Err(unknown_field(key)),
             None | Some(Value::Null) => Err(ExecutionError::NoSuchKey(key.to_owned().into())),
             Some(value) => Ok(view(value, child, self.reads)),
         }
@@ -235,15 +250,13 @@ impl Indexer for Object<'_> {
 
 impl Container for Object<'_> {
     fn contains(&self, key: &dyn Val) -> Result<bool, ExecutionError> {
-        let is_listed = || {
-            key.downcast_ref::<CelString>().is_some_and(|it| self.fields.contains_key(it.inner()))
-        };
-        match self.field(key) {
-            Ok(_) => Ok(true),
-            Err(ExecutionError::NoSuchKey(_)) => Ok(false),
+        let key = key.downcast_ref::<CelString>().map_or("", |key| key.inner());
+        self.reads.lock().unwrap_or_else(PoisonError::into_inner).child(self.node, key);
+        match self.fields.get(key) {
             // An annotation's key is kept where its value is not.
-            Err(_) if is_listed() => Ok(true),
-            Err(unknown) => Err(unknown),
+            Some(value) => Ok(!value.is_null()),
+            None if self.fields.contains_key(NOT_KEPT) => Err(unknown_field(key)),
+            None => Ok(false),
         }
     }
 }

@@ -21,12 +21,21 @@ const LEAST_SAMPLE: usize = 100;
 
 /// The sources' caveats, and those of simulating these workloads in this world.
 pub fn about(world: &World, workloads: &[Arc<Workload>]) -> Vec<Caveat> {
+    about_tried(world, workloads, workloads)
+}
+
+/// As `about`, where admission is known to let in all but the `doubtful` ones for sure.
+pub fn about_tried(
+    world: &World,
+    workloads: &[Arc<Workload>],
+    doubtful: &[Arc<Workload>],
+) -> Vec<Caveat> {
     let cluster = &world.cluster;
     let version = cluster.effective_version();
     let mut caveats = cluster.caveats.clone();
     caveats.extend(cluster.scheduling.caveats(version));
     caveats.extend(of_version(version));
-    caveats.extend(of_admission(cluster, workloads));
+    caveats.extend(of_admission(cluster, workloads, doubtful));
     let mut by_profile = BTreeMap::<Sym, Vec<WorkloadId>>::new();
     let mut by_remark = BTreeMap::<(&str, String), Vec<WorkloadId>>::new();
     for workload in workloads {
@@ -80,12 +89,16 @@ pub fn edit_not_judged(workload: &Workload, caveats: &[Caveat]) -> Option<Caveat
 }
 
 /// The policies that could not be evaluated, and what else admission leaves open.
-fn of_admission(cluster: &Cluster, workloads: &[Arc<Workload>]) -> Vec<Caveat> {
+fn of_admission(
+    cluster: &Cluster,
+    workloads: &[Arc<Workload>],
+    doubtful: &[Arc<Workload>],
+) -> Vec<Caveat> {
     let has_doubts = |workload: &&Arc<Workload>| {
         cluster.admission_config.expressions().next().is_some()
             || cluster.enforced_standard(workload.id.namespace).is_some()
     };
-    let doubts = workloads.par_iter().filter(has_doubts).flat_map_iter(|workload| {
+    let doubts = doubtful.par_iter().filter(has_doubts).flat_map_iter(|workload| {
         let doubts = dry_run(workload, cluster).map(|admitted| admitted.doubts).unwrap_or_default();
         doubts.into_iter().map(|doubt| (doubt, workload.id))
     });

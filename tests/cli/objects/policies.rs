@@ -98,6 +98,28 @@ fn a_remembered_result_is_not_given_to_another_pod() {
     assert_eq!(warning.audit(&cluster), [finding("api"), finding("zoo")]);
 }
 
+#[test]
+fn a_remembered_result_tells_a_key_from_its_value() {
+    let cluster = || web().running("api", 1, json!({})).running("zoo", 1, json!({}));
+    let expression = "'app' in object.metadata.labels && object.metadata.labels.app != 'web'";
+    let validations = json!([{"expression": expression, "message": "no"}]);
+    let findings =
+        cluster().audit(&under(cluster(), VALIDATING, json!({"validations": validations})));
+    assert_eq!(findings.len(), 1, "{findings:?}");
+    assert!(findings[0].starts_with("unschedulable web <- "), "{findings:?}");
+}
+
+#[test]
+fn the_same_pod_is_judged_again_where_its_namespace_differs() {
+    let before = demanding("!('frozen' in namespaceObject.metadata.labels)");
+    let frozen = before.clone().set("Namespace", "metadata/labels/frozen", json!("yes"));
+    assert_eq!(
+        before.audit(&frozen),
+        ["unschedulable web <- namespace/shop:label/frozen: \
+          new pods are refused: ValidatingAdmissionPolicy rule denies the pod: no"]
+    );
+}
+
 fn with_registry(registry: &str) -> Dump {
     demanding("object.spec.containers.all(c, c.image.startsWith(params.data.registry))")
         .set(VALIDATING, "spec/paramKind", json!({"apiVersion": "v1", "kind": "ConfigMap"}))

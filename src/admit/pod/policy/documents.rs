@@ -9,7 +9,7 @@ use crate::admit::pod::Request;
 use crate::cel::{self, Input};
 use crate::model::{NOT_KEPT, NamedExpression, Sym, WorkloadKind};
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Documents {
     object: Option<Value>,
     /// The object has all that the stages have done to the model.

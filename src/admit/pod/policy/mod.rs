@@ -8,6 +8,7 @@ mod adopt;
 mod documents;
 mod object;
 mod patch;
+mod remembered;
 
 use serde_json::Value;
 
@@ -49,6 +50,13 @@ pub(super) fn mutate(request: &mut Request) -> Result<(), Refusal> {
 }
 
 pub(super) fn validate(request: &mut Request) -> Result<(), Refusal> {
+    if request.cluster.admission_config.validating_bindings.is_empty() {
+        return Ok(());
+    }
+    remembered::or_ask(request, run_validating)
+}
+
+fn run_validating(request: &mut Request) -> Result<(), Refusal> {
     let cluster = request.cluster;
     for bound in cluster.admission_config.bound_validating() {
         Invocation { request: &mut *request, bound, kind: Kind::ValidatingAdmissionPolicy }
