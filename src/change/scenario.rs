@@ -53,8 +53,11 @@ impl Scenario {
         let mut after = edited.cluster.clone();
         let (mut drifts, mut replaced_nodes) = (Vec::new(), None);
         if let Some(before) = &before {
-            drifts = edited.compare(before, is_proposal, policy);
-            drifts = drift::with_state(drifts, before, &after, policy);
+            let (configuration, state) = rayon::join(
+                || edited.compare(before, is_proposal, policy),
+                || drift::compare_state(before, &after, policy),
+            );
+            drifts = drift::with_state(configuration, state);
             let context = &mut after.launch_context;
             context.remember(before, &after.node_groups);
             let edited = drifts.iter().filter(|drift| drift.nature != Nature::State);

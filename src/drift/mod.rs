@@ -39,19 +39,19 @@ pub fn compare(baseline: &Cluster, current: &Cluster, policy: &Policy) -> Vec<Dr
     dated(reported(drifts, policy), baseline, current)
 }
 
-/// Adds the changes of state, which `compare` leaves out because they happen all day.
-pub fn with_state(
-    mut drifts: Vec<Drift>,
-    baseline: &Cluster,
-    current: &Cluster,
-    policy: &Policy,
-) -> Vec<Drift> {
+/// The changes of state, which `compare` leaves out because they happen all day.
+pub fn compare_state(baseline: &Cluster, current: &Cluster, policy: &Policy) -> Vec<Drift> {
     let selected = Selected::in_clusters(&[baseline, current], policy);
     let mut state = pools::Pools::new(baseline, current, &selected, policy).state();
     state.extend(objects::perhaps_added(baseline, current));
+    dated(reported(state, policy), baseline, current)
+}
+
+/// The drifts, and then the changes of state that none of them tells already.
+pub fn with_state(mut drifts: Vec<Drift>, mut state: Vec<Drift>) -> Vec<Drift> {
     let known: FxHashSet<_> = drifts.iter().map(|drift| (drift.subject, drift.field)).collect();
     state.retain(|drift| !known.contains(&(drift.subject, drift.field)));
-    drifts.extend(dated(reported(state, policy), baseline, current));
+    drifts.append(&mut state);
     drifts
 }
 

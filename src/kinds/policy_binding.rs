@@ -1,5 +1,7 @@
 //! The bindings that put admission policies into force.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -9,7 +11,7 @@ use super::api::{Metadata, api_structs, non_empty, sorted};
 use super::field::member;
 use super::table::kept_in;
 use super::{FieldOf, Place, Repair, Role, Stored, manifest};
-use crate::model::{self, Cluster, ObjectId, Params, PolicyBinding, Sym};
+use crate::model::{self, AdmissionPolicy, Cluster, ObjectId, Params, PolicyBinding, Sym};
 
 api_structs! {
     struct Binding {
@@ -78,12 +80,11 @@ impl Stored for Validating {
     }
 
     fn is_compared(id: ObjectId, sides: [&Cluster; 2]) -> bool {
-        let names =
-            sides.iter().filter_map(|side| Some(Self::table(side).get(&id.name)?.policy_name));
-        let is_on_pods = |name| {
-            sides.iter().any(|it| it.admission_config.validating_policies.contains_key(&name))
-        };
-        names.into_iter().any(is_on_pods)
+        binds_a_policy_on_pods(
+            id,
+            sides.map(Self::table),
+            sides.map(|it| &it.admission_config.validating_policies),
+        )
     }
 }
 
@@ -104,11 +105,11 @@ impl Stored for Mutating {
     }
 
     fn is_compared(id: ObjectId, sides: [&Cluster; 2]) -> bool {
-        let names =
-            sides.iter().filter_map(|side| Some(Self::table(side).get(&id.name)?.policy_name));
-        let is_on_pods =
-            |name| sides.iter().any(|it| it.admission_config.mutating_policies.contains_key(&name));
-        names.into_iter().any(is_on_pods)
+        binds_a_policy_on_pods(
+            id,
+            sides.map(Self::table),
+            sides.map(|it| &it.admission_config.mutating_policies),
+        )
     }
 }
 
@@ -130,6 +131,16 @@ impl Binding {
         });
         (self.metadata, binding)
     }
+}
+
+/// Whether the binding names a policy that either side has. Only policies on pods are kept.
+fn binds_a_policy_on_pods(
+    id: ObjectId,
+    bindings: [&BTreeMap<Sym, PolicyBinding>; 2],
+    policies: [&BTreeMap<Sym, AdmissionPolicy>; 2],
+) -> bool {
+    let mut names = bindings.iter().filter_map(|side| Some(side.get(&id.name)?.policy_name));
+    names.any(|name| policies.iter().any(|side| side.contains_key(&name)))
 }
 
 /// A snapshot has found the parameters, and a binding that is laid over it has not.

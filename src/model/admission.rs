@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::well_known::MEMORY_PRESSURE;
 use super::{Cluster, Container, Effect, Labels, ObjectId, PodSpec, Sym, Toleration, WorkloadId};
 
 /// Kubernetes' PodNodeSelector plugin reads the first, and OpenShift the second.
@@ -142,8 +143,8 @@ impl Sidecar {
 impl PodSpec {
     /// What PodTolerationRestriction adds to every pod that is not BestEffort.
     pub fn memory_pressure_toleration(&self) -> Option<Toleration> {
-        let key = "node.kubernetes.io/memory-pressure".into();
-        (!self.is_best_effort()).then(|| Toleration::of_key(key, Some(Effect::NoSchedule)))
+        (!self.is_best_effort())
+            .then(|| Toleration::of_key(*MEMORY_PRESSURE, Some(Effect::NoSchedule)))
     }
 
     /// What ExtendedResourceToleration adds: one for each extended resource that a container asks for.

@@ -74,3 +74,10 @@ pub use written::*;
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
+
+/// Lets serde read a list without room to spare. A list grows from four items, and most of a pod's hold one.
+pub fn tight_list<'de, D: serde::Deserializer<'de>, T: serde::Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Vec<T>, D::Error> {
+    <Box<[T]> as serde::Deserialize>::deserialize(deserializer).map(Vec::from)
+}

@@ -9,7 +9,10 @@ use super::{
 };
 
 /// A template before admission, or a pod after it. Lists whose order means nothing are sorted.
-#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[serde_with::apply(
+    _ => #[serde(default, skip_serializing_if = "is_default")],
+    Vec => #[serde(deserialize_with = "super::tight_list")],
+)]
 #[derive(
     Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]

@@ -27,5 +27,6 @@ names! {
     UNSCHEDULABLE = "node.kubernetes.io/unschedulable";
     FARGATE = "fargate";
     NOT_READY = "node.kubernetes.io/not-ready";
+    MEMORY_PRESSURE = "node.kubernetes.io/memory-pressure";
     UNREACHABLE = "node.kubernetes.io/unreachable";
 }

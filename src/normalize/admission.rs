@@ -6,8 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use crate::kinds::{annotated_selector, annotated_tolerations};
+use crate::model::well_known::MEMORY_PRESSURE;
 use crate::model::{
     Admission, Cluster, Mesh, NODE_SELECTOR_ANNOTATIONS, Pod, PodSpec, Sidecar, Sym,
     TOLERATIONS_ANNOTATION, WHITELIST_ANNOTATION, WorkloadId, WorkloadKind,
@@ -38,15 +40,18 @@ pub fn learn(sides: &[&Cluster]) -> Admission {
     };
     let is_off = |key: &&str| {
         let is_built_in = *key != NODE_SELECTOR_ANNOTATIONS[0] && has_label(OPENSHIFT_LABEL);
-        let testimony = witnesses.iter().filter_map(|it| it.saw_annotation_applied(key, sides[0]));
+        let testimony =
+            witnesses.par_iter().filter_map(|it| it.saw_annotation_applied(key, sides[0]));
         testimony.max() == Some(false) && !is_built_in
     };
     let annotations = NODE_SELECTOR_ANNOTATIONS.into_iter().chain([TOLERATIONS_ANNOTATION]);
-    let tolerated = witnesses.iter().filter_map(Witness::saw_extended_resources_tolerated).min();
+    let tolerated =
+        witnesses.par_iter().filter_map(Witness::saw_extended_resources_tolerated).min();
     let sidecar = |mesh| Some((mesh, commonest_sidecar(mesh, &witnesses)?));
     let mut ignored_annotations = annotations.filter(is_off).collect_vec();
-    let marked = || witnesses.iter().filter_map(Witness::saw_tolerations_restricted);
-    if marked().max() == Some(false) {
+    let saw_mark = |is_marked| witnesses.par_iter().any(|it| it.testifies_to_mark(is_marked));
+    let (saw_marked, saw_unmarked) = (saw_mark(true), saw_mark(false));
+    if saw_unmarked && !saw_marked {
         ignored_annotations.push(WHITELIST_ANNOTATION);
     }
     let (baseline, current) = (sides[0], sides[sides.len() - 1]);
@@ -56,7 +61,7 @@ pub fn learn(sides: &[&Cluster]) -> Admission {
         self_guarded: self_guarded(baseline, current),
         scheduler_workloads: scheduler_workloads(baseline, current),
         deleted_accounts: BTreeSet::new(),
-        tolerates_memory_pressure: marked().min() == Some(true),
+        tolerates_memory_pressure: saw_marked && !saw_unmarked,
         tolerates_extended_resources: tolerated
             .unwrap_or_else(|| PROVIDER_LABELS.into_iter().any(has_label)),
         sidecars: Mesh::ALL.into_iter().filter_map(sidecar).collect(),
@@ -167,15 +172,16 @@ impl Witness<'_> {
         (!is_new && entries.iter().any(|(has_it, _)| !has_it)).then_some(false)
     }
 
-    /// PodTolerationRestriction leaves a mark on every pod that is not BestEffort. A DaemonSet's has it anyway.
-    fn saw_tolerations_restricted(&self) -> Option<bool> {
+    /// Whether it shows that pods get PodTolerationRestriction's mark, or else that they do not. The plugin leaves
+    /// that on every pod that is not BestEffort. A DaemonSet's has it anyway.
+    fn testifies_to_mark(&self, is_marked: bool) -> bool {
         let spec = &self.pod.spec;
-        let mark = spec.memory_pressure_toleration()?;
-        let has_it = |spec: &PodSpec| spec.tolerations.iter().any(|it| it.key == mark.key);
-        let proves_nothing = self.pod.workload.class() == WorkloadKind::DaemonSet
-            || spec.tolerations.iter().any(|it| it.key.is_empty())
-            || self.template().is_some_and(has_it);
-        (!proves_nothing).then(|| has_it(spec))
+        let has_it = |spec: &PodSpec| spec.tolerations.iter().any(|it| it.key == *MEMORY_PRESSURE);
+        has_it(spec) == is_marked
+            && !spec.is_best_effort()
+            && self.pod.workload.class() != WorkloadKind::DaemonSet
+            && !spec.tolerations.iter().any(|it| it.key.is_empty())
+            && !self.template().is_some_and(has_it)
     }
 
     fn saw_extended_resources_tolerated(&self) -> Option<bool> {
@@ -191,13 +197,15 @@ impl Witness<'_> {
 }
 
 fn commonest_sidecar(mesh: Mesh, witnesses: &[Witness]) -> Option<Sidecar> {
+    // In a gateway the proxy is the main container, and sized as one.
+    let has_sidecar = |spec: &&PodSpec| {
+        mesh.has_proxy_in(spec) && !spec.containers.iter().all(|it| mesh.owns(it))
+    };
+    let specs = witnesses.par_iter().map(|it| &*it.pod.spec).filter(has_sidecar);
     let mut counts = BTreeMap::<Sidecar, usize>::new();
-    for Witness { pod, .. } in witnesses {
-        // In a gateway the proxy is the main container, and sized as one.
-        if mesh.has_proxy_in(&pod.spec) && !pod.spec.containers.iter().all(|it| mesh.owns(it)) {
-            let sidecar = Sidecar::among(mesh, &pod.spec.containers, &pod.spec.init_containers);
-            *counts.entry(sidecar).or_default() += 1;
-        }
+    for spec in specs.collect::<Vec<_>>() {
+        let sidecar = Sidecar::among(mesh, &spec.containers, &spec.init_containers);
+        *counts.entry(sidecar).or_default() += 1;
     }
     counts.into_iter().max_by_key(|(_, count)| *count).map(|(sidecar, _)| sidecar)
 }

@@ -72,8 +72,10 @@ fn on_offer(key: Sym, trial: &Trial) -> Vec<Sym> {
     if !trial.case.reach.redefines_nodes {
         return Vec::new();
     }
-    let provisioner = trial.case.worlds.provisioner(&trial.undone);
+    // Not the trial's own world, which may be under the settled load: trials under either load share the answers.
+    let worlds = trial.case.worlds;
+    let (provisioner, world) = (worlds.provisioner(&trial.undone), worlds.get(&trial.undone));
     let known = if key == *OS { ["linux", "windows"] } else { ["amd64", "arm64"] };
     let values = known.into_iter().map(Sym::new);
-    values.filter(|value| provisioner.offers_label((key, *value), &trial.world)).collect()
+    values.filter(|value| provisioner.offers_label((key, *value), &world)).collect()
 }

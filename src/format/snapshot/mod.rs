@@ -111,7 +111,7 @@ pub struct Snapshot {
     images: Vec<(Sym, i64)>,
     /// The distinct specs of pods, to which pods refer by position.
     shapes: Vec<Arc<PodSpec>>,
-    pods: BTreeMap<WorkloadId, Vec<pods::Group>>,
+    pods: pods::Pods,
     /// Written last, so that a file that was cut short is noticed.
     end: bool,
 }

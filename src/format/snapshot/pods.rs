@@ -13,6 +13,8 @@ use crate::model::{
     is_default,
 };
 
+pub type Pods = BTreeMap<WorkloadId, Box<[Group]>>;
+
 /// Pods of one workload, controller and shape.
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -29,7 +31,7 @@ pub struct Group {
     pinned: bool,
     /// By name, those with nothing more to say: the node, and the start in seconds since the epoch.
     running: Map<(Sym, Option<i64>)>,
-    others: Vec<Other>,
+    others: Box<[Other]>,
 }
 
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
@@ -52,7 +54,7 @@ struct Other {
     scheduler_message: Option<Sym>,
 }
 
-pub fn store(pods: &[Pod]) -> (BTreeMap<WorkloadId, Vec<Group>>, Vec<Arc<PodSpec>>) {
+pub fn store(pods: &[Pod]) -> (Pods, Vec<Arc<PodSpec>>) {
     let (mut shapes, mut positions) = (Vec::new(), FxHashMap::default());
     let mut stored = BTreeMap::<_, Vec<_>>::new();
     for of_workload in pods.chunk_by(|a, b| a.workload == b.workload) {
@@ -71,7 +73,7 @@ pub fn store(pods: &[Pod]) -> (BTreeMap<WorkloadId, Vec<Group>>, Vec<Arc<PodSpec
             alike.into_iter().map(|((shape, _, pinned), members)| group(shape, pinned, &members));
         stored.entry(of_workload[0].workload).or_default().extend(groups);
     }
-    (stored, shapes)
+    (stored.into_iter().map(|(workload, groups)| (workload, groups.into())).collect(), shapes)
 }
 
 fn group(shape: usize, pinned: bool, members: &[&Pod]) -> Group {
@@ -104,13 +106,18 @@ fn group(shape: usize, pinned: bool, members: &[&Pod]) -> Group {
     }
     let volumes = if same_volumes { first.volumes.to_vec() } else { Vec::new() };
     let running = running.into_iter().collect();
-    Group { shape, controller: first.controller, labels, volumes, pinned, running, others }
+    Group {
+        shape,
+        controller: first.controller,
+        labels,
+        volumes,
+        pinned,
+        running,
+        others: others.into(),
+    }
 }
 
-pub fn restore(
-    stored: BTreeMap<WorkloadId, Vec<Group>>,
-    shapes: &[Arc<PodSpec>],
-) -> Result<Vec<Pod>, String> {
+pub fn restore(stored: Pods, shapes: &[Arc<PodSpec>]) -> Result<Vec<Pod>, String> {
     let count =
         stored.values().flatten().map(|group| group.running.iter().len() + group.others.len());
     let mut pods = Vec::with_capacity(count.sum());
