@@ -59,6 +59,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
         (&args.current, Some(&args.baseline), Some(&args.selection));
     let request = Request {
         what_if: WhatIf { version: current.kubernetes_version, ..args.edits.with(args.fill) },
+        draws_map: args.outputs.has_page(),
         ..Request::default()
     };
     let mut shared = sources::request(current, baseline, selection);

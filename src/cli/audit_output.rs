@@ -45,6 +45,12 @@ fn format_and_file(written: &str) -> Result<(Format, PathBuf), String> {
 }
 
 impl Outputs {
+    /// Whether one of the reports is in HTML.
+    pub fn has_page(&self) -> bool {
+        let mut formats = self.report.iter().map(|(format, _)| *format).chain([self.output]);
+        formats.any(|format| matches!(format, Format::Html))
+    }
+
     /// `anchor` is the file that stands for findings which no manifest explains [default: an input].
     pub fn write(
         &self,

@@ -32,7 +32,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
         save(folder)?;
     }
     let loaded = sources::from_text(BASELINE, CLUSTER, &policy)?;
-    let request = audit::Request::default();
+    let request =
+        audit::Request { draws_map: args.outputs.has_page(), ..audit::Request::default() };
     let document = audit::run(&request, &loaded, &policy, &context.counter("auditing"))?;
     args.outputs.write(&document, Some(Path::new(BASELINE.0)), context)?;
     Ok(Exit::Clean)

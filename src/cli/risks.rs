@@ -45,7 +45,9 @@ pub fn run(args: Args, context: &Context) -> Result<Exit, Error> {
         &policy,
         context,
     )?);
-    let document = ManuallyDrop::new(risks::run(&loaded, &policy, &context.counter("trying"))?);
+    let document =
+        risks::run(&loaded, &policy, args.outputs.has_page(), &context.counter("trying"))?;
+    let document = ManuallyDrop::new(document);
     args.outputs.write(&document, None, context)?;
     Ok(Exit::clean_if(document.body.passed))
 }

@@ -329,8 +329,7 @@ fn skewed_nodes(incoming: &IncomingPod, scheduler: &Scheduler) -> Vec<NodeId> {
     if !incoming.pod.spec.spread.iter().any(|it| it.is_hard() && it.topology_key != *HOSTNAME) {
         return Vec::new();
     }
-    let open = (0..scheduler.world().nodes.count()).filter(|node| scheduler.is_open(*node));
-    let answers = scheduler.reasons_on(incoming, open);
+    let answers = scheduler.reasons_on(incoming, scheduler.candidates(incoming).into_ones());
     answers.filter(|(_, reasons)| reasons.iter().all(is_skew)).map(|(node, _)| node).collect()
 }
 

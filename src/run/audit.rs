@@ -13,6 +13,8 @@ pub struct Request {
     pub what_if: WhatIf,
     /// What only a watch can see, to be judged with the rest.
     pub observed: Vec<Finding>,
+    /// Whether a report will draw the map of pools.
+    pub draws_map: bool,
 }
 
 pub fn run(
@@ -29,7 +31,7 @@ pub fn run(
     }
     let mut audit = audit::run(&scenario, policy, &|| progress(scenario.subjects.len()));
     audit.findings.extend_from_slice(&request.observed);
-    Ok(judge(&audit, &scenario, loaded, policy))
+    Ok(judge(&audit, &scenario, loaded, policy, request.draws_map))
 }
 
 /// Lets the policy judge what was found, and writes that down.
@@ -38,6 +40,7 @@ pub(super) fn judge(
     scenario: &Scenario,
     loaded: &Loaded,
     policy: &Policy,
+    draws_map: bool,
 ) -> AuditDocument {
     let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
     let verdict = gate::judge(audit, policy, today);
@@ -46,6 +49,7 @@ pub(super) fn judge(
         current: &scenario.after,
         references: &scenario.subjects,
         narrowing: loaded.selection().limits(),
+        draws_map,
     };
     let mut document = document(audit, &verdict, policy, audited);
     document.ledger = scenario.proposal.as_ref().map(|it| document.count(&it.ledger));

@@ -94,6 +94,16 @@ impl<'w> CycleState<'w> {
         }))
     }
 
+    /// The nodes that pass every filter but those that count over topology domains.
+    pub fn candidates(&self, state: &State<'w>) -> NodeSet {
+        let mut candidates = self.searched_nodes(state);
+        // The cheapest first, so that the others see fewer nodes.
+        for scope in [Scope::Node, Scope::PodsOnNode, Scope::Cluster] {
+            self.active_in(scope).for_each(|filter| filter.retain(&mut candidates, state));
+        }
+        candidates
+    }
+
     /// The nodes on which the filters run.
     pub fn searched_nodes(&self, state: &State) -> NodeSet {
         let mut nodes = match self.pre_filter(state.world) {

@@ -50,6 +50,14 @@ impl Scheduler<'_> {
         coverage
     }
 
+    /// The open nodes that take the pod, or that only the counts over topology domains keep it from.
+    pub fn candidates(&self, incoming: &IncomingPod) -> NodeSet {
+        match self.profile_for(&incoming.pod) {
+            Ok(profile) => CycleState::new(incoming, profile, &self.state).candidates(&self.state),
+            Err(_) => self.world().nodes.none(),
+        }
+    }
+
     /// For each of the nodes, every reason that it has to turn the pod down.
     pub fn reasons_on(
         &self,

@@ -97,7 +97,7 @@ impl<'w> Groups<'w> {
         marked.extend(self.per_node_tallies().flat_map(DomainCounts::counted_nodes));
         // Ties break by the zones of earlier replicas, which a lone pod does not have.
         let by_zone = replicas > 1 || own.nodes().next().is_some();
-        let mut candidates = surveyor.candidates();
+        let mut candidates = self.cycle.candidates(state);
         // Counts change only as replicas are placed, so for the last a node that they rule out stays out.
         if replicas == 1 && world.load.nominees.is_empty() {
             let is_out = |node: &NodeId| !self.cycle.filters.domains_admit(*node, state);

@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::cycle_state::CycleState;
-use super::filter::Scope;
 use super::scores::Scorers;
 use super::shelves::{MOST_ON_A_SHELF, Shelves};
 use super::state::State;
@@ -47,18 +46,6 @@ pub struct Surveyor<'a, 'w> {
 }
 
 impl Surveyor<'_, '_> {
-    /// The nodes that pass every filter but those that count over topology domains.
-    pub fn candidates(&self) -> NodeSet {
-        let mut candidates = self.cycle.searched_nodes(self.state);
-        // The cheapest first, so that the others see fewer nodes.
-        for scope in [Scope::Node, Scope::PodsOnNode, Scope::Cluster] {
-            self.cycle
-                .active_in(scope)
-                .for_each(|filter| filter.retain(&mut candidates, self.state));
-        }
-        candidates
-    }
-
     /// No part can lose more nodes than there are `replicas`, so none keeps more.
     pub fn survey(&self, mut sets: Vec<NodeSet>, marked: &NodeSet, replicas: usize) -> Vec<Part> {
         let mut parts = Vec::new();

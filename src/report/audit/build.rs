@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use jiff::Timestamp;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -25,6 +26,8 @@ pub struct Audited<'a> {
     pub references: &'a [Arc<Workload>],
     /// The flags that left some of the cluster's workloads out, such as `-n shop`.
     pub narrowing: Option<String>,
+    /// Whether a report will draw the map of pools, which takes a pass over all pods.
+    pub draws_map: bool,
 }
 
 /// What a finding takes from outside itself.
@@ -41,25 +44,20 @@ pub fn document(
     policy: &Policy,
     audited: Audited,
 ) -> AuditDocument {
-    let Audited { baseline, current, references, narrowing } = audited;
+    let Audited { baseline, current, references, narrowing, draws_map } = audited;
     let mut drift =
         audit.drifts.iter().map(|it| Change::new(it, &current.kubectl_flags)).collect_vec();
     let events = events(&audit.drifts, current);
     let events = events.into_iter().map(|event| tell(event, &mut drift)).collect();
     let references = references.iter().map(|workload| (workload.id, &**workload)).collect();
     let context = Context { policy, drift: &drift, current, references };
-    let findings_and_map = || {
-        let mut findings = verdict.findings.iter().map(|it| context.finding(it)).collect_vec();
-        let priority = |finding: &Finding| {
-            let workload = finding.workload.filter(|_| finding.risk.is_some());
-            workload.and_then(|id| context.workload(id)).map(|it| context.priority(it))
-        };
-        findings.sort_by_cached_key(|it| (it.rank(), std::cmp::Reverse(priority(it)), it.workload));
-        let map = PoolMap::new(baseline, current, &findings);
-        (findings, map)
+    let mut findings: Vec<_> = verdict.findings.par_iter().map(|it| context.finding(it)).collect();
+    let priority = |finding: &Finding| {
+        let workload = finding.workload.filter(|_| finding.risk.is_some());
+        workload.and_then(|id| context.workload(id)).map(|it| context.priority(it))
     };
-    let ((findings, map), workloads) =
-        rayon::join(findings_and_map, || audit.workloads.iter().map(placements).collect());
+    findings.par_sort_by_cached_key(|it| (it.rank(), std::cmp::Reverse(priority(it)), it.workload));
+    let map = draws_map.then(|| PoolMap::new(baseline, current, &findings));
     let report = AuditReport {
         passed: verdict.passed(),
         policy: policy.name.clone(),
@@ -69,13 +67,13 @@ pub fn document(
         findings,
         drift,
         waivers: policy.waivers.iter().zip(&verdict.waivers).map(waiver).collect(),
-        workloads,
+        workloads: audit.workloads.par_iter().map(placements).collect(),
         is_proposal: false,
         for_people: ForPeople {
             audited_at: Timestamp::now(),
             narrowing,
             events,
-            maps: vec![map],
+            maps: Vec::from_iter(map),
             ..ForPeople::default()
         },
     };

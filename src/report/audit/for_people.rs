@@ -14,7 +14,7 @@ pub struct ForPeople {
     pub narrowing: Option<String>,
     /// Each stands for the drifts whose `event` is its summary.
     pub events: Vec<Change>,
-    /// One for each cluster.
+    /// One for each cluster, if a report draws them.
     pub maps: Vec<PoolMap>,
     /// Takes the place of an audit's own first lines.
     pub banner: Option<Banner>,

@@ -133,6 +133,7 @@ impl Watch<'_> {
         let request = audit::Request {
             what_if: WhatIf { version: self.request.current.version, ..WhatIf::default() },
             observed: self.bindings.findings(),
+            draws_map: true,
         };
         let mut document = audit::run(&request, &loaded, self.policy, &|_| ())?;
         self.sightings.date(&mut document.body, audited_at);
