@@ -40,6 +40,8 @@ fn each_cluster_has_a_line_and_each_cause_stands_once() {
         assert_eq!(report.matches(CAUSE).count(), 1, "{report}");
         assert!(report.contains("in east and west"), "{report}");
     }
+    let page = sandbox.run(&format!("{FLEET} -o html")).stdout;
+    assert!(page.contains("Pools of east, by zone"), "{page}");
     let only = sandbox.run(&format!("{FLEET} 'st*'")).exits(0).stdout;
     assert!(only.contains("staging") && !only.contains("west"), "{only}");
 }

@@ -223,6 +223,47 @@ fn a_daemon_set_must_fit_when_its_nodes_shrink() {
 }
 
 #[test]
+fn an_agent_may_find_a_few_autoscaled_nodes_full() {
+    let crowded_out = |world: &World, nodes: usize| {
+        let mut dump = Dump::of(world);
+        for pod in dump.named("Pod", "agent").take(nodes) {
+            let node = pod["spec"].as_object_mut().unwrap().remove("nodeName");
+            let term = json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]});
+            pod["spec"]["affinity"]["nodeAffinity"] = json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}});
+            pod["metadata"]["creationTimestamp"] = AN_HOUR_AGO.into();
+            pod["status"] = json!({"phase": "Pending"});
+        }
+        dump
+    };
+    let mut world = World::eks();
+    world.app("web").requests("{cpu: 7900m}");
+    raises(Dump::of(&world), crowded_out(&world, 1), &["stranded agent: "]);
+    world.pool("general").label("karpenter.sh/nodepool=general");
+    raises(Dump::of(&world), crowded_out(&world, 1), &[]);
+    raises(Dump::of(&world), crowded_out(&world, 3), &["stranded agent: "]);
+}
+
+#[test]
+fn a_claim_that_got_no_class_is_put_down_to_the_lost_default() {
+    let class = |is_default: bool| {
+        format!(
+            "{{provisioner: disks.example.com, volumeBindingMode: WaitForFirstConsumer,
+              metadata: {{annotations: {{storageclass.kubernetes.io/is-default-class: '{is_default}'}}}}}}"
+        )
+    };
+    let mut before = World::eks();
+    before.object("StorageClass/standard", &class(true));
+    let queue = before.add_app("shop/Deployment/queue", 1, "general");
+    queue.spec("volumes: [{name: data, persistentVolumeClaim: {claimName: spool}}]");
+    let claim = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}";
+    let mut after = before.later();
+    after.object("StorageClass/standard", &class(false));
+    after.object("PersistentVolumeClaim/shop/spool", claim);
+    let waiting = Dump::of(&after).pending("queue", 1, AN_HOUR_AGO);
+    raises(Dump::of(&before), waiting, &["unschedulable queue: storageclass/standard:default"]);
+}
+
+#[test]
 fn the_first_matching_toleration_decides_an_eviction() {
     let timed = "{key: patching, operator: Exists, effect: NoExecute, tolerationSeconds: 60}";
     for (tolerations, is_evicted) in [

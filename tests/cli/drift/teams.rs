@@ -143,6 +143,18 @@ fn the_page_hides_what_a_chosen_owner_has_no_part_in() {
 }
 
 #[test]
+fn a_page_has_no_map_of_a_source_without_pods() {
+    let (sandbox, mut items) = (Sandbox::new(), World::eks().items());
+    let has_map = |items: &[Value]| {
+        sandbox.write("cluster.json", list(items.to_vec()));
+        sandbox.run("risks --from cluster.json -o html").stdout.contains("Pools by zone")
+    };
+    assert!(has_map(&items));
+    items.retain(|item| item["kind"] != "Pod");
+    assert!(!has_map(&items));
+}
+
+#[test]
 fn the_map_shows_use_and_harmed_pods_and_the_table_only_what_moves() {
     let page = two_teams().run(&format!("audit {SIDES} -o html")).stdout;
     let pool = page.lines().find(|line| line.contains("<h3>db</h3>")).unwrap();
