@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -22,6 +22,8 @@ const TIMED_OUT: i32 = 124;
 pub struct Bench {
     pub nodes: usize,
     pub binary: PathBuf,
+    /// The build to compare it with.
+    pub earlier: Option<PathBuf>,
     folder: PathBuf,
     runs: usize,
     limit_seconds: u64,
@@ -45,7 +47,16 @@ impl Bench {
         fs::create_dir_all(&folder)?;
         eprintln!("Inputs stay in {}", folder.display());
         let binary = options.bin.canonicalize()?;
-        Ok(Self { nodes, binary, folder, runs, limit_seconds, snapshots: RefCell::default() })
+        let earlier = options.beside.as_deref().map(Path::canonicalize).transpose()?;
+        Ok(Self {
+            nodes,
+            binary,
+            earlier,
+            folder,
+            runs,
+            limit_seconds,
+            snapshots: RefCell::default(),
+        })
     }
 
     pub fn write(&self, name: &str, text: &str) -> io::Result<()> {
@@ -86,15 +97,47 @@ impl Bench {
             object
         });
         self.list("scratch.json", edited)?;
-        let arguments = format!("snapshot --from scratch.json --output-file {name}.json");
-        self.run_once(self.schedrift(&arguments), &[0])?;
+        self.snapshot_of("scratch.json", name)?;
         Ok(fs::remove_file(self.folder.join("scratch.json"))?)
+    }
+
+    /// Makes NAME.json from a dump.
+    pub fn snapshot_of(&self, dump: &str, name: &str) -> Result<(), Failure> {
+        let arguments = format!("snapshot --from {dump} --output-file {name}.json");
+        self.run_once(self.command(self.snapshot_maker(), &arguments), &[0]).map(drop)
+    }
+
+    /// The build whose snapshots both can read.
+    pub fn snapshot_maker(&self) -> &Path {
+        self.earlier.as_ref().unwrap_or(&self.binary)
     }
 
     /// Times schedrift. It must end with one of these exit codes.
     pub fn measure(&self, arguments: &str, exits: &[i32]) -> Result<Cost, Failure> {
         eprintln!("  schedrift {arguments}");
-        self.measure_command(|| self.schedrift(arguments), exits)
+        self.measure_builds(|binary| self.command(binary, arguments), exits)
+    }
+
+    /// Times the command that runs a build. The earlier build takes turns with it, since the machine's speed wanders.
+    pub fn measure_builds(
+        &self,
+        command: impl Fn(&Path) -> Command,
+        exits: &[i32],
+    ) -> Result<Cost, Failure> {
+        let Some(earlier) = &self.earlier else {
+            return self.measure_command(|| command(&self.binary), exits);
+        };
+        let (mut theirs, mut ours) = (Vec::new(), Vec::new());
+        for _ in 0..self.runs.max(1) {
+            // It fails on what it does not have yet.
+            theirs.extend(self.run_once(command(earlier), exits).ok());
+            ours.push(self.run_once(command(&self.binary), exits)?);
+        }
+        let ours = Cost::best_of(&ours);
+        if !theirs.is_empty() {
+            print_beside(Cost::best_of(&theirs).seconds, ours.seconds);
+        }
+        Ok(ours)
     }
 
     /// `command` must start from [`Bench::under_stopwatch`].
@@ -103,14 +146,11 @@ impl Bench {
         command: impl Fn() -> Command,
         exits: &[i32],
     ) -> Result<Cost, Failure> {
-        let start = Instant::now();
-        let mut best = self.run_once(command(), exits)?;
-        for _ in (1..self.runs).take_while(|_| start.elapsed() < ENOUGH) {
-            let next = self.run_once(command(), exits)?;
-            best.seconds = best.seconds.min(next.seconds);
-            best.mebibytes = best.mebibytes.max(next.mebibytes);
+        let (start, mut runs) = (Instant::now(), Vec::new());
+        while runs.is_empty() || (runs.len() < self.runs && start.elapsed() < ENOUGH) {
+            runs.push(self.run_once(command(), exits)?);
         }
-        Ok(best)
+        Ok(Cost::best_of(&runs))
     }
 
     /// GNU time, which knows the peak memory, waiting for a program and its arguments.
@@ -126,9 +166,9 @@ impl Bench {
         Ok(serde_json::from_reader(BufReader::new(File::open(self.folder.join("stdout"))?))?)
     }
 
-    fn schedrift(&self, arguments: &str) -> Command {
+    pub fn command(&self, program: &Path, arguments: &str) -> Command {
         let mut command = self.under_stopwatch();
-        command.arg(&self.binary).args(arguments.split(' '));
+        command.arg(program).args(arguments.split(' '));
         command
     }
 
@@ -148,9 +188,21 @@ impl Bench {
 }
 
 impl Cost {
+    fn best_of(runs: &[Self]) -> Self {
+        Self {
+            seconds: runs.iter().map(|run| run.seconds).fold(f64::INFINITY, f64::min),
+            mebibytes: runs.iter().map(|run| run.mebibytes).fold(0.0, f64::max),
+        }
+    }
+
     pub fn print(self, work: &str) {
         println!("{work:64}{:9.3} s{:7.0} MiB", self.seconds, self.mebibytes);
     }
+}
+
+pub fn print_beside(earlier: f64, seconds: f64) {
+    let times = seconds / earlier;
+    println!("    {seconds:.3} s, {times:.2} times the {earlier:.3} s of the earlier build");
 }
 
 /// A quick wrong answer must not become a figure.

@@ -20,7 +20,7 @@ const SAMPLE: usize = 100;
 pub fn place(bench: &Bench, alone: bool) -> Result<(), Failure> {
     let pods = bench.nodes;
     bench.list("devices-dump.json", cluster(bench.nodes).chain((0..pods).map(claim)))?;
-    bench.measure("snapshot --from devices-dump.json --output-file devices.json", &[0])?;
+    bench.snapshot_of("devices-dump.json", "devices")?;
     let simulate = |count: usize| {
         bench.list("claiming.json", (0..count).map(pod))?;
         let cost = bench.measure("simulate -f claiming.json --from devices.json -o json", &[0])?;

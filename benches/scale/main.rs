@@ -39,6 +39,9 @@ struct Options {
     /// Another build to measure
     #[arg(long, value_name = "FILE", default_value = env!("CARGO_BIN_EXE_schedrift"))]
     bin: PathBuf,
+    /// An earlier build to time in turn on each command; it makes the snapshots, which later builds can read
+    #[arg(long, value_name = "FILE")]
+    beside: Option<PathBuf>,
     /// Keep the best of this many runs, or of fewer if they are slow
     #[arg(long, default_value_t = 5)]
     runs: usize,

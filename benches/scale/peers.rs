@@ -1,5 +1,6 @@
 //! The real kube-scheduler and kubectl, on the same cluster in a real API server.
 
+use std::path::Path;
 use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
@@ -44,19 +45,17 @@ pub fn loaded_control_plane(nodes: usize) -> ControlPlane {
 }
 
 pub fn live(bench: &Bench, plane: &ControlPlane) -> Result<(), Failure> {
-    let measure = |program: &std::path::Path, arguments: &str| {
-        let command = || {
-            let mut command = bench.under_stopwatch();
-            command.env("HOME", plane.path("")).env("KUBECONFIG", plane.kubeconfig(User::Admin));
-            command.arg(program).args(arguments.split(' '));
-            command
-        };
-        bench.measure_command(command, &[0])
+    let command = |program: &Path, arguments: &str| {
+        let mut command = bench.command(program, arguments);
+        command.env("HOME", plane.path("")).env("KUBECONFIG", plane.kubeconfig(User::Admin));
+        command
     };
-    measure(&bench.binary, "snapshot --output-file live.json")?.print("snapshot, live");
+    let snapshot = |binary: &Path| command(binary, "snapshot --output-file live.json");
+    bench.measure_builds(snapshot, &[0])?.print("snapshot, live");
     if bench.nodes <= MOST_NODES_FOR_KUBECTL {
         let arguments = "get namespaces,nodes,deployments,replicasets,pods -A -o json";
-        measure(&plane.programs.join("kubectl"), arguments)?.print("kubectl get -o json, live");
+        let get = || command(&plane.programs.join("kubectl"), arguments);
+        bench.measure_command(get, &[0])?.print("kubectl get -o json, live");
     }
     Ok(())
 }

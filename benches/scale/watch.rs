@@ -1,12 +1,13 @@
 //! `watch` on a real API server: how soon it reports, what it costs at rest, and what churn does to its memory.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use serde_json::json;
 
-use crate::bench::{Bench, Failure};
+use crate::bench::{Bench, Failure, print_beside};
 use crate::fleet::{POOLS, Shape, Workload};
 use crate::harness::{ControlPlane, User, Watcher, path_of};
 
@@ -28,33 +29,38 @@ pub fn measure(bench: &Bench, plane: &ControlPlane) -> Result<(), Failure> {
     label(Some("ssd"));
     plane.api.create(&picky.deployment());
     let baseline = plane.path("baseline.json").display().to_string();
-    let status =
-        plane.client(&bench.binary).args(["snapshot", "--output-file", &baseline]).status()?;
+    let mut snapshot = plane.client(bench.snapshot_maker());
+    let status = snapshot.args(["snapshot", "--output-file", &baseline]).status()?;
     status.success().then_some(()).ok_or("the snapshot failed")?;
 
-    let mut watcher =
-        Watcher::start(plane.client(&bench.binary), &format!("--baseline {baseline}"));
+    let watch = |binary| Watcher::start(plane.client(binary), &format!("--baseline {baseline}"));
+    let earlier = bench.earlier.as_ref().map(|binary| delays(&mut watch(binary), &label));
+    let mut watcher = watch(&bench.binary);
     let first_memory = mebibytes(&watcher)?;
+    let [_, _, median, _, longest] = delays(&mut watcher, &label);
+    let work = "watch, from a pool's last relabelled node to the finding";
+    println!("{work:64}{median:9.3} s median, {longest:.3} s at most");
+    if let Some([_, _, earlier, _, _]) = earlier {
+        print_beside(earlier, median);
+    }
+
+    label(Some("hdd"));
+    let audit = |binary: &Path| {
+        let mut command = bench.under_stopwatch();
+        command.env("KUBECONFIG", plane.kubeconfig(User::Admin));
+        command.arg(binary).args(["audit", "--baseline", &baseline]);
+        command
+    };
+    bench.measure_builds(audit, &[1])?.print("a fresh audit of the same change, live");
+    watcher.expect("opened", &format!(r#""fails":true,"workload":"{HARM}""#));
+    label(Some("ssd"));
+    until_it_passes(&mut watcher);
+
     let rest = Duration::from_secs_f64(bench.nodes as f64 * REST_SECONDS_PER_NODE);
     let before = processor_seconds(&watcher)?;
     thread::sleep(rest);
     let share = (processor_seconds(&watcher)? - before) / rest.as_secs_f64();
     println!("{:64}{:9.2} % of a core", format!("watch, idle for {rest:.0?}"), share * 100.0);
-
-    let mut delays = Vec::new();
-    for _ in 0..5 {
-        label(Some("hdd"));
-        let changed = Instant::now();
-        watcher.expect("opened", &format!(r#""fails":true,"workload":"{HARM}""#));
-        delays.push(changed.elapsed().as_secs_f64());
-        label(Some("ssd"));
-        watcher.until("the audit to pass", |watcher| {
-            watcher.open.values().all(|it| it["fails"] == false)
-        });
-    }
-    delays.sort_by(f64::total_cmp);
-    let work = "watch, from a pool's last relabelled node to the finding";
-    println!("{work:64}{:9.3} s median, {:.3} s at most", delays[2], delays[4]);
 
     let pods = bench.nodes * CHURN_PER_NODE;
     eprintln!("  {pods} pods come and go");
@@ -68,17 +74,29 @@ pub fn measure(bench: &Bench, plane: &ControlPlane) -> Result<(), Failure> {
         format!("watch, after {pods} pods came and went, and {lists} lists")
     );
     drop(watcher);
-
-    let audit = || {
-        let mut command = bench.under_stopwatch();
-        command.env("KUBECONFIG", plane.kubeconfig(User::Admin));
-        command.arg(&bench.binary).args(["audit", "--baseline", &baseline]);
-        command
-    };
-    bench.measure_command(audit, &[1])?.print("a fresh audit of the same change, live");
     label(None);
     plane.api.delete(&path_of(&picky.deployment()));
     Ok(())
+}
+
+/// Five times, the seconds from a harmful label to its finding. The shortest comes first.
+fn delays(watcher: &mut Watcher, label: &dyn Fn(Option<&str>)) -> [f64; 5] {
+    let mut delays = std::array::from_fn(|_| {
+        label(Some("hdd"));
+        let changed = Instant::now();
+        watcher.expect("opened", &format!(r#""fails":true,"workload":"{HARM}""#));
+        let delay = changed.elapsed().as_secs_f64();
+        label(Some("ssd"));
+        until_it_passes(watcher);
+        delay
+    });
+    delays.sort_by(f64::total_cmp);
+    delays
+}
+
+fn until_it_passes(watcher: &mut Watcher) {
+    watcher
+        .until("the audit to pass", |watcher| watcher.open.values().all(|it| it["fails"] == false));
 }
 
 fn churn(plane: &ControlPlane, pods: usize, nodes: usize) {
