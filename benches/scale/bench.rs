@@ -15,7 +15,7 @@ use crate::{Options, fleet};
 /// Changes one object of the synthetic cluster.
 pub type Edit = fn(&mut Value);
 
-/// A command that has taken this long in all is not run again.
+/// A command that has taken this long in all is not run again. Two builds are compared for at least this long.
 const ENOUGH: Duration = Duration::from_secs(6);
 const TIMED_OUT: i32 = 124;
 
@@ -127,8 +127,8 @@ impl Bench {
         let Some(earlier) = &self.earlier else {
             return self.measure_command(|| command(&self.binary), exits);
         };
-        let (mut theirs, mut ours) = (Vec::new(), Vec::new());
-        for _ in 0..self.runs.max(1) {
+        let (start, mut theirs, mut ours) = (Instant::now(), Vec::new(), Vec::new());
+        while ours.len() < self.runs || start.elapsed() < ENOUGH {
             // It fails on what it does not have yet.
             theirs.extend(self.run_once(command(earlier), exits).ok());
             ours.push(self.run_once(command(&self.binary), exits)?);

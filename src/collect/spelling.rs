@@ -199,7 +199,8 @@ impl Block {
     }
 
     fn advice(&self, key: &str, is_stray_label: bool) -> Option<String> {
-        let names = self.read.iter().map(|(name, _)| *name).chain(self.plain.split_whitespace());
+        let names =
+            self.read.iter().map(|(name, _)| *name).chain(self.plain.split_ascii_whitespace());
         if names.clone().any(|name| name == key) {
             return None;
         }
@@ -209,7 +210,8 @@ impl Block {
         if is_stray_label {
             return Some(" here; to select on it, indent it under `nodeSelector`".to_owned());
         }
-        let home = HOMES.iter().find(|(names, _)| names.split_whitespace().any(|name| name == key));
+        let home =
+            HOMES.iter().find(|(names, _)| names.split_ascii_whitespace().any(|name| name == key));
         (home.map(|(_, home)| format!(" here; it belongs {home}")))
             .or_else(|| Some(format!("; did you mean `{}`?", closest(key, names)?)))
             .or_else(|| self.closed.then(|| NO_SUCH_FIELD.to_owned()))

@@ -62,12 +62,14 @@ impl std::error::Error for Malformed {}
 
 /// The candidate that `word` is most likely a slip for.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word = word.to_lowercase();
+    const MOST_SLIPS: usize = 3;
+    let (letters, word) = (word.chars().count(), word.to_lowercase());
     let distances = candidates
         .into_iter()
+        .filter(|candidate| candidate.chars().count().abs_diff(letters) <= MOST_SLIPS)
         .map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate));
     let (distance, candidate) = distances.min_by_key(|(distance, _)| *distance)?;
-    (distance <= (candidate.len() / 4).clamp(1, 3)).then_some(candidate)
+    (distance <= (candidate.len() / 4).clamp(1, MOST_SLIPS)).then_some(candidate)
 }
 
 /// The likely story behind a line that does not parse, which says more than the parser can.

@@ -27,7 +27,11 @@ impl Store {
             _ => None,
         };
         if let Some(template) = template {
-            share(&mut self.shapes, &mut template.spec);
+            // A workload's pods come one after another, and a shape takes long to hash.
+            match self.objects.last().and_then(|last| last.body.template()) {
+                Some(last) if last.spec == template.spec => template.spec = last.spec.clone(),
+                _ => share(&mut self.shapes, &mut template.spec),
+            }
             share(&mut self.label_sets, &mut template.labels);
         }
         let position =

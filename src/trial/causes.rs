@@ -10,7 +10,7 @@ use super::{Trial, Trials};
 /// How many worlds one finding may ask about.
 const BUDGET: usize = 300;
 /// Up to this many candidates, each is tried alone. Beyond, halves that make no difference are dropped whole.
-const FEW: usize = 8;
+pub(super) const FEW: usize = 8;
 
 pub struct OverBudget;
 

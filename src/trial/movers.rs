@@ -6,6 +6,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::causes;
 use super::worlds::{Undone, Worlds};
 use crate::admit::pod::{Admitted, Injected, Refusal, Revision};
 use crate::drift::{Drift, Subject};
@@ -177,10 +178,18 @@ impl Admission<'_> {
         if suspects.len() == 1 {
             return suspects;
         }
-        let proved = suspects.iter().copied().filter(|drift| changes_pods(worlds.only([*drift])));
-        let proved = proved.collect_vec();
+        let proved = each_that(&suspects, &|some| changes_pods(worlds.only(some.iter().copied())));
         if proved.is_empty() { suspects } else { proved }
     }
+}
+
+/// The drifts that pass `test` by themselves. Of many, a half that does not pass is dropped whole.
+fn each_that(drifts: &[usize], test: &dyn Fn(&[usize]) -> bool) -> Vec<usize> {
+    if drifts.len() <= causes::FEW {
+        return drifts.iter().copied().filter(|drift| test(&[*drift])).collect();
+    }
+    let halves = drifts.chunks(drifts.len().div_ceil(2)).filter(|half| test(half));
+    halves.flat_map(|half| each_that(half, test)).collect()
 }
 
 fn are_alike(one: &Pods, other: &Result<Admitted, Refusal>) -> bool {

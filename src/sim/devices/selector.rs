@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use ::cel::common::value::Val;
 use rustc_hash::FxHashMap;
 
 use super::variable;
 use crate::cel::{self, Expression};
-use crate::model::{Device, ResourceSlice, Sym};
+use crate::model::{ResourceSlice, Sym};
 
 /// What a selector makes of a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +37,7 @@ impl Answers {
         let Selector { program, by_slice } = selectors.entry(expression).or_insert_with(|| {
             Selector { program: Expression::compile(&expression), by_slice: FxHashMap::default() }
         });
-        let answer = |device| answer(program, slice.driver, device);
+        let answer = |device| answer(program, variable::device(slice.driver, device, &expression));
         let known = by_slice.entry(Arc::as_ptr(slice) as usize);
         known
             .or_insert_with(|| (slice.clone(), slice.devices.iter().map(answer).collect()))
@@ -45,9 +46,9 @@ impl Answers {
     }
 }
 
-fn answer(program: &mut Result<Expression, cel::Error>, driver: Sym, device: &Device) -> Answer {
+fn answer(program: &mut Result<Expression, cel::Error>, device: Box<dyn Val>) -> Answer {
     let mut variables = cel::variables();
-    variables.add_variable_as_val("device", variable::device(driver, device));
+    variables.add_variable_as_val("device", device);
     let outcome = match program {
         Ok(expression) => expression.holds(&variables),
         Err(error) => Err(error.clone()),

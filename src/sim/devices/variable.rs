@@ -16,7 +16,8 @@ type Entries = HashMap<CelMapKey<'static>, Box<dyn Val>>;
 #[derive(Clone, Debug)]
 struct Domains(CelMap<'static>);
 
-pub fn device(driver: Sym, device: &Device) -> Box<dyn Val> {
+/// Its maps take longer to make than a selector to run, so it has only those that `selector` names.
+pub fn device(driver: Sym, device: &Device, selector: &str) -> Box<dyn Val> {
     let attributes = device.attributes.iter().filter_map(|(name, it)| Some((name, attribute(it)?)));
     let capacity = device
         .capacity
@@ -24,8 +25,12 @@ pub fn device(driver: Sym, device: &Device) -> Box<dyn Val> {
         .map(|(name, amount)| (name, Box::new(Quantity::from(amount)) as Box<dyn Val>));
     let mut fields = Entries::new();
     fields.insert("driver".into(), Box::new(CelString::from(driver.as_str())));
-    fields.insert("attributes".into(), Box::new(Domains::of(attributes)));
-    fields.insert("capacity".into(), Box::new(Domains::of(capacity)));
+    if selector.contains("attributes") {
+        fields.insert("attributes".into(), Box::new(Domains::of(attributes)));
+    }
+    if selector.contains("capacity") {
+        fields.insert("capacity".into(), Box::new(Domains::of(capacity)));
+    }
     fields.insert("allowMultipleAllocations".into(), Box::new(CelBool::from(device.shareable)));
     Box::new(CelMap::from(fields))
 }
