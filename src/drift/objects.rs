@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::selected::Selected;
@@ -97,18 +98,19 @@ pub fn compare(baseline: &Cluster, current: &Cluster, selected: &Selected) -> Ve
         }
     }
     for (kind, table) in kinds::tables_of(Role::Configuration) {
-        for id in table.ids(baseline).into_iter().merge(table.ids(current)).dedup() {
+        let ids = table.ids(baseline).into_iter().merge(table.ids(current)).dedup().collect_vec();
+        drifts.par_extend(ids.into_par_iter().flat_map_iter(|id| {
             let (old, new) = (table.get(baseline, id), table.get(current, id));
             let pair = Pair { kind, table, id, old, new };
             match (&pair.old, &pair.new) {
-                (Some(old), Some(new)) if old == new => {}
-                _ if !table.is_compared(id, [baseline, current]) => {}
-                (Some(old), Some(new)) => drifts.extend(pair.changed_fields(old, new)),
-                (Some(_), None) if !pair.is_missed_in(current) => {}
-                (None, Some(_)) if !pair.is_missed_in(baseline) => {}
-                _ => drifts.push(pair.came_or_went()),
+                (Some(old), Some(new)) if old == new => Vec::new(),
+                _ if !table.is_compared(id, [baseline, current]) => Vec::new(),
+                (Some(old), Some(new)) => pair.changed_fields(old, new),
+                (Some(_), None) if !pair.is_missed_in(current) => Vec::new(),
+                (None, Some(_)) if !pair.is_missed_in(baseline) => Vec::new(),
+                _ => vec![pair.came_or_went()],
             }
-        }
+        }));
     }
     drifts.extend(named_claims(baseline, current));
     drifts

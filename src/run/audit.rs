@@ -31,7 +31,10 @@ pub fn run(
     }
     let mut audit = audit::run(&scenario, policy, &|| progress(scenario.subjects.len()));
     audit.findings.extend_from_slice(&request.observed);
-    Ok(judge(&audit, &scenario, loaded, policy, request.draws_map))
+    let document = judge(&audit, &scenario, loaded, policy, request.draws_map);
+    // Freeing these takes as long as writing the report, which need not wait for it.
+    rayon::spawn(move || drop((audit, scenario)));
+    Ok(document)
 }
 
 /// Lets the policy judge what was found, and writes that down.

@@ -45,8 +45,8 @@ pub fn document(
     audited: Audited,
 ) -> AuditDocument {
     let Audited { baseline, current, references, narrowing, draws_map } = audited;
-    let mut drift =
-        audit.drifts.iter().map(|it| Change::new(it, &current.kubectl_flags)).collect_vec();
+    let mut drift: Vec<_> =
+        audit.drifts.par_iter().map(|it| Change::new(it, &current.kubectl_flags)).collect();
     let events = events(&audit.drifts, current);
     let events = events.into_iter().map(|event| tell(event, &mut drift)).collect();
     let references = references.iter().map(|workload| (workload.id, &**workload)).collect();
