@@ -54,7 +54,7 @@ pub fn measure(bench: &Bench, plane: &ControlPlane) -> Result<(), Failure> {
     bench.measure_builds(audit, &[1])?.print("a fresh audit of the same change, live");
     watcher.expect("opened", &format!(r#""fails":true,"workload":"{HARM}""#));
     label(Some("ssd"));
-    until_it_passes(&mut watcher);
+    until_the_harm_is_gone(&mut watcher);
 
     let rest = Duration::from_secs_f64(bench.nodes as f64 * REST_SECONDS_PER_NODE);
     let before = processor_seconds(&watcher)?;
@@ -87,16 +87,18 @@ fn delays(watcher: &mut Watcher, label: &dyn Fn(Option<&str>)) -> [f64; 5] {
         watcher.expect("opened", &format!(r#""fails":true,"workload":"{HARM}""#));
         let delay = changed.elapsed().as_secs_f64();
         label(Some("ssd"));
-        until_it_passes(watcher);
+        until_the_harm_is_gone(watcher);
         delay
     });
     delays.sort_by(f64::total_cmp);
     delays
 }
 
-fn until_it_passes(watcher: &mut Watcher) {
-    watcher
-        .until("the audit to pass", |watcher| watcher.open.values().all(|it| it["fails"] == false));
+/// Other findings may stay: the pods that an earlier case left Pending count as stranded after a while.
+fn until_the_harm_is_gone(watcher: &mut Watcher) {
+    watcher.until("the finding to close", |watcher| {
+        watcher.open.values().all(|it| it["workload"] != HARM || it["fails"] == false)
+    });
 }
 
 fn churn(plane: &ControlPlane, pods: usize, nodes: usize) {
