@@ -51,10 +51,7 @@ pub struct Image {
     pub labels: Labels,
 }
 
-static FACTS: LazyLock<Facts> = LazyLock::new(|| {
-    serde_saphyr::from_str(include_str!("../../policies/karpenter.yaml"))
-        .expect("the built-in file is valid")
-});
+static FACTS: LazyLock<Facts> = LazyLock::new(|| super::built_in!("karpenter"));
 
 pub fn image_of_family(family: &str) -> Option<&'static Image> {
     FACTS.images.iter().find(|image| family.starts_with(&image.family))

@@ -125,11 +125,6 @@ enum StandIn {
 }
 
 impl PolicyFile {
-    /// Reads a built-in policy without the schema, which would slow every start.
-    pub(super) fn trusted(text: &str) -> Self {
-        super::parse::built_in(text)
-    }
-
     pub fn schema() -> Schema {
         let mut settings = schemars::generate::SchemaSettings::draft2020_12();
         settings.inline_subschemas = true;

@@ -4,13 +4,11 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::{BUILT_IN, CustomKind, Policy, PolicyFile};
+use super::{BUILT_IN, Policy, PolicyFile};
 
 const IN_WORKING_FOLDER: [&str; 2] = [".schedrift.yaml", ".schedrift.yml"];
 
 pub fn load(choice: Option<&str>) -> Result<Policy, String> {
-    // Reading these is a fifth of a small audit, and another core is idle now. Without a thread they are read later.
-    let _ = std::thread::Builder::new().spawn(CustomKind::built_in);
     resolve(first_name(choice), &mut Vec::new())
 }
 

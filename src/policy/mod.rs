@@ -20,7 +20,7 @@ use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Labels, Sym};
+use crate::model::{Labels, Sym, built_in};
 use noise::Noise;
 
 pub use clusters::FleetCluster;
@@ -34,10 +34,10 @@ pub use rule::{FailOn, Rule, Severity};
 pub use workload_kinds::{Apart, ContainerRule, CustomKind, Parent, PodEdit, PodGroup};
 
 /// The policies that `--policy` and `extends` know by name.
-pub const BUILT_IN: [(&str, &str); 3] = [
-    ("default", include_str!("../../policies/default.yaml")),
-    ("strict", include_str!("../../policies/strict.yaml")),
-    ("lenient", include_str!("../../policies/lenient.yaml")),
+const BUILT_IN: [(&str, fn() -> PolicyFile); 3] = [
+    ("default", || built_in!("default")),
+    ("strict", || built_in!("strict")),
+    ("lenient", || built_in!("lenient")),
 ];
 
 /// A resolved policy: `extends` followed, globs compiled. Its default is the built-in `default`.
@@ -145,16 +145,16 @@ impl Default for Policy {
             workload_kinds: Vec::new(),
             irrelevant_kinds: Vec::new(),
         };
-        let (name, text) = BUILT_IN[0];
-        PolicyFile::trusted(text).over(blank, name)
+        let (name, read) = BUILT_IN[0];
+        read().over(blank, name)
     }
 }
 
 impl Policy {
     /// One of the built-in policies, each of which builds on the default.
     pub fn named(name: &str) -> Option<Self> {
-        let (_, text) = BUILT_IN.iter().find(|(known, _)| *known == name)?;
-        Some(PolicyFile::trusted(text).over(Self::default(), name))
+        let (_, read) = BUILT_IN.iter().find(|(known, _)| *known == name)?;
+        Some(read().over(Self::default(), name))
     }
 
     /// Whether the policy calls this pool elastic. Karpenter's are, whatever it says.

@@ -52,8 +52,7 @@ struct Globs(#[schemars(with = "Vec<String>")] Vec<WildMatch>);
 impl Noise {
     pub fn built_in() -> Self {
         static LISTS: LazyLock<Noise> = LazyLock::new(|| {
-            let mut noise: Noise =
-                super::parse::built_in(include_str!("../../policies/noise.yaml"));
+            let mut noise: Noise = crate::model::built_in!("noise");
             let of_pools = PoolLabel::all().iter().filter(|row| row.always_names_a_pool());
             noise.name_labels.0.extend(of_pools.map(|row| WildMatch::new(&row.label)));
             noise

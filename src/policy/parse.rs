@@ -31,12 +31,6 @@ impl PolicyFile {
     }
 }
 
-/// Reads a file that ships with the program, without the checks that would slow every start.
-pub(super) fn built_in<T: de::DeserializeOwned>(text: &str) -> T {
-    let value: Value = read_yaml(text).expect("a test reads the built-in files");
-    serde_path_to_error::deserialize(value).expect("a test reads the built-in files")
-}
-
 fn read_yaml<T: de::DeserializeOwned>(text: &str) -> Result<T, Vec<Mistake>> {
     // Strict booleans keep `off` a word.
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };

@@ -21,8 +21,7 @@ pub struct PoolLabel {
 impl PoolLabel {
     /// In the order tried.
     pub fn all() -> &'static [Self] {
-        static ROWS: LazyLock<Vec<PoolLabel>> =
-            LazyLock::new(|| super::parse::built_in(include_str!("../../policies/pools.yaml")));
+        static ROWS: LazyLock<Vec<PoolLabel>> = LazyLock::new(|| crate::model::built_in!("pools"));
         &ROWS
     }
 

@@ -37,8 +37,7 @@ pub enum Listed {
 
 impl Relevance {
     pub fn built_in() -> &'static Self {
-        static LISTS: LazyLock<Relevance> =
-            LazyLock::new(|| super::parse::built_in(include_str!("../../policies/relevance.yaml")));
+        static LISTS: LazyLock<Relevance> = LazyLock::new(|| crate::model::built_in!("relevance"));
         &LISTS
     }
 

@@ -60,8 +60,7 @@ pub enum TypeClass {
 #[serde(from = "String")]
 pub struct Words(String);
 
-static LISTS: LazyLock<Lists> =
-    LazyLock::new(|| super::parse::built_in(include_str!("../../policies/terraform.yaml")));
+static LISTS: LazyLock<Lists> = LazyLock::new(|| crate::model::built_in!("terraform"));
 
 impl Attributes {
     /// A type that has no lists of its own has those that hold everywhere.

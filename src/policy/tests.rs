@@ -7,8 +7,9 @@ fn mistakes(text: &str) -> Vec<String> {
 
 #[test]
 fn the_built_in_policies_pass_the_schema_and_rate_every_rule() {
-    for (name, text) in BUILT_IN {
-        let file = PolicyFile::parse(text).unwrap();
+    for (name, _) in BUILT_IN {
+        let text = std::fs::read_to_string(format!("policies/{name}.yaml")).unwrap();
+        let file = PolicyFile::parse(&text).unwrap();
         assert!(file.extends.is_none_or(|base| base == "default"), "{name}");
         assert_eq!(Policy::named(name).unwrap().severities.len(), Rule::ALL.len());
     }

@@ -181,7 +181,7 @@ pub struct Apart {
 impl CustomKind {
     pub fn built_in() -> &'static [Self] {
         static KINDS: LazyLock<Vec<CustomKind>> =
-            LazyLock::new(|| super::parse::built_in(include_str!("../../policies/workloads.yaml")));
+            LazyLock::new(|| crate::model::built_in!("workloads"));
         &KINDS
     }
 
