@@ -86,6 +86,21 @@ fn a_workload_that_is_stuck_elsewhere_takes_no_freed_room_from_another() {
 }
 
 #[test]
+fn a_workload_that_stays_short_still_frees_its_room_for_another() {
+    let mut before = World::eks();
+    before.priority_class("high", 1000);
+    for (name, cpu) in [("stuck", "5"), ("growing", "1")] {
+        let app = before.add_app(&format!("shop/Deployment/{name}"), 6, "general");
+        app.requests(&format!("{{cpu: {cpu}}}")).spec("priorityClassName: high");
+        app.settings = yaml("strategy: {type: Recreate}");
+    }
+    let mut after = before.later();
+    after.app("stuck").requests("{cpu: 100}");
+    after.app("growing").requests("{cpu: 4}");
+    finds(&before, &after, &["unschedulable stuck: workload/shop/Deployment/stuck:requests"]);
+}
+
+#[test]
 fn larger_requests_fit_only_by_preempting() {
     let mut before = World::eks();
     before.priority_class("high", 1000);
