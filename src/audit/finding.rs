@@ -29,7 +29,7 @@ pub struct Finding {
     /// The workload's manifest.
     pub origin: Option<Origin>,
     /// Only `risks` gives it.
-    pub risk: Option<super::risks::Risk>,
+    pub risk: Option<Box<super::risks::Risk>>,
 }
 
 impl Finding {

@@ -1,5 +1,7 @@
 //! Decides whether a run passes: applies a policy to findings, and weighs what was not judged.
 
+use std::borrow::Cow;
+
 use jiff::civil::Date;
 
 use super::{Audit, Emphasis, Finding};
@@ -7,16 +9,16 @@ use crate::model::{Caveat, SourceRole, Stakes};
 use crate::policy::{Policy, Rule, Severity, Waiver};
 
 #[derive(Debug)]
-pub struct Verdict {
+pub struct Verdict<'a> {
     /// Without those of rules that are off.
-    pub findings: Vec<Judged>,
+    pub findings: Vec<Judged<'a>>,
     /// One for each of the policy's waivers.
     pub waivers: Vec<WaiverUse>,
 }
 
 #[derive(Debug)]
-pub struct Judged {
-    pub finding: Finding,
+pub struct Judged<'a> {
+    pub finding: Cow<'a, Finding>,
     pub severity: Severity,
     /// Indices of the waivers that together cover it.
     pub waivers: Vec<usize>,
@@ -30,11 +32,13 @@ pub enum WaiverUse {
     Expired,
 }
 
-impl Verdict {
+impl Verdict<'_> {
     pub fn passed(&self) -> bool {
         !self.findings.iter().any(|judged| judged.fails)
     }
 }
+
+type Rated<'a> = (Cow<'a, Finding>, Severity);
 
 /// What a command answers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,13 +64,18 @@ pub fn is_blind(caveats: &[Caveat], question: Question) -> bool {
     })
 }
 
-pub fn judge(audit: &Audit, policy: &Policy, today: Date) -> Verdict {
+pub fn judge<'a>(audit: &'a Audit, policy: &Policy, today: Date) -> Verdict<'a> {
     let ids: Vec<_> = audit.drifts.iter().map(|drift| drift.id()).collect();
     judge_findings(&audit.findings, &ids, policy, today)
 }
 
-fn judge_findings(findings: &[Finding], ids: &[String], policy: &Policy, today: Date) -> Verdict {
-    let rate = |finding: &Finding| Some((finding.clone(), severity(finding, policy)?));
+fn judge_findings<'a>(
+    findings: &'a [Finding],
+    ids: &[String],
+    policy: &Policy,
+    today: Date,
+) -> Verdict<'a> {
+    let rate = |finding| Some((Cow::Borrowed(finding), severity(finding, policy)?));
     let mut rated: Vec<_> = findings.iter().filter_map(rate).collect();
     rated.extend(below_the_floor(&rated, ids.len(), policy));
 
@@ -81,7 +90,7 @@ fn judge_findings(findings: &[Finding], ids: &[String], policy: &Policy, today: 
         .enumerate()
         .filter(|(index, _)| uses[*index] != WaiverUse::Expired)
         .collect();
-    let judge = |(finding, severity)| {
+    let judge = |(finding, severity): Rated<'a>| {
         let waivers = covering(&finding, ids, &in_force);
         waivers.iter().for_each(|&index| uses[index] = WaiverUse::Used);
         let fails = waivers.is_empty() && policy.fail_on.is_reached_by(severity);
@@ -103,11 +112,7 @@ fn severity(finding: &Finding, policy: &Policy) -> Option<Severity> {
 
 /// The severity of `drift` is the least that any change gets. Otherwise a policy that fails on
 /// changes that move nothing would pass one whose only effect is a note.
-fn below_the_floor(
-    rated: &[(Finding, Severity)],
-    drifts: usize,
-    policy: &Policy,
-) -> Vec<(Finding, Severity)> {
+fn below_the_floor(rated: &[Rated], drifts: usize, policy: &Policy) -> Vec<Rated<'static>> {
     let Some(&floor) = policy.severities.get(&Rule::Drift).filter(|&&floor| floor > Severity::Note)
     else {
         return Vec::new();
@@ -120,7 +125,10 @@ fn below_the_floor(
         causes: vec![cause],
         ..Finding::general(Rule::Drift, "differs from the baseline".to_owned())
     };
-    (0..drifts).filter(|&cause| !reached[cause]).map(|cause| (finding(cause), floor)).collect()
+    (0..drifts)
+        .filter(|&cause| !reached[cause])
+        .map(|cause| (Cow::Owned(finding(cause)), floor))
+        .collect()
 }
 
 /// A waiver for one cause must not hide a second, so every cause needs a waiver.
@@ -159,7 +167,7 @@ mod tests {
         }
     }
 
-    fn verdict(finding: &Finding, policy: &str) -> Verdict {
+    fn verdict<'a>(finding: &'a Finding, policy: &str) -> Verdict<'a> {
         let policy = PolicyFile::parse(policy).unwrap().over(Policy::default(), "test");
         let ids = ["pool/a:label/x", "pool/b:taint/y"].map(String::from);
         let today = jiff::civil::date(2030, 5, 10);
@@ -179,7 +187,8 @@ mod tests {
             (Rule::Unverified, Usual, "severity: {unverified: off}", None),
             (Rule::Unverified, Raised, "severity: {unverified: off}", Some(Warning)),
         ] {
-            let judged = verdict(&finding(rule, emphasis, &[]), policy).findings;
+            let finding = finding(rule, emphasis, &[]);
+            let judged = verdict(&finding, policy).findings;
             assert_eq!(judged.first().map(|it| it.severity), expected, "{rule} {policy}");
         }
     }

@@ -9,6 +9,7 @@ use super::rules::{
     UNSCHEDULABLE, no_room,
 };
 use super::{Emphasis, Finding, Placements, Rule};
+use crate::admit::pod::Doubt;
 use crate::drift::Drift;
 use crate::model::Field;
 use crate::sim::TieBreak;
@@ -24,8 +25,8 @@ pub struct Judgement {
     pub over_budget: bool,
     /// Other workloads of the change take the room that it needs.
     pub is_crowded_out: bool,
-    /// Its pods pass admission, and every policy could be evaluated for them.
-    pub is_surely_admitted: bool,
+    /// The policies that could not be evaluated for its pods.
+    pub doubts: Vec<Doubt>,
     /// Drifts of its own whose effect on its placement was not simulated.
     pub unsimulated: Vec<usize>,
 }
@@ -60,7 +61,7 @@ pub fn judge<'a>(trials: &'a Trials<'a>, after: &'a Trial<'a>, ranking: &Ranking
     let mut judgement = judge.judgement;
     judgement.placements = Placements { workload: case.workload.id, before, after: now };
     judgement.is_crowded_out = case.reach.together.is_crowded_out(case.workload, worlds);
-    judgement.is_surely_admitted = after.admitted().is_some_and(|pods| pods.doubts.is_empty());
+    judgement.doubts = after.admitted().map(|pods| pods.doubts.clone()).unwrap_or_default();
     if matches!(after.schedulability, Schedulability::Unsimulated(_)) {
         judgement.unsimulated = worlds.own_drifts(case.workload).to_vec();
     }

@@ -62,20 +62,22 @@ fn run_in(
         let mut judgement = judge::judge(&trials, &now, &ranking);
         judgement.findings.extend(expectations::broken_by(&trials, &now));
         judgement.findings.extend(more(&now));
+        judgement.findings.shrink_to_fit();
         Some((workload.clone(), judgement))
     };
     let subjects = scenario.subjects.iter().filter(|workload| is_scheduled(workload));
     let subjects = subjects.sorted_by_key(|workload| workload.id).collect_vec();
     let (judged, judgements): (Vec<_>, Vec<_>) = subjects.into_par_iter().filter_map(judge).unzip();
-    let doubtful = judged.iter().zip(&judgements).filter(|(_, it)| !it.is_surely_admitted);
-    let doubtful = doubtful.map(|(workload, _)| workload.clone()).collect_vec();
-    let mut caveats = caveats::about_tried(&worlds.current, &judged, &doubtful);
+    let doubts = judgements
+        .iter()
+        .flat_map(|it| it.doubts.iter().map(|doubt| (doubt.clone(), it.placements.workload)));
+    let mut caveats = caveats::about_tried(&worlds.current, &judged, doubts.collect());
     for (workload, judgement) in judged.iter().zip(&judgements) {
         let mut own = worlds.own_drifts(workload).iter().map(|drift| &scenario.drifts[*drift]);
         let is_edited = own.any(|drift| drift.is_proposed() && !drift.is_only_a_cause());
         let fails_anyway = judgement.findings.iter().any(|it| it.rule == Rule::Unschedulable);
         if is_edited && !fails_anyway {
-            caveats.extend(caveats::edit_not_judged(workload, &caveats));
+            caveats.extend(caveats::edit_not_judged(workload, &judgement.doubts, &caveats, worlds));
         }
     }
     let mut audit =
@@ -132,6 +134,8 @@ fn conclude(
             .push(Caveat { workloads: crowded_out, ..Caveat::new("causes-not-narrowed", message) });
     }
     let mut modelled = drifts.iter().map(|drift| drift.modelled).collect_vec();
+    audit.findings.reserve(judgements.iter().map(|it| it.findings.len()).sum());
+    audit.workloads.reserve(judgements.len());
     for judgement in judgements {
         judgement.unsimulated.into_iter().for_each(|drift| modelled[drift] = false);
         audit.findings.extend(judgement.findings);

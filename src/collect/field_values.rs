@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::format::FieldPath;
+use crate::format::{FieldPath, Trail};
 
 /// A field, and the rule that it breaks.
 pub type Fault = (FieldPath, &'static str);
@@ -16,24 +16,24 @@ const BAD_KEY: &str = "a label's key has at most 63 letters, digits, dashes, und
 
 pub fn faults(object: &Value) -> Vec<Fault> {
     let mut faults = Vec::new();
-    visit(object, &FieldPath::default(), "", &mut faults);
+    visit(object, Trail::Top, "", &mut faults);
     faults
 }
 
 /// `field` is the name under which the value stands, or its list does.
-fn visit(value: &Value, path: &FieldPath, field: &str, faults: &mut Vec<Fault>) {
+fn visit(value: &Value, trail: Trail, field: &str, faults: &mut Vec<Fault>) {
     for (index, item) in value.as_array().into_iter().flatten().enumerate() {
         if matches!(field, "values" | "args" | "command") && is_unquoted(item) {
-            faults.push((path.index(index), NEEDS_QUOTES));
+            faults.push((Trail::Index(&trail, index).path(), NEEDS_QUOTES));
         } else if item.is_object() {
-            visit(item, &path.index(index), field, faults);
+            visit(item, Trail::Index(&trail, index), field, faults);
         }
     }
     for (key, inner) in value.as_object().into_iter().flatten() {
         if let Some(rule) = broken_rule(field, key, inner) {
-            faults.push((path.key(key), rule));
+            faults.push((Trail::Key(&trail, key).path(), rule));
         } else if (inner.is_object() || inner.is_array()) && key != "status" {
-            visit(inner, &path.key(key), key, faults);
+            visit(inner, Trail::Key(&trail, key), key, faults);
         }
     }
 }

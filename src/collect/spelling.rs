@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::format::{FieldPath, closest};
+use crate::format::{FieldPath, Trail, closest};
 use crate::model::Kind;
 
 /// The fields of one struct of the API.
@@ -128,25 +128,24 @@ const HOMES: [(&str, &str); 3] = [
 /// Each field that is ignored, with advice. In a custom resource, which has no `kind` here, only pod templates are known.
 pub fn slips(kind: Option<Kind>, written: &Value) -> Vec<(FieldPath, String)> {
     let mut slips = Vec::new();
-    let mut warn = |path: &FieldPath, slip| slips.push((path.clone(), slip));
-    let root = FieldPath::default();
+    let mut warn = |trail: Trail, slip| slips.push((trail.path(), slip));
     match kind.map(block_of) {
-        Some(Some(block)) => block.visit(written, &root, &mut warn),
+        Some(Some(block)) => block.visit(written, Trail::Top, &mut warn),
         Some(None) => {}
-        None => visit_templates(&written["spec"], &root.key("spec"), &mut warn),
+        None => visit_templates(&written["spec"], Trail::Key(&Trail::Top, "spec"), &mut warn),
     }
     slips
 }
 
-fn visit_templates(value: &Value, path: &FieldPath, warn: &mut dyn FnMut(&FieldPath, String)) {
+fn visit_templates(value: &Value, trail: Trail, warn: &mut dyn FnMut(Trail, String)) {
     if value["spec"]["containers"].is_array() {
-        return POD.visit(value, path, warn);
+        return POD.visit(value, trail, warn);
     }
     for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-        visit_templates(item, &path.index(index), warn);
+        visit_templates(item, Trail::Index(&trail, index), warn);
     }
     for (key, inner) in value.as_object().into_iter().flatten() {
-        visit_templates(inner, &path.key(key), warn);
+        visit_templates(inner, Trail::Key(&trail, key), warn);
     }
 }
 
@@ -182,18 +181,18 @@ fn ignored(key: &str, value: &Value, advice: &str) -> String {
 }
 
 impl Block {
-    fn visit(&self, value: &Value, path: &FieldPath, warn: &mut dyn FnMut(&FieldPath, String)) {
+    fn visit(&self, value: &Value, trail: Trail, warn: &mut dyn FnMut(Trail, String)) {
         for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-            self.visit(item, &path.index(index), warn);
+            self.visit(item, Trail::Index(&trail, index), warn);
         }
         let mut after_empty_selector = false;
         for (key, value) in value.as_object().into_iter().flatten() {
             let is_stray_label = after_empty_selector && value.is_string();
             after_empty_selector = key == "nodeSelector" && value.is_null();
             if let Some((_, block)) = self.read.iter().find(|(name, _)| name == key) {
-                block.visit(value, &path.key(key), warn);
+                block.visit(value, Trail::Key(&trail, key), warn);
             } else if let Some(advice) = self.advice(key, is_stray_label) {
-                warn(&path.key(key), ignored(key, value, &advice));
+                warn(Trail::Key(&trail, key), ignored(key, value, &advice));
             }
         }
     }

@@ -1,12 +1,13 @@
 //! What comparing objects field by field does not show of admission: a backend that has gone down, and the drifts
 //! whose effect is in doubt.
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::json;
 
 use super::objects::ObjectChange;
 use super::{Drift, Remedy, Subject, Undo};
-use crate::admit::pod::{Doubt, dry_run};
+use crate::admit::pod::{Doubt, Injected, dry_run_with};
 use crate::model::{Backend, Cluster, Field, Kind, ObjectId, Sym, Workload};
 
 /// One that has come back up is no drift: undoing that would hide all else that happened to the pods behind it.
@@ -60,7 +61,7 @@ fn gone_down(backend: Backend, why: Sym, baseline: &Cluster, current: &Cluster) 
 
 /// Marks the drifts of a policy or a webhook that cannot be evaluated for some workload, and those of a namespace
 /// that bring its workloads under one.
-pub fn mark_doubtful(drifts: &mut [Drift], current: &Cluster) {
+pub fn mark_doubtful(drifts: &mut [Drift], baseline: &Cluster, current: &Cluster) {
     let may_be_doubtful = |drift: &&mut Drift| {
         matches!(drift.subject, Subject::Namespace(_)) || doubted_as(drift, current).is_some()
     };
@@ -68,11 +69,23 @@ pub fn mark_doubtful(drifts: &mut [Drift], current: &Cluster) {
     if drifts.peek().is_none() {
         return;
     }
+    let workloads = current.workloads.values().filter(|it| current.has_policy_for(it.id.namespace));
+    let workloads = workloads.collect_vec();
+    if workloads.is_empty() {
+        return;
+    }
+    let shapes = current.pods.iter().map(|pod| (pod.workload, &*pod.spec)).into_group_map();
     let doubts_about = |workload: &Workload, cluster: &Cluster| {
-        dry_run(workload, cluster).map(|admitted| admitted.doubts).unwrap_or_default()
+        let former = baseline.workloads.get(&workload.id).map(|former| (&**former, baseline));
+        let sides = former.into_iter().chain([(workload, current)]).collect_vec();
+        let injected = Injected::find(shapes.get(&workload.id).map_or(&[], Vec::as_slice), &sides);
+        dry_run_with(workload, cluster, &injected)
+            .map(|admitted| admitted.doubts)
+            .unwrap_or_default()
     };
-    let doubted: Vec<(&Workload, Vec<Doubt>)> = (current.workloads.par_iter())
-        .map(|(_, workload)| (&**workload, doubts_about(workload, current)))
+    let doubted: Vec<(&Workload, Vec<Doubt>)> = workloads
+        .into_par_iter()
+        .map(|workload| (&**workload, doubts_about(workload, current)))
         .filter(|(_, doubts)| !doubts.is_empty())
         .collect();
     for drift in drifts {

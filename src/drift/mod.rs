@@ -34,7 +34,7 @@ pub fn compare(baseline: &Cluster, current: &Cluster, policy: &Policy) -> Vec<Dr
     drifts.extend(workloads::compare(baseline, current, &selected));
     drifts.extend(objects::compare(baseline, current, &selected));
     drifts.extend(admission::backends(baseline, current));
-    admission::mark_doubtful(&mut drifts, current);
+    admission::mark_doubtful(&mut drifts, baseline, current);
     node_groups::reconcile(&mut drifts, baseline, current);
     dated(reported(drifts, policy), baseline, current)
 }

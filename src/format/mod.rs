@@ -22,7 +22,7 @@ pub use input::{Input, cause_of_io, decode, read_text};
 pub use malformed::{FAILED_COMMAND, Malformed, closest, is_error_message, reword, telltale};
 pub use output::{is_same_file, is_stdout, is_stream, write_atomically};
 pub use parse::{Syntax, lenient_value, parse, value};
-pub use path::{FieldPath, Step, is_name};
+pub use path::{FieldPath, Step, Trail, is_name};
 pub use rewrite::{Original, line_edits};
 pub use split::{Piece, Role, Splitter};
 

@@ -52,6 +52,24 @@ impl FieldPath {
     }
 }
 
+/// A [`FieldPath`] that a walk through a document has reached. It borrows, since few are ever reported.
+#[derive(Clone, Copy)]
+pub enum Trail<'a> {
+    Top,
+    Key(&'a Trail<'a>, &'a str),
+    Index(&'a Trail<'a>, usize),
+}
+
+impl Trail<'_> {
+    pub fn path(self) -> FieldPath {
+        match self {
+            Self::Top => FieldPath::default(),
+            Self::Key(outer, key) => outer.path().key(key),
+            Self::Index(outer, index) => outer.path().index(index),
+        }
+    }
+}
+
 /// With both of its quotes.
 fn string_length(json: &[u8]) -> usize {
     let mut at = 1;

@@ -115,6 +115,12 @@ impl Cluster {
         !self.coverage.predates_policies || workload.written.is_some()
     }
 
+    /// Whether new pods of the namespace must pass an expression or a Pod Security level.
+    pub fn has_policy_for(&self, namespace: Sym) -> bool {
+        self.admission_config.expressions().next().is_some()
+            || self.enforced_standard(namespace).is_some()
+    }
+
     /// What the namespace's labels enforce, unless that is nothing.
     pub fn enforced_standard(&self, namespace: Sym) -> Option<Standard> {
         let labels = self.namespaces.get(&namespace)?;

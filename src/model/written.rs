@@ -36,9 +36,13 @@ pub struct Written(Arc<String>);
 impl Written {
     pub fn new(json: &str) -> Self {
         // A string holds no line break, so this takes only indentation.
-        let mut text: String = json.lines().map(str::trim_start).collect();
-        text.shrink_to_fit();
-        Self(Arc::new(text))
+        let mut text = String::with_capacity(json.len());
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', json.as_bytes()).chain([json.len()]) {
+            text += json[start..end].trim_ascii();
+            start = end;
+        }
+        Self(Arc::new(text.as_str().into()))
     }
 
     pub fn contains(&self, text: &str) -> bool {

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::admit::pod::{Doubt, dry_run};
+use super::demand;
+use super::worlds::Worlds;
+use crate::admit::pod::{Doubt, dry_run_with};
 use crate::model::profile::{Plugin, Point, Profile};
 use crate::model::well_known::DEFAULT_SCHEDULER;
 use crate::model::words::count;
@@ -21,21 +23,26 @@ const LEAST_SAMPLE: usize = 100;
 
 /// The sources' caveats, and those of simulating these workloads in this world.
 pub fn about(world: &World, workloads: &[Arc<Workload>]) -> Vec<Caveat> {
-    about_tried(world, workloads, workloads)
+    let checked = workloads.par_iter().filter(|it| world.cluster.has_policy_for(it.id.namespace));
+    let doubts = checked.flat_map_iter(|workload| {
+        let doubts = demand::admit(workload, world).map(|pods| pods.doubts).unwrap_or_default();
+        doubts.into_iter().map(|doubt| (doubt, workload.id))
+    });
+    about_tried(world, workloads, doubts.collect())
 }
 
-/// As `about`, where admission is known to let in all but the `doubtful` ones for sure.
+/// As `about`, for workloads that have been through admission and left these `doubts`.
 pub fn about_tried(
     world: &World,
     workloads: &[Arc<Workload>],
-    doubtful: &[Arc<Workload>],
+    doubts: Vec<(Doubt, WorkloadId)>,
 ) -> Vec<Caveat> {
     let cluster = &world.cluster;
     let version = cluster.effective_version();
     let mut caveats = cluster.caveats.clone();
     caveats.extend(cluster.scheduling.caveats(version));
     caveats.extend(of_version(version));
-    caveats.extend(of_admission(cluster, workloads, doubtful));
+    caveats.extend(of_admission(cluster, workloads, doubts));
     let mut by_profile = BTreeMap::<Sym, Vec<WorkloadId>>::new();
     let mut by_remark = BTreeMap::<(&str, String), Vec<WorkloadId>>::new();
     for workload in workloads {
@@ -68,7 +75,12 @@ pub fn about_tried(
 }
 
 /// An edit of a workload is not judged if one of these caveats means that its pods were not really admitted or placed.
-pub fn edit_not_judged(workload: &Workload, caveats: &[Caveat]) -> Option<Caveat> {
+pub fn edit_not_judged(
+    workload: &Workload,
+    doubts: &[Doubt],
+    caveats: &[Caveat],
+    worlds: &Worlds,
+) -> Option<Caveat> {
     const UNPLACED: [&str; 2] = ["other-scheduler", "resource-claims"];
     let is_about_it = |caveat: &&Caveat| {
         let is_named = caveat.workloads.binary_search(&workload.id).is_ok();
@@ -76,7 +88,9 @@ pub fn edit_not_judged(workload: &Workload, caveats: &[Caveat]) -> Option<Caveat
         (is_named && caveat.not_judged.is_some())
             || (is_unplaced && (is_named || caveat.workloads.is_empty()))
     };
-    let caveat = caveats.iter().find(is_about_it)?;
+    let harmless = about_sidecars(workload, doubts, worlds);
+    let matters = |caveat: &&Caveat| harmless.iter().all(|it| it.message != caveat.message);
+    let caveat = caveats.iter().filter(is_about_it).find(matters)?;
     let WorkloadId { namespace, kind, name } = workload.id;
     let what = match &workload.origin {
         Some(origin) => NotJudged::name(&kind, Some(ObjectId { namespace, name }), origin),
@@ -88,27 +102,36 @@ pub fn edit_not_judged(workload: &Workload, caveats: &[Caveat]) -> Option<Caveat
     )
 }
 
+/// Those of a workload's `doubts` that are only about what webhooks have added to its running pods.
+/// The API server has let that in, and an edit of the template does not change it.
+fn about_sidecars(workload: &Workload, doubts: &[Doubt], worlds: &Worlds) -> Vec<Caveat> {
+    if doubts.is_empty() {
+        return Vec::new();
+    }
+    let left_out = worlds.injected_into(workload).left_out();
+    let Ok(alone) = dry_run_with(workload, &worlds.current.cluster, &left_out) else {
+        return Vec::new();
+    };
+    let is_own = |doubt: &Doubt| {
+        alone.doubts.iter().any(|own| (own.kind, own.name) == (doubt.kind, doubt.name))
+    };
+    doubts.iter().filter(|doubt| !is_own(doubt)).map(of_doubt).collect()
+}
+
+fn of_doubt(Doubt { kind, name, why }: &Doubt) -> Caveat {
+    NotJudged { stakes: Stakes::Applied, ..NotJudged::new(format!("{kind} {name}"), why) }.into()
+}
+
 /// The policies that could not be evaluated, and what else admission leaves open.
 fn of_admission(
     cluster: &Cluster,
     workloads: &[Arc<Workload>],
-    doubtful: &[Arc<Workload>],
+    doubts: Vec<(Doubt, WorkloadId)>,
 ) -> Vec<Caveat> {
-    let has_doubts = |workload: &&Arc<Workload>| {
-        cluster.admission_config.expressions().next().is_some()
-            || cluster.enforced_standard(workload.id.namespace).is_some()
-    };
-    let doubts = doubtful.par_iter().filter(has_doubts).flat_map_iter(|workload| {
-        let doubts = dry_run(workload, cluster).map(|admitted| admitted.doubts).unwrap_or_default();
-        doubts.into_iter().map(|doubt| (doubt, workload.id))
-    });
-    let by_doubt =
-        doubts.collect::<Vec<_>>().into_iter().sorted().dedup().chunk_by(|it| it.0.clone());
+    let by_doubt = doubts.into_iter().sorted().dedup().chunk_by(|it| it.0.clone());
     let mut caveats = Vec::new();
-    for (Doubt { kind, name, why }, ids) in &by_doubt {
-        let item =
-            NotJudged { stakes: Stakes::Applied, ..NotJudged::new(format!("{kind} {name}"), why) };
-        caveats.push(Caveat { workloads: ids.map(|it| it.1).collect(), ..item.into() });
+    for (doubt, ids) in &by_doubt {
+        caveats.push(Caveat { workloads: ids.map(|it| it.1).collect(), ..of_doubt(&doubt) });
     }
     for id in
         cluster.admission.self_guarded.iter().filter(|id| workloads.iter().any(|it| it.id == **id))

@@ -9,7 +9,7 @@ use super::loss::Loss;
 use super::{Schedulability, Trial};
 use crate::admit::pod::{Admitted, Revision};
 use crate::model::well_known::POD_TEMPLATE_HASH;
-use crate::model::{Pod, Share, Sym, Workload, WorkloadId, in_namespace};
+use crate::model::{Map, Pod, Share, Sym, Workload, WorkloadId, in_namespace};
 use crate::provision::{Launch, Outlook, left_over};
 use crate::settle::daemon_nodes;
 use crate::sim::{Footprint, NodeId, NodeTable, Reason, Run, Scheduler, TieBreak};
@@ -44,7 +44,7 @@ pub struct Landing {
     /// How many of the placed had to evict others.
     pub preempting: u32,
     /// Placed pods by pool, under the pools' current names.
-    pub pools: BTreeMap<Sym, u32>,
+    pub pools: Map<u32>,
 }
 
 impl ReplicaPlacements {
@@ -245,7 +245,12 @@ pub fn summary(trial: &Trial) -> Landing {
         let (eligible, fit) = (trial.eligible(), trial.daemon_fit());
         let pools = by_pool(eligible.ones().filter(|node| !fit.stuck.contains_key(node)), nodes);
         let (wanted, preempting) = (eligible.count_ones(..) as u32, fit.preempting.len() as u32);
-        return Landing { wanted, placed: pools.values().sum(), preempting, pools };
+        return Landing {
+            wanted,
+            placed: pools.values().sum(),
+            preempting,
+            pools: pools.into_iter().collect(),
+        };
     }
     let outcome = trial.outcomes().shown();
     let wanted = if matches!(
@@ -260,6 +265,6 @@ pub fn summary(trial: &Trial) -> Landing {
         wanted,
         placed: outcome.placed(),
         preempting: outcome.preempting,
-        pools: outcome.pools(nodes),
+        pools: outcome.pools(nodes).into_iter().collect(),
     }
 }

@@ -66,6 +66,12 @@ impl Injected {
         injected
     }
 
+    /// Adds nothing in place of this. A mesh whose sidecar no pod of the workload has yet still adds it.
+    pub fn left_out(&self) -> Self {
+        let sidecars = self.sidecars.iter().map(|(mesh, _)| (*mesh, Sidecar::default()));
+        Self { sidecars: sidecars.collect(), ..Self::default() }
+    }
+
     /// That comes and goes with the policy.
     fn forget_what_policies_add(&mut self, workload: &Workload, cluster: &Cluster) {
         let nothing = Self::default();

@@ -115,12 +115,18 @@ pub fn admit(
 
 /// Admits the workload's next pod by the cluster's configuration alone, without what its running pods show.
 pub fn dry_run(workload: &Workload, cluster: &Cluster) -> Result<Admitted, Refusal> {
-    let injected = Injected::default();
-    admit(
-        workload,
-        cluster,
-        Circumstances { revision: Revision::Next, injected: &injected, is_selected: &|_| false },
-    )
+    dry_run_with(workload, cluster, &Injected::default())
+}
+
+/// As `dry_run`, where webhooks add this.
+pub fn dry_run_with(
+    workload: &Workload,
+    cluster: &Cluster,
+    injected: &Injected,
+) -> Result<Admitted, Refusal> {
+    let circumstances =
+        Circumstances { revision: Revision::Next, injected, is_selected: &|_| false };
+    admit(workload, cluster, circumstances)
 }
 
 /// A Pending pod keeps the claims that were made for it, whatever became of their templates since.

@@ -143,7 +143,12 @@ fn finding(workload: &Workload, extent: Extent, hit: Hit) -> Option<Finding> {
     };
     Some(Finding {
         emphasis: Emphasis::expected_if(fate > Fate::GoesDark),
-        risk: Some(Risk { fate, place, reason: reason.clone(), cure: cure(fate, want, extent) }),
+        risk: Some(Box::new(Risk {
+            fate,
+            place,
+            reason: reason.clone(),
+            cure: cure(fate, want, extent),
+        })),
         ..Finding::about(workload, rule_of(extent), because(effect, reason))
     })
 }

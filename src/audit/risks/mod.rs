@@ -75,6 +75,6 @@ fn is_meant_to_keep_running(workload: &Workload, priority: i32) -> bool {
 
 impl Finding {
     fn with_risk(self, fate: Fate, reason: Option<String>, cure: &'static str) -> Self {
-        Self { risk: Some(Risk { fate, place: None, reason, cure }), ..self }
+        Self { risk: Some(Box::new(Risk { fate, place: None, reason, cure })), ..self }
     }
 }

@@ -14,14 +14,12 @@ mod risks;
 mod sarif;
 mod text;
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Change, Document, Location, Report, Side, some_of};
-use crate::model::{Sym, WorkloadId};
+use crate::model::{Map, Sym, WorkloadId};
 use crate::policy::{FailOn, Rule, Severity};
 use pool_map::PoolMap;
 
@@ -97,7 +95,7 @@ pub struct Finding {
     #[serde(skip)]
     pub urgency: Urgency,
     #[serde(skip)]
-    pub risk: Option<crate::audit::risks::Risk>,
+    pub risk: Option<Box<crate::audit::risks::Risk>>,
     /// In a fleet's merged report, the clusters that have it.
     #[serde(skip)]
     pub clusters: Vec<String>,
@@ -142,7 +140,7 @@ pub struct Landing {
     /// How many of the placed had to evict others.
     pub preempting: u32,
     /// Placed pods by pool.
-    pub pools: BTreeMap<Sym, u32>,
+    pub pools: Map<u32>,
 }
 
 impl Report for AuditReport {

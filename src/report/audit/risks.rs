@@ -18,7 +18,7 @@ impl AuditReport {
     pub fn tell_risks(&mut self, tried: &[Tried]) {
         let risks = self.findings.iter().filter(|it| it.waived.is_none());
         let risks =
-            risks.filter_map(|finding| Some((finding, finding.risk.as_ref()?))).collect_vec();
+            risks.filter_map(|finding| Some((finding, finding.risk.as_deref()?))).collect_vec();
         // A note that holds for the loss of one node holds for its zone too, and need not be repeated.
         let of_nodes: FxHashSet<_> = risks
             .iter()

@@ -47,7 +47,7 @@ fn audit(name: &str, drift: Vec<Change>, mut findings: Vec<Finding>) -> AuditDoc
         replicas: 3,
         placed,
         preempting: 0,
-        pools: [(name.into(), placed)].into(),
+        pools: [(name.into(), placed)].into_iter().collect(),
     };
     let placements = |workload| Placements { workload, before: landing(3), after: landing(1) };
     findings.sort_by_key(|finding| (finding.rank(), finding.workload));

@@ -29,9 +29,17 @@ pub(super) fn sides(
     host: &dyn Host,
 ) -> Result<(Option<Side>, Side, Option<Proposal>), Error> {
     let mut sources = reader.take_all(&request.current.sources);
-    let mut baseline = request.baseline.as_ref().map(|side| reader.side(side)).transpose()?;
+    let former = request.baseline.as_ref().map(|side| (reader.take_all(&side.sources), side));
+    let both_sides = |sources| {
+        let (baseline, current) = rayon::join(
+            || former.map(|(sources, side)| reader.side_of(sources, side)).transpose(),
+            || reader.side_of(sources, &request.current),
+        );
+        Ok::<_, Error>((baseline?, current?))
+    };
     let Some(change) = &request.change else {
-        return Ok((baseline, reader.side_of(sources, &request.current)?, None));
+        let (baseline, current) = both_sides(sources)?;
+        return Ok((baseline, current, None));
     };
     let mut changes = take_overlays(&mut sources);
     let is_changed = !changes.is_empty() || reader.checkouts.is_some();
@@ -41,7 +49,7 @@ pub(super) fn sides(
         .as_ref()
         .map(|it| rendering::target(it, &sources, request, host))
         .transpose()?;
-    let mut current = reader.side_of(sources, &request.current)?;
+    let (mut baseline, mut current) = both_sides(sources)?;
     let mut rendered = rendering::Read::default();
     if let Some((checkouts, target)) = reader.checkouts.as_ref().zip(target.as_mut()) {
         target.version = current.version();

@@ -100,12 +100,6 @@ impl Reader {
         sources.iter().map(|source| self.take(source)).collect()
     }
 
-    pub fn side(&mut self, request: &SideRequest) -> Result<Side, Error> {
-        let sources = self.take_all(&request.sources);
-        self.side_of(sources, request)
-    }
-
-    /// Of sources that are taken already.
     pub fn side_of(
         &self,
         mut sources: Vec<Collection>,

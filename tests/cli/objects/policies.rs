@@ -315,3 +315,46 @@ fn a_second_scheduler_needs_a_ready_pod() {
         "{findings:?}"
     );
 }
+
+/// `web`, whose pods have a container that a webhook added. What that mounts is not known.
+fn with_sidecar(cluster: Dump, name: &str) -> Dump {
+    let containers = json!([{"name": "app", "image": "registry.example/web:1"}, {"name": name, "image": "proxy:1"}]);
+    cluster.set("Pod", "spec/containers", containers).set(
+        "Namespace",
+        "metadata/labels/istio-injection",
+        json!(if name == "istio-proxy" { "enabled" } else { "disabled" }),
+    )
+}
+
+const NO_TERMINAL: &str = "object.spec.containers.filter(c, has(c.tty)).size() == 0";
+
+#[test]
+fn a_new_policy_that_reads_what_is_not_known_of_a_sidecar_is_not_judged() {
+    for name in ["vault-agent", "istio-proxy"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("then.json", with_sidecar(demanding("true"), name).text());
+        sandbox.write("now.json", with_sidecar(demanding(NO_TERMINAL), name).text());
+        let report =
+            sandbox.run("audit --baseline then.json --from now.json -o json").exits(1).json();
+        assert_eq!(report["notJudged"][0]["what"], "ValidatingAdmissionPolicy rule", "{name}");
+    }
+}
+
+#[test]
+fn a_sidecar_that_runs_holds_back_only_an_edit_that_the_policy_may_refuse() {
+    for name in ["vault-agent", "istio-proxy"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("now.json", with_sidecar(demanding(NO_TERMINAL), name).text());
+        for (has_terminal, exit) in [(false, 0), (true, 1)] {
+            let labels = json!({"app": "web"});
+            let container =
+                json!({"name": "app", "image": "registry.example/web:2", "tty": has_terminal});
+            let template =
+                json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}});
+            let edit = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web", "namespace": "shop"},
+                "spec": {"replicas": 2, "selector": {"matchLabels": labels}, "template": template}});
+            sandbox.write("edit.json", edit.to_string());
+            sandbox.run("audit --from now.json --change edit.json").exits(exit);
+        }
+    }
+}

@@ -67,9 +67,9 @@ fn busiest_pools(rows: &[&Placements]) -> (Vec<Sym>, Vec<Sym>) {
     for row in rows {
         for pool in row.before.pools.keys().chain(row.after.pools.keys()) {
             let [before, after] =
-                [&row.before, &row.after].map(|it| it.pools.get(pool).unwrap_or(&0));
-            let (lost, moved, used) = weights.entry(*pool).or_default();
-            *lost += u64::from(before.saturating_sub(*after));
+                [&row.before, &row.after].map(|it| it.pools.get(pool).unwrap_or(0));
+            let (lost, moved, used) = weights.entry(pool).or_default();
+            *lost += u64::from(before.saturating_sub(after));
             *moved += usize::from(before != after);
             *used += 1;
         }
@@ -94,7 +94,7 @@ fn table_row(
     let sides = [&row.before, &row.after];
     let most = row.before.replicas.max(row.after.replicas).max(1);
     let landed = |pools: &[Sym]| {
-        sides.map(|side| pools.iter().filter_map(|pool| side.pools.get(pool)).sum())
+        sides.map(|side| pools.iter().filter_map(|pool| side.pools.get(*pool)).sum())
     };
     let columns = pools.chunks(1).chain((!others.is_empty()).then_some(others));
     let cells = columns.map(|pools| cell("", landed(pools), most)).join("");
