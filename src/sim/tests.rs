@@ -60,6 +60,45 @@ fn a_run_of_replicas_equals_placing_each_in_a_fresh_cluster() {
 }
 
 #[test]
+fn preempting_placed_pods_equals_preempting_them_in_a_fresh_cluster() {
+    let (cases, mut evicted) = (recorded_cases(), 0);
+    for seed in 0..testing::rounds(cases.len()) {
+        let mut random = fastrand::Rng::with_seed(seed as u64);
+        let world =
+            World::new(enlarged(&cases[seed % cases.len()], &mut random), &Policy::default());
+        let probes = world.cluster.workloads.values().filter(|it| it.id.name.starts_with("probe-"));
+        let probes =
+            probes.filter_map(|it| world.admit(it, Revision::Next, &Injected::default()).ok());
+        // Replicas with one name each would be placed three times over.
+        let probes = probes.filter(|it| !it.replicas_differ());
+        for probe in probes.take(2) {
+            let mut scheduler = Scheduler::new(&world, TieBreak::Apart);
+            let mut cluster = world.cluster.clone();
+            for (priority, count) in [(-5, random.u32(1..12)), (-10, 20), (500, 4)] {
+                let admitted = probe.clone().edited(|pod| {
+                    let spec = Arc::make_mut(&mut pod.spec);
+                    spec.priority = Some(priority);
+                    spec.containers[0].requests =
+                        serde_json::from_value(json!({"cpu": "3"})).unwrap();
+                });
+                for placement in scheduler.place(&admitted.after(0, count)).placements {
+                    let context =
+                        format!("seed {seed}, priority {priority}, replica {}", placement.replica);
+                    let incoming = admitted.replica(placement.replica, &cluster);
+                    record(check_step(&mut cluster, &incoming, &placement, &context), &mut cluster);
+                    evicted += placement
+                        .victims
+                        .iter()
+                        .filter(|it| **it >= world.cluster.pods.len())
+                        .count();
+                }
+            }
+        }
+    }
+    assert!(evicted > 30, "only {evicted} placed pods were preempted");
+}
+
+#[test]
 fn losing_nodes_equals_closing_them_and_removing_each_pod() {
     let (cases, mut changed) = (recorded_cases(), 0);
     for seed in 0..testing::rounds(cases.len()) {

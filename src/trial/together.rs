@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::Trial;
 use super::movers::{self, Mover};
@@ -143,37 +143,22 @@ impl Together {
         })
     }
 
-    /// A workload that seems to be left short may preempt and go on. The room that it seems to leave is then not to be
-    /// had, so the others are settled again with its pods where they run. Nothing if there is no such workload.
+    /// A workload that is left short, and outranks some pod, would preempt and go on. The room that it seems to leave
+    /// is then not to be had, so the others are settled again with its pods where they run. Nothing if there is none.
     fn short_beside_preemptors(&self, workload: WorkloadId, worlds: &Worlds) -> Option<Shortfall> {
         let shortfalls = self.beside_preemptors.get_or_init(|| {
-            let preemptors = self.preemptors(worlds);
-            if preemptors.is_empty() {
+            let lowest = worlds.current.lowest_priority();
+            let mut agenda = self.agenda.clone();
+            agenda.members.retain(|member| {
+                member.priority() <= lowest || self.settled[&member.workload.id].shortfall.pods == 0
+            });
+            if agenda.members.len() == self.agenda.members.len() {
                 return FxHashMap::default();
             }
-            let mut agenda = self.agenda.clone();
-            agenda.members.retain(|member| !preemptors.contains(&member.workload.id));
             let others = agenda.members.iter().map(|member| member.workload.id);
             settle(&agenda, worlds, |it| others.map(|id| (id, shortfall_of(id, it))).collect())
         });
         shortfalls.get(&workload).copied()
-    }
-
-    /// The workloads that are left short, and less so when all is settled with preemption.
-    fn preemptors(&self, worlds: &Worlds) -> FxHashSet<WorkloadId> {
-        let lowest = worlds.current.lowest_priority();
-        let members = self.agenda.members.iter().filter(|member| member.priority() > lowest);
-        let short =
-            members.map(|it| (it.workload.id, self.settled[&it.workload.id].shortfall.pods));
-        let short = short.filter(|(_, pods)| *pods > 0).collect_vec();
-        if short.is_empty() {
-            return FxHashSet::default();
-        }
-        let scheduler = Scheduler::new(&worlds.current, TieBreak::Apart);
-        settle_with(scheduler, &self.agenda, worlds, |settling| {
-            let helped = short.iter().filter(|(id, pods)| shortfall_of(*id, settling).pods < *pods);
-            helped.map(|(id, _)| *id).collect()
-        })
     }
 
     pub fn is_crowded_out(&self, workload: &Workload, worlds: &Worlds) -> bool {
@@ -285,15 +270,6 @@ impl Together {
 /// Nobody is preempted here. A workload that is left short is tried again with preemption, which has its own rule.
 fn settle<T>(agenda: &Agenda, worlds: &Worlds, read: impl FnOnce(&Settling) -> T) -> T {
     let scheduler = Scheduler::new(&worlds.current, TieBreak::Apart).without_preemption();
-    settle_with(scheduler, agenda, worlds, read)
-}
-
-fn settle_with<T>(
-    scheduler: Scheduler,
-    agenda: &Agenda,
-    worlds: &Worlds,
-    read: impl FnOnce(&Settling) -> T,
-) -> T {
     let provisioner = worlds.provisioner(&worlds.only([]));
     let plan = provisioner.has_groups().then(|| provisioner.plan(&worlds.current));
     read(&Settling::new(scheduler, plan).play(agenda))

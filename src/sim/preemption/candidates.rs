@@ -53,6 +53,8 @@ impl Candidates {
                 (world.victim_index.floors(world).to_vec(), world.nodes.none());
         }
         let (nodes, entangled) = worth_trying(cycle, state);
+        // A floor counts only the world's pods, and one that this simulation placed may be cheaper to evict.
+        let without_floor = world.nodes.only(state.nodes_with_placed_below(cycle.pod.priority()));
 
         let rank = |cost, node| (cost, Reverse(own.preference(node, tie, world)), node);
         let mut best = None;
@@ -60,7 +62,8 @@ impl Candidates {
             cost.filter(|cost| best.as_ref().is_none_or(|(lowest, ..)| cost <= lowest))
         };
         for node in nodes.ones() {
-            if could_win(self.costs[node], &best).is_none()
+            let is_bound = self.exact.contains(node) || !without_floor.contains(node);
+            if (is_bound && could_win(self.costs[node], &best).is_none())
                 || !cycle.filters.domains_admit(node, state)
             {
                 continue;
@@ -75,7 +78,7 @@ impl Candidates {
         }
         for node in entangled.ones() {
             let floor = world.victim_index.floors(world)[node];
-            if could_win(floor, &best).is_some() || state.placed_on(node).next().is_some() {
+            if could_win(floor, &best).is_some() || without_floor.contains(node) {
                 best = best
                     .into_iter()
                     .chain(in_full(cycle, node, state).map(|it| rank(it.cost, node)))
@@ -99,9 +102,8 @@ fn in_full<'w>(
 /// The nodes on which only room is at stake, and those on which an eviction changes more than that.
 fn worth_trying<'w>(cycle: &CycleState<'w>, state: &State<'w>) -> (NodeSet, NodeSet) {
     let (world, mut nodes) = (state.world, cycle.searched_nodes(state));
-    // The arithmetic knows neither nominated pods nor those that this simulation placed.
+    // The arithmetic knows no nominated pods.
     let mut entangled = world.nodes.only(world.load.nominees.keys().copied());
-    entangled.extend(state.nodes_with_placed_below(cycle.pod.priority()));
     // Room is what the arithmetic works out.
     for (_, filter) in cycle.active().filter(|(plugin, _)| *plugin != Plugin::NodeResourcesFit) {
         let swayed = filter.swayed_by_evictions(&cycle.pod, state).map(|swayed| &swayed & &nodes);
@@ -121,15 +123,16 @@ fn worth_trying<'w>(cycle: &CycleState<'w>, state: &State<'w>) -> (NodeSet, Node
 
 /// As `try_node`, for a node that passes every other filter whatever is evicted.
 fn cost_of_room(cycle: &CycleState, node: NodeId, state: &State) -> Option<Cost> {
-    let lower = victims::below(cycle.pod.priority(), node, state);
+    let placed = victims::placed_below(cycle.pod.priority(), node, state);
+    let lower = victims::all_below(cycle.pod.priority(), node, &placed, state);
     // With every lower pod gone, what is left over of each resource that is short now.
     let mut spare = SmallVec::<[_; 2]>::new();
     for (resource, short) in cycle.filters.fit.shortfalls(node, state) {
         let request = PotentialVictim::request_of(resource);
-        let left_over = lower.clone().map(&request).sum::<i64>() - short;
+        let left_over = lower.iter().copied().map(&request).sum::<i64>() - short;
         spare.push((request, Some(left_over).filter(|left_over| *left_over >= 0)?));
     }
-    let mut victims = reprieve_order(lower, |_, _| {});
+    let mut victims = reprieve_order(lower.into_iter(), |_, _| {});
     victims.retain(|(tenant, _)| {
         let can_stay = spare.iter().all(|(request, spare)| request(tenant) <= *spare);
         if can_stay {

@@ -96,13 +96,11 @@ pub fn try_node<'w>(
     state: &mut State<'w>,
 ) -> Result<Preemption, Futile> {
     let (world, priority) = (state.world, cycle.pod.priority());
-    let placed = state.placed_on(node).filter(|pod_id| state.priority(*pod_id) < priority);
-    let placed: Vec<_> = placed.map(|pod_id| PotentialVictim::placed(pod_id, state)).collect();
-    let mut lower: Vec<_> = victims::below(priority, node, state).chain(&placed).collect();
+    let placed = victims::placed_below(priority, node, state);
+    let lower = victims::all_below(priority, node, &placed, state);
     if lower.is_empty() {
         return Err(Futile::NoVictims);
     }
-    lower.sort_by_key(|tenant| (tenant.importance(), tenant.pod_id()));
     lower.iter().for_each(|tenant| cycle.set_present(tenant.pod_id(), node, false, state));
     let rejection = cycle.verdict(node, state);
     let (mut victims, mut overdrawn) = (Evictions::new(), Vec::new());

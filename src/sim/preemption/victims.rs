@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::sync::{Arc, OnceLock};
 
+use smallvec::SmallVec;
+
 use super::Cost;
 use crate::model::well_known::{CPU, MEMORY};
 use crate::model::{Cluster, ObjectId, Pod, Sym, in_namespace};
@@ -57,7 +59,7 @@ impl VictimIndex {
 }
 
 /// The world's pods that are still on the node and rank below `priority`, most important first.
-pub fn below<'s, 'w>(
+fn below<'s, 'w>(
     priority: i32,
     node: NodeId,
     state: &'s State<'w>,
@@ -65,6 +67,26 @@ pub fn below<'s, 'w>(
     let all = state.world.victim_index.on(node, state.world);
     let lower = &all[all.partition_point(|tenant| tenant.priority >= priority)..];
     lower.iter().filter(|tenant| state.is_present(tenant.pod_id()))
+}
+
+/// The pods that this simulation placed on the node and that rank below `priority`.
+pub fn placed_below(priority: i32, node: NodeId, state: &State) -> Vec<PotentialVictim> {
+    let lower = state.placed_on(node).filter(|pod_id| state.priority(*pod_id) < priority);
+    lower.map(|pod_id| PotentialVictim::placed(pod_id, state)).collect()
+}
+
+/// Those of `below` and these `placed` ones, most important first.
+pub fn all_below<'v>(
+    priority: i32,
+    node: NodeId,
+    placed: &'v [PotentialVictim],
+    state: &State<'v>,
+) -> SmallVec<[&'v PotentialVictim; 32]> {
+    let mut lower: SmallVec<[_; 32]> = below(priority, node, state).chain(placed).collect();
+    if !placed.is_empty() {
+        lower.sort_by_key(|tenant| (tenant.importance(), tenant.pod_id));
+    }
+    lower
 }
 
 impl PotentialVictim {
@@ -87,7 +109,7 @@ impl PotentialVictim {
     }
 
     /// A pod that this simulation placed.
-    pub fn placed(pod_id: PodId, state: &State) -> Self {
+    fn placed(pod_id: PodId, state: &State) -> Self {
         let (pod, world) = (state.pod(pod_id), state.world);
         let footprint = Arc::new(Footprint::of(&pod.spec, &world.behaviour));
         Self::new(pod_id, pod, pod.priority(), footprint, &world.cluster)
