@@ -10,7 +10,7 @@ use super::{Trial, Trials};
 /// How many worlds one finding may ask about.
 const BUDGET: usize = 300;
 /// Up to this many candidates, each is tried alone. Beyond, halves that make no difference are dropped whole.
-pub(super) const FEW: usize = 8;
+const FEW: usize = 8;
 
 pub struct OverBudget;
 
@@ -65,11 +65,8 @@ pub fn find(
 ) -> Result<Vec<usize>, OverBudget> {
     let known = [(Vec::new(), true), (candidates.to_vec(), false)].into_iter().collect();
     let mut search = Search { candidates, holds, known };
-    let mut causes = Vec::new();
-    search.singles(candidates, &mut causes, &|search, group| Ok(!search.holds_without(group)?))?;
-    search.singles(candidates, &mut causes, &|search, group| {
-        search.holds_without(&search.all_but(group))
-    })?;
+    let mut causes = each_that(candidates, |group| Ok(!search.holds_without(group)?))?;
+    causes.extend(each_that(candidates, |group| search.holds_without(&search.all_but(group)))?);
     causes = causes.into_iter().sorted().dedup().collect();
     if search.holds_without(&causes)? {
         let rest = search.all_but(&causes);
@@ -77,6 +74,24 @@ pub fn find(
         causes.sort_unstable();
     }
     Ok(causes)
+}
+
+/// The drifts that pass `test` by themselves.
+pub fn each_that<E>(
+    drifts: &[usize],
+    mut test: impl FnMut(&[usize]) -> Result<bool, E>,
+) -> Result<Vec<usize>, E> {
+    let size = |group: &[usize]| if drifts.len() <= FEW { 1 } else { group.len().div_ceil(2) };
+    let mut found = Vec::new();
+    let mut groups = drifts.chunks(size(drifts)).rev().collect_vec();
+    while let Some(group) = groups.pop() {
+        match group {
+            _ if !test(group)? => {}
+            [drift] => found.push(*drift),
+            _ => groups.extend(group.chunks(size(group)).rev()),
+        }
+    }
+    Ok(found)
 }
 
 struct Search<'a, F> {
@@ -102,24 +117,6 @@ impl<F: FnMut(&[usize]) -> bool> Search<'_, F> {
             .copied()
             .filter(|drift| sorted.binary_search(drift).is_err())
             .collect()
-    }
-
-    /// Adds each member of `group` that passes `test` on its own.
-    fn singles(
-        &mut self,
-        group: &[usize],
-        found: &mut Vec<usize>,
-        test: &impl Fn(&mut Self, &[usize]) -> Answer,
-    ) -> Result<(), OverBudget> {
-        let size = if self.candidates.len() <= FEW { 1 } else { group.len().div_ceil(2) };
-        for part in group.chunks(size) {
-            match part {
-                _ if !test(self, part)? => {}
-                [drift] => found.push(*drift),
-                _ => self.singles(part, found, test)?,
-            }
-        }
-        Ok(())
     }
 
     /// A minimal part of `rest` that removes the finding together with `undone`, as all of it does.

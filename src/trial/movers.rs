@@ -1,5 +1,6 @@
 //! Whose pods must be made anew, or must move, whichever object, flag or drift caused that.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -178,18 +179,11 @@ impl Admission<'_> {
         if suspects.len() == 1 {
             return suspects;
         }
-        let proved = each_that(&suspects, &|some| changes_pods(worlds.only(some.iter().copied())));
+        let Ok(proved) = causes::each_that(&suspects, |some| {
+            Ok::<_, Infallible>(changes_pods(worlds.only(some.iter().copied())))
+        });
         if proved.is_empty() { suspects } else { proved }
     }
-}
-
-/// The drifts that pass `test` by themselves. Of many, a half that does not pass is dropped whole.
-fn each_that(drifts: &[usize], test: &dyn Fn(&[usize]) -> bool) -> Vec<usize> {
-    if drifts.len() <= causes::FEW {
-        return drifts.iter().copied().filter(|drift| test(&[*drift])).collect();
-    }
-    let halves = drifts.chunks(drifts.len().div_ceil(2)).filter(|half| test(half));
-    halves.flat_map(|half| each_that(half, test)).collect()
 }
 
 fn are_alike(one: &Pods, other: &Result<Admitted, Refusal>) -> bool {

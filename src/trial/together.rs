@@ -16,7 +16,7 @@ use super::worlds::{Undone, Worlds};
 use crate::admit::pod::Admitted;
 use crate::model::{Phase, Pod, Turn, Workload, WorkloadId};
 use crate::provision::{Outlook, Plan};
-use crate::settle::{Agenda, Settling};
+use crate::settle::{Agenda, Member, Settling};
 use crate::sim::{NodeId, Scheduler, TieBreak, World};
 
 /// Up to this many drifts that compete for room are told apart as causes. Beyond, a workload that is crowded out is
@@ -143,14 +143,14 @@ impl Together {
         })
     }
 
-    /// A workload that is left short, and outranks some pod, would preempt and go on. The room that it seems to leave
-    /// is then not to be had, so the others are settled again with its pods where they run. Nothing if there is none.
+    /// A workload that seems to be left short may preempt and go on. The room that it seems to leave is then not to be
+    /// had, so the others are settled again with its pods where they run. Nothing if there is no such workload.
     fn short_beside_preemptors(&self, workload: WorkloadId, worlds: &Worlds) -> Option<Shortfall> {
         let shortfalls = self.beside_preemptors.get_or_init(|| {
-            let lowest = worlds.current.lowest_priority();
             let mut agenda = self.agenda.clone();
             agenda.members.retain(|member| {
-                member.priority() <= lowest || self.settled[&member.workload.id].shortfall.pods == 0
+                let is_short = self.settled[&member.workload.id].shortfall.pods > 0;
+                !(is_short && can_go_on_by_preempting(member, &worlds.current))
             });
             if agenda.members.len() == self.agenda.members.len() {
                 return FxHashMap::default();
@@ -273,6 +273,17 @@ fn settle<T>(agenda: &Agenda, worlds: &Worlds, read: impl FnOnce(&Settling) -> T
     let provisioner = worlds.provisioner(&worlds.only([]));
     let plan = provisioner.has_groups().then(|| provisioner.plan(&worlds.current));
     read(&Settling::new(scheduler, plan).play(agenda))
+}
+
+/// Whether it outranks some pod, and its first pod then finds a node.
+fn can_go_on_by_preempting(member: &Member, world: &World) -> bool {
+    let Ok(pods) = &member.pods else { return false };
+    if member.priority() <= world.lowest_priority() {
+        return false;
+    }
+    let mut scheduler = Scheduler::new(world, TieBreak::Apart);
+    scheduler.remove_pods_of(member.workload.id);
+    scheduler.place(&pods.after(0, 1)).stuck.is_none()
 }
 
 fn shortfall_of(workload: WorkloadId, settling: &Settling) -> Shortfall {
