@@ -2,11 +2,12 @@
 
 use std::hash::BuildHasher;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::bench::{Bench, Edit, Failure, ensure};
 use crate::everyday::{REPLICAS, audit_of_every_workload, findings, items, place, taint_one_pool};
-use crate::fleet::{PODS_PER_NODE, POOL, POOLS, Shape, Workload, number_in};
+use crate::fleet::{self, PODS_PER_NODE, POOL, POOLS, Shape, Workload, number_in};
 
 const DRIFTS_PER_POOL: usize = 5;
 const DRIFTING_WORKLOADS: usize = 400;
@@ -69,6 +70,20 @@ pub fn preemption(bench: &Bench) -> Result<(), Failure> {
     let cost = bench.measure("audit --baseline full.json --from promoted.json -o json", &[1])?;
     ensure("workloads that preempt", findings(&bench.report()?, "preempts"), count)?;
     cost.print(&format!("audit of a full cluster in which {count} workloads now preempt"));
+
+    let promoted = fleet::cluster(bench.nodes).filter(is_promoted).map(|mut deployment| {
+        promote(&mut deployment["spec"]);
+        deployment
+    });
+    bench.list("promotions.json", promoted)?;
+    // A build that plays no rollouts answers another question, so none is timed beside it.
+    let arguments = "simulate --from full.json --change promotions.json -o json";
+    eprintln!("  schedrift {arguments}");
+    let cost = bench.measure_command(|| bench.command(&bench.binary, arguments), &[1])?;
+    let report = bench.report()?;
+    let preemptors = items(&report["preemptions"]).filter_map(|it| it["by"].as_str()).unique();
+    ensure("workloads that preempt", preemptors.count(), count)?;
+    cost.print(&format!("simulate {count} rollouts whose pods must preempt"));
     Ok(())
 }
 
@@ -147,9 +162,13 @@ fn fill(object: &mut Value) {
 }
 
 fn promote_some(object: &mut Value) {
-    if deployment_number(object).is_some_and(|index| index % PROMOTED == PROMOTED - 3) {
+    if is_promoted(object) {
         promote(&mut object["spec"]);
     }
+}
+
+fn is_promoted(object: &Value) -> bool {
+    deployment_number(object).is_some_and(|index| index % PROMOTED == PROMOTED - 3)
 }
 
 fn promote(workload_spec: &mut Value) {

@@ -33,8 +33,10 @@ pub use resource_types::{AttributeClass, Attributes, TypeClass};
 pub use rule::{FailOn, Rule, Severity};
 pub use workload_kinds::{Apart, ContainerRule, CustomKind, Parent, PodEdit, PodGroup};
 
+type Read = fn() -> PolicyFile;
+
 /// The policies that `--policy` and `extends` know by name.
-const BUILT_IN: [(&str, fn() -> PolicyFile); 3] = [
+const BUILT_IN: [(&str, Read); 3] = [
     ("default", || built_in!("default")),
     ("strict", || built_in!("strict")),
     ("lenient", || built_in!("lenient")),

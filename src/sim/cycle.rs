@@ -22,6 +22,7 @@ pub struct Scheduler<'w> {
     pub(super) state: State<'w>,
     pub(super) tie: TieBreak,
     pub(super) preempts: bool,
+    candidates: Candidates,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -57,7 +58,7 @@ pub enum Obstacle {
 
 impl<'w> Scheduler<'w> {
     pub fn new(world: &'w World, tie: TieBreak) -> Self {
-        Self { state: State::new(world), tie, preempts: true }
+        Self { state: State::new(world), tie, preempts: true, candidates: Candidates::default() }
     }
 
     pub fn without_preemption(self) -> Self {
@@ -171,12 +172,8 @@ impl<'w> Scheduler<'w> {
         let headroom = self.state.headroom(admitted.shared()).map(|headroom| headroom.pods);
         let refused = headroom.filter(|pods| *pods < admitted.count);
         let count = refused.unwrap_or(admitted.count).min(MOST_REPLICAS);
-        let mut batch = Batch {
-            run: Run { refused, ..Run::default() },
-            own: OwnCounts::default(),
-            candidates: Candidates::default(),
-            next: 0,
-        };
+        let mut batch =
+            Batch { run: Run { refused, ..Run::default() }, own: OwnCounts::default(), next: 0 };
         while batch.next < count {
             let incoming = admitted.replica(batch.next, &self.world().cluster);
             if let Err(obstacle) = self.place_some(admitted, &incoming, count, &mut batch) {
@@ -251,7 +248,7 @@ impl<'w> Scheduler<'w> {
         let cycle = &mut groups.cycle;
         let preemption = self
             .preempts
-            .then(|| batch.candidates.best(cycle, self.tie, &batch.own, &mut self.state));
+            .then(|| self.candidates.best(cycle, self.tie, &batch.own, &mut self.state));
         let Preemption { node, victims, .. } = preemption.flatten().ok_or(Obstacle::NoNode)?;
         victims.iter().for_each(|victim| self.state.remove_pod(*victim));
         self.bind(&incoming, Some(cycle), node, victims, batch);
@@ -282,7 +279,6 @@ impl<'w> Scheduler<'w> {
             cycle.filters.for_each(|filter| filter.reserve(pod_id, node, &mut self.state));
         }
         batch.own.add(node, self.world());
-        batch.candidates.forget(node, &self.state);
         batch.run.placements.push(Placement { replica: batch.next, node, pod_id, victims });
         batch.next += 1;
     }
@@ -292,6 +288,5 @@ impl<'w> Scheduler<'w> {
 struct Batch {
     run: Run,
     own: OwnCounts,
-    candidates: Candidates,
     next: u32,
 }

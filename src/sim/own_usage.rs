@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::ops::Deref;
 
 use super::footprint::Usage;
-use super::{Footprint, NodeId};
+use super::{Footprint, NodeId, NodeSet};
 
 const MOST_TRACKED_CHANGES: usize = 256;
 const MOST_SPARES: usize = 6;
@@ -22,6 +22,8 @@ pub struct OwnUsage {
     original: Usage,
     /// May repeat. Absent once there are too many.
     changed: Option<Vec<NodeId>>,
+    /// The nodes on which nothing has changed since they were put here.
+    pub untouched: NodeSet,
 }
 
 impl OwnUsage {
@@ -31,12 +33,17 @@ impl OwnUsage {
             Some(spares.remove(index))
         });
         let (original, usage) = spare.unwrap_or_else(|| (original.clone(), original.clone()));
-        Self { usage, original, changed: Some(Vec::new()) }
+        Self { usage, original, changed: Some(Vec::new()), untouched: NodeSet::new() }
     }
 
     /// That of nodes on which nothing runs.
     pub fn emptied(&self) -> Self {
-        Self { usage: self.usage.emptied(), original: Usage::default(), changed: None }
+        Self {
+            usage: self.usage.emptied(),
+            original: Usage::default(),
+            changed: None,
+            untouched: NodeSet::new(),
+        }
     }
 
     /// Adds a pod, or with a `sign` of -1 takes it away.
@@ -52,6 +59,9 @@ impl OwnUsage {
     }
 
     fn note_change(&mut self, node: NodeId) {
+        if self.untouched.contains(node) {
+            self.untouched.remove(node);
+        }
         self.changed.take_if(|changed| changed.len() == MOST_TRACKED_CHANGES);
         if let Some(changed) = &mut self.changed {
             changed.push(node);

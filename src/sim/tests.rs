@@ -74,7 +74,9 @@ fn preempting_placed_pods_equals_preempting_them_in_a_fresh_cluster() {
         for probe in probes.take(2) {
             let mut scheduler = Scheduler::new(&world, TieBreak::Apart);
             let mut cluster = world.cluster.clone();
-            for (priority, count) in [(-5, random.u32(1..12)), (-10, 20), (500, 4)] {
+            for (priority, count) in
+                [(-5, random.u32(1..12)), (-10, 20), (500, 2), (500, 2), (-5, 2)]
+            {
                 let admitted = probe.clone().edited(|pod| {
                     let spec = Arc::make_mut(&mut pod.spec);
                     spec.priority = Some(priority);

@@ -17,7 +17,7 @@ use crate::admit::pod::Admitted;
 use crate::model::{Phase, Pod, Turn, Workload, WorkloadId};
 use crate::provision::{Outlook, Plan};
 use crate::settle::{Agenda, Member, Settling};
-use crate::sim::{NodeId, Scheduler, TieBreak, World};
+use crate::sim::{Eligibility, NodeId, Scheduler, TieBreak, World};
 
 /// Up to this many drifts that compete for room are told apart as causes. Beyond, a workload that is crowded out is
 /// put down to its own: a list of hundreds tells a reader nothing, and finding it takes time by their square.
@@ -150,7 +150,7 @@ impl Together {
             let mut agenda = self.agenda.clone();
             agenda.members.retain(|member| {
                 let is_short = self.settled[&member.workload.id].shortfall.pods > 0;
-                !(is_short && can_go_on_by_preempting(member, &worlds.current))
+                !(is_short && may_go_on_by_preempting(member, worlds))
             });
             if agenda.members.len() == self.agenda.members.len() {
                 return FxHashMap::default();
@@ -275,15 +275,12 @@ fn settle<T>(agenda: &Agenda, worlds: &Worlds, read: impl FnOnce(&Settling) -> T
     read(&Settling::new(scheduler, plan).play(agenda))
 }
 
-/// Whether it outranks some pod, and its first pod then finds a node.
-fn can_go_on_by_preempting(member: &Member, world: &World) -> bool {
-    let Ok(pods) = &member.pods else { return false };
-    if member.priority() <= world.lowest_priority() {
-        return false;
-    }
-    let mut scheduler = Scheduler::new(world, TieBreak::Apart);
-    scheduler.remove_pods_of(member.workload.id);
-    scheduler.place(&pods.after(0, 1)).stuck.is_none()
+/// Whether it outranks some pod, and some node would take one of its own if that were empty.
+fn may_go_on_by_preempting(member: &Member, worlds: &Worlds) -> bool {
+    let (world, Ok(pods)) = (&*worlds.current, &member.pods) else { return false };
+    let Some(profile) = world.profile_for(&pods.pod().spec) else { return false };
+    member.priority() > world.lowest_priority()
+        && !Eligibility::with_every_taint(pods.shared(), profile, world).nodes.is_clear()
 }
 
 fn shortfall_of(workload: WorkloadId, settling: &Settling) -> Shortfall {

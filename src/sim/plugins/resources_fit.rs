@@ -116,6 +116,10 @@ impl<'w> Fit<'w> {
         beyond_room.filter(|(_, short)| *short > 0)
     }
 
+    pub fn checked(&self) -> &[(Sym, i64)] {
+        &self.checked
+    }
+
     /// What it checks, unless devices may stand in for some of that.
     pub fn plain_requests(&self) -> Option<&[(Sym, i64)]> {
         self.backed.is_empty().then_some(&self.checked)

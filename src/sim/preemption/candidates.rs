@@ -1,7 +1,7 @@
-//! Finding the cheapest node to preempt on, for one replica after another.
+//! Finding the cheapest node to preempt on, for one pod after another.
 //!
 //! On most nodes an eviction changes nothing but the room, so the cost is arithmetic. It is worked out only
-//! if the node's floor could beat the best so far, and it holds until a replica lands there.
+//! if the node's floor could beat the best so far, and it holds until a pod comes or goes there.
 
 use std::cmp::Reverse;
 
@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::victims::{self, PotentialVictim};
 use super::{Cost, Preemption, ineligibility, reprieve_order, try_node};
+use crate::model::Sym;
 use crate::model::profile::{Plugin, Point};
 use crate::sim::cycle_state::CycleState;
 use crate::sim::filter::Scope;
@@ -16,23 +17,16 @@ use crate::sim::state::State;
 use crate::sim::ties::OwnCounts;
 use crate::sim::{NodeId, NodeSet, TieBreak};
 
-/// For replicas that request the same and have one priority.
 #[derive(Default)]
 pub struct Candidates {
-    /// By node, the least that making room can cost; nothing where it cannot be done.
+    /// The priority and the requests of the last pod that preempted.
+    pod: (i32, Vec<(Sym, i64)>),
+    /// By node, what making room for such a pod costs; nothing where it cannot be done.
+    /// It is known for the nodes that the usage has as `untouched`.
     costs: Vec<Option<Cost>>,
-    /// The nodes whose cost is not just a floor.
-    exact: NodeSet,
 }
 
 impl Candidates {
-    pub fn forget(&mut self, node: NodeId, state: &State) {
-        if let Some(cost) = self.costs.get_mut(node) {
-            *cost = state.world.victim_index.floors(state.world)[node];
-            self.exact.remove(node);
-        }
-    }
-
     /// For a pod that fits on no node as it is.
     pub fn best<'w>(
         &mut self,
@@ -48,13 +42,16 @@ impl Candidates {
         {
             return None;
         }
-        if self.costs.is_empty() {
-            (self.costs, self.exact) =
-                (world.victim_index.floors(world).to_vec(), world.nodes.none());
+        let pod = (cycle.pod.priority(), cycle.filters.fit.checked().to_vec());
+        if self.costs.is_empty() || self.pod != pod {
+            self.pod = pod;
+            self.costs.resize(world.nodes.count(), None);
+            state.usage.untouched.clear();
         }
         let (nodes, entangled) = worth_trying(cycle, state);
         // A floor counts only the world's pods, and one that this simulation placed may be cheaper to evict.
         let without_floor = world.nodes.only(state.nodes_with_placed_below(cycle.pod.priority()));
+        let floors = world.victim_index.floors(world);
 
         let rank = |cost, node| (cost, Reverse(own.preference(node, tie, world)), node);
         let mut best = None;
@@ -62,14 +59,18 @@ impl Candidates {
             cost.filter(|cost| best.as_ref().is_none_or(|(lowest, ..)| cost <= lowest))
         };
         for node in nodes.ones() {
-            let is_bound = self.exact.contains(node) || !without_floor.contains(node);
-            if (is_bound && could_win(self.costs[node], &best).is_none())
-                || !cycle.filters.domains_admit(node, state)
-            {
+            let is_known = state.usage.untouched.contains(node);
+            let may_win = if is_known {
+                could_win(self.costs[node], &best).is_some()
+            } else {
+                could_win(floors[node], &best).is_some() || without_floor.contains(node)
+            };
+            if !may_win || !cycle.filters.domains_admit(node, state) {
                 continue;
             }
-            if !self.exact.put(node) {
+            if !is_known {
                 self.costs[node] = cost_of_room(cycle, node, state);
+                state.usage.untouched.grow_and_insert(node);
             }
             best = best
                 .into_iter()
@@ -77,8 +78,7 @@ impl Candidates {
                 .min();
         }
         for node in entangled.ones() {
-            let floor = world.victim_index.floors(world)[node];
-            if could_win(floor, &best).is_some() || without_floor.contains(node) {
+            if could_win(floors[node], &best).is_some() || without_floor.contains(node) {
                 best = best
                     .into_iter()
                     .chain(in_full(cycle, node, state).map(|it| rank(it.cost, node)))

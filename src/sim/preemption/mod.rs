@@ -96,6 +96,9 @@ pub fn try_node<'w>(
     state: &mut State<'w>,
 ) -> Result<Preemption, Futile> {
     let (world, priority) = (state.world, cycle.pod.priority());
+    if priority <= state.lowest_priority() {
+        return Err(Futile::NoVictims);
+    }
     let placed = victims::placed_below(priority, node, state);
     let lower = victims::all_below(priority, node, &placed, state);
     if lower.is_empty() {

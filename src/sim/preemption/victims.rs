@@ -71,6 +71,9 @@ fn below<'s, 'w>(
 
 /// The pods that this simulation placed on the node and that rank below `priority`.
 pub fn placed_below(priority: i32, node: NodeId, state: &State) -> Vec<PotentialVictim> {
+    if !state.has_placed() {
+        return Vec::new();
+    }
     let lower = state.placed_on(node).filter(|pod_id| state.priority(*pod_id) < priority);
     lower.map(|pod_id| PotentialVictim::placed(pod_id, state)).collect()
 }
@@ -82,8 +85,10 @@ pub fn all_below<'v>(
     placed: &'v [PotentialVictim],
     state: &State<'v>,
 ) -> SmallVec<[&'v PotentialVictim; 32]> {
-    let mut lower: SmallVec<[_; 32]> = below(priority, node, state).chain(placed).collect();
+    let mut lower = SmallVec::<[_; 32]>::new();
+    below(priority, node, state).for_each(|tenant| lower.push(tenant));
     if !placed.is_empty() {
+        lower.extend(placed);
         lower.sort_by_key(|tenant| (tenant.importance(), tenant.pod_id));
     }
     lower
