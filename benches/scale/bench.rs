@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -130,7 +130,9 @@ impl Bench {
         let (start, mut theirs, mut ours) = (Instant::now(), Vec::new(), Vec::new());
         while ours.len() < self.runs || start.elapsed() < ENOUGH {
             // It fails on what it does not have yet.
-            theirs.extend(self.run_once(command(earlier), exits).ok());
+            let mut quiet = command(earlier);
+            quiet.stderr(Stdio::null());
+            theirs.extend(self.run_once(quiet, exits).ok());
             ours.push(self.run_once(command(&self.binary), exits)?);
         }
         let ours = Cost::best_of(&ours);

@@ -14,6 +14,8 @@ use crate::harness::{ControlPlane, User, Watcher, path_of};
 const CHURN_PER_NODE: usize = 100;
 /// Long enough for every watch to be renewed several times.
 const REST_SECONDS_PER_NODE: f64 = 0.18;
+/// One delay can be half as long again as the next, so a median needs many.
+const DELAYS: usize = 21;
 const HARM: &str = "team-0/Deployment/picky-0";
 
 pub fn measure(bench: &Bench, plane: &ControlPlane) -> Result<(), Failure> {
@@ -37,11 +39,12 @@ pub fn measure(bench: &Bench, plane: &ControlPlane) -> Result<(), Failure> {
     let earlier = bench.earlier.as_ref().map(|binary| delays(&mut watch(binary), &label));
     let mut watcher = watch(&bench.binary);
     let first_memory = mebibytes(&watcher)?;
-    let [_, _, median, _, longest] = delays(&mut watcher, &label);
+    let own = delays(&mut watcher, &label);
+    let (median, longest) = (own[DELAYS / 2], own[DELAYS - 1]);
     let work = "watch, from a pool's last relabelled node to the finding";
     println!("{work:64}{median:9.3} s median, {longest:.3} s at most");
-    if let Some([_, _, earlier, _, _]) = earlier {
-        print_beside(earlier, median);
+    if let Some(earlier) = earlier {
+        print_beside(earlier[DELAYS / 2], median);
     }
 
     label(Some("hdd"));
@@ -79,8 +82,8 @@ pub fn measure(bench: &Bench, plane: &ControlPlane) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Five times, the seconds from a harmful label to its finding. The shortest comes first.
-fn delays(watcher: &mut Watcher, label: &dyn Fn(Option<&str>)) -> [f64; 5] {
+/// The seconds from a harmful label to its finding. The shortest comes first.
+fn delays(watcher: &mut Watcher, label: &dyn Fn(Option<&str>)) -> [f64; DELAYS] {
     let mut delays = std::array::from_fn(|_| {
         label(Some("hdd"));
         let changed = Instant::now();
