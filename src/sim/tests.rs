@@ -17,11 +17,7 @@ use crate::testing;
 #[test]
 fn a_run_of_replicas_equals_placing_each_in_a_fresh_cluster() {
     let (mut placed, mut preempting, mut stuck, mut binding, mut counted) = (0, 0, 0, 0, 0);
-    let cases = recorded_cases();
-    for seed in 0..testing::rounds(cases.len()) {
-        let mut random = fastrand::Rng::with_seed(seed as u64);
-        let world =
-            World::new(enlarged(&cases[seed % cases.len()], &mut random), &Policy::default());
+    for (seed, mut random, world) in enlarged_worlds() {
         let is_probe = |name: Sym| name.starts_with("probe-");
         for probe in world.cluster.workloads.values().filter(|it| is_probe(it.id.name)) {
             let Ok(admitted) = world.admit(probe, Revision::Next, &Injected::default()) else {
@@ -61,11 +57,8 @@ fn a_run_of_replicas_equals_placing_each_in_a_fresh_cluster() {
 
 #[test]
 fn preempting_placed_pods_equals_preempting_them_in_a_fresh_cluster() {
-    let (cases, mut evicted) = (recorded_cases(), 0);
-    for seed in 0..testing::rounds(cases.len()) {
-        let mut random = fastrand::Rng::with_seed(seed as u64);
-        let world =
-            World::new(enlarged(&cases[seed % cases.len()], &mut random), &Policy::default());
+    let mut evicted = 0;
+    for (seed, mut random, world) in enlarged_worlds() {
         let probes = world.cluster.workloads.values().filter(|it| it.id.name.starts_with("probe-"));
         let probes =
             probes.filter_map(|it| world.admit(it, Revision::Next, &Injected::default()).ok());
@@ -102,11 +95,8 @@ fn preempting_placed_pods_equals_preempting_them_in_a_fresh_cluster() {
 
 #[test]
 fn losing_nodes_equals_closing_them_and_removing_each_pod() {
-    let (cases, mut changed) = (recorded_cases(), 0);
-    for seed in 0..testing::rounds(cases.len()) {
-        let mut random = fastrand::Rng::with_seed(seed as u64);
-        let world =
-            World::new(enlarged(&cases[seed % cases.len()], &mut random), &Policy::default());
+    let mut changed = 0;
+    for (seed, mut random, world) in enlarged_worlds() {
         let lost = (0..world.nodes.count()).filter(|_| random.bool()).collect_vec();
         for probe in world.cluster.workloads.values().filter(|it| it.id.name.starts_with("probe-"))
         {
@@ -131,6 +121,16 @@ fn losing_nodes_equals_closing_them_and_removing_each_pod() {
         }
     }
     assert!(changed > 5, "the pods on lost nodes mattered to only {changed} runs");
+}
+
+/// Each recorded case, enlarged, with its seed and the generator that did it.
+fn enlarged_worlds() -> impl Iterator<Item = (usize, fastrand::Rng, World)> {
+    let cases = recorded_cases();
+    (0..testing::rounds(cases.len())).map(move |seed| {
+        let mut random = fastrand::Rng::with_seed(seed as u64);
+        let cluster = enlarged(&cases[seed % cases.len()], &mut random);
+        (seed, random, World::new(cluster, &Policy::default()))
+    })
 }
 
 /// Checks one placement against `cluster`, and then makes it there. Returns the storage that it takes.
