@@ -102,20 +102,23 @@ pub fn edit_not_judged(
     )
 }
 
-/// Those of a workload's `doubts` that are only about what webhooks have added to its running pods.
-/// The API server has let that in, and an edit of the template does not change it.
+/// Those of a workload's `doubts` that are only about what webhooks have added to its running pods, and that stood
+/// before the change. The API server has let that in under the same policy, and the edit leaves it as it is.
 fn about_sidecars(workload: &Workload, doubts: &[Doubt], worlds: &Worlds) -> Vec<Caveat> {
     if doubts.is_empty() {
         return Vec::new();
     }
-    let left_out = worlds.injected_into(workload).left_out();
-    let Ok(alone) = dry_run_with(workload, &worlds.current.cluster, &left_out) else {
-        return Vec::new();
-    };
+    let injected = worlds.injected_into(workload);
+    let before = worlds.baseline.and_then(|baseline| {
+        dry_run_with(baseline.workloads.get(&workload.id)?, baseline, &injected).ok()
+    });
+    let alone = dry_run_with(workload, &worlds.current.cluster, &injected.left_out());
+    let (Some(before), Ok(alone)) = (before, alone) else { return Vec::new() };
     let is_own = |doubt: &Doubt| {
         alone.doubts.iter().any(|own| (own.kind, own.name) == (doubt.kind, doubt.name))
     };
-    doubts.iter().filter(|doubt| !is_own(doubt)).map(of_doubt).collect()
+    let harmless = doubts.iter().filter(|doubt| before.doubts.contains(doubt) && !is_own(doubt));
+    harmless.map(of_doubt).collect()
 }
 
 fn of_doubt(Doubt { kind, name, why }: &Doubt) -> Caveat {

@@ -340,20 +340,41 @@ fn a_new_policy_that_reads_what_is_not_known_of_a_sidecar_is_not_judged() {
     }
 }
 
+/// A new image for `web`, whose pods get the label `tier`.
+fn edit_of_web(tier: Option<&str>, has_terminal: bool) -> String {
+    let mut labels = json!({"app": "web"});
+    if let Some(tier) = tier {
+        labels["tier"] = tier.into();
+    }
+    let container = json!({"name": "app", "image": "registry.example/web:2", "tty": has_terminal});
+    let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}});
+    json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web", "namespace": "shop"},
+        "spec": {"replicas": 2, "selector": {"matchLabels": {"app": "web"}}, "template": template}})
+    .to_string()
+}
+
 #[test]
 fn a_sidecar_that_runs_holds_back_only_an_edit_that_the_policy_may_refuse() {
     for name in ["vault-agent", "istio-proxy"] {
         let sandbox = Sandbox::new();
         sandbox.write("now.json", with_sidecar(demanding(NO_TERMINAL), name).text());
         for (has_terminal, exit) in [(false, 0), (true, 1)] {
-            let labels = json!({"app": "web"});
-            let container =
-                json!({"name": "app", "image": "registry.example/web:2", "tty": has_terminal});
-            let template =
-                json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}});
-            let edit = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web", "namespace": "shop"},
-                "spec": {"replicas": 2, "selector": {"matchLabels": labels}, "template": template}});
-            sandbox.write("edit.json", edit.to_string());
+            sandbox.write("edit.json", edit_of_web(None, has_terminal));
+            sandbox.run("audit --from now.json --change edit.json").exits(exit);
+        }
+    }
+}
+
+#[test]
+fn an_edit_that_brings_a_sidecar_under_a_policy_is_not_judged() {
+    let selector = json!({"matchLabels": {"tier": "strict"}});
+    let cluster =
+        demanding(NO_TERMINAL).set(VALIDATING, "spec/matchConstraints/objectSelector", selector);
+    for name in ["vault-agent", "istio-proxy"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("now.json", with_sidecar(cluster.clone(), name).text());
+        for (tier, exit) in [("lax", 0), ("strict", 1)] {
+            sandbox.write("edit.json", edit_of_web(Some(tier), false));
             sandbox.run("audit --from now.json --change edit.json").exits(exit);
         }
     }
